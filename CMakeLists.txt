@@ -1,0 +1,72 @@
+cmake_minimum_required(VERSION 3.20)
+project(sampler VERSION 0.1.0 DESCRIPTION "An attach profiler" LANGUAGES C CXX)
+
+option(SAMPLER_TESTS "Build the tests and benchmarks" OFF)
+option(SAMPLER_WERROR "Treat compiler warnings in the product as errors" OFF)
+option(SAMPLER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_package(Threads REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# For the libraries whose packages bring no CMake files. Makes the target `deps::<name>`.
+function(sampler_dependency name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "HEADER;PACKAGE" "FOLDERS;LIBRARIES")
+  find_path(${name}_INCLUDE ${arg_HEADER} PATH_SUFFIXES ${arg_FOLDERS})
+  if(arg_LIBRARIES)
+    find_library(${name}_LIBRARY NAMES ${arg_LIBRARIES})
+  endif()
+  if(NOT ${name}_INCLUDE OR (arg_LIBRARIES AND NOT ${name}_LIBRARY))
+    message(FATAL_ERROR "${name} is missing: install ${arg_PACKAGE}, or run ./dev setup")
+  endif()
+  add_library(deps::${name} INTERFACE IMPORTED GLOBAL)
+  target_include_directories(deps::${name} INTERFACE ${${name}_INCLUDE})
+  target_link_libraries(deps::${name} INTERFACE ${${name}_LIBRARY})
+endfunction()
+
+# Capstone's shared library takes longer to load than sampler takes to attach.
+sampler_dependency(capstone HEADER capstone/capstone.h LIBRARIES libcapstone.a capstone PACKAGE libcapstone-dev)
+sampler_dependency(deflate HEADER libdeflate.h LIBRARIES deflate PACKAGE libdeflate-dev)
+sampler_dependency(dwarf HEADER libdwarf.h FOLDERS libdwarf libdwarf-0 libdwarf-2 LIBRARIES dwarf PACKAGE libdwarf-dev)
+sampler_dependency(iberty HEADER demangle.h FOLDERS libiberty LIBRARIES iberty PACKAGE libiberty-dev)
+sampler_dependency(protozero HEADER protozero/pbf_writer.hpp PACKAGE libprotozero-dev)
+sampler_dependency(re2 HEADER re2/re2.h LIBRARIES re2 PACKAGE libre2-dev)
+sampler_dependency(zstd HEADER zstd.h LIBRARIES zstd PACKAGE libzstd-dev)
+
+# Settings for our own C++, but not for the programs that the tests profile.
+add_library(sampler_settings INTERFACE)
+target_include_directories(sampler_settings INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_options(sampler_settings INTERFACE -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+if(SAMPLER_SANITIZE)
+  target_compile_options(sampler_settings INTERFACE -O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_compile_definitions(sampler_settings INTERFACE _GLIBCXX_ASSERTIONS)
+  target_link_options(sampler_settings INTERFACE -fsanitize=address,undefined)
+endif()
+
+# One library for each top-level folder: `sampler_<name>`.
+function(sampler_library name)
+  add_library(sampler_${name} STATIC ${ARGN})
+  target_link_libraries(sampler_${name} PUBLIC sampler_settings)
+  target_compile_options(sampler_${name} PRIVATE -Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initializers
+                         -Wno-sign-conversion $<$<BOOL:${SAMPLER_WERROR}>:-Werror>)
+endfunction()
+
+add_subdirectory(attach)
+#add_subdirectory(symbols)
+#add_subdirectory(unwind)
+#add_subdirectory(output)
+#add_subdirectory(cli)
+if(SAMPLER_TESTS)
+  add_subdirectory(tests)
+endif()

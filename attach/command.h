@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "attach/error.h"
+#include "attach/process.h"
+
+namespace sampler::attach {
+
+// The command could not be started.
+class LaunchError : public Error {
+ public:
+  LaunchError(const std::string& cause, std::string remedy, bool found)
+      : Error(cause, std::move(remedy)), found_(found) {}
+  bool found() const { return found_; }
+
+ private:
+  bool found_;
+};
+
+// A child with this program's stdin, stdout, stderr, environment, limits and signal dispositions. It runs on if
+// this object or this program goes away.
+class Command {
+ public:
+  // Returns once the command's own code is loaded. Throws LaunchError.
+  explicit Command(const std::vector<std::string>& arguments);
+
+  ProcessId id() const { return id_; }
+
+  // Null if the command has exited already. Throws Error if it cannot be sampled.
+  std::shared_ptr<Process> open();
+
+  // Its exit status, or 128 + N if signal N ended it.
+  int wait() const;
+
+ private:
+  ProcessId id_ = 0;
+  std::shared_ptr<Process> process_;
+};
+
+}  // namespace sampler::attach

@@ -1,0 +1,60 @@
+#include "attach/linux/batcher.h"
+
+#include <algorithm>
+
+#include "attach/linux/proc_formats.h"
+
+namespace sampler::attach {
+namespace {
+
+constexpr Duration map_interval = std::chrono::milliseconds(20);
+constexpr std::size_t most_stack_bytes = 4U << 20;
+
+}  // namespace
+
+Batcher::Batcher(std::shared_ptr<LinuxProcess> process, SampleSink& sink, Breather breathe)
+    : process_(std::move(process)), sink_(sink), breathe_(std::move(breathe)) {
+  // An empty batch, so that the sink opens the modules while they are sure to be there.
+  flush(false);
+}
+
+void Batcher::add(Sample sample) {
+  if (samples_.empty()) due_ = std::min(due_, Clock::now() + map_interval);
+  if (sample.kind == Sample::Kind::new_stack) {
+    const Region* code = find_region(map_, sample.snapshot.registers.pc());
+    if (code == nullptr || !code->executable) expect_change();
+    for (const StackPiece& piece : sample.snapshot.stack) stack_bytes_ += piece.bytes.size();
+  }
+  samples_.push_back(std::move(sample));
+}
+
+void Batcher::flush_if_due(Time now) {
+  if ((now >= due_ && pacer_.allows(now)) || stack_bytes_ > most_stack_bytes) flush(false);
+}
+
+void Batcher::read_map() {
+  // Opened anew each time: a descriptor from before an `exec` shows the old address space.
+  const auto read = [&] { return read_text(process_->task_folder(), process_->live_path("maps"), breathe_); };
+  std::string text = read();
+  if (text.empty() && process_->find_live_thread()) text = read();
+
+  const bool changed = !text.empty() && text != map_text_;
+  if (!changed && code_is_current_) return;
+  MemoryMap latest = changed ? parse_maps(text) : map_;
+  MemoryMap code = code_between(map_, latest);
+  if (!code_ || *code_ != code) code_ = std::make_shared<const MemoryMap>(std::move(code));
+  code_is_current_ = !changed;
+  map_ = std::move(latest);
+  if (changed) map_text_ = std::move(text);
+}
+
+void Batcher::flush(bool last) {
+  // Samples that arrive during the reading wait for the next one.
+  std::vector<Sample> samples = std::exchange(samples_, {});
+  stack_bytes_ = 0;
+  due_ = Time::max();
+  pacer_.run([&] { read_map(); });
+  sink_.accept({process_, code_, std::move(samples), last});
+}
+
+}  // namespace sampler::attach

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "attach/linux/linux_process.h"
+#include "attach/linux/pacer.h"
+#include "attach/sample.h"
+
+namespace sampler::attach {
+
+// Follows the map of one process, and keeps each sample until the map has been read after it as well as before.
+// Only code on which both readings agree goes to the sink with it, so a reused address never gives a false name.
+class Batcher {
+ public:
+  Batcher(std::shared_ptr<LinuxProcess> process, SampleSink& sink, Breather breathe);
+
+  const MemoryMap& map() const { return map_; }
+
+  void add(Sample sample);
+
+  // Has the map read again as soon as its cost allows.
+  void expect_change() { due_ = Time(); }
+
+  void flush_if_due(Time now);
+  void finish() { flush(true); }
+
+ private:
+  void flush(bool last);
+  void read_map();
+
+  std::shared_ptr<LinuxProcess> process_;
+  SampleSink& sink_;
+  Breather breathe_;
+  std::string map_text_;
+  MemoryMap map_;
+  std::shared_ptr<const MemoryMap> code_;
+  bool code_is_current_ = false;
+  std::vector<Sample> samples_;
+  std::size_t stack_bytes_ = 0;
+  Time due_ = Time::max();
+  Pacer pacer_;
+};
+
+}  // namespace sampler::attach

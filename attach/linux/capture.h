@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+
+#include "attach/linux/broken_call.h"
+#include "attach/linux/held_thread.h"
+#include "attach/linux/stack_copier.h"
+#include "attach/linux/thread_files.h"
+#include "attach/snapshot.h"
+
+// The two ways to take a snapshot of a thread.
+namespace sampler::attach {
+
+struct CaptureSource {
+  ThreadId thread;
+  ThreadFiles& files;
+  const MemoryMap& map;
+  const StackHints& hints;
+};
+
+struct StoppedCapture {
+  Snapshot snapshot;
+  SchedStat times;
+  long call = -1;            // the system call that it stopped in; negative if none
+  bool was_waiting = false;  // the stop ended a wait in that call
+  BrokenCall broken;
+  Time released;
+};
+
+// Mends the thread's system call, copies what a walk needs, and lets the thread go. None if it died meanwhile.
+std::optional<StoppedCapture> capture_stopped(const ThreadEvent& stop, const CaptureSource& source,
+                                              StackCopier& copier);
+
+struct BlockedCapture {
+  Snapshot snapshot;  // with sp, pc and the call's arguments, but no other register
+  SchedStat times;
+  BlockedCall call;
+};
+
+// Copies a blocked thread without stopping it. None if it ran at any time during the copy.
+std::optional<BlockedCapture> capture_blocked(const CaptureSource& source, StackCopier& copier);
+
+}  // namespace sampler::attach

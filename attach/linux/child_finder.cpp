@@ -1,0 +1,75 @@
+#include "attach/linux/child_finder.h"
+
+#include <algorithm>
+#include <array>
+#include <iterator>
+#include <map>
+
+#include "attach/linux/permission.h"
+#include "attach/linux/proc_formats.h"
+
+namespace sampler::attach {
+
+ChildFinder::ChildFinder(ProcessId root) : load_average_(open_at(AT_FDCWD, "/proc/loadavg")), family_{root} {}
+
+int ChildFinder::newest_id() const {
+  std::array<char, 128> buffer;
+  const ssize_t length = ::pread(load_average_.get(), buffer.data(), buffer.size(), 0);
+  std::string_view text(buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(length, 0)));
+  text.remove_prefix(text.rfind(' ') + 1);
+  return parse_number<int>(take_word(text)).value_or(0);
+}
+
+std::vector<int> ChildFinder::candidates(Time now, const Breather& breathe) {
+  constexpr int most_to_try = 256;
+  const int newest = newest_id();
+  const int previous = std::exchange(newest_seen_, newest);
+  std::vector<int> ids;
+  if (now >= next_listing_ || newest < previous || newest - previous > most_to_try) {
+    std::vector<int> listed = list_ids(AT_FDCWD, "/proc", breathe);
+    std::ranges::sort(listed);
+    std::ranges::set_difference(listed, listed_, std::back_inserter(ids));
+    listed_ = std::move(listed);
+    next_listing_ = now + std::chrono::seconds(1);
+    if (newest != 0) ids.push_back(newest);
+  } else {
+    for (int id = previous + 1; id <= newest; ++id) ids.push_back(id);
+  }
+  return ids;
+}
+
+std::vector<std::shared_ptr<LinuxProcess>> ChildFinder::find_new(Time now, const Breather& breathe) {
+  std::multimap<ProcessId, ProcessId> by_parent;
+  const auto look_at = [&](int id) {
+    const std::string status = read_text(AT_FDCWD, proc_path(id, "status"), breathe);
+    const bool is_process = parse_number<int>(field_of(status, "Tgid")) == id;
+    if (is_process) by_parent.emplace(parse_number<int>(field_of(status, "PPid")).value_or(0), id);
+    return !status.empty();
+  };
+  for (const int id : std::exchange(unborn_, {})) look_at(id);
+  for (const int id : candidates(now, breathe)) {
+    if (!family_.contains(id) && !look_at(id)) unborn_.push_back(id);
+  }
+
+  std::vector<ProcessId> parents;
+  for (const auto& [parent, child] : by_parent) {
+    if (family_.contains(parent)) parents.push_back(parent);
+  }
+  std::vector<std::shared_ptr<LinuxProcess>> found;
+  while (!parents.empty()) {
+    const auto [first, last] = by_parent.equal_range(parents.back());
+    parents.pop_back();
+    for (auto entry = first; entry != last; ++entry) {
+      const ProcessId id = entry->second;
+      auto child = family_.contains(id) ? nullptr : LinuxProcess::open(id);
+      if (!child || find_refusal(*child)) continue;
+      family_.insert(id);
+      parents.push_back(id);
+      found.push_back(std::move(child));
+      if (breathe) breathe();
+    }
+  }
+  return found;
+}
+
+}  // namespace sampler::attach

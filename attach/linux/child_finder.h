@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <set>
+#include <vector>
+
+#include "attach/clock.h"
+#include "attach/linux/linux_process.h"
+
+namespace sampler::attach {
+
+// Finds the descendants of a process without tracing its forks. The kernel hands out ids in order, so a new process
+// is one of the ids given out since the last look; a listing of /proc each second catches what that misses.
+class ChildFinder {
+ public:
+  explicit ChildFinder(ProcessId root);
+
+  // Descendants that were not returned before and can be sampled. Cheap enough for every tick.
+  std::vector<std::shared_ptr<LinuxProcess>> find_new(Time now, const Breather& breathe);
+
+  // The process has exited, and its id may go to a stranger.
+  void forget(ProcessId id) { family_.erase(id); }
+
+ private:
+  int newest_id() const;
+  std::vector<int> candidates(Time now, const Breather& breathe);
+
+  UniqueFd load_average_;
+  std::set<ProcessId> family_;
+  std::vector<int> listed_;  // at the last listing, sorted
+  std::vector<int> unborn_;  // given out, but not yet in /proc at the last look
+  int newest_seen_ = 0;
+  Time next_listing_;
+};
+
+}  // namespace sampler::attach

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "attach/linux/linux_process.h"
+
+namespace sampler::attach {
+
+// What is behind a descriptor: "/var/log/app.log", "pipe:[8812]", "tcp 10.0.0.2:41830 -> 10.0.0.9:5432".
+std::string describe_descriptor(const LinuxProcess& process, int fd);
+
+}  // namespace sampler::attach

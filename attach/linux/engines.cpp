@@ -1,0 +1,15 @@
+#include "attach/engine.h"
+#include "attach/linux/cpu_clock.h"
+#include "attach/linux/ptrace_engine.h"
+
+namespace sampler::attach {
+
+std::vector<std::unique_ptr<Engine>> available_engines() {
+  std::vector<std::unique_ptr<Engine>> engines;
+  engines.push_back(std::make_unique<PtraceEngine>());
+  return engines;
+}
+
+Duration own_cpu_time() { return read_cpu_clock(CLOCK_PROCESS_CPUTIME_ID).value_or(Duration()); }
+
+}  // namespace sampler::attach

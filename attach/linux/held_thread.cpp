@@ -1,0 +1,57 @@
+#include "attach/linux/held_thread.h"
+
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include <cstddef>
+
+namespace sampler::attach {
+
+bool request_stop(ThreadId thread) {
+  if (::ptrace(PTRACE_SEIZE, thread, nullptr, nullptr) != 0) return false;
+  // If this fails the thread is exiting, and that is reported in place of the stop.
+  ::ptrace(PTRACE_INTERRUPT, thread, nullptr, nullptr);
+  return true;
+}
+
+int shell_status(const siginfo_t& exit) {
+  return exit.si_code == CLD_EXITED ? exit.si_status : 128 + exit.si_status;
+}
+
+std::optional<ThreadEvent> poll_event() {
+  constexpr int own_tracees = __WALL | __WNOTHREAD | WNOHANG;
+  siginfo_t info = {};
+  if (::waitid(P_ALL, 0, &info, WSTOPPED | WEXITED | WNOWAIT | own_tracees) != 0 || info.si_pid == 0) {
+    return std::nullopt;
+  }
+  const ThreadId thread = info.si_pid;
+  if (info.si_code != CLD_TRAPPED && info.si_code != CLD_STOPPED) {
+    // Its real parent hears of the exit only once the tracer has collected it.
+    const int status = shell_status(info);
+    ::waitid(P_PID, static_cast<id_t>(thread), &info, WEXITED | own_tracees);
+    return ThreadEvent{ThreadEvent::Kind::exited, thread, status};
+  }
+  const int signal_number = info.si_status & 0xff;
+  if (info.si_status >> 8 != PTRACE_EVENT_STOP)
+    return ThreadEvent{ThreadEvent::Kind::signalled, thread, signal_number};
+  return ThreadEvent{signal_number == SIGTRAP ? ThreadEvent::Kind::interrupted : ThreadEvent::Kind::job_stopped,
+                     thread};
+}
+
+// Detaching also cancels an interrupt that a signal overtook, and puts a job-stopped thread back into its stop.
+HeldThread::~HeldThread() { ::ptrace(PTRACE_DETACH, stop_.thread, nullptr, static_cast<long>(stop_.value)); }
+
+std::optional<user_regs_struct> HeldThread::registers() const {
+  constexpr std::uint64_t code_segment_64 = 0x33;
+  user_regs_struct values = {};
+  if (::ptrace(PTRACE_GETREGS, stop_.thread, nullptr, &values) != 0 || values.cs != code_segment_64) {
+    return std::nullopt;
+  }
+  return values;
+}
+
+void HeldThread::set_call_result(std::int64_t result) const {
+  ::ptrace(PTRACE_POKEUSER, stop_.thread, offsetof(user_regs_struct, rax), result);
+}
+
+}  // namespace sampler::attach

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <sys/user.h>
+
+#include <csignal>
+#include <cstdint>
+#include <optional>
+
+#include "attach/process.h"
+
+// The ptrace calls. All must come from the one thread that asked for the stop. A thread is seized for a single
+// stop, so between samples it is not traced at all, and the kernel lets it go if the tracing thread ends for any
+// reason.
+namespace sampler::attach {
+
+// Returns at once; the stop arrives later, as a ThreadEvent. False if the thread is gone or may not be traced.
+bool request_stop(ThreadId thread);
+
+struct ThreadEvent {
+  enum class Kind : std::uint8_t { interrupted, signalled, job_stopped, exited };
+  Kind kind = Kind::interrupted;
+  ThreadId thread = 0;
+  int value = 0;  // the signal to pass on, or the exit status as a shell gives it
+};
+
+// A seized thread that has stopped or exited, if there is one. A stop is reported again until it is released:
+// it is not consumed, so its signal is still delivered if this program is killed.
+std::optional<ThreadEvent> poll_event();
+
+int shell_status(const siginfo_t& exit);
+
+// Holds one stopped thread for as long as it lives.
+class HeldThread {
+ public:
+  explicit HeldThread(const ThreadEvent& stop) : stop_(stop) {}
+  HeldThread(const HeldThread&) = delete;
+  HeldThread& operator=(const HeldThread&) = delete;
+  ~HeldThread();
+
+  ThreadId id() const { return stop_.thread; }
+  bool is_job_stopped() const { return stop_.kind == ThreadEvent::Kind::job_stopped; }
+
+  // None if the thread was killed meanwhile, or runs 32-bit code.
+  std::optional<user_regs_struct> registers() const;
+
+  void set_call_result(std::int64_t result) const;
+
+ private:
+  ThreadEvent stop_;
+};
+
+}  // namespace sampler::attach

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <atomic>
+#include <ctime>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "attach/clock.h"
+#include "attach/linux/procfs.h"
+#include "attach/process.h"
+
+namespace sampler::attach {
+
+// A process, held by its /proc folder. That folder dies with it, so another that gets its id is never read.
+class LinuxProcess final : public Process {
+ public:
+  // Null if there is no such process.
+  static std::shared_ptr<LinuxProcess> open(ProcessId id);
+
+  ProcessId id() const override { return id_; }
+  std::size_t read_memory(std::uint64_t address, std::span<std::uint8_t> into) const override;
+  FileBytes open_mapped_file(const Region& region) const override;
+  FileBytes open_own_file(const std::string& path) const override;
+
+  template <typename Value>
+  std::optional<Value> read_value(std::uint64_t address) const {
+    Value value{};
+    const bool whole =
+        read_memory(address, {reinterpret_cast<std::uint8_t*>(&value), sizeof value}) == sizeof value;
+    return whole ? std::optional(value) : std::nullopt;
+  }
+
+  int task_folder() const { return tasks_.get(); }
+  std::vector<ThreadId> list_threads(const Breather& breathe = {}) const;
+  std::size_t count_threads() const;
+  std::string name() const;
+  std::optional<Duration> cpu_time() const;
+
+  // A main thread that has exited shows no memory and no files. This finds a thread that does; false if none.
+  bool find_live_thread();
+
+  // The path, from `task_folder()`, of a file of that thread.
+  std::string live_path(const std::string& file) const { return std::to_string(live_thread_) + "/" + file; }
+
+  // A tracer that is also the parent reaps a child that exits while seized, and keeps its status here.
+  std::atomic<int> reaped_status = -1;
+
+  LinuxProcess(ProcessId id, UniqueFd tasks);
+
+ private:
+  UniqueFd open_in_root(const std::string& path) const;
+  bool is_mapped_by(const Region& region, const UniqueFd& candidate, const FileBytes& file) const;
+
+  ProcessId id_;
+  UniqueFd tasks_;
+  UniqueFd root_;
+  std::optional<clockid_t> cpu_clock_;
+  std::atomic<ThreadId> live_thread_;
+};
+
+// Reads through one thread. Returns how many bytes, from the start, could be read.
+std::size_t read_thread_memory(ThreadId thread, std::uint64_t address, std::span<std::uint8_t> into);
+
+}  // namespace sampler::attach

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "attach/clock.h"
+#include "attach/linux/cpu_clock.h"
+
+namespace sampler::attach {
+
+// Keeps a chore whose cost grows with the target, such as reading its map, to a twentieth of the time.
+class Pacer {
+ public:
+  bool allows(Time now) const { return now >= next_; }
+
+  template <typename Chore>
+  void run(const Chore& chore) {
+    constexpr int rest = 19;
+    // The thread's own clock, so that time spent preempted is not taken for cost.
+    const Duration before = thread_cpu_time();
+    chore();
+    next_ = Clock::now() + (thread_cpu_time() - before) * rest;
+  }
+
+ private:
+  static Duration thread_cpu_time() { return read_cpu_clock(CLOCK_THREAD_CPUTIME_ID).value_or(Duration()); }
+
+  Time next_;
+};
+
+}  // namespace sampler::attach

@@ -1,0 +1,138 @@
+#include "attach/linux/proc_formats.h"
+
+#include <sys/sysmacros.h>
+
+#include <algorithm>
+#include <string>
+
+namespace sampler::attach {
+namespace {
+
+std::string_view take_until(std::string_view& text, char separator) {
+  const std::size_t length = std::min(text.find(separator), text.size());
+  const std::string_view taken = text.substr(0, length);
+  text.remove_prefix(std::min(length + 1, text.size()));
+  return taken;
+}
+
+void skip_blanks(std::string_view& text) {
+  while (!text.empty() && (text.front() == ' ' || text.front() == '\t')) text.remove_prefix(1);
+}
+
+std::uint64_t hex(std::string_view text) { return parse_number<std::uint64_t>(text, 16).value_or(0); }
+
+ThreadState state_from_letter(char letter) {
+  switch (letter) {
+    case 'R': return ThreadState::running;
+    case 'D': return ThreadState::disk_wait;
+    case 'T':
+    case 't': return ThreadState::stopped;
+    case 'Z':
+    case 'X': return ThreadState::exited;
+    default: return ThreadState::sleeping;
+  }
+}
+
+void set_path(Region& region, std::string_view path) {
+  constexpr std::string_view deleted_mark = " (deleted)";
+  constexpr std::string_view escaped_newline = "\\012";
+  region.deleted = path.ends_with(deleted_mark);
+  region.path = path.substr(0, path.size() - (region.deleted ? deleted_mark.size() : 0));
+  for (std::size_t at = 0; (at = region.path.find(escaped_newline, at)) != std::string::npos;) {
+    region.path.replace(at, escaped_newline.size(), 1, '\n');
+  }
+}
+
+}  // namespace
+
+std::string_view take_word(std::string_view& text) {
+  skip_blanks(text);
+  std::string_view word = take_until(text, ' ');
+  if (word.ends_with('\n')) word.remove_suffix(1);
+  return word;
+}
+
+std::string_view take_line(std::string_view& text) { return take_until(text, '\n'); }
+
+std::string_view field_of(std::string_view text, std::string_view key) {
+  while (!text.empty()) {
+    std::string_view line = take_line(text);
+    if (take_until(line, ':') != key) continue;
+    skip_blanks(line);
+    return line;
+  }
+  return {};
+}
+
+std::optional<TaskStat> parse_stat(std::string_view text) {
+  // The name may hold anything, ')' too, but no later field does.
+  const std::size_t open = text.find('(');
+  const std::size_t close = text.rfind(')');
+  if (open == std::string_view::npos || close == std::string_view::npos || close < open) return std::nullopt;
+  TaskStat stat;
+  stat.name = text.substr(open + 1, close - open - 1);
+  text.remove_prefix(close + 1);
+
+  // Numbered as in proc(5).
+  enum Field { state = 3, parent, flags = 9, minor_faults, major_faults = 12, vsize = 23, processor = 39 };
+  std::array<std::string_view, processor + 1> fields;
+  for (int number = state; number <= processor; ++number) fields[number] = take_word(text);
+  if (fields[processor].empty()) return std::nullopt;
+  const auto number = [&](Field field) { return parse_number<std::uint64_t>(fields[field]).value_or(0); };
+
+  constexpr std::uint64_t kernel_thread_flag = 0x200000;
+  stat.state = state_from_letter(fields[state].front());
+  stat.parent = static_cast<ProcessId>(number(parent));
+  stat.kernel_thread = (number(flags) & kernel_thread_flag) != 0;
+  stat.page_faults = number(minor_faults) + number(major_faults);
+  stat.mapped_bytes = number(vsize);
+  stat.processor = static_cast<int>(number(processor));
+  return stat;
+}
+
+std::optional<SchedStat> parse_schedstat(std::string_view text) {
+  const auto ran = parse_number<Duration::rep>(take_word(text));
+  const auto queued = parse_number<Duration::rep>(take_word(text));
+  const auto timeslices = parse_number<std::uint64_t>(take_word(text));
+  if (!ran || !queued || !timeslices) return std::nullopt;
+  return SchedStat{Duration(*ran), Duration(*queued), *timeslices};
+}
+
+std::optional<BlockedCall> parse_syscall(std::string_view text) {
+  const auto number = parse_number<long>(take_word(text));
+  if (!number) return std::nullopt;
+  BlockedCall call;
+  call.number = *number;
+  if (call.number >= 0) {
+    for (std::uint64_t& argument : call.arguments) argument = hex(take_word(text));
+  }
+  call.sp = hex(take_word(text));
+  call.pc = hex(take_word(text));
+  return call.sp != 0 ? std::optional(call) : std::nullopt;
+}
+
+MemoryMap parse_maps(std::string_view text) {
+  MemoryMap map;
+  while (!text.empty()) {
+    std::string_view line = take_line(text);
+    Region region;
+    region.start = hex(take_until(line, '-'));
+    region.end = hex(take_word(line));
+    const std::string_view permissions = take_word(line);
+    region.file_offset = hex(take_word(line));
+    const auto major_number = static_cast<unsigned>(hex(take_until(line, ':')));
+    region.device = makedev(major_number, static_cast<unsigned>(hex(take_word(line))));
+    region.inode = parse_number<std::uint64_t>(take_word(line)).value_or(0);
+    skip_blanks(line);
+    set_path(region, line);
+    if (permissions.size() < 3 || region.end <= region.start) continue;
+    region.readable = permissions[0] == 'r';
+    region.executable = permissions[2] == 'x';
+    // The file is read a page at a time, so a map that changes meanwhile can show an address twice. The later wins.
+    while (!map.empty() && map.back().end > region.start) map.pop_back();
+    map.push_back(std::move(region));
+  }
+  return map;
+}
+
+}  // namespace sampler::attach

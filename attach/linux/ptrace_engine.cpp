@@ -1,0 +1,162 @@
+#include "attach/linux/ptrace_engine.h"
+
+#include <algorithm>
+#include <list>
+#include <random>
+#include <thread>
+
+#include "attach/linux/child_finder.h"
+#include "attach/linux/sampled_process.h"
+#include "attach/linux/tracer_thread.h"
+#include "attach/tick_clock.h"
+
+namespace sampler::attach {
+namespace {
+
+using namespace std::chrono_literals;
+
+// How soon a request to end, or the target's exit, is noticed when ticks are far apart.
+constexpr Duration longest_sleep = 25ms;
+
+// One recording. It never waits for a stop: a thread that is queued for a core, or in disk wait, stops much later.
+class TickLoop {
+ public:
+  TickLoop(std::shared_ptr<LinuxProcess> target, const SamplingOptions& options, SampleSink& sink,
+           const std::atomic<bool>& stop)
+      : context_(options, sink),
+        target_(std::move(target)),
+        stop_(stop),
+        start_(Clock::now()),
+        end_(options.duration ? start_ + *options.duration : Time::max()),
+        ticks_(options.period, start_, std::random_device()()) {
+    context_.tick = {start_, start_};
+    context_.breathe = [this] {
+      if (!context_.awaited.empty()) serve_stops();
+    };
+    if (options.children) children_.emplace(target_->id());
+    add_process(target_, false);
+  }
+
+  // Samples until the recording is over or this program is to be suspended. No thread is held afterwards.
+  void run() {
+    while (!is_over()) {
+      const Time now = Clock::now();
+      if (now >= ticks_.due()) tick(now);
+      if (context_.awaited.empty()) flush_batches();
+      if (wait_for_stop(std::min({ticks_.due(), end_, now + longest_sleep})) == Wakening::suspend_asked) break;
+      serve_stops();
+    }
+    finished_ = std::min(Clock::now(), end_);
+    await_last_stops();
+  }
+
+  SamplingStats finish() {
+    for (SampledProcess& process : processes_) process.close(finished_);
+    context_.stats.duration = finished_ - start_;
+    return std::move(context_.stats);
+  }
+
+ private:
+  void add_process(std::shared_ptr<LinuxProcess> process, bool is_new) {
+    processes_.emplace_back(context_, std::move(process), is_new);
+    ++context_.stats.processes;
+  }
+
+  bool is_over() {
+    const Time now = Clock::now();
+    const bool exited = !processes_.front().has_threads() ||
+                        (now - context_.tick.time > longest_sleep && !target_->find_live_thread());
+    context_.stats.ending = exited ? Ending::target_exited : stop_ ? Ending::asked : Ending::duration;
+    return exited || stop_ || now >= end_;
+  }
+
+  void tick(Time now) {
+    context_.stats.missed_ticks += ticks_.take(now);
+    if (context_.sink.is_behind()) {
+      ++context_.stats.missed_ticks;
+      return;
+    }
+    const Time previous = context_.tick.time;
+    context_.tick = {now, previous, ++context_.stats.ticks, now - previous > 2 * context_.options.period + 250ms};
+    if (children_) {
+      for (auto& child : children_->find_new(now, context_.breathe))
+        add_process(std::move(child), context_.tick.number > 1);
+    }
+    for (auto process = processes_.begin(); process != processes_.end();) {
+      context_.breathe();
+      if (!context_.awaited.empty()) process->flush_if_due(now);
+      process->tick();
+      process = process->has_threads() || process == processes_.begin() ? std::next(process) : drop_child(process);
+    }
+  }
+
+  std::list<SampledProcess>::iterator drop_child(std::list<SampledProcess>::iterator child) {
+    child->close(context_.tick.previous);
+    if (children_) children_->forget(child->process().id());
+    return processes_.erase(child);
+  }
+
+  void flush_batches() {
+    const Time now = Clock::now();
+    for (SampledProcess& process : processes_) process.flush_if_due(now);
+  }
+
+  void serve_stops() {
+    for (Time before = Clock::now();; before = Clock::now()) {
+      const auto event = poll_event();
+      if (!event) {
+        context_.none_stopped_at = before;
+        return;
+      }
+      const bool exited = event->kind == ThreadEvent::Kind::exited;
+      if (exited && event->thread == target_->id()) target_->reaped_status = event->value;
+      if (const auto awaited = context_.awaited.extract(event->thread)) {
+        awaited.mapped()->on_event(*event);
+      } else if (!exited) {
+        // A thread that calls `exec` comes back under the id of the main thread.
+        const HeldThread released(*event);
+      }
+    }
+  }
+
+  // A thread that is let go before it stops may see EINTR, so give each the time to get a core.
+  void await_last_stops() {
+    static constexpr Duration patience = 400ms;
+    const auto may_yet_stop = [](const auto& entry) {
+      return Clock::now() - entry.second->requested_at() < patience;
+    };
+    serve_stops();
+    while (std::ranges::any_of(context_.awaited, may_yet_stop)) {
+      wait_for_stop(Clock::now() + 10ms);
+      serve_stops();
+    }
+    for (const auto& [id, thread] : std::exchange(context_.awaited, {})) thread->forget_request();
+  }
+
+  SamplingContext context_;
+  std::shared_ptr<LinuxProcess> target_;
+  const std::atomic<bool>& stop_;
+  Time start_;
+  Time end_;
+  Time finished_;
+  TickClock ticks_;
+  std::optional<ChildFinder> children_;
+  std::list<SampledProcess> processes_;  // the target first
+};
+
+}  // namespace
+
+SamplingStats PtraceEngine::run(const std::shared_ptr<Process>& target, const SamplingOptions& options,
+                                SampleSink& sink, const std::atomic<bool>& stop) {
+  const auto process = std::static_pointer_cast<LinuxProcess>(target);
+  const Time first_tick = Clock::now() + options.delay;
+  while (Clock::now() < first_tick && !stop && process->find_live_thread()) {
+    std::this_thread::sleep_until(std::min(first_tick, Clock::now() + longest_sleep));
+  }
+  TickLoop loop(process, options, sink, stop);
+  while (run_on_tracer_thread(*process, [&] { loop.run(); })) {
+  }
+  return loop.finish();
+}
+
+}  // namespace sampler::attach

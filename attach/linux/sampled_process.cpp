@@ -1,0 +1,144 @@
+#include "attach/linux/sampled_process.h"
+
+#include <algorithm>
+
+namespace sampler::attach {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t always_watched = 16;
+constexpr std::size_t looks_per_turn = 32;  // of a queue, for each millisecond of the period
+constexpr Duration dormant_after = 1s;
+constexpr Duration clock_interval = 10ms;
+
+}  // namespace
+
+SampledProcess::SampledProcess(SamplingContext& context, std::shared_ptr<LinuxProcess> process, bool is_new)
+    : context_(context),
+      shared_{process, Batcher(process, context.sink, context.breathe), process->name()},
+      next_charging_(context.tick.time + 1s) {
+  list_threads(is_new);
+  if (!is_new) cpu_at_start_ = process->cpu_time().value_or(Duration());
+}
+
+void SampledProcess::list_threads(bool are_new) {
+  std::vector<ThreadId> ids = process().list_threads(context_.breathe);
+  std::ranges::sort(ids);
+  for (const auto& [id, thread] : threads_) {
+    if (std::ranges::binary_search(ids, id)) continue;
+    thread->close(context_.tick.previous);
+    some_gone_ = true;
+  }
+  remove_gone();
+  // An exited main thread stays in the list. It is back if it is the only one: another has called `exec`.
+  const bool revived = main_exited_ && ids.size() == 1 && process().find_live_thread();
+  if (revived) main_exited_ = false;
+  for (const ThreadId id : ids) {
+    if (threads_.contains(id) || (main_exited_ && id == process().id())) continue;
+    const auto& thread = threads_[id] = std::make_unique<SampledThread>(context_, shared_, id, are_new && !revived);
+    active_.push_back(thread.get());
+    // Its stack is in the map by now.
+    if (are_new) shared_.batcher.expect_change();
+  }
+  list_is_doubtful_ = false;
+}
+
+void SampledProcess::remove_gone() {
+  if (!std::exchange(some_gone_, false)) return;
+  for (Queue* queue : {&active_, &idle_, &dormant_}) std::erase_if(*queue, std::mem_fn(&SampledThread::is_gone));
+  const auto main = threads_.find(process().id());
+  if (main != threads_.end() && main->second->is_gone()) main_exited_ = true;
+  std::erase_if(threads_, [](const auto& entry) { return entry.second->is_gone(); });
+}
+
+void SampledProcess::look_at(Queue& queue, std::size_t most) {
+  for (std::size_t left = std::min(most, queue.size()); left > 0; --left) {
+    SampledThread* thread = queue.front();
+    queue.pop_front();
+    const SampledThread::Activity activity = thread->look();
+    if (activity == SampledThread::Activity::gone) {
+      thread->close(context_.tick.previous);
+      some_gone_ = true;
+    } else if (activity == SampledThread::Activity::active) {
+      active_.push_back(thread);
+    } else if (idle_.size() < always_watched || context_.tick.time - thread->last_active() < dormant_after) {
+      idle_.push_back(thread);
+    } else {
+      thread->close_files();
+      dormant_.push_back(thread);
+    }
+    if (left > 1) context_.breathe();
+  }
+}
+
+void SampledProcess::tick() {
+  const Time now = context_.tick.time;
+  const std::size_t expected = threads_.size() + (main_exited_ ? 1 : 0);
+  if (listing_.allows(now) && (list_is_doubtful_ || process().count_threads() != expected)) {
+    listing_.run([&] { list_threads(true); });
+    flush_if_due(now);
+  }
+  // Read before the threads' own counters, so that it never shows more than they will.
+  const bool read_clock = now >= next_clock_reading_;
+  const auto cpu_clock = read_clock ? process().cpu_time() : std::nullopt;
+  if (read_clock) next_clock_reading_ = now + clock_interval * (1 + threads_.size() / 2000);
+
+  // Active threads come last, so that little is left to do while they are held.
+  const std::size_t active = active_.size();
+  const std::size_t turn =
+      looks_per_turn * static_cast<std::size_t>(std::max<Duration::rep>(context_.options.period / 1ms, 1));
+  look_at(idle_, turn);
+  const std::size_t searched = std::min(idle_.size() < always_watched ? dormant_.size() : left_to_search_, turn);
+  look_at(dormant_, searched);
+  if (context_.options.mode == Mode::wall) tend_waits();
+  look_at(active_, active);
+
+  left_to_search_ -= std::min(left_to_search_, searched);
+  search_dormant(cpu_clock);
+  remove_gone();
+  if (threads_.empty()) list_threads(true);
+}
+
+void SampledProcess::search_dormant(std::optional<Duration> cpu_clock) {
+  if (!cpu_clock) return;
+  const Duration missing = unexplained(*cpu_clock) - cpu_of_vanished_;
+  if (missing <= Duration()) {
+    left_to_search_ = 0;
+    sought_ = {};
+  } else if (left_to_search_ == 0) {
+    // What a whole round did not find was used by threads that have exited.
+    const Duration vanished = std::min(sought_, missing);
+    cpu_of_vanished_ += vanished;
+    sought_ = missing - vanished;
+    if (sought_ > Duration()) left_to_search_ = dormant_.size();
+    // One thread may have ended and another begun, leaving the count as it was.
+    list_is_doubtful_ = sought_ > Duration();
+  }
+}
+
+void SampledProcess::tend_waits() {
+  const Time now = context_.tick.time;
+  if (now < next_tending_) return;
+  next_tending_ = now + 20ms * (1 + threads_.size() / 1000);
+  const bool charge = now >= next_charging_;
+  if (charge) next_charging_ = now + 1s;
+  for (const auto& [id, thread] : threads_) {
+    thread->tend_wait(charge);
+    context_.breathe();
+  }
+}
+
+void SampledProcess::close(Time time) {
+  const auto cpu_clock = process().cpu_time();
+  for (const auto& [id, thread] : threads_) thread->close(time);
+  const Duration unseen = cpu_clock ? unexplained(*cpu_clock) : cpu_of_vanished_;
+  if (context_.options.mode == Mode::cpu && unseen > Duration()) {
+    ThreadLedger ledger(context_, shared_.batcher, {process().id(), 0, shared_.name, "[exited threads]"});
+    ledger.used_cpu(unseen);
+    ledger.write_off(Sample::Kind::unsampled);
+  }
+  shared_.batcher.finish();
+}
+
+}  // namespace sampler::attach

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <unordered_map>
+
+#include "attach/linux/pacer.h"
+#include "attach/linux/sampled_thread.h"
+
+namespace sampler::attach {
+
+// Follows the threads of one process and chooses which to look at, so that cost follows the threads that run and
+// not those that exist. Active threads are looked at each tick; idle ones in turns; dormant ones only when the
+// process's CPU clock shows time that the others do not explain.
+class SampledProcess {
+ public:
+  SampledProcess(SamplingContext& context, std::shared_ptr<LinuxProcess> process, bool is_new);
+
+  LinuxProcess& process() const { return *shared_.process; }
+  void tick();
+  void flush_if_due(Time now) { shared_.batcher.flush_if_due(now); }
+  bool has_threads() const { return !threads_.empty(); }
+  void close(Time time);
+
+ private:
+  using Queue = std::deque<SampledThread*>;
+
+  void list_threads(bool are_new);
+  void look_at(Queue& queue, std::size_t most);
+  void remove_gone();
+  void search_dormant(std::optional<Duration> cpu_clock);
+  void tend_waits();
+  Duration unexplained(Duration cpu_clock) const { return cpu_clock - cpu_at_start_ - shared_.cpu_seen; }
+
+  SamplingContext& context_;
+  ProcessContext shared_;
+  std::unordered_map<ThreadId, std::unique_ptr<SampledThread>> threads_;
+  Queue active_;
+  Queue idle_;
+  Queue dormant_;
+  bool some_gone_ = false;
+  bool main_exited_ = false;
+  bool list_is_doubtful_ = false;
+  Pacer listing_;
+
+  Duration cpu_at_start_{};
+  Duration cpu_of_vanished_{};  // used by threads that were gone before their counters were read
+  Duration sought_{};
+  std::size_t left_to_search_ = 0;
+  Time next_clock_reading_;
+  Time next_tending_;
+  Time next_charging_;
+};
+
+}  // namespace sampler::attach

@@ -1,0 +1,197 @@
+#include "attach/linux/sampled_thread.h"
+
+#include <algorithm>
+
+#include "attach/linux/system_calls.h"
+
+namespace sampler::attach {
+
+using namespace std::chrono_literals;
+
+SampledThread::SampledThread(SamplingContext& context, ProcessContext& process, ThreadId id, bool is_new)
+    : context_(context),
+      process_(process),
+      id_(id),
+      files_(*process.process, id),
+      ledger_(context, process.batcher, {process.process->id(), id, process.name, {}}),
+      next_stop_allowed_(context.tick.time) {
+  if (!is_new) latest_ = {files_.schedstat().value_or(SchedStat()), Clock::now()};
+  if (is_new) last_active_ = context.tick.time;
+}
+
+SampledThread::~SampledThread() {
+  if (request_) context_.awaited.erase(id_);
+}
+
+void SampledThread::note_times(const SchedStat& times) {
+  // A thread that calls `exec` takes over the main thread's id, and the counters then jump.
+  constexpr Duration longest_kernel_tick = 10ms;
+  const Time now = Clock::now();
+  const Duration more =
+      std::clamp(times.ran - latest_.times.ran, Duration(), now - latest_.time + longest_kernel_tick);
+  ledger_.used_cpu(more);
+  process_.cpu_seen += more;
+  if (times != latest_.times) last_active_ = now;
+  latest_ = {times, now};
+}
+
+bool SampledThread::read_times() {
+  const auto times = files_.schedstat();
+  if (times) note_times(*times);
+  return times.has_value();
+}
+
+void SampledThread::note_name(std::string_view name) {
+  if (id_ == process_.process->id() && name != process_.name) process_.name = name;
+  const ThreadLabel& label = ledger_.label();
+  if (name == label.thread_name && process_.name == label.process_name) return;
+  ledger_.relabel({label.process_id, id_, process_.name, std::string(name)});
+}
+
+SampledThread::Activity SampledThread::look() {
+  if (gone_) return Activity::gone;
+  if (request_) return look_at_awaited();
+  if (!read_times()) return Activity::gone;
+
+  // It has not had a core since. If it was woken meanwhile, it is still in its call: a stop could break that.
+  if (off_core_ == latest_.times) {
+    if (blocked_) return Activity::idle;
+    if (!wait_) ledger_.seen_running();
+    return Activity::active;
+  }
+
+  const auto stat = files_.stat();
+  if (!stat || stat->state == ThreadState::exited) return Activity::gone;
+  note_name(stat->name);
+  blocked_ = stat->state != ThreadState::running;
+  off_core_ = blocked_ ? std::optional(latest_.times) : std::nullopt;
+  if (!blocked_) {
+    look_at_running();
+  } else if (context_.options.mode == Mode::wall && ledger_.is_wanted()) {
+    look_at_blocked(stat->state);
+  }
+  if (context_.tick.after_gap) ledger_.write_off(Sample::Kind::unsampled);
+  return blocked_ && !request_ ? Activity::idle : Activity::active;
+}
+
+SampledThread::Activity SampledThread::look_at_awaited() {
+  // No event ever comes from a main thread that exits before the others.
+  if (context_.tick.time - request_->time > 10ms) {
+    const auto stat = files_.stat();
+    if (!stat || stat->state == ThreadState::exited) return Activity::gone;
+  }
+  if (!wait_) ledger_.seen_running();
+  return Activity::active;
+}
+
+void SampledThread::look_at_running() {
+  wait_.reset();
+  ledger_.seen_running();
+  if (harmed_) {
+    ledger_.write_off(Sample::Kind::not_stopped);
+  } else if (ledger_.is_wanted()) {
+    request();
+  }
+}
+
+void SampledThread::look_at_blocked(ThreadState state) {
+  auto capture = capture_blocked(source(), context_.copier);
+  if (!capture) {
+    blocked_ = false;
+    off_core_.reset();
+    wait_.reset();
+    ledger_.seen_running();
+    return;
+  }
+  note_times(capture->times);
+  off_core_ = capture->times;
+  // After our own stop it takes one timeslice to go back into the same wait.
+  const bool resumed = wait_ && wait_->stopped_at_timeslice == capture->times.timeslices - 1 &&
+                       wait_->call.sp == capture->call.sp && wait_->call.pc == capture->call.pc;
+  if (resumed) return;
+  wait_ = {capture->call, state, std::nullopt};
+  ledger_.blocked_stack(std::move(capture->snapshot), state, call_traits(capture->call.number).name);
+  stop_for_registers();
+}
+
+void SampledThread::stop_for_registers() {
+  if (!wait_ || !blocked_ || request_ || harmed_ || wait_->stopped_at_timeslice) return;
+  if (!ledger_.hints().wants_registers(wait_->call.sp)) return;
+  if (survives_stop(wait_->state, wait_->call) && read_times() && off_core_ == latest_.times) request();
+}
+
+void SampledThread::tend_wait(bool charge) {
+  stop_for_registers();
+  if (charge && !request_) ledger_.charge_wait_until(context_.tick.previous, context_.tick.number - 1);
+}
+
+void SampledThread::request() {
+  if (context_.tick.time < next_stop_allowed_) {
+    ++context_.stats.spared_stops;
+    return;
+  }
+  context_.awaited[id_] = this;
+  request_ = {latest_.times, Clock::now()};
+  request_tick_ = context_.tick.time;
+  if (request_stop(id_)) return;
+
+  context_.awaited.erase(id_);
+  request_.reset();
+  if (const auto stat = files_.stat(); stat && stat->state != ThreadState::exited) ++context_.stats.refused_stops;
+  if (ledger_.owed() > 10 * context_.options.period) ledger_.write_off(Sample::Kind::unsampled);
+}
+
+void SampledThread::on_event(const ThreadEvent& event) {
+  const StopHistory history = {last_stop_, request_.value_or(TimesAt()), request_tick_, context_.none_stopped_at,
+                               Clock::now()};
+  request_.reset();
+  if (event.kind == ThreadEvent::Kind::exited) return;
+  auto capture = capture_stopped(event, source(), context_.copier);
+  if (!capture) return;
+
+  note_times(capture->times);
+  off_core_ = capture->times;
+  blocked_ = false;
+  last_stop_ = {capture->times, capture->released};
+  note_harm(*capture, time_held(history, *capture));
+
+  if (wait_) {
+    wait_->stopped_at_timeslice = capture->times.timeslices;
+    const Registers& registers = capture->snapshot.registers;
+    const bool same_place = registers.sp() == wait_->call.sp && registers.pc() == wait_->call.pc;
+    if (same_place) ledger_.revise_blocked_stack(std::move(capture->snapshot));
+  } else if (context_.options.mode == Mode::wall || was_on_cpu(history, *capture)) {
+    ledger_.running_stack(std::move(capture->snapshot));
+  }
+}
+
+void SampledThread::note_harm(const StoppedCapture& capture, Duration held) {
+  SamplingStats& stats = context_.stats;
+  stats.stops.add(held);
+  if (capture.broken.outcome == BrokenCall::Outcome::restarted) ++stats.restarted_calls;
+  if (was_cut_short(*process_.process, capture.broken)) {
+    harmed_ = true;
+    ++stats.shortened_calls;
+    stats.shortened_threads.push_back(ledger_.label());
+  }
+
+  // Unused allowance is kept for a moment, so that two ticks close together do not cost a sample.
+  constexpr Duration kept_allowance = 20ms;
+  const auto earned_back = [&](Duration cost) {
+    return std::chrono::duration_cast<Duration>(cost / context_.options.max_overhead);
+  };
+  next_stop_allowed_ = std::max(next_stop_allowed_, capture.released - kept_allowance) + earned_back(held);
+  // A call that starts again must get to its end before the next stop.
+  if (capture.broken.wasted > Duration()) {
+    next_stop_allowed_ = std::max(next_stop_allowed_, capture.released) + earned_back(capture.broken.wasted);
+  }
+}
+
+void SampledThread::close(Time time) {
+  if (std::exchange(gone_, true)) return;
+  read_times();
+  if (harmed_) ledger_.write_off(Sample::Kind::not_stopped);
+  ledger_.close(time);
+}
+
+}  // namespace sampler::attach

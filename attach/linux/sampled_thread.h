@@ -1,0 +1,85 @@
+#pragma once
+
+#include <optional>
+
+#include "attach/linux/sampling_context.h"
+#include "attach/linux/stop_judgement.h"
+#include "attach/linux/thread_files.h"
+#include "attach/linux/thread_ledger.h"
+
+namespace sampler::attach {
+
+// What the threads of one process share.
+struct ProcessContext {
+  std::shared_ptr<LinuxProcess> process;
+  Batcher batcher;
+  std::string name;
+  Duration cpu_seen{};  // the sum of all that its threads were seen to use
+};
+
+// Decides for one thread, at each tick, whether to leave it alone, copy it where it sleeps, or stop it.
+class SampledThread {
+ public:
+  // All the CPU time of a thread that `is_new` was used during the recording.
+  SampledThread(SamplingContext& context, ProcessContext& process, ThreadId id, bool is_new);
+  SampledThread(const SampledThread&) = delete;
+  SampledThread& operator=(const SampledThread&) = delete;
+  ~SampledThread();
+
+  enum class Activity : std::uint8_t { active, idle, gone };
+  Activity look();
+
+  // The answer to the stop that `look` asked for.
+  void on_event(const ThreadEvent& event);
+  // The tracer thread has ended, and with it that request.
+  void forget_request() { request_.reset(); }
+  Time requested_at() const { return request_ ? request_->time : Time(); }
+
+  // Wall mode's chores for a thread that may not be looked at for long.
+  void tend_wait(bool charge);
+
+  // Charges what is left. The thread counts as gone from here on.
+  void close(Time time);
+  bool is_gone() const { return gone_; }
+
+  Time last_active() const { return last_active_; }
+  void close_files() { files_.close(); }
+
+ private:
+  struct Wait {
+    BlockedCall call;
+    ThreadState state = ThreadState::sleeping;
+    std::optional<std::uint64_t> stopped_at_timeslice;  // set once it was stopped for its registers
+  };
+
+  bool read_times();
+  void note_times(const SchedStat& times);
+  void note_name(std::string_view name);
+  Activity look_at_awaited();
+  void look_at_running();
+  void look_at_blocked(ThreadState state);
+  void stop_for_registers();
+  void request();
+  void note_harm(const StoppedCapture& capture, Duration held);
+  CaptureSource source() { return {id_, files_, process_.batcher.map(), ledger_.hints()}; }
+
+  SamplingContext& context_;
+  ProcessContext& process_;
+  ThreadId id_;
+  ThreadFiles files_;
+  ThreadLedger ledger_;
+
+  TimesAt latest_;
+  TimesAt last_stop_;
+  std::optional<SchedStat> off_core_;  // its counters when it was last known to be blocked or held
+  bool blocked_ = false;
+  std::optional<Wait> wait_;
+  std::optional<TimesAt> request_;
+  Time request_tick_;
+  Time last_active_;
+  Time next_stop_allowed_;
+  bool harmed_ = false;
+  bool gone_ = false;
+};
+
+}  // namespace sampler::attach

@@ -1,0 +1,106 @@
+#include "attach/linux/stack_copier.h"
+
+#include <ucontext.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "attach/linux/linux_process.h"
+
+namespace sampler::attach {
+namespace {
+
+// A leaf function may keep data below sp, and rules in an epilogue name slots that were already popped.
+constexpr std::uint64_t red_zone = 128;
+constexpr std::uint64_t piece_capacity = max_stack_bytes + red_zone;
+
+struct Extent {
+  std::uint64_t copy_end = 0;
+  std::uint64_t region_end = 0;
+};
+
+// A region that holds one stack and nothing else: the main thread's, or one that lies on a guard page.
+bool is_dedicated_stack(const MemoryMap& map, MemoryMap::const_iterator region) {
+  constexpr std::uint64_t largest_guard = 1U << 20;
+  if (region->path == "[stack]") return true;
+  if (region == map.begin()) return false;
+  const Region& below = *std::prev(region);
+  return below.end == region->start && !below.readable && below.end - below.start <= largest_guard;
+}
+
+Extent extent_to_copy(std::uint64_t sp, const MemoryMap& map, const StackHints& hints) {
+  const auto region = region_at_or_above(map, sp);
+  // The main stack may have grown since the map was read.
+  const bool known = region != map.end() && (region->contains(sp) || region->path == "[stack]") && region->readable;
+  const std::uint64_t region_end = known ? region->end : sp + max_stack_bytes;
+  std::uint64_t end = sp + hints.reach();
+  if (known && is_dedicated_stack(map, region)) {
+    // Above the outermost frame lie the environment or thread-local data, which can be large.
+    constexpr std::uint64_t slack = 512;
+    end = hints.root() > sp ? hints.root() + slack : region_end;
+  }
+  return {std::min({end, region_end, sp + max_stack_bytes}), region_end};
+}
+
+}  // namespace
+
+StackCopier::StackCopier() : buffer_(new std::uint8_t[std::tuple_size_v<decltype(pieces_)> * piece_capacity]) {}
+
+StackCopier::Piece StackCopier::copy_piece(std::size_t index, ThreadId thread, std::uint64_t sp,
+                                           const MemoryMap& map, const StackHints& hints) {
+  if (sp < red_zone || sp > UINT64_MAX - max_stack_bytes) return {};
+  const Extent extent = extent_to_copy(sp, map, hints);
+  std::uint8_t* into = buffer_.get() + index * piece_capacity;
+  // At the very bottom of a stack the red zone is not mapped.
+  for (const std::uint64_t start : {sp - red_zone, sp}) {
+    const std::size_t size = read_thread_memory(thread, start, {into, extent.copy_end - start});
+    if (size > 0) return {start, {into, size}, extent.region_end};
+  }
+  return {};
+}
+
+void StackCopier::copy(ThreadId thread, std::uint64_t sp, const MemoryMap& map, const StackHints& hints) {
+  pieces_[0] = copy_piece(0, thread, sp, map, hints);
+  const auto interrupted = find_interrupted_sp(pieces_[0].address, pieces_[0].bytes);
+  pieces_[1] = interrupted ? copy_piece(1, thread, *interrupted, map, hints) : Piece();
+}
+
+std::vector<StackPiece> StackCopier::pieces() const {
+  std::vector<StackPiece> copies;
+  for (const Piece& piece : pieces_) {
+    if (!piece.bytes.empty())
+      copies.push_back({piece.address, {piece.bytes.begin(), piece.bytes.end()}, piece.region_end});
+  }
+  return copies;
+}
+
+// The kernel leaves a ucontext on the alternate stack that gives that stack's bounds and the interrupted registers.
+// A stale one costs a needless copy and no more: the walk crosses only where the unwind rules lead it.
+std::optional<std::uint64_t> find_interrupted_sp(std::uint64_t address, std::span<const std::uint8_t> stack) {
+  constexpr std::size_t alignment = 16;
+  constexpr std::size_t deepest_handler = 256U << 10;
+  constexpr std::size_t context_size = offsetof(ucontext_t, uc_mcontext) + sizeof(gregset_t);
+  constexpr std::uint64_t code_segment_64 = 0x33;
+  const auto word = [&](std::size_t offset) {
+    std::uint64_t value = 0;
+    std::memcpy(&value, stack.data() + offset, sizeof value);
+    return value;
+  };
+  const auto saved = [](std::size_t number) { return offsetof(ucontext_t, uc_mcontext) + number * sizeof(greg_t); };
+
+  std::optional<std::uint64_t> found;
+  std::size_t end = std::min(stack.size(), deepest_handler);
+  for (std::size_t at = (alignment - address % alignment) % alignment; at + context_size <= end; at += alignment) {
+    if ((word(at + saved(REG_CSGSFS)) & 0xffff) != code_segment_64) continue;
+    const std::uint64_t base = word(at + offsetof(ucontext_t, uc_stack.ss_sp));
+    const std::uint64_t size = word(at + offsetof(ucontext_t, uc_stack.ss_size));
+    const std::uint64_t sp = word(at + saved(REG_RSP));
+    const auto is_on_it = [&](std::uint64_t place) { return place - base < size; };
+    if (!is_on_it(address + red_zone) || !is_on_it(address + at) || is_on_it(sp)) continue;
+    found = sp;
+    end = std::min<std::uint64_t>(end, base + size - address);
+  }
+  return found;
+}
+
+}  // namespace sampler::attach

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "attach/memory_map.h"
+#include "attach/snapshot.h"
+#include "attach/thread.h"
+
+namespace sampler::attach {
+
+// Copies stacks into a buffer of its own, so that nothing is allocated while a thread is held.
+class StackCopier {
+ public:
+  StackCopier();
+
+  // Copies from `sp` towards the stack's end. Inside a handler on an alternate signal stack, also copies the stack
+  // that the signal interrupted.
+  void copy(ThreadId thread, std::uint64_t sp, const MemoryMap& map, const StackHints& hints);
+
+  // What the last `copy` read.
+  std::vector<StackPiece> pieces() const;
+
+ private:
+  struct Piece {
+    std::uint64_t address = 0;
+    std::span<std::uint8_t> bytes;
+    std::uint64_t region_end = 0;
+  };
+
+  Piece copy_piece(std::size_t index, ThreadId thread, std::uint64_t sp, const MemoryMap& map,
+                   const StackHints& hints);
+
+  std::unique_ptr<std::uint8_t[]> buffer_;  // NOLINT(*-avoid-c-arrays): a vector would touch every page
+  std::array<Piece, 2> pieces_;
+};
+
+// The sp that a signal interrupted, if `stack`, copied from `address`, is an alternate signal stack.
+std::optional<std::uint64_t> find_interrupted_sp(std::uint64_t address, std::span<const std::uint8_t> stack);
+
+}  // namespace sampler::attach

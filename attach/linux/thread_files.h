@@ -1,0 +1,39 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string_view>
+
+#include "attach/linux/linux_process.h"
+#include "attach/linux/proc_formats.h"
+
+namespace sampler::attach {
+
+// The /proc files of one thread. Each result is empty once the thread is gone. Reading allocates nothing.
+// Descriptors are kept open, which makes a read three times cheaper, for as many threads as the limit allows.
+class ThreadFiles {
+ public:
+  ThreadFiles(const LinuxProcess& process, ThreadId thread) : folder_(process.task_folder()), thread_(thread) {}
+  ThreadFiles(const ThreadFiles&) = delete;
+  ThreadFiles& operator=(const ThreadFiles&) = delete;
+  ~ThreadFiles() { close(); }
+
+  // The name in the result holds until the next read from any thread's files.
+  std::optional<TaskStat> stat() { return parse_stat(read(stat_, "stat")); }
+  std::optional<SchedStat> schedstat() { return parse_schedstat(read(schedstat_, "schedstat")); }
+  std::optional<BlockedCall> blocked_call() { return parse_syscall(read(syscall_, "syscall")); }
+
+  // Leaves the descriptors to busier threads.
+  void close();
+
+ private:
+  std::string_view read(UniqueFd& kept, const char* file) const;
+
+  int folder_;
+  ThreadId thread_;
+  UniqueFd stat_;
+  UniqueFd schedstat_;
+  UniqueFd syscall_;
+};
+
+}  // namespace sampler::attach

@@ -1,0 +1,83 @@
+#include "attach/linux/thread_ledger.h"
+
+#include <algorithm>
+
+namespace sampler::attach {
+
+ThreadLedger::ThreadLedger(const SamplingContext& context, Batcher& batcher, ThreadLabel label)
+    : context_(context),
+      batcher_(batcher),
+      charged_until_(context.tick.previous),
+      charged_tick_(std::max<std::uint64_t>(context.tick.number, 1) - 1) {
+  relabel(std::move(label));
+}
+
+void ThreadLedger::relabel(ThreadLabel label) {
+  const bool wanted = !context_.options.wants_thread || context_.options.wants_thread(label);
+  if (wanted != wanted_ && label_) close(context_.tick.previous);
+  wanted_ = wanted;
+  label_ = std::make_shared<const ThreadLabel>(std::move(label));
+}
+
+void ThreadLedger::emit(Sample::Kind kind, Duration weight, std::uint64_t count, Snapshot snapshot) {
+  if (!wanted_) return;
+  const bool blocked = kind == Sample::Kind::new_stack && state_ != ThreadState::running;
+  batcher_.add({kind, label_, link_, weight, count, blocked ? state_ : ThreadState::running,
+                blocked ? call_ : std::string_view(), std::move(snapshot)});
+}
+
+void ThreadLedger::used_cpu(Duration more) {
+  if (context_.options.mode == Mode::cpu) owed_ += more;
+}
+
+void ThreadLedger::seen_running() {
+  if (context_.options.mode != Mode::wall) return;
+  end_wait();
+  owed_ += context_.tick.time - charged_until_;
+  charged_until_ = context_.tick.time;
+  charged_tick_ = context_.tick.number;
+}
+
+void ThreadLedger::running_stack(Snapshot snapshot) {
+  typical_weight_ = std::max(owed_, context_.options.period);
+  emit(Sample::Kind::new_stack, std::exchange(owed_, {}), 1, std::move(snapshot));
+}
+
+void ThreadLedger::blocked_stack(Snapshot snapshot, ThreadState state, std::string_view call) {
+  end_wait();
+  state_ = state;
+  call_ = call;
+  typical_weight_ = {};
+  revise_blocked_stack(std::move(snapshot));
+}
+
+void ThreadLedger::revise_blocked_stack(Snapshot snapshot) {
+  emit(Sample::Kind::new_stack, {}, 0, std::move(snapshot));
+}
+
+// As for any sample, the time since the previous tick goes to what this tick sees.
+void ThreadLedger::end_wait() {
+  charge_wait_until(context_.tick.previous, context_.tick.number - 1);
+  state_ = ThreadState::running;
+}
+
+void ThreadLedger::charge_wait_until(Time time, std::uint64_t tick_number) {
+  if (state_ == ThreadState::running || time < charged_until_ || tick_number < charged_tick_) return;
+  emit(Sample::Kind::same_stack, time - charged_until_, tick_number - charged_tick_);
+  charged_until_ = time;
+  charged_tick_ = tick_number;
+}
+
+void ThreadLedger::write_off(Sample::Kind kind) {
+  if (owed_ > Duration()) emit(kind, std::exchange(owed_, {}), 0);
+}
+
+void ThreadLedger::close(Time time) {
+  charge_wait_until(time, context_.tick.number);
+  state_ = ThreadState::running;
+  // What is left of one gap between samples is as likely to belong to the last stack as to a next one.
+  write_off(owed_ <= 3 * typical_weight_ ? Sample::Kind::same_stack : Sample::Kind::unsampled);
+  typical_weight_ = {};
+}
+
+}  // namespace sampler::attach

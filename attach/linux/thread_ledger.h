@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "attach/linux/batcher.h"
+#include "attach/linux/sampling_context.h"
+#include "attach/sample.h"
+
+namespace sampler::attach {
+
+// Turns what is seen of one thread into weighted samples, so that each nanosecond is charged exactly once.
+// Running time is owed until the next stack of the running thread. In wall mode a blocked thread's time goes to its
+// last stack, in arrears, so a sleeper costs nothing for each tick.
+class ThreadLedger {
+ public:
+  ThreadLedger(const SamplingContext& context, Batcher& batcher, ThreadLabel label);
+
+  const ThreadLabel& label() const { return *label_; }
+  const StackHints& hints() const { return link_->hints; }
+  bool is_wanted() const { return wanted_; }
+  void relabel(ThreadLabel label);
+
+  // The thread used this much more CPU time.
+  void used_cpu(Duration more);
+  // It was running, or ready to, at this tick.
+  void seen_running();
+
+  void running_stack(Snapshot snapshot);
+  // It is in a new wait.
+  void blocked_stack(Snapshot snapshot, ThreadState state, std::string_view call);
+  // A better snapshot of the same wait, which also gets the time that has not been charged yet.
+  void revise_blocked_stack(Snapshot snapshot);
+
+  void charge_wait_until(Time time, std::uint64_t tick_number);
+  // Running time that no stack can answer for.
+  void write_off(Sample::Kind kind);
+  // The thread or the recording has ended.
+  void close(Time time);
+
+  Duration owed() const { return owed_; }
+
+ private:
+  void end_wait();
+  void emit(Sample::Kind kind, Duration weight, std::uint64_t count, Snapshot snapshot = {});
+
+  const SamplingContext& context_;
+  Batcher& batcher_;
+  std::shared_ptr<const ThreadLabel> label_;
+  std::shared_ptr<ThreadLink> link_ = std::make_shared<ThreadLink>();
+  bool wanted_ = true;
+
+  Duration owed_{};
+  Duration typical_weight_{};  // zero unless the last stack was a running one
+  ThreadState state_ = ThreadState::running;
+  std::string_view call_;
+  Time charged_until_;
+  std::uint64_t charged_tick_ = 0;
+};
+
+}  // namespace sampler::attach

@@ -1,0 +1,107 @@
+#include "attach/linux/tracer_thread.h"
+
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+#include <future>
+#include <thread>
+
+#include "attach/linux/held_thread.h"
+
+namespace sampler::attach {
+namespace {
+
+constexpr std::array suspend_signals = {SIGTSTP, SIGTTIN, SIGTTOU};
+
+const sigset_t& awaited_signals() {
+  static const sigset_t signals = [] {
+    sigset_t set;
+    ::sigemptyset(&set);
+    ::sigaddset(&set, SIGCHLD);
+    for (const int number : suspend_signals) ::sigaddset(&set, number);
+    return set;
+  }();
+  return signals;
+}
+
+// Threads that are started meanwhile inherit the block. Any other thread must block these signals itself.
+class AwaitedSignalsBlocked {
+ public:
+  AwaitedSignalsBlocked() {
+    // The kernel sends no SIGCHLD at all while it is ignored, and a parent can pass that on to us.
+    std::signal(SIGCHLD, SIG_DFL);
+    ::pthread_sigmask(SIG_BLOCK, &awaited_signals(), &before_);
+  }
+  AwaitedSignalsBlocked(const AwaitedSignalsBlocked&) = delete;
+  AwaitedSignalsBlocked& operator=(const AwaitedSignalsBlocked&) = delete;
+  ~AwaitedSignalsBlocked() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+thread_local bool suspend_asked = false;
+
+// A stopped thread waits for this one, so it should get a core at once. Each request may be refused.
+void ask_for_prompt_wakeups() {
+  ::prctl(PR_SET_TIMERSLACK, 1);
+  // Since Linux 6.12 anyone may ask for short timeslices, with which a waking thread preempts others.
+  struct {
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t slice_ns, deadline, period;
+  } attributes = {sizeof attributes, SCHED_OTHER, 0, ::getpriority(PRIO_PROCESS, 0), 0, 100'000, 0, 0};
+  if (::sched_getscheduler(0) == SCHED_OTHER) ::syscall(SYS_sched_setattr, 0, &attributes, 0);
+  ::setpriority(PRIO_PROCESS, 0, attributes.nice - 15);
+}
+
+// `exec` waits for the process's other threads to be collected, while it holds a lock that PTRACE_SEIZE needs.
+// If one of them was seized and the tracer now waits for that lock, only another thread of ours can free both.
+void collect_dead_tracees(LinuxProcess& target) {
+  siginfo_t info = {};
+  while (::waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 && info.si_pid != 0) {
+    if (info.si_pid == target.id()) target.reaped_status = shell_status(info);
+    if (::waitid(P_PID, static_cast<id_t>(info.si_pid), &info, WEXITED | WNOHANG | __WALL) != 0) return;
+  }
+}
+
+}  // namespace
+
+bool run_on_tracer_thread(LinuxProcess& target, const std::function<void()>& job) {
+  bool suspend = false;
+  {
+    const AwaitedSignalsBlocked blocked;
+    pid_t tracer_id = 0;
+    std::future<void> done = std::async(std::launch::async, [&] {
+      tracer_id = ::gettid();
+      ask_for_prompt_wakeups();
+      job();
+      suspend = suspend_asked;
+    });
+    while (done.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) collect_dead_tracees(target);
+    done.get();
+    // A join returns a little before the kernel has released the thread's tracees.
+    while (::tgkill(::getpid(), tracer_id, 0) == 0) std::this_thread::yield();
+  }
+  if (suspend) std::raise(SIGTSTP);
+  return suspend;
+}
+
+Wakening wait_for_stop(Time deadline) {
+  const Duration left = std::max(deadline - Clock::now(), Duration());
+  const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(left);
+  const timespec timeout = {seconds.count(), (left - seconds).count()};
+  const int signal_number = ::sigtimedwait(&awaited_signals(), nullptr, &timeout);
+  if (signal_number < 0 || signal_number == SIGCHLD) return Wakening::time_or_stop;
+  suspend_asked = true;
+  return Wakening::suspend_asked;
+}
+
+}  // namespace sampler::attach

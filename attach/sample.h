@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "attach/memory_map.h"
+#include "attach/process.h"
+#include "attach/snapshot.h"
+#include "attach/thread.h"
+
+namespace sampler::attach {
+
+// What the engine and the sink both keep of a thread. It lives as long as either still speaks of the thread.
+struct ThreadLink {
+  StackHints hints;
+  std::size_t last_stack = 0;  // the sink's own note of where `Sample::Kind::same_stack` goes
+};
+
+// Some of a thread's time, and where it went.
+struct Sample {
+  enum class Kind : std::uint8_t {
+    new_stack,    // to the stack in `snapshot`
+    same_stack,   // to this thread's latest `new_stack`, with the labels of that one
+    unsampled,    // it ran, but no tick caught it
+    not_stopped,  // it ran, but a stop would harm it
+  };
+
+  Kind kind = Kind::new_stack;
+  std::shared_ptr<const ThreadLabel> label;
+  std::shared_ptr<ThreadLink> link;
+  Duration weight{};
+  std::uint64_t count = 0;  // ticks that saw this
+  ThreadState state = ThreadState::running;
+  std::string_view waits_in;  // the system call of a blocked thread; static text
+  Snapshot snapshot;
+};
+
+// Samples of one process, in time order, with the code that was mapped when they were taken.
+struct Batch {
+  std::shared_ptr<const Process> process;
+  std::shared_ptr<const MemoryMap> code;  // the same object as in the last batch while nothing has changed
+  std::vector<Sample> samples;
+  bool last = false;  // no more will come from this process
+};
+
+// Takes batches from the sampling thread, and must not keep it waiting.
+class SampleSink {
+ public:
+  virtual ~SampleSink() = default;
+  virtual void accept(Batch batch) = 0;
+  // While this is true the engine skips its ticks, so that memory stays bounded and no weight is lost.
+  virtual bool is_behind() const = 0;
+};
+
+}  // namespace sampler::attach

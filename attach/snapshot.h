@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "attach/clock.h"
+#include "attach/registers.h"
+
+namespace sampler::attach {
+
+// The most that is copied of one stack.
+constexpr std::uint64_t max_stack_bytes = 8U << 20;
+
+// A copy of part of a stack.
+struct StackPiece {
+  std::uint64_t address = 0;
+  std::vector<std::uint8_t> bytes;
+  std::uint64_t region_end = 0;  // where the memory that holds this stack ends; the copy may stop short of it
+
+  std::uint64_t end() const { return address + bytes.size(); }
+};
+
+// One thread at one moment: all that a walk needs, and no tie to the live process.
+struct Snapshot {
+  Time time;
+  Registers registers;
+  std::vector<StackPiece> stack;            // the current stack, then the one that a signal handler left
+  std::vector<std::uint64_t> ready_frames;  // a walk that the system made itself, leaf first; replaces ours
+};
+
+}  // namespace sampler::attach

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "attach/process.h"
+#include "attach/snapshot.h"
+
+namespace sampler::attach {
+
+enum class ThreadState : std::uint8_t { running, sleeping, disk_wait, stopped, exited };
+
+std::string_view state_name(ThreadState state);
+
+// Who a sample is from. The names are the target's own bytes.
+struct ThreadLabel {
+  ProcessId process_id = 0;
+  ThreadId thread_id = 0;
+  std::string process_name;
+  std::string thread_name;
+};
+
+// Says which threads to sample. Empty means all.
+using ThreadFilter = std::function<bool(const ThreadLabel&)>;
+
+// What the walks of one thread have taught about how to copy it. The walker writes, the engine reads.
+class StackHints {
+ public:
+  // The walk of `piece` read up to `read_end`. That is past the copy if the copy was too short.
+  void learn(const StackPiece& piece, std::uint64_t read_end, bool reached_root);
+
+  // Where the outermost frame of the thread's own stack ends; 0 while unknown.
+  std::uint64_t root() const { return root_.load(std::memory_order_relaxed); }
+
+  // How much to copy of a stack whose end cannot be seen in the map, such as a fiber's on the heap.
+  std::uint64_t reach() const { return reach_.load(std::memory_order_relaxed); }
+
+  // The walk of a blocked thread at this sp failed for want of a register that only a stop can give.
+  void ask_for_registers(std::uint64_t sp) { registers_wanted_at_.store(sp, std::memory_order_relaxed); }
+  bool wants_registers(std::uint64_t sp) const {
+    return registers_wanted_at_.load(std::memory_order_relaxed) == sp;
+  }
+
+ private:
+  std::atomic<std::uint64_t> root_ = 0;
+  std::atomic<std::uint64_t> reach_ = max_stack_bytes;
+  std::atomic<std::uint64_t> registers_wanted_at_ = 0;
+};
+
+}  // namespace sampler::attach
