@@ -1,5 +1,5 @@
 sampler_library(attach histogram.cpp memory_map.cpp thread.cpp)
-target_link_libraries(sampler_attach PRIVATE fmt::fmt-header-only Threads::Threads)
+target_link_libraries(sampler_attach PRIVATE fmt::fmt Threads::Threads)
 
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   target_sources(sampler_attach PRIVATE

@@ -1,0 +1,20 @@
+sampler_library(symbols
+  address_space.cpp
+  demangle.cpp
+  module_set.cpp
+  symbolizer.cpp
+  dwarf/debug_info.cpp
+  dwarf/die.cpp
+  dwarf/die_names.cpp
+  dwarf/fde_index.cpp
+  dwarf/frame_rules.cpp
+  dwarf/line_table.cpp
+  dwarf/session.cpp
+  dwarf/unit.cpp
+  elf/debug_files.cpp
+  elf/decompress.cpp
+  elf/elf_file.cpp
+  elf/elf_module.cpp
+  elf/plt.cpp
+  elf/symbol_table.cpp)
+target_link_libraries(sampler_symbols PUBLIC sampler_attach PRIVATE deps::deflate deps::dwarf deps::iberty deps::zstd fmt::fmt)

@@ -1,0 +1,34 @@
+#include "symbols/address_space.h"
+
+namespace sampler::symbols {
+namespace {
+
+// Some linkers let code share a page of the file with the segment before it, so only code segments may match.
+std::uint64_t bias_of(const attach::Region& region, const Module& module) {
+  if (module.id() == anonymous_code) return 0;
+  const std::uint64_t file_start = region.start - region.file_offset;
+  for (const Segment& segment : module.code_segments()) {
+    const bool overlaps = segment.file_offset < region.file_offset + (region.end - region.start) &&
+                          region.file_offset < segment.file_offset + (segment.end - segment.start);
+    if (overlaps) return file_start + segment.file_offset - segment.start;
+  }
+  return file_start;
+}
+
+}  // namespace
+
+AddressSpace::AddressSpace(std::shared_ptr<const attach::Process> process, attach::MemoryMap regions, ModuleSet& modules,
+                           const AddressSpace& earlier)
+    : process_(std::move(process)), regions_(std::move(regions)) {
+  for (const attach::Region& region : regions_) {
+    const attach::Region* before = attach::find_region(earlier.regions_, region.start);
+    if (before != nullptr && *before == region) {
+      code_.push_back(*earlier.find(region.start));
+    } else {
+      Module& module = modules.open(process_, region);
+      code_.push_back({{region.start, region.end}, &module, bias_of(region, module)});
+    }
+  }
+}
+
+}  // namespace sampler::symbols

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "attach/process.h"
+#include "symbols/module_set.h"
+
+namespace sampler::symbols {
+
+// Addresses of a process that show one module's code.
+struct MappedCode : AddressRange {
+  Module* module = nullptr;
+  std::uint64_t bias = 0;  // an address in the process, less the same in the module
+};
+
+// The code of one process at one moment.
+class AddressSpace {
+ public:
+  AddressSpace() = default;
+  explicit AddressSpace(std::vector<MappedCode> code) : code_(std::move(code)) {}
+
+  // Opens the modules of `regions`. What `earlier` knew of a region that has not changed is kept.
+  AddressSpace(std::shared_ptr<const attach::Process> process, attach::MemoryMap regions, ModuleSet& modules,
+               const AddressSpace& earlier = {});
+
+  const MappedCode* find(std::uint64_t address) const { return find_holder(code_, address); }
+
+  // For code that no file holds. False unless all of it could be read.
+  bool read_live_code(std::uint64_t address, std::span<std::uint8_t> into) const {
+    return process_ && process_->read_memory(address, into) == into.size();
+  }
+
+ private:
+  std::shared_ptr<const attach::Process> process_;
+  attach::MemoryMap regions_;
+  std::vector<MappedCode> code_;
+};
+
+}  // namespace sampler::symbols

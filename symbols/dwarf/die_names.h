@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "symbols/dwarf/die.h"
+#include "symbols/source_frame.h"
+
+namespace sampler::symbols {
+
+// Names functions from their entries, each once.
+class DieNames {
+ public:
+  explicit DieNames(const DwarfSession& session) : session_(session) {}
+
+  // The names and the start line of the function, or the inlined call, at `offset`.
+  const SourceFrame& function(std::uint64_t offset);
+
+ private:
+  SourceFrame describe(Die die);
+  std::string scope_of(const Die& die, int depth);
+  std::string name_of_scope(const Die& scope, std::string outer, int depth);
+  const std::vector<std::uint64_t>& children_of(const Die& parent);
+
+  const DwarfSession& session_;
+  std::unordered_map<std::uint64_t, SourceFrame> functions_;
+  std::unordered_map<std::uint64_t, std::vector<std::uint64_t>> children_;
+};
+
+}  // namespace sampler::symbols

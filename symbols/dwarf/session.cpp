@@ -1,0 +1,125 @@
+#include "symbols/dwarf/session.h"
+
+#include <algorithm>
+
+namespace sampler::symbols {
+namespace {
+
+using Sections = std::vector<DwarfSection>;
+
+const DwarfSection& section_at(void* sections, std::size_t index) { return (*static_cast<Sections*>(sections))[index]; }
+Dwarf_Small length_size(void* /*sections*/) { return 4; }
+Dwarf_Small pointer_size(void* /*sections*/) { return 8; }
+Dwarf_Unsigned section_count(void* sections) { return static_cast<Sections*>(sections)->size(); }
+
+template <typename Index>
+int load_section(void* sections, Index index, Dwarf_Small** data, int* error) {
+  const DwarfSection& section = section_at(sections, index);
+  const attach::Bytes bytes = section.load ? section.load() : attach::Bytes();
+  // libdwarf writes to a section only to relocate it, and is given no relocations.
+  *data = const_cast<Dwarf_Small*>(bytes.data());
+  *error = DW_DLE_ZLIB_DATA_ERROR;
+  return bytes.size() == section.size ? DW_DLV_OK : DW_DLV_ERROR;
+}
+
+#ifdef DW_LIBDWARF_VERSION_MAJOR
+
+using Interface = Dwarf_Obj_Access_Interface_a;
+
+int describe_section(void* sections, Dwarf_Unsigned index, Dwarf_Obj_Access_Section_a* description, int* /*error*/) {
+  const DwarfSection& section = section_at(sections, index);
+  *description = {};
+  description->as_name = section.name.c_str();
+  description->as_addr = section.address;
+  description->as_size = section.size;
+  return DW_DLV_OK;
+}
+
+Dwarf_Small byte_order(void* /*sections*/) { return DW_END_little; }
+Dwarf_Unsigned file_size(void* /*sections*/) { return INT64_MAX; }
+
+constexpr Dwarf_Obj_Access_Methods_a methods = {describe_section, byte_order,    length_size,
+                                                pointer_size,     file_size,     section_count,
+                                                load_section<Dwarf_Unsigned>};
+
+#else
+
+using Interface = Dwarf_Obj_Access_Interface;
+
+int describe_section(void* sections, Dwarf_Half index, Dwarf_Obj_Access_Section* description, int* /*error*/) {
+  const DwarfSection& section = section_at(sections, index);
+  *description = {};
+  description->name = section.name.c_str();
+  description->addr = section.address;
+  description->size = section.size;
+  return DW_DLV_OK;
+}
+
+Dwarf_Endianness byte_order(void* /*sections*/) { return DW_OBJECT_LSB; }
+
+constexpr Dwarf_Obj_Access_Methods methods = {describe_section, byte_order,    length_size,
+                                              pointer_size,     section_count, load_section<Dwarf_Half>};
+
+#endif
+
+}  // namespace
+
+struct DwarfSession::Access {
+  Sections sections;
+  Interface interface = {&sections, &methods};
+};
+
+DwarfSession::DwarfSession(std::vector<DwarfSection> sections) : access_(std::make_unique<Access>()) {
+  // Else libdwarf keeps a tree of all that it allocates, which doubles the time. Our wrappers free everything.
+  dwarf_set_de_alloc_flag(0);
+  // As in an ELF file, the first section is a blank.
+  sections.insert(sections.begin(), DwarfSection());
+  access_->sections = std::move(sections);
+  Dwarf_Debug opened = nullptr;
+  if (call(dwarf_object_init_b, &access_->interface, nullptr, nullptr, unsigned{DW_GROUPNUMBER_ANY}, &opened)) handle_ = opened;
+}
+
+attach::Bytes DwarfSession::contents(std::string_view section) const {
+  const auto found = std::ranges::find(access_->sections, section, &DwarfSection::name);
+  return found != access_->sections.end() ? found->load() : attach::Bytes();
+}
+
+#ifdef DW_LIBDWARF_VERSION_MAJOR
+
+DwarfSession::~DwarfSession() {
+  if (handle_ != nullptr) dwarf_object_finish(handle_);
+}
+
+void DwarfSession::free_ranges(Dwarf_Ranges* ranges, Dwarf_Signed count) const { dwarf_dealloc_ranges(handle_, ranges, count); }
+
+void DwarfSession::free_frame_lists(Dwarf_Cie* cies, Dwarf_Signed cie_count, Dwarf_Fde* fdes, Dwarf_Signed fde_count) const {
+  dwarf_dealloc_fde_cie_list(handle_, cies, cie_count, fdes, fde_count);
+}
+
+std::int64_t offset_of(const Dwarf_Regtable_Entry3& entry) { return static_cast<std::int64_t>(entry.dw_offset); }
+
+attach::Bytes expression_of(const Dwarf_Regtable_Entry3& entry) {
+  return {static_cast<const std::uint8_t*>(entry.dw_block.bl_data), entry.dw_block.bl_len};
+}
+
+#else
+
+DwarfSession::~DwarfSession() {
+  if (handle_ != nullptr) call(dwarf_object_finish, handle_);
+}
+
+void DwarfSession::free_ranges(Dwarf_Ranges* ranges, Dwarf_Signed count) const { dwarf_ranges_dealloc(handle_, ranges, count); }
+
+void DwarfSession::free_frame_lists(Dwarf_Cie* cies, Dwarf_Signed cie_count, Dwarf_Fde* fdes, Dwarf_Signed fde_count) const {
+  dwarf_fde_cie_list_dealloc(handle_, cies, cie_count, fdes, fde_count);
+}
+
+std::int64_t offset_of(const Dwarf_Regtable_Entry3& entry) { return static_cast<std::int64_t>(entry.dw_offset_or_block_len); }
+
+attach::Bytes expression_of(const Dwarf_Regtable_Entry3& entry) {
+  return {static_cast<const std::uint8_t*>(entry.dw_block_ptr), entry.dw_offset_or_block_len};
+}
+
+#endif
+
+}  // namespace sampler::symbols

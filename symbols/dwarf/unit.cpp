@@ -1,0 +1,86 @@
+#include "symbols/dwarf/unit.h"
+
+namespace sampler::symbols {
+namespace {
+
+constexpr int deepest_nesting = 512;
+
+std::uint32_t small_number(const Die& die, Dwarf_Half attribute) {
+  return static_cast<std::uint32_t>(die.number(attribute).value_or(0));
+}
+
+}  // namespace
+
+Unit::Unit(const DwarfSession& session, Die root)
+    : session_(session),
+      root_(std::move(root)),
+      base_(root_.low_pc().value_or(0)),
+      lines_(session.contents(".debug_line"), root_.section_offset(DW_AT_stmt_list).value_or(UINT64_MAX)),
+      files_(root_.source_files()) {
+  index_functions(root_, false, 0);
+  sort_by_start(functions_);
+}
+
+void Unit::index_functions(const Die& parent, bool everywhere, int depth) {
+  if (depth > deepest_nesting) return;
+  for (Die die = parent.first_child(); die; die = die.next_sibling()) {
+    const unsigned tag = die.tag();
+    if (tag == DW_TAG_subprogram) {
+      for (const AddressRange& range : die.ranges(base_)) functions_.push_back({range, die.offset()});
+    }
+    if (everywhere || tag == DW_TAG_namespace) index_functions(die, everywhere, depth + 1);
+  }
+}
+
+// Most of a unit is types. Only lambdas, local classes and some of Rust's methods have their code inside those.
+const Unit::Code* Unit::find_function(std::uint64_t address) {
+  const Code* function = find_holder(functions_, address);
+  if (function != nullptr || std::exchange(searched_everywhere_, true)) return function;
+  functions_.clear();
+  index_functions(root_, true, 0);
+  sort_by_start(functions_);
+  return find_holder(functions_, address);
+}
+
+void Unit::index_calls(const Die& parent, std::vector<Code>& calls, int depth) const {
+  if (depth > deepest_nesting) return;
+  for (Die die = parent.first_child(); die; die = die.next_sibling()) {
+    const unsigned tag = die.tag();
+    if (tag == DW_TAG_inlined_subroutine) {
+      for (const AddressRange& range : die.ranges(base_)) calls.push_back({range, die.offset()});
+    }
+    if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) index_calls(die, calls, depth + 1);
+  }
+}
+
+std::string Unit::file_name(std::uint64_t number) const {
+  const std::uint64_t index = number - lines_.first_file();
+  return index < files_.size() ? files_[index] : std::string();
+}
+
+std::vector<SourceFrame> Unit::frames_at(std::uint64_t address, DieNames& names) {
+  std::vector<SourceFrame> frames(1);
+  if (const Code* function = find_function(address)) {
+    frames.back() = names.function(function->die);
+    const auto [calls, is_new] = calls_.try_emplace(function->die);
+    if (is_new) index_calls(Die::at(session_, function->die), calls->second, 0);
+    for (const Code& call : calls->second) {
+      if (!call.contains(address)) continue;
+      const Die site = Die::at(session_, call.die);
+      frames.back().file = file_name(site.number(DW_AT_call_file).value_or(UINT64_MAX));
+      frames.back().line = small_number(site, DW_AT_call_line);
+      frames.back().discriminator = small_number(site, DW_AT_GNU_discriminator);
+      frames.push_back(names.function(call.die));
+      if (frames.back().name.empty()) frames.back().name = "[inlined]";
+    }
+  }
+  if (const LineTable::Row* row = lines_.find(address)) {
+    frames.back().file = file_name(row->file);
+    frames.back().line = row->line;
+    frames.back().discriminator = row->discriminator;
+  }
+  std::ranges::reverse(frames);
+  return frames;
+}
+
+}  // namespace sampler::symbols

@@ -1,0 +1,75 @@
+#include "symbols/elf/symbol_table.h"
+
+#include <tuple>
+
+namespace sampler::symbols {
+namespace {
+
+// Of several names for one address, the lowest rank is the one that a programmer would call.
+auto rank(const SymbolTable::Entry& entry) {
+  return std::tuple(!entry.has_size, entry.binding == STB_LOCAL, entry.name.find_first_not_of('_'), entry.name.size(),
+                    entry.name);
+}
+
+}  // namespace
+
+SymbolTable::SymbolTable(const ElfFile& file, const ElfFile* debug_file) {
+  add_symbols(file);
+  if (debug_file != nullptr) add_symbols(*debug_file);
+  std::ranges::sort(entries_, [](const Entry& a, const Entry& b) {
+    return a.start != b.start ? a.start < b.start : rank(a) < rank(b);
+  });
+
+  std::size_t kept = 0;
+  for (const Entry& entry : entries_) {
+    if (kept > 0) {
+      Entry& previous = entries_[kept - 1];
+      const bool is_inner_label = !entry.has_size && previous.has_size && previous.contains(entry.start);
+      if (previous.start == entry.start || is_inner_label) continue;
+      if (!previous.has_size) previous.end = std::min(previous.end, entry.start);
+    }
+    entries_[kept++] = entry;
+  }
+  entries_.resize(kept);
+}
+
+void SymbolTable::add_symbols(const ElfFile& file) {
+  for (const ElfSection& table : file.sections()) {
+    const bool is_complete = table.header().sh_type == SHT_SYMTAB;
+    if (!is_complete && table.header().sh_type != SHT_DYNSYM) continue;
+    const Bytes names = file.linked_contents(table);
+    for (ByteReader reader(table.contents()); !reader.at_end();) {
+      const auto symbol = reader.read<Elf64_Sym>();
+      const unsigned type = ELF64_ST_TYPE(symbol.st_info);
+      if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) continue;
+      if (symbol.st_shndx >= file.sections().size() || !file.sections()[symbol.st_shndx].is_code()) continue;
+      // The next exported symbol says nothing of where this one ends: stripped functions may lie between.
+      if (symbol.st_size == 0 && !is_complete) continue;
+
+      std::string_view name = text_at(names, symbol.st_name);
+      name = name.substr(0, std::min(name.find("@@"), name.find("@GLIBC")));
+      const std::uint64_t end =
+          symbol.st_size > 0 ? symbol.st_value + symbol.st_size : file.sections()[symbol.st_shndx].addresses().end;
+      if (name.empty() || end <= symbol.st_value) continue;
+      entries_.push_back({{{symbol.st_value, end}, name}, symbol.st_size > 0, static_cast<std::uint8_t>(ELF64_ST_BIND(symbol.st_info))});
+    }
+  }
+}
+
+const SymbolTable::Entry* SymbolTable::find(std::uint64_t address) const {
+  // Assembly may put one function inside another.
+  constexpr int most_nested = 4;
+  auto entry = first_above(entries_, address);
+  for (int tried = 0; tried < most_nested && entry != entries_.begin(); ++tried) {
+    if ((--entry)->contains(address)) return &*entry;
+  }
+  return nullptr;
+}
+
+AddressRange SymbolTable::gap_around(std::uint64_t address) const {
+  const auto above = first_above(entries_, address);
+  const std::uint64_t start = above == entries_.begin() ? 0 : std::prev(above)->end;
+  return {start <= address ? start : 0, above == entries_.end() ? UINT64_MAX : above->start};
+}
+
+}  // namespace sampler::symbols

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "symbols/elf/elf_file.h"
+#include "symbols/module.h"
+
+namespace sampler::symbols {
+
+// The code symbols of a file and of its debug file, one for each start address.
+class SymbolTable {
+ public:
+  struct Entry : Symbol {
+    bool has_size = true;  // else it is taken to end where the next symbol starts or its section ends
+    std::uint8_t binding = 0;
+  };
+
+  // `debug_file` may be null. Both must outlive the table.
+  SymbolTable(const ElfFile& file, const ElfFile* debug_file);
+
+  const Entry* find(std::uint64_t address) const;
+
+  // From the end of the symbol below `address` to the start of the one above.
+  AddressRange gap_around(std::uint64_t address) const;
+
+ private:
+  void add_symbols(const ElfFile& file);
+
+  std::vector<Entry> entries_;
+};
+
+}  // namespace sampler::symbols

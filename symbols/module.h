@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "attach/memory_map.h"
+#include "symbols/address_range.h"
+#include "symbols/frame_rule.h"
+#include "symbols/source_frame.h"
+
+namespace sampler::symbols {
+
+using ModuleId = std::uint32_t;
+
+struct Symbol : AddressRange {
+  std::string_view name;  // lives as long as its module
+};
+
+// Where a part of a file lies among the file's own addresses.
+struct Segment : AddressRange {
+  std::uint64_t file_offset = 0;
+};
+
+// A file of code. Addresses here are the file's own, the same in every process that maps it.
+// Tables are read when first asked for, so one thread must own all modules.
+// This base class stands for a file that cannot be read, and knows nothing.
+class Module {
+ public:
+  Module(ModuleId id, std::string path) : id_(id), path_(std::move(path)) {}
+  Module(const Module&) = delete;
+  Module& operator=(const Module&) = delete;
+  virtual ~Module() = default;
+
+  ModuleId id() const { return id_; }
+  const std::string& path() const { return path_; }
+  std::string_view file_name() const { return std::string_view(path_).substr(path_.rfind('/') + 1); }
+
+  virtual bool is_readable() const { return false; }
+  virtual std::string build_id() const { return {}; }
+  virtual std::vector<Segment> code_segments() const { return {}; }
+  virtual std::uint64_t entry_point() const { return 0; }
+  virtual bool is_go() const { return false; }
+
+  // From `address` to the end of its segment.
+  virtual attach::Bytes code_at(std::uint64_t /*address*/) const { return {}; }
+
+  virtual std::optional<FrameRule> frame_rule(std::uint64_t /*address*/) { return std::nullopt; }
+  // The function around `address` according to the unwind tables.
+  virtual std::optional<AddressRange> unwind_range(std::uint64_t /*address*/) { return std::nullopt; }
+  virtual std::optional<Symbol> symbol(std::uint64_t /*address*/) { return std::nullopt; }
+  // The stretch of code around `address` that neither a symbol nor an unwind table covers.
+  virtual std::optional<AddressRange> uncharted_range(std::uint64_t /*address*/) { return std::nullopt; }
+
+  // From debug information: the innermost inlined call first, the function that holds them all last.
+  virtual std::vector<SourceFrame> source_frames(std::uint64_t /*address*/) { return {}; }
+  virtual bool has_debug_info() { return false; }
+  // Files that were found where its debug file belongs, but come from another build.
+  virtual std::vector<std::string> refused_debug_files() { return {}; }
+
+ private:
+  ModuleId id_;
+  std::string path_;
+};
+
+}  // namespace sampler::symbols

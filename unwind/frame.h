@@ -1,0 +1,55 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "symbols/module.h"
+
+namespace sampler::unwind {
+
+// A place in a piece of code. Not an address: those are reused, and differ from process to process.
+// For a caller, `offset` lies inside its call instruction, as the return address may be in the next function.
+struct Frame {
+  symbols::ModuleId code = 0;
+  std::uint64_t offset = 0;
+
+  auto operator<=>(const Frame&) const = default;
+};
+
+struct FrameHash {
+  std::size_t operator()(const Frame& frame) const noexcept {
+    return (frame.offset ^ std::uint64_t{frame.code} << 44) * 0x9e3779b97f4a7c15U >> 16;
+  }
+};
+
+// Leaf first.
+using Frames = std::vector<Frame>;
+
+enum class WalkEnd : std::uint8_t {
+  root,
+  no_unwind_info,
+  missing_register,
+  outside_snapshot,
+  bad_return_address,
+  unknown_code,
+  no_progress,
+  too_deep,
+};
+
+constexpr std::string_view describe(WalkEnd end) {
+  switch (end) {
+    case WalkEnd::root: return "complete";
+    case WalkEnd::no_unwind_info: return "no unwind information";
+    case WalkEnd::missing_register: return "a register is not known";
+    case WalkEnd::outside_snapshot: return "beyond the copied stack";
+    case WalkEnd::bad_return_address: return "no valid return address";
+    case WalkEnd::unknown_code: return "code that was being mapped or unmapped";
+    case WalkEnd::no_progress: return "the stack loops";
+    case WalkEnd::too_deep: break;
+  }
+  return "too deep";
+}
+
+}  // namespace sampler::unwind

@@ -1,0 +1,60 @@
+#include "unwind/step.h"
+
+#include "unwind/expression.h"
+
+namespace sampler::unwind {
+namespace {
+
+using symbols::ValueRule;
+namespace reg = attach::reg;
+
+Value follow(const ValueRule& rule, std::optional<std::uint64_t> cfa, const attach::Registers& registers, StackReader& stack) {
+  const auto offset = static_cast<std::uint64_t>(rule.offset);
+  switch (rule.kind) {
+    case ValueRule::Kind::at_cfa:
+      if (!cfa) break;
+      return Value::or_else(stack.read(*cfa + offset), WalkEnd::outside_snapshot);
+    case ValueRule::Kind::is_cfa:
+      if (!cfa) break;
+      return {*cfa + offset};
+    case ValueRule::Kind::is_register:
+      if (const auto value = registers.get(rule.source)) return {*value + offset};
+      return {0, WalkEnd::missing_register};
+    case ValueRule::Kind::is_expression: return evaluate(rule.expression, cfa, registers, stack);
+    case ValueRule::Kind::at_expression: {
+      const Value address = evaluate(rule.expression, cfa, registers, stack);
+      return address.failure ? address : Value::or_else(stack.read(address.number), WalkEnd::outside_snapshot);
+    }
+    case ValueRule::Kind::undefined: break;
+  }
+  return {0, WalkEnd::no_unwind_info};
+}
+
+}  // namespace
+
+std::optional<WalkEnd> step(const symbols::FrameRule& rule, attach::Registers& registers, StackReader& stack) {
+  if (rule.return_address.kind == ValueRule::Kind::undefined) return WalkEnd::root;
+  const Value cfa = follow(rule.cfa, std::nullopt, registers, stack);
+  if (cfa.failure) return cfa.failure;
+  const Value return_address = follow(rule.return_address, cfa.number, registers, stack);
+  if (return_address.failure) return return_address.failure;
+
+  attach::Registers caller = registers;
+  caller.keep_only(reg::callee_saved);
+  caller.set(reg::sp, cfa.number);
+  caller.set(reg::pc, return_address.number);
+  for (const symbols::SavedRegister& saved : rule.saved) {
+    const Value value = follow(saved.rule, cfa.number, registers, stack);
+    if (!value.failure) {
+      caller.set(saved.number, value.number);
+    } else if (saved.number != reg::sp) {
+      caller.forget(saved.number);
+    } else {
+      return value.failure;
+    }
+  }
+  registers = caller;
+  return std::nullopt;
+}
+
+}  // namespace sampler::unwind

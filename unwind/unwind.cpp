@@ -1,0 +1,158 @@
+#include "unwind/unwind.h"
+
+#include <array>
+
+#include "symbols/byte_reader.h"
+#include "unwind/step.h"
+#include "unwind/x86_64/code_patterns.h"
+
+namespace sampler::unwind {
+namespace {
+
+namespace reg = attach::reg;
+
+constexpr int most_signal_frames = 4096;
+
+// An address of the process, and what is known of the code there.
+struct Location {
+  const symbols::MappedCode* code = nullptr;
+  std::uint64_t offset = 0;
+  const Place* place = nullptr;  // null for code from no file
+};
+
+class Walker {
+ public:
+  Walker(const attach::Snapshot& snapshot, const symbols::AddressSpace& space, RuleCache& cache, Frames& frames)
+      : time_(snapshot.time), registers_(snapshot.registers), stack_(snapshot.stack), space_(space), cache_(cache), frames_(frames) {}
+
+  Walk run(std::span<FrameStepper* const> steppers) {
+    std::optional<WalkEnd> end;
+    if (!registers_.has(reg::pc) || !registers_.has(reg::sp)) end = WalkEnd::missing_register;
+    while (!end) end = frames_.size() < max_frames ? visit_frame(steppers) : WalkEnd::too_deep;
+    return {*end, stack_.last_piece(), stack_.read_end()};
+  }
+
+ private:
+  Location locate(std::uint64_t address) const {
+    const symbols::MappedCode* code = space_.find(address);
+    if (code == nullptr) return {};
+    const std::uint64_t offset = address - code->bias;
+    return {code, offset, code->module->is_readable() ? &cache_.at(*code->module, offset) : nullptr};
+  }
+
+  Place::Return judge_return(const Location& call, std::uint64_t address) const {
+    if (call.place != nullptr) return call.place->as_return;
+    std::array<std::uint8_t, longest_call> before{};
+    const bool follows_call = call.code != nullptr && space_.read_live_code(address - before.size(), before) && ends_with_call(before);
+    return follows_call ? Place::Return::after_call : Place::Return::invalid;
+  }
+
+  std::optional<WalkEnd> visit_frame(std::span<FrameStepper* const> steppers) {
+    const std::uint64_t sp = registers_.sp();
+    for (FrameStepper* stepper : steppers) {
+      const FrameStepper::Outcome outcome = stepper->step(time_, registers_, stack_, frames_);
+      if (outcome == FrameStepper::Outcome::not_mine) continue;
+      if (outcome != FrameStepper::Outcome::stepped) return outcome == FrameStepper::Outcome::root ? WalkEnd::root : WalkEnd::no_unwind_info;
+      was_interrupted_ = false;
+      return registers_.sp() > sp ? std::nullopt : std::optional(WalkEnd::no_progress);
+    }
+
+    const std::uint64_t pc = registers_.pc();
+    Location here = locate(was_interrupted_ ? pc : pc - 1);
+    if (was_interrupted_ && here.code == nullptr) return WalkEnd::unknown_code;
+    if (!was_interrupted_) {
+      const Place::Return kind = judge_return(here, pc);
+      if (kind == Place::Return::planted) here = locate(pc);
+      if (kind == Place::Return::invalid || here.code == nullptr) return WalkEnd::bad_return_address;
+    }
+    frames_.push_back({here.code->module->id(), here.offset});
+    if (here.place != nullptr && here.place->ends_walk) {
+      return here.place->is_root_as_caller && !was_interrupted_ ? WalkEnd::root : WalkEnd::no_unwind_info;
+    }
+    return here.place != nullptr && here.place->rule ? step_by_rule(here, *here.place->rule) : step_by_frame_pointer(here);
+  }
+
+  std::optional<WalkEnd> step_by_rule(const Location& here, const symbols::FrameRule& rule) {
+    const std::uint64_t sp = registers_.sp();
+    auto end = step(rule, registers_, stack_);
+    // The kernel does not show the rbp of a blocked thread.
+    if (end == WalkEnd::missing_register && !registers_.has(reg::fp)) {
+      if (const auto size = cache_.frame_size(*here.code->module, here.offset)) {
+        registers_.set(reg::fp, sp + *size);
+        end = step(rule, registers_, stack_);
+      }
+    }
+    if (end) return end;
+
+    // `vfork` keeps its return address in a register, so its caller's sp is its own.
+    const bool went_up = registers_.sp() > sp || (registers_.sp() == sp && was_interrupted_);
+    was_interrupted_ = rule.is_signal_frame;
+    if (rule.is_signal_frame) return ++signal_frames_ > most_signal_frames ? std::optional(WalkEnd::no_progress) : std::nullopt;
+    if (!went_up) return WalkEnd::no_progress;
+    return registers_.pc() == 0 && !here.place->rule_is_derived ? std::optional(WalkEnd::root) : std::nullopt;
+  }
+
+  // If this function has no frame of its own, rbp is that of a caller, and following it would skip callers unseen.
+  std::optional<WalkEnd> step_by_frame_pointer(const Location& here) {
+    constexpr std::uint64_t largest_frame = 64U << 10;
+    const auto fp = registers_.get(reg::fp);
+    if (!fp) return WalkEnd::missing_register;
+    const std::uint64_t sp = registers_.sp();
+    attach::Registers caller = registers_;
+    if (*fp - sp > largest_frame || *fp % sizeof(std::uint64_t) != 0 || step(frame_pointer_rule(), caller, stack_)) {
+      return WalkEnd::no_unwind_info;
+    }
+    if (!was_called_from(here, caller.pc()) && holds_return_address(sp, *fp)) return WalkEnd::no_unwind_info;
+    registers_ = caller;
+    was_interrupted_ = false;
+    return std::nullopt;
+  }
+
+  bool was_called_from(const Location& here, std::uint64_t return_address) const {
+    const auto function = here.code->module->symbol(here.offset);
+    const symbols::MappedCode* caller = space_.find(return_address - 1);
+    if (!function || caller == nullptr) return false;
+    const auto distance =
+        direct_call_distance(symbols::slice(caller->module->code_at(return_address - caller->bias - longest_call), 0, longest_call));
+    return distance && return_address + static_cast<std::uint64_t>(*distance) == function->start + here.code->bias;
+  }
+
+  bool holds_return_address(std::uint64_t start, std::uint64_t end) {
+    for (std::uint64_t slot = start; slot < end; slot += sizeof(std::uint64_t)) {
+      const std::uint64_t value = stack_.read(slot).value_or(0);
+      if (judge_return(locate(value - 1), value) != Place::Return::invalid) return true;
+    }
+    return false;
+  }
+
+  attach::Time time_;
+  attach::Registers registers_;
+  StackReader stack_;
+  const symbols::AddressSpace& space_;
+  RuleCache& cache_;
+  Frames& frames_;
+  bool was_interrupted_ = true;  // so its pc is the next instruction to run, not a return address
+  int signal_frames_ = 0;
+};
+
+Walk adopt_ready_frames(std::span<const std::uint64_t> addresses, const symbols::AddressSpace& space, Frames& frames) {
+  for (const std::uint64_t pc : addresses) {
+    const std::uint64_t address = frames.empty() ? pc : pc - 1;
+    const symbols::MappedCode* code = space.find(address);
+    if (code == nullptr) return {WalkEnd::unknown_code};
+    frames.push_back({code->module->id(), address - code->bias});
+  }
+  return {WalkEnd::root};
+}
+
+}  // namespace
+
+Walk unwind(const attach::Snapshot& snapshot, const symbols::AddressSpace& space, RuleCache& cache, Frames& frames,
+            std::span<FrameStepper* const> steppers) {
+  frames.clear();
+  cache.trim();
+  if (!snapshot.ready_frames.empty()) return adopt_ready_frames(snapshot.ready_frames, space, frames);
+  return Walker(snapshot, space, cache, frames).run(steppers);
+}
+
+}  // namespace sampler::unwind

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "attach/file_bytes.h"
+#include "symbols/frame_rule.h"
+
+// What a few bytes of x86-64 code tell about a frame.
+namespace sampler::unwind {
+
+constexpr std::size_t longest_call = 7;
+
+// Whether `code` ends with a call instruction.
+bool ends_with_call(attach::Bytes code);
+
+// If `code` ends with a direct call: how far its target is from that end.
+std::optional<std::int64_t> direct_call_distance(attach::Bytes code);
+
+// The two instructions to which a signal handler returns. `signal_return_call` is where the second starts.
+bool starts_signal_return(attach::Bytes code);
+constexpr std::size_t signal_return_call = 7;
+
+// glibc's `__start_context`, to which the first function of a `makecontext` fiber returns.
+bool starts_fiber_exit(attach::Bytes code);
+
+// The code at which the kernel starts a program or the dynamic loader.
+bool starts_program(attach::Bytes code);
+
+// Where the kernel keeps the interrupted registers, as seen from the signal return.
+const symbols::FrameRule& signal_frame_rule();
+
+// For a function that began with `push %rbp; mov %rsp, %rbp`.
+const symbols::FrameRule& frame_pointer_rule();
+
+}  // namespace sampler::unwind
