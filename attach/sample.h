@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -15,7 +16,7 @@ namespace sampler::attach {
 // What the engine and the sink both keep of a thread. It lives as long as either still speaks of the thread.
 struct ThreadLink {
   StackHints hints;
-  std::size_t last_stack = 0;  // the sink's own note of where `Sample::Kind::same_stack` goes
+  std::optional<std::size_t> last_stack;  // the sink's own note of where `Sample::Kind::same_stack` goes
 };
 
 // Some of a thread's time, and where it went.

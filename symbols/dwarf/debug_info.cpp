@@ -7,7 +7,7 @@
 namespace sampler::symbols {
 namespace {
 
-constexpr std::size_t most_lines_kept = 500'000;
+constexpr std::size_t most_lines_kept = 1'500'000;
 
 // libdwarf loads some sections as soon as it sees them, such as the large location lists.
 std::vector<DwarfSection> only_needed(std::vector<DwarfSection> sections) {

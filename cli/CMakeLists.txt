@@ -1,0 +1,30 @@
+sampler_library(cli
+  command_line.cpp
+  log.cpp
+  thread_filter.cpp
+  units.cpp
+  commands/attach.cpp
+  commands/dump.cpp
+  commands/run.cpp
+  dump/deadlocks.cpp
+  dump/json.cpp
+  dump/text.cpp
+  linux/signals.cpp
+  linux/terminal.cpp
+  recorder/destinations.cpp
+  recorder/frame_names.cpp
+  recorder/profile_builder.cpp
+  recorder/recorder.cpp
+  recorder/stack_counts.cpp
+  recorder/summary.cpp
+  recorder/unnamed_modules.cpp
+  recorder/worker.cpp)
+target_compile_definitions(sampler_cli PRIVATE SAMPLER_VERSION="${PROJECT_VERSION}")
+target_link_libraries(sampler_cli
+  PUBLIC sampler_attach sampler_symbols sampler_unwind sampler_output
+  PRIVATE CLI11::CLI11 deps::re2 fmt::fmt nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads)
+
+add_executable(sampler main.cpp)
+target_link_libraries(sampler PRIVATE sampler_cli)
+set_target_properties(sampler PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS sampler)

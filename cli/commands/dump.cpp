@@ -1,0 +1,62 @@
+#include <fmt/core.h>
+
+#include "attach/error.h"
+#include "cli/commands/commands.h"
+#include "cli/dump/dump.h"
+#include "cli/exit_status.h"
+#include "cli/log.h"
+#include "cli/signals.h"
+#include "output/files.h"
+#include "unwind/unwind.h"
+
+namespace sampler::cli {
+namespace {
+
+void add_threads(const std::shared_ptr<attach::Process>& process, const attach::ThreadFilter& wants_thread, Dump& dump) {
+  std::optional<symbols::AddressSpace> space;
+  unwind::RuleCache rules;
+  const auto walk = [&](const attach::Inspection& inspection, const attach::Snapshot& snapshot, unwind::Frames& frames) {
+    if (!space) space.emplace(process, *inspection.code, dump.modules);
+    return unwind::unwind(snapshot, *space, rules, frames).end;
+  };
+  attach::Inspection inspection =
+      attach::inspect(process, wants_thread, [&](const attach::Inspection& so_far, const attach::Snapshot& snapshot) {
+        unwind::Frames frames;
+        return walk(so_far, snapshot, frames) == unwind::WalkEnd::missing_register;
+      });
+
+  for (attach::InspectedThread& thread : inspection.threads) {
+    DumpedThread dumped = {thread.label, thread.state, thread.wait};
+    if (thread.snapshot) dumped.end = walk(inspection, *thread.snapshot, dumped.frames);
+    if (thread.call_shortened) {
+      log::warning(fmt::format("the stop cut a system call of thread {} short", thread.label.thread_id));
+    }
+    for (const unwind::Frame& frame : dumped.frames) dump.names.add(frame);
+    dump.threads.push_back(std::move(dumped));
+  }
+}
+
+}  // namespace
+
+int dump_command(const std::string& target, const DumpOptions& options) {
+  const auto process = attach::open_process(target, options.children);
+  Dump dump(process->id(), options.naming);
+
+  // Dying while a thread is held could leave its system call unmended.
+  catch_stop_signals(true);
+  add_threads(process, options.wants_thread, dump);
+  if (options.children) {
+    for (const auto& child : attach::open_descendants(*process)) add_threads(child, options.wants_thread, dump);
+  }
+  if (dump.threads.empty() && options.wants_thread) {
+    throw attach::Error(fmt::format("no thread of process {} matches --thread", process->id()), "leave the flag out to see their names");
+  }
+  if (dump.threads.empty()) throw attach::Error(fmt::format("process {} has exited", process->id()), "start it again");
+
+  dump.names.name_all();
+  dump.deadlocks = find_deadlocks(dump.threads);
+  output::write_file(std::string(output::standard_output), options.json ? dump_as_json(dump) : dump_as_text(dump));
+  return exit_status::done;
+}
+
+}  // namespace sampler::cli

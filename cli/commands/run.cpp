@@ -1,0 +1,40 @@
+#include <algorithm>
+#include <exception>
+
+#include "attach/command.h"
+#include "cli/commands/commands.h"
+#include "cli/recorder/recorder.h"
+#include "cli/signals.h"
+#include "cli/usage_error.h"
+#include "output/files.h"
+
+namespace sampler::cli {
+
+int run_command(const std::vector<std::string>& command, const RecordOptions& options) {
+  if (command.empty()) throw UsageError("there is no command to run", "give it after --, as in `sampler run -- make -j2`");
+  const OutputOptions& files = options.output;
+  if (std::ranges::count(files.paths, output::standard_output) > 0 || files.stats_path == output::standard_output) {
+    throw UsageError("`run` cannot write to stdout, which belongs to the command", "name a file, as in -o profile.folded");
+  }
+  Recorder recorder(options);
+
+  catch_stop_signals(true);
+  attach::Command child(command);
+  forward_stop_signals(child.id());
+  catch_stop_signals();
+
+  // Whatever goes wrong with the recording, the command runs to its end.
+  std::exception_ptr failure;
+  try {
+    // A progress line would be mixed into the command's own output.
+    recorder.record(child.id(), child.open(), Recorder::Progress::hidden);
+  } catch (const std::exception&) {
+    failure = std::current_exception();
+  }
+  const int status = child.wait();
+  forward_stop_signals(0);
+  if (failure) std::rethrow_exception(failure);
+  return status;
+}
+
+}  // namespace sampler::cli

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "attach/inspection.h"
+#include "cli/options.h"
+#include "cli/recorder/frame_names.h"
+
+namespace sampler::cli {
+
+struct DumpedThread {
+  attach::ThreadLabel label;
+  attach::ThreadState state = attach::ThreadState::running;
+  std::optional<attach::Wait> wait;
+  unwind::Frames frames;
+  std::optional<unwind::WalkEnd> end;  // none if it could not be caught
+
+  std::string_view how_it_ends() const { return end ? unwind::describe(*end) : "the thread could not be stopped"; }
+};
+
+// Threads of which each waits for the next, and the last for the first.
+using Deadlock = std::vector<const DumpedThread*>;
+
+struct Dump {
+  Dump(attach::ProcessId id, const NamingOptions& naming)
+      : process_id(id), modules(naming.debug_folders), names(modules, naming.no_symbols) {}
+
+  attach::ProcessId process_id;
+  symbols::ModuleSet modules;
+  FrameNames names;
+  std::vector<DumpedThread> threads;
+  std::vector<Deadlock> deadlocks;
+};
+
+std::vector<Deadlock> find_deadlocks(const std::vector<DumpedThread>& threads);
+
+// Threads with the same state, wait and stack are shown once.
+std::string dump_as_text(const Dump& dump);
+std::string dump_as_json(const Dump& dump);
+
+}  // namespace sampler::cli

@@ -1,0 +1,68 @@
+#include "cli/signals.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+
+namespace sampler::cli {
+namespace {
+
+std::atomic<bool> stop = false;
+std::atomic<pid_t> forward_to = 0;
+std::atomic<int> not_forwarded = 0;
+
+void on_stop_signal(int number, siginfo_t* info, void* /*context*/) {
+  const int saved_errno = errno;
+  stop = true;
+  const pid_t command = forward_to;
+  if (info->si_code != SI_KERNEL && command == 0) not_forwarded = number;
+  if (info->si_code != SI_KERNEL && command != 0 && info->si_pid != command) ::kill(command, number);
+  errno = saved_errno;
+}
+
+// A handler, unlike SIG_IGN, is not passed on to a command.
+void do_nothing(int /*number*/, siginfo_t* /*info*/, void* /*context*/) {}
+
+void handle(int number, void (*handler)(int, siginfo_t*, void*), bool keep_ignored) {
+  struct sigaction action = {};
+  if (keep_ignored && ::sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN) return;
+  action = {};
+  action.sa_sigaction = handler;
+  action.sa_flags = SA_SIGINFO | SA_RESTART;
+  ::sigaction(number, &action, nullptr);
+}
+
+}  // namespace
+
+void catch_stop_signals(bool keep_ignored) {
+  // A script's `sampler attach ... &` starts with INT ignored, and is then ended with `kill -INT`.
+  handle(SIGINT, on_stop_signal, keep_ignored);
+  handle(SIGTERM, on_stop_signal, keep_ignored);
+  handle(SIGHUP, on_stop_signal, true);
+}
+
+std::atomic<bool>& stop_requested() { return stop; }
+
+void forward_stop_signals(attach::ProcessId command) {
+  forward_to = command;
+  const int earlier = not_forwarded.exchange(0);
+  if (earlier != 0 && command != 0) ::kill(command, earlier);
+}
+
+void survive_failed_writes() {
+  for (const int number : {SIGPIPE, SIGXFSZ}) handle(number, do_nothing, true);
+}
+
+void become_background_thread() {
+  sigset_t signals;
+  ::sigfillset(&signals);
+  for (const int fault : {SIGBUS, SIGSEGV, SIGFPE, SIGILL, SIGABRT}) ::sigdelset(&signals, fault);
+  ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  const sched_param no_priority = {};
+  if (::sched_getscheduler(0) == SCHED_OTHER) ::sched_setscheduler(0, SCHED_BATCH, &no_priority);
+}
+
+}  // namespace sampler::cli

@@ -1,0 +1,45 @@
+#include "cli/log.h"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/stdout_sinks.h>
+
+#include "output/text.h"
+
+namespace sampler::cli::log {
+namespace {
+
+spdlog::logger& logger() {
+  static spdlog::logger instance = [] {
+    spdlog::logger made("sampler", std::make_shared<spdlog::sinks::stderr_sink_mt>());
+    made.set_pattern("%v");
+    // A terminal that has hung up must not keep the profile from being saved.
+    made.set_error_handler([](const std::string&) {});
+    return made;
+  }();
+  return instance;
+}
+
+spdlog::level::level_enum convert(Level level) {
+  return level == Level::detail ? spdlog::level::debug : level == Level::info ? spdlog::level::info : spdlog::level::warn;
+}
+
+void write(spdlog::level::level_enum level, std::string_view prefix, std::string_view line) {
+  const std::string text = std::string(prefix) + output::printable(line);
+  logger().log(level, spdlog::string_view_t(text));
+}
+
+}  // namespace
+
+void set_level(Level least) { logger().set_level(convert(least)); }
+bool shows(Level level) { return logger().should_log(convert(level)); }
+
+void detail(std::string_view line) { write(spdlog::level::debug, "", line); }
+void info(std::string_view line) { write(spdlog::level::info, "", line); }
+void warning(std::string_view line) { write(spdlog::level::warn, "sampler: warning: ", line); }
+
+void error(std::string_view cause, std::string_view remedy) {
+  write(spdlog::level::err, "sampler: error: ", cause);
+  write(spdlog::level::err, "  ", remedy);
+}
+
+}  // namespace sampler::cli::log

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "attach/engine.h"
+#include "output/format.h"
+
+namespace sampler::cli {
+
+struct NamingOptions {
+  std::vector<std::string> debug_folders;
+  bool no_symbols = false;
+};
+
+struct OutputOptions {
+  std::vector<std::string> paths;  // none means the default pair of files
+  std::string format;              // empty means by extension
+  std::string stats_path;
+  output::TextOptions text;
+};
+
+struct RecordOptions {
+  attach::SamplingOptions sampling;
+  std::string engine = "auto";
+  NamingOptions naming;
+  OutputOptions output;
+};
+
+struct DumpOptions {
+  attach::ThreadFilter wants_thread;
+  bool children = false;
+  bool json = false;
+  NamingOptions naming;
+};
+
+}  // namespace sampler::cli

@@ -1,0 +1,121 @@
+#include "cli/recorder/destinations.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "cli/usage_error.h"
+#include "output/files.h"
+
+namespace sampler::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string list_formats() {
+  std::vector<std::string> entries;
+  for (const output::Format& format : output::all_formats()) {
+    entries.push_back(fmt::format("{} ({})", format.name, fmt::join(format.extensions, " ")));
+  }
+  return fmt::format("{}", fmt::join(entries, ", "));
+}
+
+const output::Format* format_for(const std::string& path) {
+  std::error_code ignored;
+  const bool is_stream = path == output::standard_output || fs::is_other(path, ignored) || path == "/dev/stdout";
+  const output::Format* format = output::format_of_path(path);
+  if (format == nullptr && is_stream) format = output::format_named("folded");
+  if (format != nullptr) return format;
+  // A folder is wrong whatever the format, and is reported as that.
+  if (fs::is_directory(path, ignored)) output::check_writable(path);
+  throw UsageError(fmt::format("cannot tell the format of '{}' from its extension", path),
+                   "change the extension or pass --format: " + list_formats());
+}
+
+}  // namespace
+
+Destinations::Destinations(OutputOptions options) : options_(std::move(options)) {
+  const output::Format* forced = output::format_named(options_.format);
+  if (forced == nullptr && !options_.format.empty()) {
+    throw UsageError(fmt::format("there is no format '{}'", options_.format), "choose one of: " + list_formats());
+  }
+  default_formats_ = {output::format_named("pprof"), output::format_named("folded")};
+  if (forced != nullptr && options_.paths.empty()) default_formats_ = {forced};
+  for (const std::string& path : options_.paths) named_.push_back({path, forced != nullptr ? forced : format_for(path)});
+  // A reader that is slow must not keep the files from being written.
+  std::ranges::stable_partition(named_, [](const Destination& to) { return to.path != output::standard_output; });
+
+  std::vector<std::string> paths = options_.paths;
+  if (!options_.stats_path.empty()) paths.push_back(options_.stats_path);
+  std::set<fs::path> distinct;
+  for (const std::string& path : paths) {
+    if (distinct.insert(fs::path(path).lexically_normal()).second || path == "/dev/null") continue;
+    throw UsageError(fmt::format("'{}' is given for two outputs", path), "give each output a path of its own");
+  }
+  for (const std::string& path : paths) output::check_writable(path);
+  if (!named_.empty()) return;
+  try {
+    output::check_writable("sampler-PID.pb.gz");
+  } catch (const output::Error& error) {
+    throw output::Error(error.what(), "change to a folder that you may write to, or name a file with -o");
+  }
+}
+
+std::vector<std::string> Destinations::save_under_default_names(const output::Profile& profile, attach::ProcessId id,
+                                                                const std::string& folder) const {
+  std::vector<std::string> files;
+  int number = 1;
+  const auto name_for = [&](const output::Format* format) {
+    return fmt::format("{}sampler-{}{}{}", folder, id, number > 1 ? fmt::format("-{}", number) : "", format->extensions.front());
+  };
+  const auto is_taken = [&](const output::Format* format) {
+    std::error_code ignored;
+    return fs::exists(fs::symlink_status(name_for(format), ignored));
+  };
+  while (std::ranges::any_of(default_formats_, is_taken)) ++number;
+  for (const output::Format* format : default_formats_) {
+    const std::string contents = format->write(profile, options_.text);
+    // Another recording of the same process may end at the same moment.
+    while (!output::write_new_file(name_for(format), contents)) ++number;
+    files.push_back(name_for(format));
+  }
+  return files;
+}
+
+std::string Destinations::rescue(const output::Profile& profile, attach::ProcessId id) const {
+  std::error_code ignored;
+  const std::string temporary = (fs::temp_directory_path(ignored) / "").string();
+  for (const std::string& folder : {named_.empty() ? temporary : std::string(), temporary, std::string("/var/tmp/")}) {
+    try {
+      return fmt::format("the profile was saved as {} instead", fmt::join(save_under_default_names(profile, id, folder), " and "));
+    } catch (const output::Error&) {
+      continue;
+    }
+  }
+  return {};
+}
+
+Destinations::Saved Destinations::save(const output::Profile& profile, attach::ProcessId id) const {
+  Saved saved;
+  const auto attempt = [&](const auto& write) {
+    try {
+      write();
+    } catch (const output::Error& error) {
+      if (!saved.failure) saved.failure = error;
+    }
+  };
+  if (named_.empty()) attempt([&] { saved.files = save_under_default_names(profile, id, ""); });
+  for (const Destination& to : named_) {
+    attempt([&] {
+      output::write_file(to.path, to.format->write(profile, options_.text));
+      if (to.path != output::standard_output) saved.files.push_back(to.path);
+    });
+  }
+  if (!saved.failure) return saved;
+  if (const std::string rescued = rescue(profile, id); !rescued.empty()) saved.failure = output::Error(saved.failure->what(), rescued);
+  return saved;
+}
+
+}  // namespace sampler::cli

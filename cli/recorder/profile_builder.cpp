@@ -1,0 +1,106 @@
+#include "cli/recorder/profile_builder.h"
+
+#include <map>
+#include <set>
+
+#include "output/text.h"
+
+namespace sampler::cli {
+namespace {
+
+using output::Index;
+
+template <typename Item>
+Index append(std::vector<Item>& items, Item item) {
+  items.push_back(std::move(item));
+  return static_cast<Index>(items.size() - 1);
+}
+
+class Builder {
+ public:
+  Builder(const StackCounts& counts, const FrameNames& names, const symbols::ModuleSet& modules)
+      : counts_(counts), names_(names), modules_(modules) {}
+
+  output::Profile build() {
+    add_mappings();
+    for (const StackCounts::Tally& tally : counts_.tallies()) {
+      if (tally.samples > 0 || tally.time > attach::Duration()) add_stack(tally);
+    }
+    return std::move(profile_);
+  }
+
+ private:
+  // In the order in which they were opened: pprof takes the first for the main program.
+  void add_mappings() {
+    std::set<symbols::ModuleId> used;
+    for (const StackCounts::Node& node : counts_.nodes()) used.insert(node.frame.code);
+    used.erase(symbols::anonymous_code);
+    for (const symbols::ModuleId id : used) {
+      const symbols::Module& module = modules_[id];
+      std::vector<symbols::Segment> segments = module.code_segments();
+      if (segments.empty()) segments.push_back({{0, INT64_MAX}});
+      for (const symbols::Segment& segment : segments) {
+        mappings_[id].push_back(append(
+            profile_.mappings, {output::printable(module.path()), module.build_id(), segment.start, segment.end, segment.file_offset}));
+      }
+    }
+  }
+
+  void add_stack(const StackCounts::Tally& tally) {
+    const auto [labels, is_new] = label_sets_.try_emplace(tally.labels);
+    if (is_new) labels->second = append(profile_.label_sets, counts_.label_sets()[tally.labels]);
+    output::Stack stack = {{}, labels->second, tally.samples, tally.time};
+    StackCounts::NodeId node = tally.leaf;
+    for (; node >= StackCounts::root_count; node = counts_.nodes()[node].caller) {
+      stack.locations.push_back(location_of(counts_.nodes()[node].frame));
+    }
+    if (node == StackCounts::incomplete) stack.locations.push_back(location_of(output::marker::incomplete));
+    if (node == StackCounts::unsampled) stack.locations.push_back(location_of(output::marker::unsampled));
+    if (node == StackCounts::not_stopped) stack.locations.push_back(location_of(output::marker::not_stopped));
+    profile_.stacks.push_back(std::move(stack));
+  }
+
+  Index function_of(const output::Function& function) {
+    const auto [entry, is_new] = functions_.try_emplace(function);
+    if (is_new) entry->second = append(profile_.functions, function);
+    return entry->second;
+  }
+
+  Index location_of(std::string_view marker) {
+    const auto [entry, is_new] = markers_.try_emplace(marker);
+    if (is_new) entry->second = append(profile_.locations, {std::nullopt, 0, {{function_of({std::string(marker)})}}});
+    return entry->second;
+  }
+
+  Index location_of(const unwind::Frame& frame) {
+    const auto [entry, is_new] = locations_.try_emplace(frame);
+    if (!is_new) return entry->second;
+    output::Location location = {std::nullopt, frame.offset, {}};
+    for (const Index index : mappings_[frame.code]) {
+      if (!location.mapping || frame.offset >= profile_.mappings[index].start) location.mapping = index;
+    }
+    for (const symbols::SourceFrame& source : names_.of(frame).frames) {
+      location.lines.push_back(
+          {function_of({source.name, source.system_name, source.file, source.start_line}), source.line, source.discriminator});
+    }
+    return entry->second = append(profile_.locations, std::move(location));
+  }
+
+  const StackCounts& counts_;
+  const FrameNames& names_;
+  const symbols::ModuleSet& modules_;
+  output::Profile profile_;
+  std::unordered_map<symbols::ModuleId, std::vector<Index>> mappings_;
+  std::unordered_map<Index, Index> label_sets_;
+  std::map<output::Function, Index> functions_;
+  std::map<std::string_view, Index> markers_;
+  std::unordered_map<unwind::Frame, Index, unwind::FrameHash> locations_;
+};
+
+}  // namespace
+
+output::Profile build_profile(const StackCounts& counts, const FrameNames& names, const symbols::ModuleSet& modules) {
+  return Builder(counts, names, modules).build();
+}
+
+}  // namespace sampler::cli

@@ -1,0 +1,87 @@
+#include "cli/recorder/worker.h"
+
+#include <future>
+#include <optional>
+
+#include "cli/signals.h"
+
+namespace sampler::cli {
+namespace {
+
+constexpr std::size_t most_queued_bytes = 32U << 20;
+constexpr auto report_interval = std::chrono::milliseconds(250);
+
+std::size_t bytes_of(const attach::Batch& batch) {
+  std::size_t bytes = batch.samples.size() * sizeof(attach::Sample);
+  for (const attach::Sample& sample : batch.samples) {
+    for (const attach::StackPiece& piece : sample.snapshot.stack) bytes += piece.bytes.size();
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Worker::Worker(StackCounts& counts, FrameNames& names, std::function<void()> report, std::atomic<bool>& stop)
+    : counts_(counts), names_(names), report_(std::move(report)) {
+  std::promise<void> started;
+  const std::future<void> signals_blocked = started.get_future();
+  thread_ = std::thread([this, &stop, started = std::move(started)]() mutable {
+    become_background_thread();
+    started.set_value();
+    try {
+      work();
+    } catch (const std::exception&) {
+      failure_ = std::current_exception();
+      stop = true;
+    }
+  });
+  signals_blocked.wait();
+}
+
+void Worker::accept(attach::Batch batch) {
+  queued_bytes_ += bytes_of(batch);
+  {
+    const std::lock_guard lock(mutex_);
+    queue_.push_back(std::move(batch));
+  }
+  changed_.notify_one();
+}
+
+bool Worker::is_behind() const { return queued_bytes_ > most_queued_bytes; }
+
+std::exception_ptr Worker::finish() {
+  {
+    const std::lock_guard lock(mutex_);
+    finishing_ = true;
+  }
+  changed_.notify_one();
+  if (thread_.joinable()) thread_.join();
+  return failure_;
+}
+
+void Worker::work() {
+  bool has_naming_to_do = false;
+  for (attach::Time next_report = attach::Clock::now();;) {
+    std::optional<attach::Batch> batch;
+    {
+      std::unique_lock lock(mutex_);
+      if (!has_naming_to_do) changed_.wait_until(lock, next_report, [&] { return finishing_ || !queue_.empty(); });
+      if (queue_.empty() && finishing_) return;
+      if (!queue_.empty()) {
+        batch = std::move(queue_.front());
+        queue_.pop_front();
+      }
+    }
+    if (batch) {
+      counts_.add(*batch);
+      queued_bytes_ -= bytes_of(*batch);
+    }
+    has_naming_to_do = batch || names_.name_one();
+    if (const attach::Time now = attach::Clock::now(); now >= next_report) {
+      report_();
+      next_report = now + report_interval;
+    }
+  }
+}
+
+}  // namespace sampler::cli

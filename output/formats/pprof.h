@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "output/profile.h"
+
+// The stored form: gzipped profile.proto. It loses nothing.
+namespace sampler::output {
+
+std::string write_pprof(const Profile& profile);
+
+// Throws Error.
+Profile read_pprof(std::string_view file);
+
+}  // namespace sampler::output

@@ -1,0 +1,123 @@
+#include <array>
+#include <protozero/pbf_writer.hpp>
+#include <unordered_map>
+
+#include "output/formats/gzip.h"
+#include "output/formats/pprof.h"
+#include "output/formats/pprof_fields.h"
+
+namespace sampler::output {
+namespace {
+
+using Message = protozero::pbf_writer;
+
+// Zero means "none" in pprof.
+std::uint64_t id_of(std::size_t index) { return index + 1; }
+
+class Writer {
+ public:
+  explicit Writer(const Profile& profile) : profile_(profile) { intern(""); }
+
+  std::string write() {
+    add_value_type(field::profile::sample_type, "samples", "count");
+    add_value_type(field::profile::sample_type, profile_.time_kind, "nanoseconds");
+    for (const Stack& stack : profile_.stacks) add_stack(stack);
+    add_mappings();
+    for (std::size_t index = 0; index < profile_.locations.size(); ++index) add_location(index);
+    for (std::size_t index = 0; index < profile_.functions.size(); ++index) add_function(index);
+    root_.add_int64(field::profile::time_nanos, profile_.started.count());
+    root_.add_int64(field::profile::duration_nanos, profile_.duration.count());
+    add_value_type(field::profile::period_type, profile_.time_kind, "nanoseconds");
+    root_.add_int64(field::profile::period, profile_.period.count());
+    const std::string comment = profile_.statistics ? stored_comment(*profile_.statistics) : "";
+    if (!comment.empty()) root_.add_uint64(field::profile::comment, intern(comment));
+    root_.add_uint64(field::profile::default_sample_type, intern(profile_.time_kind));
+    for (const std::string_view text : strings_) root_.add_string(field::profile::string_table, text.data(), text.size());
+    return std::move(bytes_);
+  }
+
+ private:
+  std::uint64_t intern(std::string_view text) {
+    const auto [entry, is_new] = string_ids_.try_emplace(text, strings_.size());
+    if (is_new) strings_.push_back(text);
+    return entry->second;
+  }
+
+  void add_value_type(std::uint32_t number, std::string_view type, std::string_view unit) {
+    Message message(root_, number);
+    message.add_uint64(field::value_type::type, intern(type));
+    message.add_uint64(field::value_type::unit, intern(unit));
+  }
+
+  void add_stack(const Stack& stack) {
+    Message message(root_, field::profile::sample);
+    std::vector<std::uint64_t> ids(stack.locations.size());
+    std::transform(stack.locations.begin(), stack.locations.end(), ids.begin(), id_of);
+    message.add_packed_uint64(field::sample::location_id, ids.begin(), ids.end());
+    const std::array values = {static_cast<std::int64_t>(stack.samples), std::int64_t{stack.time.count()}};
+    message.add_packed_int64(field::sample::value, values.begin(), values.end());
+    for (const auto& [key, value] : profile_.label_sets[stack.labels]) {
+      Message label(message, field::sample::label);
+      label.add_uint64(field::label::key, intern(key));
+      label.add_uint64(field::label::str, intern(value));
+    }
+  }
+
+  void add_mappings() {
+    std::vector<bool> has_lines(profile_.mappings.size());
+    for (const Location& location : profile_.locations) {
+      if (location.mapping && !location.lines.empty() && location.lines.front().number != 0) has_lines[*location.mapping] = true;
+    }
+    for (std::size_t index = 0; index < profile_.mappings.size(); ++index) {
+      const Mapping& mapping = profile_.mappings[index];
+      Message message(root_, field::profile::mapping);
+      message.add_uint64(field::mapping::id, id_of(index));
+      message.add_uint64(field::mapping::memory_start, mapping.start);
+      message.add_uint64(field::mapping::memory_limit, mapping.end);
+      message.add_uint64(field::mapping::file_offset, mapping.file_offset);
+      message.add_uint64(field::mapping::filename, intern(mapping.path));
+      message.add_uint64(field::mapping::build_id, intern(mapping.build_id));
+      // Else pprof would name the addresses itself, from whatever file has that path where it runs.
+      message.add_bool(field::mapping::has_functions, true);
+      message.add_bool(field::mapping::has_filenames, has_lines[index]);
+      message.add_bool(field::mapping::has_line_numbers, has_lines[index]);
+      message.add_bool(field::mapping::has_inline_frames, has_lines[index]);
+    }
+  }
+
+  void add_location(std::size_t index) {
+    const Location& location = profile_.locations[index];
+    Message message(root_, field::profile::location);
+    message.add_uint64(field::location::id, id_of(index));
+    if (location.mapping) message.add_uint64(field::location::mapping_id, id_of(*location.mapping));
+    message.add_uint64(field::location::address, location.address);
+    for (const Line& line : location.lines) {
+      Message part(message, field::location::line);
+      part.add_uint64(field::line::function_id, id_of(line.function));
+      part.add_uint64(field::line::line, line.number);
+      if (line.discriminator != 0) part.add_uint64(field::line::discriminator, line.discriminator);
+    }
+  }
+
+  void add_function(std::size_t index) {
+    const Function& function = profile_.functions[index];
+    Message message(root_, field::profile::function);
+    message.add_uint64(field::function::id, id_of(index));
+    message.add_uint64(field::function::name, intern(function.name));
+    message.add_uint64(field::function::system_name, intern(function.system_name));
+    message.add_uint64(field::function::filename, intern(function.file));
+    message.add_uint64(field::function::start_line, function.start_line);
+  }
+
+  const Profile& profile_;
+  std::string bytes_;
+  Message root_{bytes_};
+  std::vector<std::string_view> strings_;
+  std::unordered_map<std::string_view, std::uint64_t> string_ids_;
+};
+
+}  // namespace
+
+std::string write_pprof(const Profile& profile) { return gzip(Writer(profile).write()); }
+
+}  // namespace sampler::output

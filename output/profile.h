@@ -1,0 +1,96 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "output/statistics.h"
+
+// Parts refer to each other by their index. All text has been through `printable`.
+namespace sampler::output {
+
+using Index = std::uint32_t;
+
+// A code segment of a module, at the file's own addresses.
+struct Mapping {
+  std::string path;
+  std::string build_id;
+  std::uint64_t start = 0;
+  std::uint64_t end = 0;
+  std::uint64_t file_offset = 0;
+
+  bool operator==(const Mapping&) const = default;
+};
+
+struct Function {
+  std::string name;
+  std::string system_name;  // empty if `name` is only a place or a marker
+  std::string file;
+  std::uint32_t start_line = 0;
+
+  auto operator<=>(const Function&) const = default;
+};
+
+struct Line {
+  Index function = 0;
+  std::uint32_t number = 0;
+  std::uint32_t discriminator = 0;
+
+  bool operator==(const Line&) const = default;
+};
+
+struct Location {
+  std::optional<Index> mapping;
+  std::uint64_t address = 0;
+  std::vector<Line> lines;  // the innermost inlined call first
+
+  bool operator==(const Location&) const = default;
+};
+
+using Labels = std::map<std::string, std::string, std::less<>>;
+
+namespace label {
+constexpr const char* process = "process";
+constexpr const char* process_id = "pid";
+constexpr const char* thread = "thread";
+constexpr const char* thread_id = "tid";
+constexpr const char* state = "state";
+constexpr const char* wait = "wait";
+}  // namespace label
+
+// Frames that stand for no code.
+namespace marker {
+constexpr std::string_view incomplete = "[incomplete]";
+constexpr std::string_view unsampled = "[unsampled]";
+constexpr std::string_view not_stopped = "[not stopped]";
+}  // namespace marker
+
+struct Stack {
+  std::vector<Index> locations;  // leaf first
+  Index labels = 0;
+  std::uint64_t samples = 0;
+  std::chrono::nanoseconds time{};
+
+  bool operator==(const Stack&) const = default;
+};
+
+struct Profile {
+  std::string time_kind = "cpu";  // or "wall"
+  std::chrono::nanoseconds period{};
+  std::chrono::nanoseconds started{};  // since 1970
+  std::chrono::nanoseconds duration{};
+  std::vector<Mapping> mappings;
+  std::vector<Function> functions;
+  std::vector<Location> locations;
+  std::vector<Labels> label_sets;
+  std::vector<Stack> stacks;
+  std::optional<Statistics> statistics;
+
+  bool operator==(const Profile&) const = default;
+};
+
+}  // namespace sampler::output

@@ -1,0 +1,90 @@
+#include "output/statistics.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "output/error.h"
+#include "output/text.h"
+
+namespace sampler::output {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::string_view comment_start = R"({"sampler_format":)";
+
+template <typename Record, typename Visit>
+void for_each_field(Record& statistics, const Visit& visit) {
+  visit("engine", statistics.engine);
+  visit("mode", statistics.mode);
+  visit("ended_by", statistics.ended_by);
+  visit("pid", statistics.pid);
+  visit("period_s", statistics.period_s);
+  visit("duration_s", statistics.duration_s);
+  visit("sampled_s", statistics.sampled_s);
+  visit("unsampled_s", statistics.unsampled_s);
+  visit("samples", statistics.samples);
+  visit("complete_stacks", statistics.complete_stacks);
+  visit("unnamed_frames", statistics.unnamed_frames);
+  visit("ticks", statistics.ticks);
+  visit("missed_ticks", statistics.missed_ticks);
+  visit("threads", statistics.threads);
+  visit("processes", statistics.processes);
+  visit("stops", statistics.stops);
+  visit("spared_stops", statistics.spared_stops);
+  visit("refused_stops", statistics.refused_stops);
+  visit("stop_us_p50", statistics.stop_us_p50);
+  visit("stop_us_p99", statistics.stop_us_p99);
+  visit("held_s", statistics.held_s);
+  visit("profiler_cpu_s", statistics.profiler_cpu_s);
+  visit("restarted_calls", statistics.restarted_calls);
+  visit("shortened_calls", statistics.shortened_calls);
+}
+
+Json as_json(const Statistics& statistics) {
+  Json json = Json::object();
+  for_each_field(statistics, [&](const char* name, const auto& value) { json[name] = value; });
+  return json;
+}
+
+}  // namespace
+
+std::string summary_json(const Summary& summary) {
+  Json json = as_json(summary.statistics);
+  Json hottest = Json::array();
+  for (const HotFunction& function : summary.hottest) {
+    hottest.push_back({{"name", function.name}, {"self", function.self}, {"total", function.total}});
+  }
+  Json modules = Json::array();
+  for (const UnnamedModule& module : summary.modules_without_symbols) {
+    modules.push_back({{"path", module.path}, {"build_id", module.build_id}, {"self", module.self}, {"total", module.total}, {"remedy", module.remedy}});
+  }
+  json["hottest"] = std::move(hottest);
+  json["modules_without_symbols"] = std::move(modules);
+  json["files"] = summary.files;
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+std::string stored_comment(const Statistics& statistics) {
+  return Json{{"sampler_format", format_version}, {"statistics", as_json(statistics)}}.dump();
+}
+
+bool is_stored_comment(std::string_view comment) { return comment.starts_with(comment_start); }
+
+Statistics parse_stored_comment(std::string_view comment) try {
+  const Json json = Json::parse(comment);
+  const int version = json.at("sampler_format");
+  if (version > format_version) {
+    throw Error(fmt::format("the profile has format version {}, and this sampler reads up to {}", version, format_version),
+                "use a newer sampler");
+  }
+  Statistics statistics;
+  for_each_field(statistics, [&](const char* name, auto& value) { value = json.at("statistics").value(name, value); });
+  for (std::string* text : {&statistics.engine, &statistics.mode, &statistics.ended_by}) *text = printable(*text);
+  return statistics;
+} catch (const Json::exception&) {
+  throw Error("the profile's statistics are damaged", "copy or record it again");
+}
+
+}  // namespace sampler::output

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// The members' names are the JSON fields, on which scripts depend.
+namespace sampler::output {
+
+struct HotFunction {
+  std::string name;
+  double self = 0;  // fractions of all time
+  double total = 0;
+
+  bool operator==(const HotFunction&) const = default;
+};
+
+struct UnnamedModule {
+  std::string path;
+  std::string build_id;
+  double self = 0;   // the fraction of time with a frame of it that has no name as the leaf
+  double total = 0;  // or anywhere
+  std::string remedy;
+
+  bool operator==(const UnnamedModule&) const = default;
+};
+
+// How a recording went.
+struct Statistics {
+  std::string engine;
+  std::string mode;
+  std::string ended_by;
+  std::int64_t pid = 0;
+  double period_s = 0;
+  double duration_s = 0;
+  double sampled_s = 0;    // the sum of all weights
+  double unsampled_s = 0;  // the part of that with no stack
+  std::uint64_t samples = 0;
+  std::uint64_t complete_stacks = 0;
+  std::uint64_t unnamed_frames = 0;
+  std::uint64_t ticks = 0;
+  std::uint64_t missed_ticks = 0;
+  std::uint64_t threads = 0;
+  std::uint64_t processes = 0;
+  std::uint64_t stops = 0;
+  std::uint64_t spared_stops = 0;
+  std::uint64_t refused_stops = 0;
+  double stop_us_p50 = 0;
+  double stop_us_p99 = 0;
+  double held_s = 0;
+  double profiler_cpu_s = 0;
+  std::uint64_t restarted_calls = 0;
+  std::uint64_t shortened_calls = 0;
+
+  bool operator==(const Statistics&) const = default;
+};
+
+// The closing summary: the statistics, and what can be worked out from the profile again and so is not stored in it.
+struct Summary {
+  Statistics statistics;
+  std::vector<HotFunction> hottest;
+  std::vector<UnnamedModule> modules_without_symbols;
+  std::vector<std::string> files;
+};
+
+std::string summary_json(const Summary& summary);
+
+// The version of what we add to pprof. Raise it when an older reader would misread a newer file.
+constexpr int format_version = 1;
+
+// The comment in a pprof file that holds the version and the statistics.
+std::string stored_comment(const Statistics& statistics);
+bool is_stored_comment(std::string_view comment);
+// Throws Error if it is damaged, or from a later version.
+Statistics parse_stored_comment(std::string_view comment);
+
+}  // namespace sampler::output

@@ -1,0 +1,55 @@
+#include "output/text.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cstdint>
+
+namespace sampler::output {
+namespace {
+
+struct Character {
+  std::uint32_t code = 0;
+  std::size_t size = 0;  // 0 if the bytes are not UTF-8
+};
+
+Character decode(std::string_view text) {
+  const auto first = static_cast<std::uint8_t>(text[0]);
+  if (first < 0x80) return {first, 1};
+  const std::size_t size = first >= 0xf8 ? 0 : first >= 0xf0 ? 4 : first >= 0xe0 ? 3 : first >= 0xc0 ? 2 : 0;
+  if (size == 0 || size > text.size()) return {};
+  std::uint32_t code = first & 0x7fU >> size;
+  for (const char byte : text.substr(1, size - 1)) {
+    if ((byte & 0xc0) != 0x80) return {};
+    code = code << 6 | (byte & 0x3fU);
+  }
+  constexpr std::array<std::uint32_t, 5> least_of_size = {0, 0, 0x80, 0x800, 0x10000};
+  const bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
+  return code < least_of_size[size] || code > 0x10ffff || is_surrogate ? Character() : Character{code, size};
+}
+
+bool is_control(std::uint32_t code) { return code < 0x20 || (code >= 0x7f && code < 0xa0); }
+bool breaks_or_reverses_line(std::uint32_t code) { return (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069); }
+
+}  // namespace
+
+std::string printable(std::string_view text) {
+  std::string result;
+  result.reserve(text.size());
+  while (!text.empty()) {
+    const Character character = decode(text);
+    if (character.size == 0) {
+      result += "\uFFFD";
+    } else if (is_control(character.code)) {
+      result += fmt::format("\\x{:02x}", character.code);
+    } else if (breaks_or_reverses_line(character.code)) {
+      result += fmt::format("\\u{:04x}", character.code);
+    } else {
+      result += text.substr(0, character.size);
+    }
+    text.remove_prefix(character.size == 0 ? 1 : character.size);
+  }
+  return result;
+}
+
+}  // namespace sampler::output

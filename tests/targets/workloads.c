@@ -1,0 +1,73 @@
+// Patterns of running and sleeping that skew a careless sampler's weights.
+#include <fcntl.h>
+#include <sys/syscall.h>
+
+#include "target.h"
+
+enum { millisecond = 1000000 };
+
+KEEP void first_half(void) {
+  while (now() % millisecond < millisecond / 2) SPIN(200);
+}
+
+KEEP void second_half(void) {
+  while (now() % millisecond >= millisecond / 2) SPIN(200);
+}
+
+KEEP void long_burst(void) { SPIN(120000); }
+KEEP void short_burst(void) { SPIN(40000); }
+KEEP void nap(void) { usleep(700); }
+
+KEEP void in_user_code(void) { SPIN(10000); }
+
+KEEP void in_kernel(int zeros) {
+  static char buffer[1 << 16];
+  if (read(zeros, buffer, sizeof buffer) != sizeof buffer) {
+    puts("a read was cut short");
+    exit(1);
+  }
+}
+
+KEEP void* spinner(void* unused) {
+  for (;;) SPIN(1000000);
+  return unused;
+}
+
+KEEP void* sleeper(void* unused) {
+  for (;;) sleep(1000);
+  return unused;
+}
+
+KEEP void* brief_worker(void* unused) {
+  SPIN(2000000);
+  return unused;
+}
+
+static void alternate_with_kernel(void) {
+  const int zeros = open("/dev/zero", O_RDONLY);
+  for (;;) {
+    for (const int64_t end = now() + 300000; now() < end;) in_user_code();
+    for (const int64_t end = now() + 300000; now() < end;) in_kernel(zeros);
+  }
+}
+
+int main(int count, char** arguments) {
+  const char* mode = count > 1 ? arguments[1] : "";
+  for (int left = count > 2 ? number_in(arguments[2]) : 0; left > 0; --left) {
+    start_thread(is(mode, "spinners") ? "spinner" : "sleeper", is(mode, "spinners") ? spinner : sleeper, NULL);
+  }
+  ready();
+  if (is(mode, "sleepers")) spinner(NULL);
+  if (is(mode, "kernel")) alternate_with_kernel();
+  while (is(mode, "periodic")) {
+    first_half();
+    second_half();
+  }
+  while (is(mode, "bursts")) {
+    long_burst();
+    short_burst();
+    nap();
+  }
+  while (is(mode, "churn")) pthread_join(start_thread("brief", brief_worker, NULL), NULL);
+  sleeper(NULL);
+}
