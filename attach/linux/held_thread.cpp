@@ -3,16 +3,30 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
+#include <atomic>
 #include <cstddef>
 
 namespace sampler::attach {
 
+namespace {
+
+std::atomic<ThreadId> being_seized = 0;
+
+}  // namespace
+
+ThreadId thread_being_seized() { return being_seized; }
+
 bool request_stop(ThreadId thread) {
-  if (::ptrace(PTRACE_SEIZE, thread, nullptr, nullptr) != 0) return false;
+  being_seized = thread;
+  const bool seized = ::ptrace(PTRACE_SEIZE, thread, nullptr, nullptr) == 0;
+  being_seized = 0;
+  if (!seized) return false;
   // If this fails the thread is exiting, and that is reported in place of the stop.
   ::ptrace(PTRACE_INTERRUPT, thread, nullptr, nullptr);
   return true;
 }
+
+bool is_exit(const siginfo_t& event) { return event.si_code != CLD_TRAPPED && event.si_code != CLD_STOPPED; }
 
 int shell_status(const siginfo_t& exit) {
   return exit.si_code == CLD_EXITED ? exit.si_status : 128 + exit.si_status;
@@ -25,7 +39,7 @@ std::optional<ThreadEvent> poll_event() {
     return std::nullopt;
   }
   const ThreadId thread = info.si_pid;
-  if (info.si_code != CLD_TRAPPED && info.si_code != CLD_STOPPED) {
+  if (is_exit(info)) {
     // Its real parent hears of the exit only once the tracer has collected it.
     const int status = shell_status(info);
     ::waitid(P_PID, static_cast<id_t>(thread), &info, WEXITED | own_tracees);

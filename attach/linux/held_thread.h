@@ -16,6 +16,9 @@ namespace sampler::attach {
 // Returns at once; the stop arrives later, as a ThreadEvent. False if the thread is gone or may not be traced.
 bool request_stop(ThreadId thread);
 
+// Any thread may ask this. 0 unless `request_stop` is under way, which takes long if the target is in `exec`.
+ThreadId thread_being_seized();
+
 struct ThreadEvent {
   enum class Kind : std::uint8_t { interrupted, signalled, job_stopped, exited };
   Kind kind = Kind::interrupted;
@@ -27,6 +30,7 @@ struct ThreadEvent {
 // it is not consumed, so its signal is still delivered if this program is killed.
 std::optional<ThreadEvent> poll_event();
 
+bool is_exit(const siginfo_t& event);
 int shell_status(const siginfo_t& exit);
 
 // Holds one stopped thread for as long as it lives.

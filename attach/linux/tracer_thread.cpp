@@ -65,10 +65,16 @@ void ask_for_prompt_wakeups() {
 // `exec` waits for the process's other threads to be collected, while it holds a lock that PTRACE_SEIZE needs.
 // If one of them was seized and the tracer now waits for that lock, only another thread of ours can free both.
 void collect_dead_tracees(LinuxProcess& target) {
-  siginfo_t info = {};
-  while (::waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 && info.si_pid != 0) {
-    if (info.si_pid == target.id()) target.reaped_status = shell_status(info);
-    if (::waitid(P_PID, static_cast<id_t>(info.si_pid), &info, WEXITED | WNOHANG | __WALL) != 0) return;
+  const ThreadId seizing = thread_being_seized();
+  if (seizing == 0) return;
+  for (const ThreadId thread : list_ids(AT_FDCWD, "/proc/" + std::to_string(seizing) + "/task")) {
+    siginfo_t info = {};
+    constexpr int exits = WEXITED | WNOHANG | __WALL;
+    // A tracee's stop is reported even if only exits are asked for. Taking it would leave the thread held.
+    ::waitid(P_PID, static_cast<id_t>(thread), &info, exits | WNOWAIT);
+    if (info.si_pid == 0 || !is_exit(info)) continue;
+    if (thread == target.id()) target.reaped_status = shell_status(info);
+    ::waitid(P_PID, static_cast<id_t>(thread), &info, exits);
   }
 }
 

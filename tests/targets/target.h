@@ -1,10 +1,6 @@
 // What the profiled programs share. Each prints "ready" once it is in the state under test, and those that have
-// something to report do so after SIGUSR2.
+// something to report do so after SIGUSR2. They are built with -D_GNU_SOURCE.
 #pragma once
-
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
 
 #include <pthread.h>
 #include <signal.h>
