@@ -34,13 +34,21 @@ attach::Mode parse_mode(Text text) {
   throw UsageError(fmt::format("there is no mode '{}'", text), "use --mode cpu or --mode wall");
 }
 
-void add_common_options(CLI::App& command, attach::ThreadFilter& wants_thread, bool& children, NamingOptions& naming) {
-  add_value(command, "--thread", "REGEX", "Only threads whose name or id matches", [&](Text text) { wants_thread = thread_filter(text); });
-  command.add_flag("--children,!--no-children", children, children ? "Include child processes (on)" : "Include child processes (off)")->take_last();
-  add_list(command, "--debug-dir", "DIR", "Another place to look for debug files; repeatable", naming.debug_folders);
+void add_common_options(CLI::App& command, attach::ThreadFilter& wants_thread, bool& children,
+                        NamingOptions& naming) {
+  add_value(command, "--thread", "REGEX", "Only threads whose name or id matches",
+            [&](Text text) { wants_thread = thread_filter(text); });
+  command
+      .add_flag("--children,!--no-children", children,
+                children ? "Include child processes (on)" : "Include child processes (off)")
+      ->take_last();
+  add_list(command, "--debug-dir", "DIR", "Another place to look for debug files; repeatable",
+           naming.debug_folders);
   command.add_flag("--no-symbols", naming.no_symbols, "Keep module, build id and offset only");
-  command.add_flag_callback("-q,--quiet", [] { log::set_level(log::Level::warning); }, "Print only warnings and errors");
-  command.add_flag_callback("-v,--verbose", [] { log::set_level(log::Level::detail); }, "Print more");
+  command.add_flag_callback(
+      "-q,--quiet", [] { log::set_level(log::Level::warning); }, "Print only warnings and errors");
+  command.add_flag_callback(
+      "-v,--verbose", [] { log::set_level(log::Level::detail); }, "Print more");
 }
 
 void add_record_options(CLI::App& command, RecordOptions& options) {
@@ -58,8 +66,10 @@ void add_record_options(CLI::App& command, RecordOptions& options) {
   add_value(command, "--max-overhead", "P%", "Hold no thread for more of its time than this; default 10%",
             [&](Text text) { sampling.max_overhead = parse_share("--max-overhead", text); });
   add_list(command, "-o,--output", "FILE", "A .folded or .pb.gz file, or - for stdout; repeatable", output.paths);
-  add_value(command, "--format", "NAME", "folded or pprof, whatever the extension", [&](Text text) { output.format = text; });
-  add_value(command, "--stats", "FILE", "Write the closing summary as JSON", [&](Text text) { output.stats_path = text; });
+  add_value(command, "--format", "NAME", "folded or pprof, whatever the extension",
+            [&](Text text) { output.format = text; });
+  add_value(command, "--stats", "FILE", "Write the closing summary as JSON",
+            [&](Text text) { output.stats_path = text; });
   command.add_flag("--threads", output.text.threads, "Put the thread's name at the root of each text stack");
   command.add_flag("--processes", output.text.processes, "Put the process's name at the root of each text stack");
   command.add_flag("--lines", output.text.lines, "Write text frames as 'function (file:line)'");
@@ -70,7 +80,8 @@ void check_folders(const NamingOptions& naming) {
   for (Text folder : naming.debug_folders) {
     std::error_code ignored;
     if (std::filesystem::is_directory(folder, ignored)) continue;
-    throw UsageError(fmt::format("--debug-dir '{}' is not a folder", folder), "give the folder that holds the debug files");
+    throw UsageError(fmt::format("--debug-dir '{}' is not a folder", folder),
+                     "give the folder that holds the debug files");
   }
 }
 
@@ -80,7 +91,9 @@ class CommandLine {
     app_.set_version_flag("--version", "sampler " SAMPLER_VERSION);
     app_.get_formatter()->column_width(32);
     app_.require_subcommand(0, 1);
-    app_.footer("Examples:\n  sampler attach 1234 -d 10s\n  sampler run -o build.folded -- make\n  sampler dump redis-server");
+    app_.footer(
+        "Examples:\n  sampler attach 1234 -d 10s\n  sampler run -o build.folded -- make\n  sampler dump "
+        "redis-server");
 
     attach_->add_option("PID", target_, "A process id, or a process's name")->required()->type_name("");
     add_record_options(*attach_, attach_options_);
@@ -111,7 +124,8 @@ class CommandLine {
     if (dashes != arguments.end() && !command_.empty()) command_.emplace_back("--");
     command_.insert(command_.end(), after_dashes.begin(), after_dashes.end());
 
-    for (const NamingOptions* naming : {&attach_options_.naming, &run_options_.naming, &dump_options_.naming}) check_folders(*naming);
+    for (const NamingOptions* naming : {&attach_options_.naming, &run_options_.naming, &dump_options_.naming})
+      check_folders(*naming);
     if (attach_->parsed()) return attach_command(target_, attach_options_);
     if (run_->parsed()) return run_command(command_, run_options_);
     if (dump_->parsed()) return dump_command(target_, dump_options_);
@@ -132,7 +146,8 @@ class CommandLine {
   }
 
   CLI::App app_{"Shows where a running process spends its time.", "sampler"};
-  CLI::App* attach_ = app_.add_subcommand("attach", "Record a running process until Ctrl-C, --duration, or its exit");
+  CLI::App* attach_ =
+      app_.add_subcommand("attach", "Record a running process until Ctrl-C, --duration, or its exit");
   CLI::App* run_ = app_.add_subcommand("run", "Start a command and record it and its children");
   CLI::App* dump_ = app_.add_subcommand("dump", "Print every thread's stack once, and what it waits for");
   bool is_run_ = false;
@@ -164,7 +179,8 @@ int run_command_line(int count, const char* const* arguments) {
   } catch (const output::Error& error) {
     return command_line.fail(exit_status::not_done, error.what(), error.remedy());
   } catch (const std::exception& error) {
-    return command_line.fail(exit_status::not_done, error.what(), "check the limits on memory and threads (`ulimit -a`)");
+    return command_line.fail(exit_status::not_done, error.what(),
+                             "check the limits on memory and threads (`ulimit -a`)");
   }
 }
 

@@ -20,7 +20,9 @@ spdlog::logger& logger() {
 }
 
 spdlog::level::level_enum convert(Level level) {
-  return level == Level::detail ? spdlog::level::debug : level == Level::info ? spdlog::level::info : spdlog::level::warn;
+  return level == Level::detail ? spdlog::level::debug
+         : level == Level::info ? spdlog::level::info
+                                : spdlog::level::warn;
 }
 
 void write(spdlog::level::level_enum level, std::string_view prefix, std::string_view line) {

@@ -6,8 +6,8 @@
 
 namespace sampler::cli {
 
-// From here on Ctrl-C, TERM and HUP set `stop_requested` and do not end the program. HUP stays ignored under `nohup`.
-// So does Ctrl-C, if `keep_ignored` is set, so that a command which is started next inherits that.
+// From here on Ctrl-C, TERM and HUP set `stop_requested` and do not end the program. HUP stays ignored under
+// `nohup`. So does Ctrl-C, if `keep_ignored` is set, so that a command which is started next inherits that.
 void catch_stop_signals(bool keep_ignored = false);
 
 std::atomic<bool>& stop_requested();

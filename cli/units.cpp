@@ -30,14 +30,24 @@ std::optional<Quantity> take_quantity(std::string_view& text) {
   if (error != std::errc() || end != number.data() + number.size()) return std::nullopt;
   text.remove_prefix(number.size());
   for (; !text.empty() && digits.find(text.front()) == std::string_view::npos; text.remove_prefix(1)) {
-    if (text.front() != ' ') quantity.unit += static_cast<char>(std::tolower(static_cast<unsigned char>(text.front())));
+    if (text.front() != ' ')
+      quantity.unit += static_cast<char>(std::tolower(static_cast<unsigned char>(text.front())));
   }
   return quantity;
 }
 
 std::optional<double> in_seconds(const Quantity& quantity) {
-  constexpr std::array<std::pair<std::string_view, double>, 11> units = {
-      {{"ns", 1e-9}, {"us", 1e-6}, {"\u00b5s", 1e-6}, {"\u03bcs", 1e-6}, {"ms", 1e-3}, {"s", 1}, {"sec", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}}};
+  constexpr std::array<std::pair<std::string_view, double>, 11> units = {{{"ns", 1e-9},
+                                                                          {"us", 1e-6},
+                                                                          {"\u00b5s", 1e-6},
+                                                                          {"\u03bcs", 1e-6},
+                                                                          {"ms", 1e-3},
+                                                                          {"s", 1},
+                                                                          {"sec", 1},
+                                                                          {"m", 60},
+                                                                          {"min", 60},
+                                                                          {"h", 3600},
+                                                                          {"d", 86400}}};
   for (const auto& [name, size] : units) {
     if (quantity.unit == name) return quantity.number * size;
   }
@@ -61,7 +71,8 @@ Duration parse_rate(std::string_view text) {
     period = per_second > 0 ? 1 / std::max(quantity->number * per_second, 1e-9) : in_seconds(*quantity);
   }
   if (!period) {
-    throw UsageError(fmt::format("--rate '{}' is not a period or a frequency", text), "write it like 250us, 1ms, 0.1s, 99Hz or 2kHz");
+    throw UsageError(fmt::format("--rate '{}' is not a period or a frequency", text),
+                     "write it like 250us, 1ms, 0.1s, 99Hz or 2kHz");
   }
   if (*period > 60 || to_duration(*period) < std::chrono::microseconds(50)) {
     throw UsageError(fmt::format("--rate {} is out of range", text), "choose a period from 50us (20kHz) to 60s");
@@ -76,12 +87,17 @@ Duration parse_duration(std::string_view flag, std::string_view text, bool may_b
   do {
     const bool is_first = rest.size() == text.size();
     const auto quantity = take_quantity(rest);
-    const auto part = !quantity ? std::nullopt : is_first && quantity->unit.empty() ? quantity->number : in_seconds(*quantity);
-    if (!part) throw UsageError(fmt::format("{} '{}' is not a length of time", flag, text), "write it like 500ms, 30s, 5m or 1h");
+    const auto part = !quantity                            ? std::nullopt
+                      : is_first && quantity->unit.empty() ? quantity->number
+                                                           : in_seconds(*quantity);
+    if (!part)
+      throw UsageError(fmt::format("{} '{}' is not a length of time", flag, text),
+                       "write it like 500ms, 30s, 5m or 1h");
     total += *part;
   } while (!rest.empty());
   if (total > longest || (to_duration(total) == Duration() && !may_be_zero)) {
-    throw UsageError(fmt::format("{} {} is out of range", flag, text), "choose a time above zero and up to a year, or leave the flag out");
+    throw UsageError(fmt::format("{} {} is out of range", flag, text),
+                     "choose a time above zero and up to a year, or leave the flag out");
   }
   return to_duration(total);
 }
@@ -90,7 +106,8 @@ double parse_share(std::string_view flag, std::string_view text) {
   std::string_view rest = text;
   const auto quantity = take_quantity(rest);
   if (!quantity || !rest.empty() || quantity->unit != "%" || quantity->number < 0.001 || quantity->number > 100) {
-    throw UsageError(fmt::format("{} '{}' is not a percentage from 0.001% to 100%", flag, text), "write it like 5% or 0.5%");
+    throw UsageError(fmt::format("{} '{}' is not a percentage from 0.001% to 100%", flag, text),
+                     "write it like 5% or 0.5%");
   }
   return quantity->number / 100;
 }
@@ -100,7 +117,8 @@ double seconds(Duration time) { return std::chrono::duration<double>(time).count
 std::string format_time(double time_in_seconds) {
   if (time_in_seconds >= 999.5) return fmt::format("{:.0f} s", time_in_seconds);
   if (time_in_seconds >= 0.9995 || time_in_seconds == 0) return fmt::format("{:.3g} s", time_in_seconds);
-  return time_in_seconds >= 0.9995e-3 ? fmt::format("{:.3g} ms", time_in_seconds * 1e3) : fmt::format("{:.3g} us", time_in_seconds * 1e6);
+  return time_in_seconds >= 0.9995e-3 ? fmt::format("{:.3g} ms", time_in_seconds * 1e3)
+                                      : fmt::format("{:.3g} us", time_in_seconds * 1e6);
 }
 
 std::string format_count(std::uint64_t count, std::string_view noun) {

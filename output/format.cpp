@@ -10,7 +10,9 @@ namespace sampler::output {
 
 std::span<const Format> all_formats() {
   static const std::vector<Format> formats = {
-      {"pprof", {".pb.gz", ".pprof", ".prof"}, [](const Profile& profile, const TextOptions&) { return write_pprof(profile); }},
+      {"pprof",
+       {".pb.gz", ".pprof", ".prof"},
+       [](const Profile& profile, const TextOptions&) { return write_pprof(profile); }},
       {"folded", {".folded", ".txt"}, write_folded},
   };
   return formats;

@@ -58,7 +58,11 @@ std::string summary_json(const Summary& summary) {
   }
   Json modules = Json::array();
   for (const UnnamedModule& module : summary.modules_without_symbols) {
-    modules.push_back({{"path", module.path}, {"build_id", module.build_id}, {"self", module.self}, {"total", module.total}, {"remedy", module.remedy}});
+    modules.push_back({{"path", module.path},
+                       {"build_id", module.build_id},
+                       {"self", module.self},
+                       {"total", module.total},
+                       {"remedy", module.remedy}});
   }
   json["hottest"] = std::move(hottest);
   json["modules_without_symbols"] = std::move(modules);
@@ -76,11 +80,13 @@ Statistics parse_stored_comment(std::string_view comment) try {
   const Json json = Json::parse(comment);
   const int version = json.at("sampler_format");
   if (version > format_version) {
-    throw Error(fmt::format("the profile has format version {}, and this sampler reads up to {}", version, format_version),
-                "use a newer sampler");
+    throw Error(
+        fmt::format("the profile has format version {}, and this sampler reads up to {}", version, format_version),
+        "use a newer sampler");
   }
   Statistics statistics;
-  for_each_field(statistics, [&](const char* name, auto& value) { value = json.at("statistics").value(name, value); });
+  for_each_field(statistics,
+                 [&](const char* name, auto& value) { value = json.at("statistics").value(name, value); });
   for (std::string* text : {&statistics.engine, &statistics.mode, &statistics.ended_by}) *text = printable(*text);
   return statistics;
 } catch (const Json::exception&) {

@@ -56,7 +56,8 @@ struct Statistics {
   bool operator==(const Statistics&) const = default;
 };
 
-// The closing summary: the statistics, and what can be worked out from the profile again and so is not stored in it.
+// The closing summary: the statistics, and what can be worked out from the profile again and so is not stored in
+// it.
 struct Summary {
   Statistics statistics;
   std::vector<HotFunction> hottest;

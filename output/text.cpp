@@ -29,7 +29,9 @@ Character decode(std::string_view text) {
 }
 
 bool is_control(std::uint32_t code) { return code < 0x20 || (code >= 0x7f && code < 0xa0); }
-bool breaks_or_reverses_line(std::uint32_t code) { return (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069); }
+bool breaks_or_reverses_line(std::uint32_t code) {
+  return (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+}
 
 }  // namespace
 

@@ -17,8 +17,8 @@ std::uint64_t bias_of(const attach::Region& region, const Module& module) {
 
 }  // namespace
 
-AddressSpace::AddressSpace(std::shared_ptr<const attach::Process> process, attach::MemoryMap regions, ModuleSet& modules,
-                           const AddressSpace& earlier)
+AddressSpace::AddressSpace(std::shared_ptr<const attach::Process> process, attach::MemoryMap regions,
+                           ModuleSet& modules, const AddressSpace& earlier)
     : process_(std::move(process)), regions_(std::move(regions)) {
   for (const attach::Region& region : regions_) {
     const attach::Region* before = attach::find_region(earlier.regions_, region.start);

@@ -16,7 +16,9 @@ inline Bytes slice(Bytes bytes, std::uint64_t offset, std::uint64_t size) {
   return offset <= bytes.size() && size <= bytes.size() - offset ? bytes.subspan(offset, size) : Bytes();
 }
 
-inline Bytes slice(Bytes bytes, std::uint64_t offset) { return offset <= bytes.size() ? bytes.subspan(offset) : Bytes(); }
+inline Bytes slice(Bytes bytes, std::uint64_t offset) {
+  return offset <= bytes.size() ? bytes.subspan(offset) : Bytes();
+}
 
 // The zero-terminated text at `offset`; empty if it runs past the end.
 inline std::string_view text_at(Bytes bytes, std::uint64_t offset) {
@@ -26,7 +28,8 @@ inline std::string_view text_at(Bytes bytes, std::uint64_t offset) {
   return end == std::string_view::npos ? std::string_view() : all.substr(0, end);
 }
 
-// Reads little-endian values from untrusted bytes. After one read past the end, all reads give zero and `ok` is false.
+// Reads little-endian values from untrusted bytes. After one read past the end, all reads give zero and `ok` is
+// false.
 class ByteReader {
  public:
   explicit ByteReader(Bytes bytes, std::uint64_t offset = 0) : bytes_(bytes) { seek(offset); }

@@ -14,11 +14,13 @@ namespace {
 constexpr std::size_t longest_mangled = 16U << 10;
 constexpr std::size_t longest_demangled = 64U << 10;
 
-bool is_number(std::string_view text) { return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos; }
+bool is_number(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
+}
 
 // "parse.isra.0.cold" becomes "parse". A Go name such as "main.cold" has dots of its own; see `display_name`.
 std::string_view without_clone_suffixes(std::string_view name) {
-  constexpr std::array<std::string_view, 9> suffixes = {"cold", "isra",     "part",   "constprop",  "llvm",
+  constexpr std::array<std::string_view, 9> suffixes = {"cold", "isra",     "part",   "constprop", "llvm",
                                                         "abi0", "lto_priv", "__uniq", "localalias"};
   for (std::string_view rest = name;;) {
     const std::size_t dot = rest.rfind('.');

@@ -27,7 +27,8 @@ Module& ModuleSet::open(const std::shared_ptr<const attach::Process>& process, c
   if (known != nullptr) return *known;
   const auto id = static_cast<ModuleId>(modules_.size());
   if (auto elf = ElfFile::open(std::move(file))) {
-    modules_.push_back(std::make_unique<ElfModule>(id, region.path, std::move(elf), DebugSearch{process, debug_folders_}));
+    modules_.push_back(
+        std::make_unique<ElfModule>(id, region.path, std::move(elf), DebugSearch{process, debug_folders_}));
   } else {
     modules_.push_back(std::make_unique<Module>(id, region.path));
   }

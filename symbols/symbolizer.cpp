@@ -39,6 +39,8 @@ Naming name_address(Module& module, std::uint64_t address) {
   return naming;
 }
 
-Naming place_address(Module& module, std::uint64_t address) { return {{SourceFrame{place_name(module, address)}}, false}; }
+Naming place_address(Module& module, std::uint64_t address) {
+  return {{SourceFrame{place_name(module, address)}}, false};
+}
 
 }  // namespace sampler::symbols

@@ -13,8 +13,9 @@ GoRole go_role(std::string_view function) {
   };
   if (is_one_of({"runtime.goexit", "runtime.mstart", "runtime.rt0_go", "runtime.mcall"})) return GoRole::root;
   if (is_one_of({"runtime.asyncPreempt", "runtime.sigpanic", "runtime.sigpanic0"})) return GoRole::injected;
-  if (is_one_of({"runtime.systemstack", "runtime.morestack", "runtime.asmcgocall", "runtime.cgocallback", "runtime.nanotime1",
-                 "runtime.walltime", "runtime.vgetrandom1", "runtime.clone", "runtime.switchToCrashStack0", "gogo"})) {
+  if (is_one_of({"runtime.systemstack", "runtime.morestack", "runtime.asmcgocall", "runtime.cgocallback",
+                 "runtime.nanotime1", "runtime.walltime", "runtime.vgetrandom1", "runtime.clone",
+                 "runtime.switchToCrashStack0", "gogo"})) {
     return GoRole::switches_stacks;
   }
   return GoRole::ordinary;

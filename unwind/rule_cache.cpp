@@ -27,13 +27,16 @@ bool is_fiber_exit(Module& module, std::uint64_t offset) {
 // The loader's `_start` has no unwind rules, and calls on through a second label.
 bool is_in_program_start(Module& module, std::uint64_t offset) {
   constexpr std::uint64_t longest_start = 96;
-  if (offset - module.entry_point() >= longest_start || !starts_program(module.code_at(module.entry_point()))) return false;
+  if (offset - module.entry_point() >= longest_start || !starts_program(module.code_at(module.entry_point())))
+    return false;
   const auto function = module.symbol(offset);
-  return !module.unwind_range(module.entry_point()) && (!function || function->name.find("start") != std::string_view::npos);
+  return !module.unwind_range(module.entry_point()) &&
+         (!function || function->name.find("start") != std::string_view::npos);
 }
 
 Place::Return classify_return(Module& module, std::uint64_t address) {
-  if (starts_signal_return(module.code_at(address)) || is_fiber_exit(module, address)) return Place::Return::planted;
+  if (starts_signal_return(module.code_at(address)) || is_fiber_exit(module, address))
+    return Place::Return::planted;
   // The call may be the very first instruction of its segment.
   for (std::uint64_t size = longest_call; size > 0; --size) {
     const attach::Bytes before = symbols::slice(module.code_at(address - size), 0, size);
@@ -57,7 +60,8 @@ Place RuleCache::examine(Module& module, std::uint64_t offset) {
   Place place;
   place.as_return = classify_return(module, offset + 1);
   // Before the tables: Go's describe the signal return as an ordinary function, and musl has none.
-  if (starts_signal_return(module.code_at(offset)) || starts_signal_return(module.code_at(offset - signal_return_call))) {
+  if (starts_signal_return(module.code_at(offset)) ||
+      starts_signal_return(module.code_at(offset - signal_return_call))) {
     place.rule = signal_frame_rule();
     return place;
   }
@@ -85,12 +89,14 @@ std::optional<symbols::FrameRule> RuleCache::derive_rule(Module& module, std::ui
   return shape != nullptr ? shape->rule() : std::nullopt;
 }
 
-const FrameShape* RuleCache::shape_at(Module& module, symbols::AddressRange range, bool is_function, std::uint64_t offset) {
+const FrameShape* RuleCache::shape_at(Module& module, symbols::AddressRange range, bool is_function,
+                                      std::uint64_t offset) {
   if (range.end - range.start > ShapeMap::longest_code) return nullptr;
   const auto [entry, is_new] = shapes_.try_emplace({module.id(), range.start});
   if (is_new) {
     const attach::Bytes code = symbols::slice(module.code_at(range.start), 0, range.end - range.start);
-    entry->second = is_function ? ShapeMap::of_function(code, range.start) : ShapeMap::of_stretch(code, range.start);
+    entry->second =
+        is_function ? ShapeMap::of_function(code, range.start) : ShapeMap::of_stretch(code, range.start);
     shape_count_ += entry->second.size();
   }
   return entry->second.find(offset);

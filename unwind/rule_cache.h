@@ -42,7 +42,8 @@ class RuleCache {
  private:
   Place examine(symbols::Module& module, std::uint64_t offset);
   std::optional<symbols::FrameRule> derive_rule(symbols::Module& module, std::uint64_t offset);
-  const FrameShape* shape_at(symbols::Module& module, symbols::AddressRange range, bool is_function, std::uint64_t offset);
+  const FrameShape* shape_at(symbols::Module& module, symbols::AddressRange range, bool is_function,
+                             std::uint64_t offset);
 
   std::unordered_map<Frame, Place, FrameHash> places_;
   std::map<Frame, ShapeMap> shapes_;  // by the start of their code

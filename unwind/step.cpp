@@ -8,7 +8,8 @@ namespace {
 using symbols::ValueRule;
 namespace reg = attach::reg;
 
-Value follow(const ValueRule& rule, std::optional<std::uint64_t> cfa, const attach::Registers& registers, StackReader& stack) {
+Value follow(const ValueRule& rule, std::optional<std::uint64_t> cfa, const attach::Registers& registers,
+             StackReader& stack) {
   const auto offset = static_cast<std::uint64_t>(rule.offset);
   switch (rule.kind) {
     case ValueRule::Kind::at_cfa:

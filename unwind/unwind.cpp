@@ -23,7 +23,12 @@ struct Location {
 class Walker {
  public:
   Walker(const attach::Snapshot& snapshot, const symbols::AddressSpace& space, RuleCache& cache, Frames& frames)
-      : time_(snapshot.time), registers_(snapshot.registers), stack_(snapshot.stack), space_(space), cache_(cache), frames_(frames) {}
+      : time_(snapshot.time),
+        registers_(snapshot.registers),
+        stack_(snapshot.stack),
+        space_(space),
+        cache_(cache),
+        frames_(frames) {}
 
   Walk run(std::span<FrameStepper* const> steppers) {
     std::optional<WalkEnd> end;
@@ -43,7 +48,8 @@ class Walker {
   Place::Return judge_return(const Location& call, std::uint64_t address) const {
     if (call.place != nullptr) return call.place->as_return;
     std::array<std::uint8_t, longest_call> before{};
-    const bool follows_call = call.code != nullptr && space_.read_live_code(address - before.size(), before) && ends_with_call(before);
+    const bool follows_call =
+        call.code != nullptr && space_.read_live_code(address - before.size(), before) && ends_with_call(before);
     return follows_call ? Place::Return::after_call : Place::Return::invalid;
   }
 
@@ -52,7 +58,8 @@ class Walker {
     for (FrameStepper* stepper : steppers) {
       const FrameStepper::Outcome outcome = stepper->step(time_, registers_, stack_, frames_);
       if (outcome == FrameStepper::Outcome::not_mine) continue;
-      if (outcome != FrameStepper::Outcome::stepped) return outcome == FrameStepper::Outcome::root ? WalkEnd::root : WalkEnd::no_unwind_info;
+      if (outcome != FrameStepper::Outcome::stepped)
+        return outcome == FrameStepper::Outcome::root ? WalkEnd::root : WalkEnd::no_unwind_info;
       was_interrupted_ = false;
       return registers_.sp() > sp ? std::nullopt : std::optional(WalkEnd::no_progress);
     }
@@ -69,7 +76,8 @@ class Walker {
     if (here.place != nullptr && here.place->ends_walk) {
       return here.place->is_root_as_caller && !was_interrupted_ ? WalkEnd::root : WalkEnd::no_unwind_info;
     }
-    return here.place != nullptr && here.place->rule ? step_by_rule(here, *here.place->rule) : step_by_frame_pointer(here);
+    return here.place != nullptr && here.place->rule ? step_by_rule(here, *here.place->rule)
+                                                     : step_by_frame_pointer(here);
   }
 
   std::optional<WalkEnd> step_by_rule(const Location& here, const symbols::FrameRule& rule) {
@@ -87,7 +95,8 @@ class Walker {
     // `vfork` keeps its return address in a register, so its caller's sp is its own.
     const bool went_up = registers_.sp() > sp || (registers_.sp() == sp && was_interrupted_);
     was_interrupted_ = rule.is_signal_frame;
-    if (rule.is_signal_frame) return ++signal_frames_ > most_signal_frames ? std::optional(WalkEnd::no_progress) : std::nullopt;
+    if (rule.is_signal_frame)
+      return ++signal_frames_ > most_signal_frames ? std::optional(WalkEnd::no_progress) : std::nullopt;
     if (!went_up) return WalkEnd::no_progress;
     return registers_.pc() == 0 && !here.place->rule_is_derived ? std::optional(WalkEnd::root) : std::nullopt;
   }
@@ -99,7 +108,8 @@ class Walker {
     if (!fp) return WalkEnd::missing_register;
     const std::uint64_t sp = registers_.sp();
     attach::Registers caller = registers_;
-    if (*fp - sp > largest_frame || *fp % sizeof(std::uint64_t) != 0 || step(frame_pointer_rule(), caller, stack_)) {
+    if (*fp - sp > largest_frame || *fp % sizeof(std::uint64_t) != 0 ||
+        step(frame_pointer_rule(), caller, stack_)) {
       return WalkEnd::no_unwind_info;
     }
     if (!was_called_from(here, caller.pc()) && holds_return_address(sp, *fp)) return WalkEnd::no_unwind_info;
@@ -112,8 +122,8 @@ class Walker {
     const auto function = here.code->module->symbol(here.offset);
     const symbols::MappedCode* caller = space_.find(return_address - 1);
     if (!function || caller == nullptr) return false;
-    const auto distance =
-        direct_call_distance(symbols::slice(caller->module->code_at(return_address - caller->bias - longest_call), 0, longest_call));
+    const auto distance = direct_call_distance(
+        symbols::slice(caller->module->code_at(return_address - caller->bias - longest_call), 0, longest_call));
     return distance && return_address + static_cast<std::uint64_t>(*distance) == function->start + here.code->bias;
   }
 
@@ -135,7 +145,8 @@ class Walker {
   int signal_frames_ = 0;
 };
 
-Walk adopt_ready_frames(std::span<const std::uint64_t> addresses, const symbols::AddressSpace& space, Frames& frames) {
+Walk adopt_ready_frames(std::span<const std::uint64_t> addresses, const symbols::AddressSpace& space,
+                        Frames& frames) {
   for (const std::uint64_t pc : addresses) {
     const std::uint64_t address = frames.empty() ? pc : pc - 1;
     const symbols::MappedCode* code = space.find(address);

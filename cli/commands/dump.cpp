@@ -12,15 +12,17 @@
 namespace sampler::cli {
 namespace {
 
-void add_threads(const std::shared_ptr<attach::Process>& process, const attach::ThreadFilter& wants_thread, Dump& dump) {
+void add_threads(const std::shared_ptr<attach::Process>& process, const attach::ThreadFilter& wants_thread,
+                 Dump& dump) {
   std::optional<symbols::AddressSpace> space;
   unwind::RuleCache rules;
-  const auto walk = [&](const attach::Inspection& inspection, const attach::Snapshot& snapshot, unwind::Frames& frames) {
+  const auto walk = [&](const attach::Inspection& inspection, const attach::Snapshot& snapshot,
+                        unwind::Frames& frames) {
     if (!space) space.emplace(process, *inspection.code, dump.modules);
     return unwind::unwind(snapshot, *space, rules, frames).end;
   };
-  attach::Inspection inspection =
-      attach::inspect(process, wants_thread, [&](const attach::Inspection& so_far, const attach::Snapshot& snapshot) {
+  attach::Inspection inspection = attach::inspect(
+      process, wants_thread, [&](const attach::Inspection& so_far, const attach::Snapshot& snapshot) {
         unwind::Frames frames;
         return walk(so_far, snapshot, frames) == unwind::WalkEnd::missing_register;
       });
@@ -49,9 +51,11 @@ int dump_command(const std::string& target, const DumpOptions& options) {
     for (const auto& child : attach::open_descendants(*process)) add_threads(child, options.wants_thread, dump);
   }
   if (dump.threads.empty() && options.wants_thread) {
-    throw attach::Error(fmt::format("no thread of process {} matches --thread", process->id()), "leave the flag out to see their names");
+    throw attach::Error(fmt::format("no thread of process {} matches --thread", process->id()),
+                        "leave the flag out to see their names");
   }
-  if (dump.threads.empty()) throw attach::Error(fmt::format("process {} has exited", process->id()), "start it again");
+  if (dump.threads.empty())
+    throw attach::Error(fmt::format("process {} has exited", process->id()), "start it again");
 
   dump.names.name_all();
   dump.deadlocks = find_deadlocks(dump.threads);

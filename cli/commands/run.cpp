@@ -11,10 +11,12 @@
 namespace sampler::cli {
 
 int run_command(const std::vector<std::string>& command, const RecordOptions& options) {
-  if (command.empty()) throw UsageError("there is no command to run", "give it after --, as in `sampler run -- make -j2`");
+  if (command.empty())
+    throw UsageError("there is no command to run", "give it after --, as in `sampler run -- make -j2`");
   const OutputOptions& files = options.output;
   if (std::ranges::count(files.paths, output::standard_output) > 0 || files.stats_path == output::standard_output) {
-    throw UsageError("`run` cannot write to stdout, which belongs to the command", "name a file, as in -o profile.folded");
+    throw UsageError("`run` cannot write to stdout, which belongs to the command",
+                     "name a file, as in -o profile.folded");
   }
   Recorder recorder(options);
 

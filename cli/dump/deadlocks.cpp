@@ -10,7 +10,8 @@ std::vector<Deadlock> find_deadlocks(const std::vector<DumpedThread>& threads) {
   std::unordered_map<attach::ThreadId, const DumpedThread*> by_id;
   for (const DumpedThread& thread : threads) by_id[thread.label.thread_id] = &thread;
   const auto awaited_by = [&](const DumpedThread& thread) {
-    const auto holder = thread.wait && thread.wait->holder_thread ? by_id.find(*thread.wait->holder_thread) : by_id.end();
+    const auto holder =
+        thread.wait && thread.wait->holder_thread ? by_id.find(*thread.wait->holder_thread) : by_id.end();
     return holder != by_id.end() ? holder->second : nullptr;
   };
 

@@ -54,7 +54,8 @@ std::string process_text(std::span<const DumpedThread> threads, const Dump& dump
   std::vector<std::pair<std::string, std::vector<std::string>>> groups;
   std::map<std::string, std::size_t> group_of_body;
   for (const DumpedThread& thread : threads) {
-    const auto [entry, is_new] = group_of_body.try_emplace(state_of(thread) + "\n" + stack_of(thread, dump), groups.size());
+    const auto [entry, is_new] =
+        group_of_body.try_emplace(state_of(thread) + "\n" + stack_of(thread, dump), groups.size());
     if (is_new) groups.push_back({entry->first, {}});
     groups[entry->second].second.push_back(name_of(thread));
   }
@@ -62,7 +63,8 @@ std::string process_text(std::span<const DumpedThread> threads, const Dump& dump
   std::string text = fmt::format("Process {} \"{}\", {}\n", label.process_id, printable(label.process_name),
                                  format_count(threads.size(), "thread"));
   for (const auto& [body, names] : groups) {
-    text += fmt::format("\n{} {}: {}", names.size() == 1 ? "Thread" : format_count(names.size(), "thread"), fmt::join(names, ", "), body);
+    text += fmt::format("\n{} {}: {}", names.size() == 1 ? "Thread" : format_count(names.size(), "thread"),
+                        fmt::join(names, ", "), body);
   }
   return text;
 }
@@ -80,7 +82,8 @@ std::string dump_as_text(const Dump& dump) {
   for (const Deadlock& deadlock : dump.deadlocks) {
     text += "\nDeadlock:\n";
     for (const DumpedThread* thread : deadlock) {
-      text += fmt::format("  thread {} waits for {}\n", name_of(*thread), object_of(thread->wait.value_or(attach::Wait())));
+      text += fmt::format("  thread {} waits for {}\n", name_of(*thread),
+                          object_of(thread->wait.value_or(attach::Wait())));
     }
   }
   return text;

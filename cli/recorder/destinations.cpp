@@ -43,7 +43,8 @@ Destinations::Destinations(OutputOptions options) : options_(std::move(options))
   }
   default_formats_ = {output::format_named("pprof"), output::format_named("folded")};
   if (forced != nullptr && options_.paths.empty()) default_formats_ = {forced};
-  for (const std::string& path : options_.paths) named_.push_back({path, forced != nullptr ? forced : format_for(path)});
+  for (const std::string& path : options_.paths)
+    named_.push_back({path, forced != nullptr ? forced : format_for(path)});
   // A reader that is slow must not keep the files from being written.
   std::ranges::stable_partition(named_, [](const Destination& to) { return to.path != output::standard_output; });
 
@@ -63,12 +64,14 @@ Destinations::Destinations(OutputOptions options) : options_(std::move(options))
   }
 }
 
-std::vector<std::string> Destinations::save_under_default_names(const output::Profile& profile, attach::ProcessId id,
+std::vector<std::string> Destinations::save_under_default_names(const output::Profile& profile,
+                                                                attach::ProcessId id,
                                                                 const std::string& folder) const {
   std::vector<std::string> files;
   int number = 1;
   const auto name_for = [&](const output::Format* format) {
-    return fmt::format("{}sampler-{}{}{}", folder, id, number > 1 ? fmt::format("-{}", number) : "", format->extensions.front());
+    return fmt::format("{}sampler-{}{}{}", folder, id, number > 1 ? fmt::format("-{}", number) : "",
+                       format->extensions.front());
   };
   const auto is_taken = [&](const output::Format* format) {
     std::error_code ignored;
@@ -87,9 +90,11 @@ std::vector<std::string> Destinations::save_under_default_names(const output::Pr
 std::string Destinations::rescue(const output::Profile& profile, attach::ProcessId id) const {
   std::error_code ignored;
   const std::string temporary = (fs::temp_directory_path(ignored) / "").string();
-  for (const std::string& folder : {named_.empty() ? temporary : std::string(), temporary, std::string("/var/tmp/")}) {
+  for (const std::string& folder :
+       {named_.empty() ? temporary : std::string(), temporary, std::string("/var/tmp/")}) {
     try {
-      return fmt::format("the profile was saved as {} instead", fmt::join(save_under_default_names(profile, id, folder), " and "));
+      return fmt::format("the profile was saved as {} instead",
+                         fmt::join(save_under_default_names(profile, id, folder), " and "));
     } catch (const output::Error&) {
       continue;
     }
@@ -114,7 +119,8 @@ Destinations::Saved Destinations::save(const output::Profile& profile, attach::P
     });
   }
   if (!saved.failure) return saved;
-  if (const std::string rescued = rescue(profile, id); !rescued.empty()) saved.failure = output::Error(saved.failure->what(), rescued);
+  if (const std::string rescued = rescue(profile, id); !rescued.empty())
+    saved.failure = output::Error(saved.failure->what(), rescued);
   return saved;
 }
 

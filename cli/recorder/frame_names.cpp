@@ -11,7 +11,8 @@ void FrameNames::add(const unwind::Frame& frame) {
 bool FrameNames::name_one() {
   if (waiting_.empty()) return false;
   const unwind::Frame frame = *waiting_.begin();
-  symbols::Naming naming = (no_symbols_ ? symbols::place_address : symbols::name_address)(modules_[frame.code], frame.offset);
+  symbols::Naming naming =
+      (no_symbols_ ? symbols::place_address : symbols::name_address)(modules_[frame.code], frame.offset);
   for (symbols::SourceFrame& source : naming.frames) {
     for (std::string* text : {&source.name, &source.system_name, &source.file}) *text = output::printable(*text);
   }

@@ -40,8 +40,8 @@ class Builder {
       std::vector<symbols::Segment> segments = module.code_segments();
       if (segments.empty()) segments.push_back({{0, INT64_MAX}});
       for (const symbols::Segment& segment : segments) {
-        mappings_[id].push_back(append(
-            profile_.mappings, {output::printable(module.path()), module.build_id(), segment.start, segment.end, segment.file_offset}));
+        mappings_[id].push_back(append(profile_.mappings, {output::printable(module.path()), module.build_id(),
+                                                           segment.start, segment.end, segment.file_offset}));
       }
     }
   }
@@ -68,7 +68,8 @@ class Builder {
 
   Index location_of(std::string_view marker) {
     const auto [entry, is_new] = markers_.try_emplace(marker);
-    if (is_new) entry->second = append(profile_.locations, {std::nullopt, 0, {{function_of({std::string(marker)})}}});
+    if (is_new)
+      entry->second = append(profile_.locations, {std::nullopt, 0, {{function_of({std::string(marker)})}}});
     return entry->second;
   }
 
@@ -80,8 +81,8 @@ class Builder {
       if (!location.mapping || frame.offset >= profile_.mappings[index].start) location.mapping = index;
     }
     for (const symbols::SourceFrame& source : names_.of(frame).frames) {
-      location.lines.push_back(
-          {function_of({source.name, source.system_name, source.file, source.start_line}), source.line, source.discriminator});
+      location.lines.push_back({function_of({source.name, source.system_name, source.file, source.start_line}),
+                                source.line, source.discriminator});
     }
     return entry->second = append(profile_.locations, std::move(location));
   }
@@ -99,7 +100,8 @@ class Builder {
 
 }  // namespace
 
-output::Profile build_profile(const StackCounts& counts, const FrameNames& names, const symbols::ModuleSet& modules) {
+output::Profile build_profile(const StackCounts& counts, const FrameNames& names,
+                              const symbols::ModuleSet& modules) {
   return Builder(counts, names, modules).build();
 }
 

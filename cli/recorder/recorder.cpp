@@ -25,18 +25,22 @@ std::unique_ptr<attach::Engine> choose_engine(const std::string& name) {
     if (name == "auto" || name == engine->name()) return std::move(engine);
     names.emplace_back(engine->name());
   }
-  throw UsageError(fmt::format("there is no engine '{}' here", name), fmt::format("choose one of: {}", fmt::join(names, ", ")));
+  throw UsageError(fmt::format("there is no engine '{}' here", name),
+                   fmt::format("choose one of: {}", fmt::join(names, ", ")));
 }
 
 std::string progress_line(const attach::SamplingOptions& options, attach::Duration elapsed, std::uint64_t samples) {
   if (elapsed < options.delay) return fmt::format("  starting in {:.1f} s", seconds(options.delay - elapsed));
   return fmt::format("  {:.1f} s{}, {} (Ctrl-C stops and saves)", seconds(elapsed - options.delay),
-                     options.duration ? " of " + format_time(seconds(*options.duration)) : "", format_count(samples, "sample"));
+                     options.duration ? " of " + format_time(seconds(*options.duration)) : "",
+                     format_count(samples, "sample"));
 }
 
 void note_sampling(const attach::SamplingStats& sampling, output::Statistics& statistics) {
   using attach::Ending;
-  statistics.ended_by = sampling.ending == Ending::duration ? "duration" : sampling.ending == Ending::asked ? "signal" : "exit";
+  statistics.ended_by = sampling.ending == Ending::duration ? "duration"
+                        : sampling.ending == Ending::asked  ? "signal"
+                                                            : "exit";
   statistics.duration_s = seconds(sampling.duration);
   statistics.ticks = sampling.ticks;
   statistics.missed_ticks = sampling.missed_ticks;
@@ -116,7 +120,9 @@ void Recorder::record(attach::ProcessId id, const std::shared_ptr<attach::Proces
   profile.duration = sampled.duration;
 
   UnnamedCode unnamed = find_unnamed_code(counts, names, modules, options_.naming.no_symbols);
-  output::Summary summary = {{std::string(engine_->name()), profile.time_kind, {}, id, seconds(sampling.period)}, hottest_of(profile), std::move(unnamed.modules)};
+  output::Summary summary = {{std::string(engine_->name()), profile.time_kind, {}, id, seconds(sampling.period)},
+                             hottest_of(profile),
+                             std::move(unnamed.modules)};
   SummaryDetails details = {{}, sampled.shortened_threads, static_cast<bool>(sampling.wants_thread)};
   note_sampling(sampled, summary.statistics);
   note_counts(counts, summary.statistics, details);
@@ -128,7 +134,8 @@ void Recorder::record(attach::ProcessId id, const std::shared_ptr<attach::Proces
   summary.files = saved.files;
   if (saved.failure && !failure) failure = std::make_exception_ptr(*saved.failure);
   try {
-    if (!options_.output.stats_path.empty()) output::write_file(options_.output.stats_path, output::summary_json(summary));
+    if (!options_.output.stats_path.empty())
+      output::write_file(options_.output.stats_path, output::summary_json(summary));
   } catch (const output::Error&) {
     if (!failure) failure = std::current_exception();
   }

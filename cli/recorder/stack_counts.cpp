@@ -9,7 +9,8 @@ using attach::Sample;
 
 void StackCounts::add(const attach::Batch& batch) {
   KnownProcess& process = processes_[batch.process.get()];
-  if (process.code != batch.code) process = {batch.code, symbols::AddressSpace(batch.process, *batch.code, modules_, process.space)};
+  if (process.code != batch.code)
+    process = {batch.code, symbols::AddressSpace(batch.process, *batch.code, modules_, process.space)};
   for (const Sample& sample : batch.samples) {
     const std::size_t index = tally_of(sample, process.space);
     tallies_[index].samples += sample.count;
@@ -23,7 +24,8 @@ std::size_t StackCounts::tally_of(const Sample& sample, const symbols::AddressSp
   attach::ThreadLink& link = *sample.link;
   if (sample.kind == Sample::Kind::same_stack && link.last_stack) return *link.last_stack;
   if (sample.kind != Sample::Kind::new_stack) {
-    return tally_of(sample.kind == Sample::Kind::not_stopped ? not_stopped : unsampled, sample, unwind::WalkEnd::root);
+    return tally_of(sample.kind == Sample::Kind::not_stopped ? not_stopped : unsampled, sample,
+                    unwind::WalkEnd::root);
   }
   const unwind::Walk walk = unwind::unwind(sample.snapshot, space, rules_, frames_);
   const bool is_complete = walk.end == unwind::WalkEnd::root;

@@ -48,13 +48,16 @@ class StackCounts {
 
  private:
   struct NodeHash {
-    std::size_t operator()(const Node& node) const noexcept { return unwind::FrameHash()(node.frame) + std::size_t{node.caller} * 0x9e3779b1U; }
+    std::size_t operator()(const Node& node) const noexcept {
+      return unwind::FrameHash()(node.frame) + std::size_t{node.caller} * 0x9e3779b1U;
+    }
   };
   struct KnownProcess {
     std::shared_ptr<const attach::MemoryMap> code;
     symbols::AddressSpace space;
   };
-  using LabelKey = std::tuple<attach::ProcessId, attach::ThreadId, std::string, std::string, attach::ThreadState, std::string_view>;
+  using LabelKey = std::tuple<attach::ProcessId, attach::ThreadId, std::string, std::string, attach::ThreadState,
+                              std::string_view>;
 
   std::size_t tally_of(const attach::Sample& sample, const symbols::AddressSpace& space);
   std::size_t tally_of(NodeId leaf, const attach::Sample& sample, unwind::WalkEnd end);

@@ -22,9 +22,13 @@ std::string percent(double part, double whole = 1) {
   return fmt::format("{:.1f}%", part < whole * (1 - 1e-9) ? std::min(share, 99.9) : share);
 }
 
-std::string percent(std::uint64_t part, std::uint64_t whole) { return percent(static_cast<double>(part), static_cast<double>(whole)); }
+std::string percent(std::uint64_t part, std::uint64_t whole) {
+  return percent(static_cast<double>(part), static_cast<double>(whole));
+}
 
-void print_fact(std::string_view title, const std::string& text) { log::info(fmt::format("{:<10}{}", title, text)); }
+void print_fact(std::string_view title, const std::string& text) {
+  log::info(fmt::format("{:<10}{}", title, text));
+}
 
 std::string cut_to_terminal(std::string line) {
   const std::size_t width = terminal_width();
@@ -38,63 +42,80 @@ void print_hottest(const std::vector<output::HotFunction>& hottest) {
   if (hottest.empty()) return;
   log::info("   self   total  function");
   for (const output::HotFunction& function : hottest) {
-    log::info(cut_to_terminal(fmt::format("{:>7} {:>7}  {}", percent(function.self), percent(function.total), function.name)));
+    log::info(cut_to_terminal(
+        fmt::format("{:>7} {:>7}  {}", percent(function.self), percent(function.total), function.name)));
   }
   log::info("");
 }
 
 void print_samples(const Statistics& statistics, const SummaryDetails& details) {
-  print_fact("Samples", fmt::format("{} from {}{}, for {} of {} time", format_count(statistics.samples, ""), format_count(statistics.threads, "thread"),
-                                    statistics.processes > 1 ? " in " + format_count(statistics.processes, "process") : "",
-                                    format_time(statistics.sampled_s), statistics.mode == "cpu" ? "CPU" : "wall"));
+  print_fact("Samples",
+             fmt::format("{} from {}{}, for {} of {} time", format_count(statistics.samples, ""),
+                         format_count(statistics.threads, "thread"),
+                         statistics.processes > 1 ? " in " + format_count(statistics.processes, "process") : "",
+                         format_time(statistics.sampled_s), statistics.mode == "cpu" ? "CPU" : "wall"));
   const std::string_view ending = statistics.ended_by == "exit" ? ", until the process exited" : "";
-  print_fact("Ticks", fmt::format("{} taken and {} missed in {}{} ({}, every {})", format_count(statistics.ticks, ""),
-                                  format_count(statistics.missed_ticks, ""), format_time(statistics.duration_s), ending,
-                                  statistics.engine, format_time(statistics.period_s)));
+  print_fact("Ticks",
+             fmt::format("{} taken and {} missed in {}{} ({}, every {})", format_count(statistics.ticks, ""),
+                         format_count(statistics.missed_ticks, ""), format_time(statistics.duration_s), ending,
+                         statistics.engine, format_time(statistics.period_s)));
   if (statistics.samples == 0) return;
   std::string stacks = percent(statistics.complete_stacks, statistics.samples) + " complete";
-  for (const auto& [reason, count] : details.incomplete) stacks += fmt::format("; {} cut short: {}", format_count(count, ""), unwind::describe(reason));
+  for (const auto& [reason, count] : details.incomplete)
+    stacks += fmt::format("; {} cut short: {}", format_count(count, ""), unwind::describe(reason));
   print_fact("Stacks", stacks);
 }
 
 void print_cost(const Statistics& statistics) {
-  print_fact("Held", statistics.stops == 0 ? "never: no thread was stopped"
-                                           : fmt::format("{} in all, over {} (median {}, 99th percentile {})", format_time(statistics.held_s),
-                                                         format_count(statistics.stops, "stop"), format_time(statistics.stop_us_p50 / 1e6),
-                                                         format_time(statistics.stop_us_p99 / 1e6)));
+  print_fact("Held",
+             statistics.stops == 0
+                 ? "never: no thread was stopped"
+                 : fmt::format("{} in all, over {} (median {}, 99th percentile {})", format_time(statistics.held_s),
+                               format_count(statistics.stops, "stop"), format_time(statistics.stop_us_p50 / 1e6),
+                               format_time(statistics.stop_us_p99 / 1e6)));
   if (statistics.spared_stops * 100 > statistics.stops) {
-    print_fact("", fmt::format("{} left out to keep within --max-overhead; shares stay true", format_count(statistics.spared_stops, "stop")));
+    print_fact("", fmt::format("{} left out to keep within --max-overhead; shares stay true",
+                               format_count(statistics.spared_stops, "stop")));
   }
-  log::detail(fmt::format("{:<10}{} of CPU; {} restarted unseen", "Profiler", format_time(statistics.profiler_cpu_s),
+  log::detail(fmt::format("{:<10}{} of CPU; {} restarted unseen", "Profiler",
+                          format_time(statistics.profiler_cpu_s),
                           format_count(statistics.restarted_calls, "system call")));
 }
 
 void print_gaps(const output::Summary& summary, const SummaryDetails& details) {
   const Statistics& statistics = summary.statistics;
   if (statistics.samples == 0) {
-    print_fact("Empty", details.threads_were_filtered    ? "no thread that matches --thread was seen; `sampler dump` lists them"
-                        : statistics.ended_by == "exit" || statistics.duration_s < 10 * statistics.period_s ? "the recording ended before a thread was caught"
-                                                         : "no thread was caught running; --mode wall shows where they wait");
+    print_fact("Empty", details.threads_were_filtered
+                            ? "no thread that matches --thread was seen; `sampler dump` lists them"
+                        : statistics.ended_by == "exit" || statistics.duration_s < 10 * statistics.period_s
+                            ? "the recording ended before a thread was caught"
+                            : "no thread was caught running; --mode wall shows where they wait");
   } else if (statistics.unsampled_s > 4 * worth_telling * statistics.sampled_s) {
-    print_fact("No stack", fmt::format("{} of the time, mostly in runs too short for a tick to catch", percent(statistics.unsampled_s, statistics.sampled_s)));
+    print_fact("No stack", fmt::format("{} of the time, mostly in runs too short for a tick to catch",
+                                       percent(statistics.unsampled_s, statistics.sampled_s)));
   }
   for (const output::UnnamedModule& module : summary.modules_without_symbols) {
     if (module.total < worth_telling && !log::shows(log::Level::detail)) continue;
-    print_fact("No names", fmt::format("{} ({} self, {} total)", module.path, percent(module.self), percent(module.total)));
+    print_fact("No names",
+               fmt::format("{} ({} self, {} total)", module.path, percent(module.self), percent(module.total)));
     print_fact("", module.remedy);
   }
 }
 
 void print_warnings(const Statistics& statistics, const SummaryDetails& details) {
   for (const attach::ThreadLabel& thread : details.shortened_threads) {
-    log::warning(fmt::format("a stop cut a system call of thread {} \"{}\" short, so it was not stopped again; its later time is under [not stopped]",
-                             thread.thread_id, thread.thread_name));
+    log::warning(
+        fmt::format("a stop cut a system call of thread {} \"{}\" short, so it was not stopped again; its later "
+                    "time is under [not stopped]",
+                    thread.thread_id, thread.thread_name));
   }
   if (statistics.refused_stops * 100 > statistics.stops) {
-    log::warning(fmt::format("{} refused: another tracer had the thread, or it gained privileges", format_count(statistics.refused_stops, "stop")));
+    log::warning(fmt::format("{} refused: another tracer had the thread, or it gained privileges",
+                             format_count(statistics.refused_stops, "stop")));
   }
   if (statistics.missed_ticks > 100 && statistics.missed_ticks * 4 > statistics.ticks) {
-    log::warning(fmt::format("{} of the ticks were missed; a slower --rate would lose less", percent(statistics.missed_ticks, statistics.ticks + statistics.missed_ticks)));
+    log::warning(fmt::format("{} of the ticks were missed; a slower --rate would lose less",
+                             percent(statistics.missed_ticks, statistics.ticks + statistics.missed_ticks)));
   }
 }
 

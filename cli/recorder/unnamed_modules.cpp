@@ -24,7 +24,8 @@ std::string remedy_for(symbols::Module& module) {
   const bool is_packaged = (module.path().starts_with("/usr/") && !module.path().starts_with("/usr/local/")) ||
                            module.path().starts_with("/lib");
   if (is_packaged) {
-    return fmt::format("install its debug package (`find-dbgsym-packages {}` names it), or pass --debug-dir", module.path());
+    return fmt::format("install its debug package (`find-dbgsym-packages {}` names it), or pass --debug-dir",
+                       module.path());
   }
   return "do not strip it, or pass --debug-dir with the folder of its debug file";
 }
@@ -54,9 +55,11 @@ UnnamedCode find_unnamed_code(const StackCounts& counts, const FrameNames& names
   for (const auto& [id, times] : by_module) {
     symbols::Module& module = modules[id];
     found.modules.push_back({id == symbols::anonymous_code ? "[anonymous code]" : output::printable(module.path()),
-                             module.build_id(), times.self / all, times.total / all, output::printable(remedy_for(module))});
+                             module.build_id(), times.self / all, times.total / all,
+                             output::printable(remedy_for(module))});
   }
-  std::ranges::sort(found.modules, std::greater(), [](const output::UnnamedModule& module) { return std::pair(module.self, module.total); });
+  std::ranges::sort(found.modules, std::greater(),
+                    [](const output::UnnamedModule& module) { return std::pair(module.self, module.total); });
   return found;
 }
 

@@ -20,7 +20,8 @@ std::string text_of(const Profile& profile, const Location& location, bool with_
   for (auto line = location.lines.rbegin(); line != location.lines.rend(); ++line) {
     const Function& function = profile.functions[line->function];
     const bool has_line = with_lines && !function.file.empty() && line->number != 0;
-    append_frame(text, has_line ? fmt::format("{} ({}:{})", function.name, function.file, line->number) : function.name);
+    append_frame(text,
+                 has_line ? fmt::format("{} ({}:{})", function.name, function.file, line->number) : function.name);
   }
   return text.empty() ? fmt::format("{:#x}", location.address) : text;
 }

@@ -15,7 +15,8 @@ std::string gzip(std::string_view bytes) {
       libdeflate_alloc_compressor(quick_level), libdeflate_free_compressor);
   if (!compressor) throw std::bad_alloc();
   std::string packed(libdeflate_gzip_compress_bound(compressor.get(), bytes.size()), '\0');
-  packed.resize(libdeflate_gzip_compress(compressor.get(), bytes.data(), bytes.size(), packed.data(), packed.size()));
+  packed.resize(
+      libdeflate_gzip_compress(compressor.get(), bytes.data(), bytes.size(), packed.data(), packed.size()));
   return packed;
 }
 
@@ -30,7 +31,8 @@ std::string gunzip(std::string_view bytes) {
   for (std::size_t room = 1U << 17; room <= largest; room *= 4) {
     std::string unpacked(room, '\0');
     std::size_t size = 0;
-    const auto result = libdeflate_gzip_decompress(decompressor.get(), bytes.data(), bytes.size(), unpacked.data(), room, &size);
+    const auto result =
+        libdeflate_gzip_decompress(decompressor.get(), bytes.data(), bytes.size(), unpacked.data(), room, &size);
     if (result == LIBDEFLATE_INSUFFICIENT_SPACE) continue;
     if (result != LIBDEFLATE_SUCCESS) throw Error("the profile is cut short or damaged", "copy or record it again");
     unpacked.resize(size);

@@ -45,7 +45,8 @@ class Message {
       if (field.tag != tag) continue;
       if (!field.bytes) all.push_back(field.number);
       const std::string_view packed = field.bytes.value_or("");
-      for (const char* next = packed.begin(); next != packed.end();) all.push_back(protozero::decode_varint(&next, packed.end()));
+      for (const char* next = packed.begin(); next != packed.end();)
+        all.push_back(protozero::decode_varint(&next, packed.end()));
     }
     return all;
   }
@@ -96,7 +97,9 @@ class Reader {
     return found->second;
   }
 
-  static std::uint32_t small(const Message& message, std::uint32_t tag) { return static_cast<std::uint32_t>(message.number(tag)); }
+  static std::uint32_t small(const Message& message, std::uint32_t tag) {
+    return static_cast<std::uint32_t>(message.number(tag));
+  }
 
   std::string text(std::uint64_t id) const {
     if (id >= strings_.size()) refuse("it refers to a string that it lacks");
@@ -117,25 +120,28 @@ class Reader {
   void read_mapping(const Message& message) {
     mappings_[message.number(field::mapping::id)] = static_cast<Index>(profile_.mappings.size());
     profile_.mappings.push_back({text(message, field::mapping::filename), text(message, field::mapping::build_id),
-                                 message.number(field::mapping::memory_start), message.number(field::mapping::memory_limit),
+                                 message.number(field::mapping::memory_start),
+                                 message.number(field::mapping::memory_limit),
                                  message.number(field::mapping::file_offset)});
   }
 
   void read_function(const Message& message) {
     functions_[message.number(field::function::id)] = static_cast<Index>(profile_.functions.size());
     profile_.functions.push_back({text(message, field::function::name), text(message, field::function::system_name),
-                                  text(message, field::function::filename), small(message, field::function::start_line)});
+                                  text(message, field::function::filename),
+                                  small(message, field::function::start_line)});
   }
 
   void read_location(const Message& message) {
     locations_[message.number(field::location::id)] = static_cast<Index>(profile_.locations.size());
     Location& location = profile_.locations.emplace_back();
-    if (const std::uint64_t id = message.number(field::location::mapping_id)) location.mapping = index_of(mappings_, id);
+    if (const std::uint64_t id = message.number(field::location::mapping_id))
+      location.mapping = index_of(mappings_, id);
     location.address = message.number(field::location::address);
     for (const std::string_view part : message.parts(field::location::line)) {
       const Message line(part);
-      location.lines.push_back({index_of(functions_, line.number(field::line::function_id)), small(line, field::line::line),
-                                small(line, field::line::discriminator)});
+      location.lines.push_back({index_of(functions_, line.number(field::line::function_id)),
+                                small(line, field::line::line), small(line, field::line::discriminator)});
     }
   }
 
@@ -151,7 +157,8 @@ class Reader {
     if (is_new) profile_.label_sets.push_back(std::move(labels));
 
     Stack stack = {{}, set->second, values[0], nanoseconds(values[1])};
-    for (const std::uint64_t id : message.numbers(field::sample::location_id)) stack.locations.push_back(index_of(locations_, id));
+    for (const std::uint64_t id : message.numbers(field::sample::location_id))
+      stack.locations.push_back(index_of(locations_, id));
     profile_.stacks.push_back(std::move(stack));
   }
 

@@ -32,7 +32,8 @@ class Writer {
     const std::string comment = profile_.statistics ? stored_comment(*profile_.statistics) : "";
     if (!comment.empty()) root_.add_uint64(field::profile::comment, intern(comment));
     root_.add_uint64(field::profile::default_sample_type, intern(profile_.time_kind));
-    for (const std::string_view text : strings_) root_.add_string(field::profile::string_table, text.data(), text.size());
+    for (const std::string_view text : strings_)
+      root_.add_string(field::profile::string_table, text.data(), text.size());
     return std::move(bytes_);
   }
 
@@ -66,7 +67,8 @@ class Writer {
   void add_mappings() {
     std::vector<bool> has_lines(profile_.mappings.size());
     for (const Location& location : profile_.locations) {
-      if (location.mapping && !location.lines.empty() && location.lines.front().number != 0) has_lines[*location.mapping] = true;
+      if (location.mapping && !location.lines.empty() && location.lines.front().number != 0)
+        has_lines[*location.mapping] = true;
     }
     for (std::size_t index = 0; index < profile_.mappings.size(); ++index) {
       const Mapping& mapping = profile_.mappings[index];

@@ -35,7 +35,8 @@ const char* remedy_for(int error_number) {
 
 [[noreturn]] void fail(const std::string& path, int error_number) {
   const std::string name = path == standard_output ? "to stdout" : "'" + path + "'";
-  throw Error(fmt::format("cannot write {}: {}", name, std::generic_category().message(error_number)), remedy_for(error_number));
+  throw Error(fmt::format("cannot write {}: {}", name, std::generic_category().message(error_number)),
+              remedy_for(error_number));
 }
 
 // Returns 0, or the error.
@@ -58,7 +59,8 @@ int write_all(int fd, std::string_view contents) {
 bool is_stream(const std::string& path) {
   struct stat status = {};
   if (::stat(path.c_str(), &status) != 0 || S_ISDIR(status.st_mode)) return false;
-  return !S_ISREG(status.st_mode) || path.starts_with("/dev/std") || path.starts_with("/dev/fd/") || path.starts_with("/proc/self/fd/");
+  return !S_ISREG(status.st_mode) || path.starts_with("/dev/std") || path.starts_with("/dev/fd/") ||
+         path.starts_with("/proc/self/fd/");
 }
 
 fs::path follow_links(fs::path path) {
@@ -104,7 +106,9 @@ class Draft {
   bool claim() const {
     // Some file systems have no hard links, and others no exclusive rename.
     if (::link(path_.c_str(), destination_.c_str()) == 0) return true;
-    if (errno != EEXIST && ::renameat2(AT_FDCWD, path_.c_str(), AT_FDCWD, destination_.c_str(), RENAME_NOREPLACE) == 0) return true;
+    if (errno != EEXIST &&
+        ::renameat2(AT_FDCWD, path_.c_str(), AT_FDCWD, destination_.c_str(), RENAME_NOREPLACE) == 0)
+      return true;
     if (errno != EEXIST) fail(shown_, errno);
     return false;
   }
@@ -137,6 +141,8 @@ void write_file(const std::string& path, std::string_view contents) {
   if (error_number != 0) fail(path, error_number);
 }
 
-bool write_new_file(const std::string& path, std::string_view contents) { return Draft(path, path, contents).claim(); }
+bool write_new_file(const std::string& path, std::string_view contents) {
+  return Draft(path, path, contents).claim();
+}
 
 }  // namespace sampler::output

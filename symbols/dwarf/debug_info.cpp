@@ -11,9 +11,9 @@ constexpr std::size_t most_lines_kept = 1'500'000;
 
 // libdwarf loads some sections as soon as it sees them, such as the large location lists.
 std::vector<DwarfSection> only_needed(std::vector<DwarfSection> sections) {
-  static constexpr std::array<std::string_view, 9> needed = {".debug_info",     ".debug_abbrev", ".debug_str",
-                                                      ".debug_line_str", ".debug_line",   ".debug_addr",
-                                                      ".debug_rnglists", ".debug_ranges", ".debug_str_offsets"};
+  static constexpr std::array<std::string_view, 9> needed = {
+      ".debug_info", ".debug_abbrev",   ".debug_str",    ".debug_line_str",   ".debug_line",
+      ".debug_addr", ".debug_rnglists", ".debug_ranges", ".debug_str_offsets"};
   std::erase_if(sections, [](const DwarfSection& section) {
     return section.size == 0 || std::ranges::find(needed, section.name) == needed.end();
   });
@@ -28,7 +28,8 @@ DebugInfo::DebugInfo(std::vector<DwarfSection> sections)
   if (session_->handle() == nullptr) return;
   // Not from `.debug_aranges`: Clang writes none, so a program built by two compilers has half a table.
   while (const Die root = Die::next_unit(*session_)) {
-    for (const AddressRange& range : root.ranges(root.low_pc().value_or(0))) ranges_.push_back({range, root.offset()});
+    for (const AddressRange& range : root.ranges(root.low_pc().value_or(0)))
+      ranges_.push_back({range, root.offset()});
   }
   sort_by_start(ranges_);
 }

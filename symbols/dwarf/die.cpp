@@ -32,8 +32,8 @@ Die Die::next_unit(const DwarfSession& session) {
   Dwarf_Unsigned length = 0;
   Dwarf_Unsigned next = 0;
   Dwarf_Half type = 0;
-  if (!session.call(dwarf_next_cu_header_d, session.handle(), in_debug_info, &length, nullptr, nullptr, nullptr, nullptr,
-                    nullptr, nullptr, nullptr, &next, &type)) {
+  if (!session.call(dwarf_next_cu_header_d, session.handle(), in_debug_info, &length, nullptr, nullptr, nullptr,
+                    nullptr, nullptr, nullptr, nullptr, &next, &type)) {
     return {};
   }
   return from_call(session, dwarf_siblingof_b, session.handle(), nullptr, in_debug_info);
@@ -82,17 +82,20 @@ std::optional<std::uint64_t> Die::number(Dwarf_Half attribute) const {
   if (!found.handle) return std::nullopt;
   if (found.form == DW_FORM_implicit_const || found.form == DW_FORM_sdata) {
     Dwarf_Signed value = 0;
-    return session_->call(dwarf_formsdata, found.handle.get(), &value) ? std::optional<std::uint64_t>(value) : std::nullopt;
+    return session_->call(dwarf_formsdata, found.handle.get(), &value) ? std::optional<std::uint64_t>(value)
+                                                                       : std::nullopt;
   }
   Dwarf_Unsigned value = 0;
-  return session_->call(dwarf_formudata, found.handle.get(), &value) ? std::optional<std::uint64_t>(value) : std::nullopt;
+  return session_->call(dwarf_formudata, found.handle.get(), &value) ? std::optional<std::uint64_t>(value)
+                                                                     : std::nullopt;
 }
 
 std::optional<std::uint64_t> Die::section_offset(Dwarf_Half attribute) const {
   const Attribute found = find(attribute);
   if (found.form != DW_FORM_sec_offset) return number(attribute);
   Dwarf_Off value = 0;
-  return session_->call(dwarf_global_formref, found.handle.get(), &value) ? std::optional<std::uint64_t>(value) : std::nullopt;
+  return session_->call(dwarf_global_formref, found.handle.get(), &value) ? std::optional<std::uint64_t>(value)
+                                                                          : std::nullopt;
 }
 
 std::string_view Die::text(Dwarf_Half attribute) const {
@@ -104,7 +107,8 @@ std::string_view Die::text(Dwarf_Half attribute) const {
 Die Die::referred(Dwarf_Half attribute) const {
   const Attribute found = find(attribute);
   Dwarf_Off target = 0;
-  return found.handle && session_->call(dwarf_global_formref, found.handle.get(), &target) ? at(*session_, target) : Die();
+  return found.handle && session_->call(dwarf_global_formref, found.handle.get(), &target) ? at(*session_, target)
+                                                                                           : Die();
 }
 
 std::optional<std::uint64_t> Die::low_pc() const {
@@ -137,7 +141,9 @@ void Die::add_ranges_v4(std::uint64_t list, std::uint64_t base, std::vector<Addr
   Dwarf_Signed count = 0;
   Dwarf_Off real_offset = 0;
   Dwarf_Unsigned size = 0;
-  if (!session_->call(dwarf_get_ranges_b, session_->handle(), list, die_.get(), &real_offset, &entries, &count, &size)) return;
+  if (!session_->call(dwarf_get_ranges_b, session_->handle(), list, die_.get(), &real_offset, &entries, &count,
+                      &size))
+    return;
   for (const Dwarf_Ranges& entry : std::span(entries, static_cast<std::size_t>(count))) {
     if (entry.dwr_type == DW_RANGES_ADDRESS_SELECTION) base = entry.dwr_addr2;
     if (entry.dwr_type == DW_RANGES_ENTRY) ranges.push_back({base + entry.dwr_addr1, base + entry.dwr_addr2});
@@ -149,7 +155,8 @@ void Die::add_ranges_v5(const Attribute& attribute, std::uint64_t list, std::vec
   Dwarf_Rnglists_Head head = nullptr;
   Dwarf_Unsigned count = 0;
   Dwarf_Unsigned real_offset = 0;
-  if (!session_->call(dwarf_rnglists_get_rle_head, attribute.handle.get(), attribute.form, list, &head, &count, &real_offset)) {
+  if (!session_->call(dwarf_rnglists_get_rle_head, attribute.handle.get(), attribute.form, list, &head, &count,
+                      &real_offset)) {
     return;
   }
   bool base_was_dropped = false;
@@ -160,7 +167,9 @@ void Die::add_ranges_v5(const Attribute& attribute, std::uint64_t list, std::vec
     Dwarf_Unsigned start = 0;
     Dwarf_Unsigned end = 0;
     Dwarf_Bool unknown = 0;
-    if (!session_->call(dwarf_get_rnglists_entry_fields_a, head, index, &size, &kind, &raw, &raw, &unknown, &start, &end)) break;
+    if (!session_->call(dwarf_get_rnglists_entry_fields_a, head, index, &size, &kind, &raw, &raw, &unknown, &start,
+                        &end))
+      break;
     if (kind == DW_RLE_base_address || kind == DW_RLE_base_addressx) {
       base_was_dropped = start == 0;
     } else if (unknown == 0 && kind != DW_RLE_end_of_list && !(kind == DW_RLE_offset_pair && base_was_dropped)) {

@@ -26,8 +26,9 @@ bool is_in_language_with_scopes(const Die& unit) {
   constexpr std::uint64_t cxx_17 = 0x2a;
   constexpr std::uint64_t cxx_20 = 0x2b;
   const std::uint64_t language = unit.number(DW_AT_language).value_or(0);
-  return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 || language == DW_LANG_C_plus_plus_11 ||
-         language == DW_LANG_C_plus_plus_14 || language == cxx_17 || language == cxx_20 || language == DW_LANG_Rust;
+  return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
+         language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14 || language == cxx_17 ||
+         language == cxx_20 || language == DW_LANG_Rust;
 }
 
 }  // namespace
@@ -45,7 +46,8 @@ SourceFrame DieNames::describe(Die die) {
     if (function.system_name.empty()) function.system_name = die.text(DW_AT_linkage_name);
     if (function.system_name.empty()) function.system_name = die.text(DW_AT_MIPS_linkage_name);
     if (function.name.empty()) function.name = die.text(DW_AT_name);
-    if (function.start_line == 0) function.start_line = static_cast<std::uint32_t>(die.number(DW_AT_decl_line).value_or(0));
+    if (function.start_line == 0)
+      function.start_line = static_cast<std::uint32_t>(die.number(DW_AT_decl_line).value_or(0));
     declaration = std::exchange(die, origin_of(die));
   }
   if (function.system_name.starts_with("_Z") || function.system_name.starts_with("_R")) {
@@ -87,7 +89,8 @@ std::string DieNames::name_of_scope(const Die& scope, std::string outer, int dep
 const std::vector<std::uint64_t>& DieNames::children_of(const Die& parent) {
   const auto [entry, is_new] = children_.try_emplace(parent.offset());
   if (is_new) {
-    for (Die child = parent.first_child(); child; child = child.next_sibling()) entry->second.push_back(child.offset());
+    for (Die child = parent.first_child(); child; child = child.next_sibling())
+      entry->second.push_back(child.offset());
   }
   return entry->second;
 }

@@ -7,7 +7,7 @@ namespace {
 
 struct Record {
   Bytes whole;
-  std::uint64_t body = 0;  // where its fields start, as an offset in the section
+  std::uint64_t body = 0;            // where its fields start, as an offset in the section
   std::optional<std::uint64_t> cie;  // none if it is a CIE itself
 };
 
@@ -82,12 +82,14 @@ std::optional<Fde> read_fde(const FrameSection& section, std::uint64_t offset) {
   const std::uint64_t start = read_address(reader, augmentation.address_encoding, section.address);
   const std::uint64_t size = read_number(reader, augmentation.address_encoding);
   if (!reader.ok()) return std::nullopt;
-  return Fde{{start, start + size}, cie->whole, record->whole, section.address + offset, section.is_eh_frame, augmentation.is_signal_frame};
+  return Fde{{start, start + size},    cie->whole,          record->whole,
+             section.address + offset, section.is_eh_frame, augmentation.is_signal_frame};
 }
 
 }  // namespace
 
-std::optional<FdeIndex> FdeIndex::from_header(std::uint64_t address, const std::function<Bytes(std::uint64_t)>& loaded_at) {
+std::optional<FdeIndex> FdeIndex::from_header(std::uint64_t address,
+                                              const std::function<Bytes(std::uint64_t)>& loaded_at) {
   ByteReader reader(loaded_at(address));
   const std::uint8_t version = reader.byte();
   const std::uint8_t section_encoding = reader.byte();

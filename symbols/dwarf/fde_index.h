@@ -31,7 +31,8 @@ class FdeIndex {
   FdeIndex() = default;
 
   // Uses the linker's sorted table, `.eh_frame_hdr`. `loaded_at` gives the file's bytes from an address on.
-  static std::optional<FdeIndex> from_header(std::uint64_t address, const std::function<Bytes(std::uint64_t)>& loaded_at);
+  static std::optional<FdeIndex> from_header(std::uint64_t address,
+                                             const std::function<Bytes(std::uint64_t)>& loaded_at);
   static FdeIndex from_scan(FrameSection section);
 
   std::optional<Fde> find(std::uint64_t address) const;

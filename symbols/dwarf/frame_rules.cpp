@@ -27,8 +27,9 @@ class LoneRecord {
 
   // Placed so that the FDE keeps its address, on which its relative pointers depend.
   DwarfSection section() const {
-    return {fde_.is_eh_frame ? ".eh_frame" : ".debug_frame", fde_.is_eh_frame ? fde_.record_address - fde_.cie.size() : 0,
-            bytes_.size(), [this] { return Bytes(bytes_); }};
+    return {fde_.is_eh_frame ? ".eh_frame" : ".debug_frame",
+            fde_.is_eh_frame ? fde_.record_address - fde_.cie.size() : 0, bytes_.size(),
+            [this] { return Bytes(bytes_); }};
   }
 
   // The same bytes in the module, which outlive this copy.
@@ -57,7 +58,8 @@ std::optional<ValueRule> convert(const Dwarf_Regtable_Entry3& entry, const LoneR
     case same_mark: return std::nullopt;
     case undefined_mark: return ValueRule{};
     case cfa_mark: return ValueRule{Kind::at_cfa, 0, offset_of(entry)};
-    default: return ValueRule{Kind::is_register, entry.dw_regnum, entry.dw_offset_relevant != 0 ? offset_of(entry) : 0};
+    default:
+      return ValueRule{Kind::is_register, entry.dw_regnum, entry.dw_offset_relevant != 0 ? offset_of(entry) : 0};
   }
 }
 
@@ -74,11 +76,13 @@ bool read_row(const DwarfSession& session, bool is_eh_frame, std::uint64_t addre
   Dwarf_Fde* fdes = nullptr;
   Dwarf_Signed cie_count = 0;
   Dwarf_Signed fde_count = 0;
-  if (!session.call(is_eh_frame ? dwarf_get_fde_list_eh : dwarf_get_fde_list, handle, &cies, &cie_count, &fdes, &fde_count)) {
+  if (!session.call(is_eh_frame ? dwarf_get_fde_list_eh : dwarf_get_fde_list, handle, &cies, &cie_count, &fdes,
+                    &fde_count)) {
     return false;
   }
   Dwarf_Addr row_start = 0;
-  const bool found = fde_count == 1 && session.call(dwarf_get_fde_info_for_all_regs3, *fdes, address, &row, &row_start);
+  const bool found =
+      fde_count == 1 && session.call(dwarf_get_fde_info_for_all_regs3, *fdes, address, &row, &row_start);
   session.free_frame_lists(cies, cie_count, fdes, fde_count);
   return found;
 }

@@ -45,7 +45,9 @@ class LineTable::Machine {
       case DW_LNS_advance_pc: row_.start += reader_.uleb() * instruction_size_; break;
       case DW_LNS_advance_line: row_.line += static_cast<std::uint32_t>(reader_.sleb()); break;
       case DW_LNS_set_file: row_.file = static_cast<std::uint32_t>(reader_.uleb()); break;
-      case DW_LNS_const_add_pc: row_.start += std::uint64_t{(255 - first_special_) / line_range_} * instruction_size_; break;
+      case DW_LNS_const_add_pc:
+        row_.start += std::uint64_t{(255 - first_special_) / line_range_} * instruction_size_;
+        break;
       case DW_LNS_fixed_advance_pc: row_.start += reader_.read<std::uint16_t>(); break;
       default:
         for (unsigned left = operand_counts_[opcode - 1]; left > 0; --left) reader_.uleb();

@@ -7,7 +7,9 @@ namespace {
 
 using Sections = std::vector<DwarfSection>;
 
-const DwarfSection& section_at(void* sections, std::size_t index) { return (*static_cast<Sections*>(sections))[index]; }
+const DwarfSection& section_at(void* sections, std::size_t index) {
+  return (*static_cast<Sections*>(sections))[index];
+}
 Dwarf_Small length_size(void* /*sections*/) { return 4; }
 Dwarf_Small pointer_size(void* /*sections*/) { return 8; }
 Dwarf_Unsigned section_count(void* sections) { return static_cast<Sections*>(sections)->size(); }
@@ -26,7 +28,8 @@ int load_section(void* sections, Index index, Dwarf_Small** data, int* error) {
 
 using Interface = Dwarf_Obj_Access_Interface_a;
 
-int describe_section(void* sections, Dwarf_Unsigned index, Dwarf_Obj_Access_Section_a* description, int* /*error*/) {
+int describe_section(void* sections, Dwarf_Unsigned index, Dwarf_Obj_Access_Section_a* description,
+                     int* /*error*/) {
   const DwarfSection& section = section_at(sections, index);
   *description = {};
   description->as_name = section.name.c_str();
@@ -38,8 +41,12 @@ int describe_section(void* sections, Dwarf_Unsigned index, Dwarf_Obj_Access_Sect
 Dwarf_Small byte_order(void* /*sections*/) { return DW_END_little; }
 Dwarf_Unsigned file_size(void* /*sections*/) { return INT64_MAX; }
 
-constexpr Dwarf_Obj_Access_Methods_a methods = {describe_section, byte_order,    length_size,
-                                                pointer_size,     file_size,     section_count,
+constexpr Dwarf_Obj_Access_Methods_a methods = {describe_section,
+                                                byte_order,
+                                                length_size,
+                                                pointer_size,
+                                                file_size,
+                                                section_count,
                                                 load_section<Dwarf_Unsigned>};
 
 #else
@@ -76,7 +83,8 @@ DwarfSession::DwarfSession(std::vector<DwarfSection> sections) : access_(std::ma
   sections.insert(sections.begin(), DwarfSection());
   access_->sections = std::move(sections);
   Dwarf_Debug opened = nullptr;
-  if (call(dwarf_object_init_b, &access_->interface, nullptr, nullptr, unsigned{DW_GROUPNUMBER_ANY}, &opened)) handle_ = opened;
+  if (call(dwarf_object_init_b, &access_->interface, nullptr, nullptr, unsigned{DW_GROUPNUMBER_ANY}, &opened))
+    handle_ = opened;
 }
 
 attach::Bytes DwarfSession::contents(std::string_view section) const {
@@ -90,9 +98,12 @@ DwarfSession::~DwarfSession() {
   if (handle_ != nullptr) dwarf_object_finish(handle_);
 }
 
-void DwarfSession::free_ranges(Dwarf_Ranges* ranges, Dwarf_Signed count) const { dwarf_dealloc_ranges(handle_, ranges, count); }
+void DwarfSession::free_ranges(Dwarf_Ranges* ranges, Dwarf_Signed count) const {
+  dwarf_dealloc_ranges(handle_, ranges, count);
+}
 
-void DwarfSession::free_frame_lists(Dwarf_Cie* cies, Dwarf_Signed cie_count, Dwarf_Fde* fdes, Dwarf_Signed fde_count) const {
+void DwarfSession::free_frame_lists(Dwarf_Cie* cies, Dwarf_Signed cie_count, Dwarf_Fde* fdes,
+                                    Dwarf_Signed fde_count) const {
   dwarf_dealloc_fde_cie_list(handle_, cies, cie_count, fdes, fde_count);
 }
 
@@ -108,13 +119,18 @@ DwarfSession::~DwarfSession() {
   if (handle_ != nullptr) call(dwarf_object_finish, handle_);
 }
 
-void DwarfSession::free_ranges(Dwarf_Ranges* ranges, Dwarf_Signed count) const { dwarf_ranges_dealloc(handle_, ranges, count); }
+void DwarfSession::free_ranges(Dwarf_Ranges* ranges, Dwarf_Signed count) const {
+  dwarf_ranges_dealloc(handle_, ranges, count);
+}
 
-void DwarfSession::free_frame_lists(Dwarf_Cie* cies, Dwarf_Signed cie_count, Dwarf_Fde* fdes, Dwarf_Signed fde_count) const {
+void DwarfSession::free_frame_lists(Dwarf_Cie* cies, Dwarf_Signed cie_count, Dwarf_Fde* fdes,
+                                    Dwarf_Signed fde_count) const {
   dwarf_fde_cie_list_dealloc(handle_, cies, cie_count, fdes, fde_count);
 }
 
-std::int64_t offset_of(const Dwarf_Regtable_Entry3& entry) { return static_cast<std::int64_t>(entry.dw_offset_or_block_len); }
+std::int64_t offset_of(const Dwarf_Regtable_Entry3& entry) {
+  return static_cast<std::int64_t>(entry.dw_offset_or_block_len);
+}
 
 attach::Bytes expression_of(const Dwarf_Regtable_Entry3& entry) {
   return {static_cast<const std::uint8_t*>(entry.dw_block_ptr), entry.dw_offset_or_block_len};

@@ -31,10 +31,12 @@ std::vector<Place> places_to_look(const std::string& path, const std::string& bu
                                   const std::vector<std::string>& folders) {
   const std::string own_folder = path.substr(0, path.rfind('/') + 1);
   const std::string own_name = path.substr(own_folder.size());
-  const std::string by_id = build_id.size() > 2 ? "/.build-id/" + build_id.substr(0, 2) + "/" + build_id.substr(2) + ".debug" : "";
+  const std::string by_id =
+      build_id.size() > 2 ? "/.build-id/" + build_id.substr(0, 2) + "/" + build_id.substr(2) + ".debug" : "";
   std::vector<Place> places;
   for (const std::string& folder : folders) {
-    for (const std::string& rest : {by_id, "/" + link, own_folder + link, "/" + own_name + ".debug", "/" + own_name}) {
+    for (const std::string& rest :
+         {by_id, "/" + link, own_folder + link, "/" + own_name + ".debug", "/" + own_name}) {
       places.push_back({folder + rest});
     }
   }
@@ -57,8 +59,10 @@ DebugFile find_debug_file(const ElfFile& file, const std::string& path, const De
 
   for (const Place& place : places_to_look(path, build_id, link.name, search.folders)) {
     if (place.in_target && !search.process) continue;
-    auto candidate = ElfFile::open(place.in_target ? search.process->open_own_file(place.path) : attach::open_file(place.path));
-    if (!candidate || (candidate->section(".symtab") == nullptr && candidate->section(".debug_info") == nullptr)) continue;
+    auto candidate =
+        ElfFile::open(place.in_target ? search.process->open_own_file(place.path) : attach::open_file(place.path));
+    if (!candidate || (candidate->section(".symtab") == nullptr && candidate->section(".debug_info") == nullptr))
+      continue;
     const Bytes bytes = candidate->bytes();
     const bool matches = build_id.empty() ? libdeflate_crc32(0, bytes.data(), bytes.size()) == link.checksum
                                           : candidate->build_id() == build_id;

@@ -75,19 +75,23 @@ void ElfFile::read_segments() {
 void ElfFile::read_sections() {
   if (header_.e_shoff == 0) return;
   const Bytes table = slice(bytes(), header_.e_shoff);
-  const auto header_at = [&](std::uint64_t index) { return ByteReader(table, index * sizeof(Elf64_Shdr)).read<Elf64_Shdr>(); };
+  const auto header_at = [&](std::uint64_t index) {
+    return ByteReader(table, index * sizeof(Elf64_Shdr)).read<Elf64_Shdr>();
+  };
   // Numbers too large for the file's header are kept in the first section's.
   const std::uint64_t count = header_.e_shnum != 0 ? header_.e_shnum : header_at(0).sh_size;
   const Elf64_Shdr names = header_at(header_.e_shstrndx != SHN_XINDEX ? header_.e_shstrndx : header_at(0).sh_link);
-  for (std::uint64_t index = 0; index < std::min({count, table.size() / sizeof(Elf64_Shdr), most_sections}); ++index) {
+  for (std::uint64_t index = 0; index < std::min({count, table.size() / sizeof(Elf64_Shdr), most_sections});
+       ++index) {
     const Elf64_Shdr header = header_at(index);
-    sections_.emplace_back(text_at(slice(bytes(), names.sh_offset, names.sh_size), header.sh_name), header, bytes());
+    sections_.emplace_back(text_at(slice(bytes(), names.sh_offset, names.sh_size), header.sh_name), header,
+                           bytes());
   }
 }
 
 const ElfSection* ElfFile::section(std::string_view name) const {
-  const auto found =
-      std::ranges::find_if(sections_, [&](const ElfSection& section) { return section.name() == name && section.size() > 0; });
+  const auto found = std::ranges::find_if(
+      sections_, [&](const ElfSection& section) { return section.name() == name && section.size() > 0; });
   return found != sections_.end() ? &*found : nullptr;
 }
 

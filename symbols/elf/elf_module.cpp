@@ -5,17 +5,21 @@
 namespace sampler::symbols {
 namespace {
 
-AddressRange overlap(AddressRange a, AddressRange b) { return {std::max(a.start, b.start), std::min(a.end, b.end)}; }
+AddressRange overlap(AddressRange a, AddressRange b) {
+  return {std::max(a.start, b.start), std::min(a.end, b.end)};
+}
 
 FdeIndex index_eh_frame(const ElfFile& file) {
   const auto header = std::ranges::find(file.segments(), PT_GNU_EH_FRAME, &Elf64_Phdr::p_type);
   if (header != file.segments().end()) {
-    auto index = FdeIndex::from_header(header->p_vaddr, [&](std::uint64_t address) { return file.loaded_at(address); });
+    auto index =
+        FdeIndex::from_header(header->p_vaddr, [&](std::uint64_t address) { return file.loaded_at(address); });
     if (index) return std::move(*index);
   }
   // `gcc -static` makes no header.
   const ElfSection* section = file.section(".eh_frame");
-  return section != nullptr ? FdeIndex::from_scan({section->contents(), section->addresses().start, true}) : FdeIndex();
+  return section != nullptr ? FdeIndex::from_scan({section->contents(), section->addresses().start, true})
+                            : FdeIndex();
 }
 
 }  // namespace
@@ -58,7 +62,8 @@ const FdeIndex& ElfModule::eh_frame() {
 }
 
 const FdeIndex& ElfModule::debug_frame() {
-  if (!debug_frame_) debug_frame_ = FdeIndex::from_scan({holder_of(".debug_frame").contents(".debug_frame"), 0, false});
+  if (!debug_frame_)
+    debug_frame_ = FdeIndex::from_scan({holder_of(".debug_frame").contents(".debug_frame"), 0, false});
   return *debug_frame_;
 }
 
@@ -91,14 +96,16 @@ std::optional<Symbol> ElfModule::plt_symbol(std::uint64_t address) {
 }
 
 std::optional<Symbol> ElfModule::symbol(std::uint64_t address) {
-  if (const ElfSection* section = code_section(address); section != nullptr && is_plt(*section)) return plt_symbol(address);
+  if (const ElfSection* section = code_section(address); section != nullptr && is_plt(*section))
+    return plt_symbol(address);
   const SymbolTable::Entry* entry = symbols().find(address);
   if (entry == nullptr) return std::nullopt;
   if (entry->has_size) return *entry;
 
   // A symbol with no size does not reach into another function that the unwind tables know.
   const auto function = unwind_range(address);
-  const AddressRange extent = function ? *function : overlap(eh_frame().gap_around(address), debug_frame().gap_around(address));
+  const AddressRange extent =
+      function ? *function : overlap(eh_frame().gap_around(address), debug_frame().gap_around(address));
   if (!extent.contains(entry->start)) return std::nullopt;
   return Symbol{overlap(*entry, extent), entry->name};
 }

@@ -18,7 +18,8 @@ SlotNames read_slot_names(const ElfFile& file, const SymbolTable& symbols) {
       const auto relocation = reader.read<Elf64_Rela>();
       const auto type = ELF64_R_TYPE(relocation.r_info);
       if (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) {
-        const auto symbol = ByteReader(imports, ELF64_R_SYM(relocation.r_info) * sizeof(Elf64_Sym)).read<Elf64_Sym>();
+        const auto symbol =
+            ByteReader(imports, ELF64_R_SYM(relocation.r_info) * sizeof(Elf64_Sym)).read<Elf64_Sym>();
         slots[relocation.r_offset] = text_at(names, symbol.st_name);
       } else if (type == R_X86_64_IRELATIVE) {
         const auto* resolver = symbols.find(static_cast<std::uint64_t>(relocation.r_addend));

@@ -7,8 +7,8 @@ namespace {
 
 // Of several names for one address, the lowest rank is the one that a programmer would call.
 auto rank(const SymbolTable::Entry& entry) {
-  return std::tuple(!entry.has_size, entry.binding == STB_LOCAL, entry.name.find_first_not_of('_'), entry.name.size(),
-                    entry.name);
+  return std::tuple(!entry.has_size, entry.binding == STB_LOCAL, entry.name.find_first_not_of('_'),
+                    entry.name.size(), entry.name);
 }
 
 }  // namespace
@@ -51,7 +51,9 @@ void SymbolTable::add_symbols(const ElfFile& file) {
       const std::uint64_t end =
           symbol.st_size > 0 ? symbol.st_value + symbol.st_size : file.sections()[symbol.st_shndx].addresses().end;
       if (name.empty() || end <= symbol.st_value) continue;
-      entries_.push_back({{{symbol.st_value, end}, name}, symbol.st_size > 0, static_cast<std::uint8_t>(ELF64_ST_BIND(symbol.st_info))});
+      entries_.push_back({{{symbol.st_value, end}, name},
+                          symbol.st_size > 0,
+                          static_cast<std::uint8_t>(ELF64_ST_BIND(symbol.st_info))});
     }
   }
 }

@@ -1,5 +1,5 @@
-// The floor for any ptrace sampler: each millisecond, stop one thread, copy its registers and 8 KB of its stack, and
-// let it go. Arguments: the thread and the seconds to run. Prints the number of stops.
+// The floor for any ptrace sampler: each millisecond, stop one thread, copy its registers and 8 KB of its stack,
+// and let it go. Arguments: the thread and the seconds to run. Prints the number of stops.
 #include "../targets/target.h"
 
 #include <sys/ptrace.h>
@@ -26,7 +26,7 @@ int main(int count, char** arguments) {
     if (ptrace(PTRACE_INTERRUPT, thread, NULL, NULL) != 0 || waitpid(thread, &status, __WALL) != thread) return 3;
     ptrace(PTRACE_GETREGS, thread, NULL, &registers);
     const struct iovec into = {stack, sizeof stack};
-    const struct iovec from = {(void*)registers.rsp, sizeof stack};  // NOLINT(performance-no-int-to-ptr)
+    const struct iovec from = {(void*)registers.rsp, sizeof stack};
     process_vm_readv(thread, &into, 1, &from, 1, 0);
     ptrace(PTRACE_CONT, thread, NULL, (long)(status >> 16 != 0 ? 0 : WSTOPSIG(status)));
   }

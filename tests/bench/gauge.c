@@ -1,5 +1,5 @@
-// One busy thread that measures how much of its time it loses: the sum of all jumps in a clock that it reads without
-// pause. SIGUSR1 starts the measurement afresh, and SIGUSR2 prints the lost share and exits.
+// One busy thread that measures how much of its time it loses: the sum of all jumps in a clock that it reads
+// without pause. SIGUSR1 starts the measurement afresh, and SIGUSR2 prints the lost share and exits.
 #include "../targets/target.h"
 
 enum { shortest_loss_ns = 1000, depth = 20 };

@@ -3,16 +3,20 @@
 
 #include "target.h"
 
-#define FUNCTION(name, body) \
+#define FUNCTION(name, body)                                                                                     \
   __asm__(".text\n.globl " #name "\n.type " #name ", @function\n" #name ":\n" body ".size " #name ", .-" #name); \
   void name(void (*callee)(void), void* junk, long size)
 
-FUNCTION(with_frame_pointer, "push %rbp\n mov %rsp, %rbp\n push %rsi\n push %rsi\n sub %rdx, %rsp\n call *%rdi\n leave\n ret\n");
+FUNCTION(with_frame_pointer,
+         "push %rbp\n mov %rsp, %rbp\n push %rsi\n push %rsi\n sub %rdx, %rsp\n call *%rdi\n leave\n ret\n");
 
-FUNCTION(without_frame_pointer, "push %rbp\n push %rsi\n push %rsi\n mov %rsi, %rbp\n call *%rdi\n add $16, %rsp\n pop %rbp\n ret\n");
+FUNCTION(without_frame_pointer,
+         "push %rbp\n push %rsi\n push %rsi\n mov %rsi, %rbp\n call *%rdi\n add $16, %rsp\n pop %rbp\n ret\n");
 
 // Nothing tells the size of this frame, and rbp is still that of its caller.
-FUNCTION(beyond_analysis, "push %rbx\n mov %rsp, %rbx\n sub %rdx, %rsp\n push %rsi\n push %rsi\n call *%rdi\n mov %rbx, %rsp\n pop %rbx\n ret\n");
+FUNCTION(beyond_analysis,
+         "push %rbx\n mov %rsp, %rbx\n sub %rdx, %rsp\n push %rsi\n push %rsi\n call *%rdi\n mov %rbx, %rsp\n pop "
+         "%rbx\n ret\n");
 
 typedef void (*Trampoline)(void (*)(void), void*, long);
 

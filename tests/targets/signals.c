@@ -10,7 +10,9 @@ static char* page;
 
 static void on_queued(int number, siginfo_t* info, void* context) {
   (void)context;
-  if (number != SIGRTMIN || info->si_code != SI_QUEUE || info->si_pid != getpid() || info->si_value.sival_int != received) ++wrong;
+  if (number != SIGRTMIN || info->si_code != SI_QUEUE || info->si_pid != getpid() ||
+      info->si_value.sival_int != received)
+    ++wrong;
   ++received;
 }
 

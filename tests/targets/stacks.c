@@ -22,7 +22,9 @@ KEEP void outer_handler(int number) {
 }
 
 // Its very first instruction faults, so a walk that steps back from the interrupted pc lands in another function.
-__asm__(".text\n.globl interrupted\n.type interrupted, @function\ninterrupted:\n.cfi_startproc\nud2\n.cfi_endproc\n.size interrupted, .-interrupted");
+__asm__(
+    ".text\n.globl interrupted\n.type interrupted, "
+    "@function\ninterrupted:\n.cfi_startproc\nud2\n.cfi_endproc\n.size interrupted, .-interrupted");
 void interrupted(void);
 
 KEEP void* take_signal(void* side_stack) {
@@ -98,7 +100,8 @@ KEEP void fiber_body(void) { leaf(); }
 // The junk is real return addresses, which tempt a walk that searches the stack.
 KEEP void run_fiber(void) {
   void** stack = malloc(side_stack_size / 4);
-  for (size_t slot = 0; slot < side_stack_size / 4 / sizeof *stack; ++slot) stack[slot] = __builtin_return_address(0);
+  for (size_t slot = 0; slot < side_stack_size / 4 / sizeof *stack; ++slot)
+    stack[slot] = __builtin_return_address(0);
   static ucontext_t fiber;
   getcontext(&fiber);
   fiber.uc_stack = (stack_t){.ss_sp = stack, .ss_size = side_stack_size / 8};

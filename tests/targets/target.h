@@ -19,9 +19,9 @@
 #endif
 
 // A macro, so that the time is the calling function's own. Each round waits for the last, whatever the alignment.
-#define SPIN(rounds)                                                    \
-  for (uint64_t round_ = 0, value_ = 3; round_ < (rounds); ++round_) {  \
-    __asm__ volatile("imul %0, %0\n\timul %0, %0" : "+r"(value_));      \
+#define SPIN(rounds)                                                   \
+  for (uint64_t round_ = 0, value_ = 3; round_ < (rounds); ++round_) { \
+    __asm__ volatile("imul %0, %0\n\timul %0, %0" : "+r"(value_));     \
   }
 
 static volatile sig_atomic_t finishing;

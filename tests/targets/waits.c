@@ -72,13 +72,15 @@ int main(int count, char** arguments) {
                              {"sigtimedwait", in_sigtimedwait},
                              {"semtimedop", in_semtimedop},
                              {"recv", in_recv, pair[0]}};
-  for (int index = 0; index < 4; ++index) waiters[index].thread = start_thread(waiters[index].name, keep_waiting, &waiters[index]);
+  for (int index = 0; index < 4; ++index)
+    waiters[index].thread = start_thread(waiters[index].name, keep_waiting, &waiters[index]);
   ready();
   for (int index = 0; index < 4; ++index) {
     const struct Waiter* waiter = &waiters[index];
     pthread_join(waiter->thread, NULL);
-    printf("%c\"%s\": {\"waits\": %d, \"interrupted\": %d, \"shortest_ms\": %f, \"longest_ms\": %f}", index == 0 ? '{' : ',',
-           waiter->name, waiter->waits, waiter->interrupted, (double)waiter->shortest / 1e6, (double)waiter->longest / 1e6);
+    printf("%c\"%s\": {\"waits\": %d, \"interrupted\": %d, \"shortest_ms\": %f, \"longest_ms\": %f}",
+           index == 0 ? '{' : ',', waiter->name, waiter->waits, waiter->interrupted, (double)waiter->shortest / 1e6,
+           (double)waiter->longest / 1e6);
   }
   puts("}");
   semctl(semaphore, 0, IPC_RMID);

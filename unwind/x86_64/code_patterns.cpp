@@ -58,7 +58,8 @@ bool starts_fiber_exit(Bytes code) { return starts_with(after_landing_pad(code),
 // xor %ebp, %ebp (glibc); xor %rbp, %rbp (musl); mov %rsp, %rdi (glibc's loader)
 bool starts_program(Bytes code) {
   code = after_landing_pad(code);
-  return starts_with(code, {0x31, 0xed}) || starts_with(code, {0x48, 0x31, 0xed}) || starts_with(code, {0x48, 0x89, 0xe7});
+  return starts_with(code, {0x31, 0xed}) || starts_with(code, {0x48, 0x31, 0xed}) ||
+         starts_with(code, {0x48, 0x89, 0xe7});
 }
 
 const FrameRule& signal_frame_rule() {
@@ -66,8 +67,9 @@ const FrameRule& signal_frame_rule() {
     // sp points to a ucontext, whose registers follow its flags, link and stack.
     std::int64_t offset = 40;
     FrameRule made = {{ValueRule::Kind::is_register, reg::sp}, {}, {}, true};
-    for (const std::uint8_t number : {reg::r8, reg::r9, reg::r10, reg::r11, reg::r12, reg::r13, reg::r14, reg::r15, reg::rdi,
-                                      reg::rsi, reg::rbp, reg::rbx, reg::rdx, reg::rax, reg::rcx, reg::rsp}) {
+    for (const std::uint8_t number :
+         {reg::r8, reg::r9, reg::r10, reg::r11, reg::r12, reg::r13, reg::r14, reg::r15, reg::rdi, reg::rsi,
+          reg::rbp, reg::rbx, reg::rdx, reg::rax, reg::rcx, reg::rsp}) {
       made.saved.push_back({number, at_cfa(offset)});
       offset += 8;
     }
@@ -78,9 +80,10 @@ const FrameRule& signal_frame_rule() {
 }
 
 const FrameRule& frame_pointer_rule() {
-  static const FrameRule rule = {{ValueRule::Kind::is_register, reg::fp, 16},
-                                 at_cfa(-8),
-                                 {{reg::fp, at_cfa(-16)}, {reg::rbx}, {reg::r12}, {reg::r13}, {reg::r14}, {reg::r15}}};
+  static const FrameRule rule = {
+      {ValueRule::Kind::is_register, reg::fp, 16},
+      at_cfa(-8),
+      {{reg::fp, at_cfa(-16)}, {reg::rbx}, {reg::r12}, {reg::r13}, {reg::r14}, {reg::r15}}};
   return rule;
 }
 

@@ -17,12 +17,13 @@ namespace reg = attach::reg;
 
 constexpr std::size_t rbp_index = 0;
 constexpr std::array<std::uint8_t, 6> saved_numbers = {reg::rbp, reg::rbx, reg::r12, reg::r13, reg::r14, reg::r15};
-constexpr std::array<Aliases, 6> saved_aliases = {{{X86_REG_RBP, X86_REG_EBP, X86_REG_BP, X86_REG_BPL, X86_REG_BPL},
-                                                   {X86_REG_RBX, X86_REG_EBX, X86_REG_BX, X86_REG_BL, X86_REG_BH},
-                                                   {X86_REG_R12, X86_REG_R12D, X86_REG_R12W, X86_REG_R12B, X86_REG_R12B},
-                                                   {X86_REG_R13, X86_REG_R13D, X86_REG_R13W, X86_REG_R13B, X86_REG_R13B},
-                                                   {X86_REG_R14, X86_REG_R14D, X86_REG_R14W, X86_REG_R14B, X86_REG_R14B},
-                                                   {X86_REG_R15, X86_REG_R15D, X86_REG_R15W, X86_REG_R15B, X86_REG_R15B}}};
+constexpr std::array<Aliases, 6> saved_aliases = {
+    {{X86_REG_RBP, X86_REG_EBP, X86_REG_BP, X86_REG_BPL, X86_REG_BPL},
+     {X86_REG_RBX, X86_REG_EBX, X86_REG_BX, X86_REG_BL, X86_REG_BH},
+     {X86_REG_R12, X86_REG_R12D, X86_REG_R12W, X86_REG_R12B, X86_REG_R12B},
+     {X86_REG_R13, X86_REG_R13D, X86_REG_R13W, X86_REG_R13B, X86_REG_R13B},
+     {X86_REG_R14, X86_REG_R14D, X86_REG_R14W, X86_REG_R14B, X86_REG_R14B},
+     {X86_REG_R15, X86_REG_R15D, X86_REG_R15W, X86_REG_R15B, X86_REG_R15B}}};
 
 std::optional<std::size_t> saved_index(unsigned name) {
   for (std::size_t index = 0; index < saved_aliases.size(); ++index) {
@@ -31,7 +32,9 @@ std::optional<std::size_t> saved_index(unsigned name) {
   return std::nullopt;
 }
 
-unsigned register_of(const cs_x86_op& operand) { return operand.type == X86_OP_REG ? operand.reg : X86_REG_INVALID; }
+unsigned register_of(const cs_x86_op& operand) {
+  return operand.type == X86_OP_REG ? operand.reg : X86_REG_INVALID;
+}
 
 // A place above the return address is not the function's own, so nothing can be said of it.
 std::optional<std::int32_t> lowered(std::optional<std::int32_t> distance, std::int64_t by) {
@@ -107,8 +110,9 @@ bool apply_frame_instruction(const cs_insn& instruction, FrameShape& shape) {
       }
       return true;
     case X86_INS_XOR:
-      shape.is_outermost |= register_of(first) == register_of(second) && saved_index(register_of(first)) == rbp_index &&
-                            shape.callee_saved[rbp_index] == FrameShape::in_register && shape.sp == FrameShape::at_entry;
+      shape.is_outermost |=
+          register_of(first) == register_of(second) && saved_index(register_of(first)) == rbp_index &&
+          shape.callee_saved[rbp_index] == FrameShape::in_register && shape.sp == FrameShape::at_entry;
       return false;
     default: return false;
   }
@@ -128,14 +132,18 @@ Flow flow_of(csh handle, const cs_insn& instruction) {
       return operand.type == X86_OP_REG || operand.mem.index != X86_REG_INVALID ? Flow::computed_jump : Flow::ends;
     default: break;
   }
-  const bool branches = cs_insn_group(handle, &instruction, CS_GRP_JUMP) || cs_insn_group(handle, &instruction, CS_GRP_BRANCH_RELATIVE);
+  const bool branches = cs_insn_group(handle, &instruction, CS_GRP_JUMP) ||
+                        cs_insn_group(handle, &instruction, CS_GRP_BRANCH_RELATIVE);
   return branches ? Flow::branch : Flow::next;
 }
 
 }  // namespace
 
 FrameShape FrameShape::common_with(const FrameShape& other) const {
-  FrameShape common = {sp == other.sp ? sp : std::nullopt, fp == other.fp ? fp : std::nullopt, {}, is_outermost && other.is_outermost};
+  FrameShape common = {sp == other.sp ? sp : std::nullopt,
+                       fp == other.fp ? fp : std::nullopt,
+                       {},
+                       is_outermost && other.is_outermost};
   for (std::size_t index = 0; index < callee_saved.size(); ++index) {
     common.callee_saved[index] = callee_saved[index] == other.callee_saved[index] ? callee_saved[index] : lost;
   }
@@ -150,7 +158,8 @@ std::optional<symbols::FrameRule> FrameShape::rule() const {
   for (std::size_t index = 0; index < callee_saved.size(); ++index) {
     const std::int32_t place = callee_saved[index];
     if (place == in_register) continue;
-    made.saved.push_back({saved_numbers[index], place == lost ? ValueRule() : ValueRule{ValueRule::Kind::at_cfa, 0, -place}});
+    made.saved.push_back(
+        {saved_numbers[index], place == lost ? ValueRule() : ValueRule{ValueRule::Kind::at_cfa, 0, -place}});
   }
   return made;
 }
@@ -171,11 +180,13 @@ InstructionDecoder::~InstructionDecoder() {
   cs_close(&capstone_->handle);
 }
 
-std::optional<Effect> InstructionDecoder::decode(attach::Bytes code, std::uint64_t address, const FrameShape& before) {
+std::optional<Effect> InstructionDecoder::decode(attach::Bytes code, std::uint64_t address,
+                                                 const FrameShape& before) {
   const std::uint8_t* next = code.data();
   std::size_t size = code.size();
   cs_insn* instruction = capstone_->instruction;
-  if (instruction == nullptr || code.empty() || !cs_disasm_iter(capstone_->handle, &next, &size, &address, instruction)) {
+  if (instruction == nullptr || code.empty() ||
+      !cs_disasm_iter(capstone_->handle, &next, &size, &address, instruction)) {
     return std::nullopt;
   }
   Effect effect = {address, flow_of(capstone_->handle, *instruction), std::nullopt, before};

@@ -48,7 +48,10 @@ class ShapeMap::Explorer {
       const auto effect = known_.contains(address) ? std::nullopt : decode(address, {});
       const std::uint64_t tried_until = effect && effect->flow != Flow::padding ? visit(address) : 0;
       const auto known = known_.find(address);
-      address = std::max(known != known_.end() ? known->second.end : effect ? effect->end : address + 1, tried_until);
+      address = std::max(known != known_.end() ? known->second.end
+                         : effect              ? effect->end
+                                               : address + 1,
+                         tried_until);
     }
   }
 
@@ -83,11 +86,14 @@ class ShapeMap::Explorer {
 
   void leave(const Effect& effect, std::deque<Edge>& edges, Trail& trail) {
     const FrameShape& shape = effect.after;
-    if ((effect.flow == Flow::branch || effect.flow == Flow::jump) && effect.target) edges.push_front({*effect.target, shape});
-    if (effect.flow == Flow::next || effect.flow == Flow::padding || effect.flow == Flow::branch) edges.push_front({effect.end, shape});
+    if ((effect.flow == Flow::branch || effect.flow == Flow::jump) && effect.target)
+      edges.push_front({*effect.target, shape});
+    if (effect.flow == Flow::next || effect.flow == Flow::padding || effect.flow == Flow::branch)
+      edges.push_front({effect.end, shape});
     if (effect.flow == Flow::call) edges.push_back({effect.end, shape, true});
     // A tail call jumps too, but with the frame taken down.
-    if (effect.flow == Flow::computed_jump && (!at_computed_jump_ || at_computed_jump_->sp == FrameShape::at_entry)) {
+    if (effect.flow == Flow::computed_jump &&
+        (!at_computed_jump_ || at_computed_jump_->sp == FrameShape::at_entry)) {
       at_computed_jump_ = shape;
     }
     if (effect.flow == Flow::returns) {
@@ -126,7 +132,8 @@ ShapeMap ShapeMap::of_stretch(attach::Bytes code, std::uint64_t address) {
   Explorer explorer(code, address, map.instructions_);
   explorer.for_each_unreached([&](std::uint64_t start) {
     Explorer::Trail trail = explorer.follow(start, {});
-    // Unreached code may be a case of a `switch` as well as a function. One that never returns must have a prologue.
+    // Unreached code may be a case of a `switch` as well as a function. One that never returns must have a
+    // prologue.
     const auto saves_register = [](const auto& entry) {
       return std::ranges::any_of(entry.second.before.callee_saved, [](std::int32_t place) { return place > 0; });
     };
@@ -134,7 +141,8 @@ ShapeMap ShapeMap::of_stretch(attach::Bytes code, std::uint64_t address) {
     const bool is_function = trail.is_confirmed || is_first || std::ranges::any_of(trail.found, saves_register);
     // The rest of a rejected piece is no start either.
     std::uint64_t end = start;
-    for (auto next = trail.found.find(end); next != trail.found.end(); next = trail.found.find(end)) end = next->second.end;
+    for (auto next = trail.found.find(end); next != trail.found.end(); next = trail.found.find(end))
+      end = next->second.end;
     if (trail.is_consistent && is_function) explorer.keep(trail);
     return end;
   });

@@ -1,0 +1,58 @@
+# shellcheck shell=bash disable=SC2034 # the lists are read by ./dev
+# The Debian and Ubuntu packages that the project needs. An entry is PACKAGE[|ALTERNATIVE][:PROGRAM]. If it names a
+# program and that is on the PATH, the package is not needed.
+
+build_packages=(
+  g++:g++ cmake:cmake ninja-build:ninja ccache:ccache
+  libcapstone-dev libcli11-dev libdeflate-dev libdwarf-dev libfmt-dev libiberty-dev libprotozero-dev libre2-dev
+  libspdlog-dev libzstd-dev nlohmann-json3-dev
+)
+test_packages=('libcatch2-dev|catch2' binutils:readelf)
+lint_packages=(clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck pyflakes3:pyflakes3 golang-go:go rustc:rustc git:git)
+perf_package='linux-perf|linux-tools-generic:perf'
+heavy_packages=(
+  "$perf_package" clang:clang++ lld:ld.lld llvm:llvm-symbolizer mold:mold musl-tools:musl-gcc libc6-dbg
+  python3 redis-server:redis-server redis-tools:redis-benchmark
+)
+
+is_present() {
+  local names=${1%%:*} name
+  if [[ $1 == *:* ]]; then
+    command -v "${1##*:}" >/dev/null
+    return
+  fi
+  for name in ${names//|/ }; do
+    if [[ $(dpkg-query -W -f '${db:Status-Status}' "$name" 2>/dev/null) == installed* ]]; then return 0; fi
+  done
+  return 1
+}
+
+# The first of an entry's packages that this release has.
+package_of() {
+  local names=${1%%:*} name
+  for name in ${names//|/ }; do
+    if [[ $(LC_ALL=C apt-cache policy "$name") == *"Candidate: "[0-9]* ]]; then break; fi
+  done
+  echo "$name"
+}
+
+install_missing() {
+  local entry missing=() packages=() as_root=(env DEBIAN_FRONTEND=noninteractive)
+  for entry in "$@"; do is_present "$entry" || missing+=("$entry"); done
+  if ((${#missing[@]} == 0)); then return; fi
+  if ! command -v apt-get >/dev/null; then
+    echo "This system has no apt. If the next step fails, install the equivalents of: ${missing[*]%%[|:]*}" >&2
+    return
+  fi
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "Packages are missing. As root, run: apt-get install ${missing[*]%%[|:]*}" >&2
+      return 1
+    fi
+    as_root=(sudo "${as_root[@]}")
+  fi
+  echo "Installing ${missing[*]%%[|:]*}"
+  "${as_root[@]}" apt-get update -qq
+  for entry in "${missing[@]}"; do packages+=("$(package_of "$entry")"); done
+  "${as_root[@]}" apt-get install -y -qq --no-install-recommends -o DPkg::Lock::Timeout=300 "${packages[@]}" >/dev/null
+}

@@ -1,0 +1,53 @@
+find_package(Catch2 REQUIRED)
+include(Catch)
+
+add_library(test_support STATIC support/child.cpp support/toolchain.cpp)
+target_link_libraries(test_support PUBLIC sampler_settings sampler_output fmt::fmt)
+target_compile_definitions(test_support PRIVATE
+  SAMPLER_SOURCE_DIR="${PROJECT_SOURCE_DIR}" SAMPLER_BINARY_DIR="${PROJECT_BINARY_DIR}")
+# Tests wait on other programs, so optimising them would only slow the build.
+target_compile_options(test_support PUBLIC -O0 -g0)
+
+add_library(test_main OBJECT support/main.cpp)
+target_link_libraries(test_main PUBLIC test_support Catch2::Catch2)
+
+function(sampler_tests name)
+  add_executable(${name}_tests ${ARGN})
+  target_link_libraries(${name}_tests PRIVATE test_main test_support nlohmann_json::nlohmann_json)
+  catch_discover_tests(${name}_tests TEST_PREFIX "${name}: " PROPERTIES LABELS ${name} SKIP_RETURN_CODE 77 TIMEOUT 600)
+endfunction()
+
+sampler_tests(unit
+  attach/formats_test.cpp
+  attach/sampling_test.cpp
+  cli/units_test.cpp
+  output/files_test.cpp
+  output/formats_test.cpp
+  symbols/elf_test.cpp
+  symbols/oracles_test.cpp
+  unwind/code_test.cpp
+  unwind/unwind_test.cpp)
+target_link_libraries(unit_tests PRIVATE sampler_cli)
+
+sampler_tests(e2e
+  e2e/command_line_test.cpp
+  e2e/dump_test.cpp
+  e2e/harm_test.cpp
+  e2e/real_programs_test.cpp
+  e2e/recording.cpp
+  e2e/saving_test.cpp
+  e2e/stacks_test.cpp
+  e2e/toolchains_test.cpp
+  e2e/weights_test.cpp)
+target_link_libraries(e2e_tests PRIVATE deps::re2)
+add_dependencies(e2e_tests sampler)
+
+add_executable(bench EXCLUDE_FROM_ALL bench/bench.cpp)
+target_link_libraries(bench PRIVATE test_support)
+add_dependencies(bench sampler)
+
+# The tests build these themselves, in many ways. This target only tells the linter how to read them.
+file(GLOB profiled_programs targets/*.c targets/*.cpp bench/*.c)
+add_library(profiled_programs OBJECT EXCLUDE_FROM_ALL ${profiled_programs})
+target_compile_definitions(profiled_programs PRIVATE _GNU_SOURCE)
+

@@ -1,0 +1,99 @@
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/ptrace.h>
+#include <unistd.h>
+
+#include "tests/e2e/recording.h"
+
+namespace sampler::test {
+namespace {
+
+// Every error is one line of cause and one of remedy.
+void check_error(const Result& result, int status, const std::string& cause, const std::string& remedy) {
+  INFO(result.err);
+  CHECK(result.status == status);
+  CHECK(result.out.empty());
+  const Words lines = split(result.err, '\n');
+  REQUIRE(lines.size() == 2);
+  CHECK_HAS(lines[0], cause);
+  CHECK_HAS(lines[1], remedy);
+}
+
+TEST_CASE("wrong usage gets its cause and remedy and status 2") {
+  const std::string absent = "4194305";
+  check_error(sampler({}), 2, "no command", "sampler --help");
+  check_error(sampler({"atach", absent}), 2, "atach", "sampler attach");
+  check_error(sampler({"attach"}), 2, "PID", "sampler attach --help");
+  check_error(sampler({"attach", absent, "--rat", "1ms"}), 2, "--rat", "sampler attach --help");
+  check_error(sampler({"attach", absent, "--rate", "99"}), 2, "no unit", "99Hz for a frequency, or 99ms");
+  check_error(sampler({"attach", absent, "-d", "soon"}), 2, "soon", "30s");
+  check_error(sampler({"attach", absent, "--mode", "idle"}), 2, "idle", "wall");
+  check_error(sampler({"attach", absent, "--engine", "magic"}), 2, "magic", "ptrace");
+  check_error(sampler({"attach", absent, "--thread", "("}), 2, "--thread", "RE2");
+  check_error(sampler({"attach", absent, "--max-overhead", "0%"}), 2, "--max-overhead", "5%");
+  check_error(sampler({"attach", absent, "-o", "out.jpeg"}), 2, "out.jpeg", ".folded");
+  check_error(sampler({"attach", absent, "-o", "a.txt", "--stats", "./a.txt"}), 2, "two outputs", "of its own");
+  check_error(sampler({"attach", absent, "--format", "jpeg"}), 2, "jpeg", "pprof");
+  check_error(sampler({"dump", absent, "--debug-dir", "absent"}), 2, "absent", "folder");
+}
+
+TEST_CASE("run has the statuses of env for its own failures") {
+  check_error(sampler({"run", "--", "sampler-test-no-such-command"}), 127, "sampler-test-no-such-command", "PATH");
+  check_error(sampler({"run", "--", source_path("targets/split.c")}), 126, "split.c", "executable");
+  check_error(sampler({"run"}), 125, "no command", "--");
+  check_error(sampler({"run", "-o", "-", "--", "true"}), 125, "stdout", "-o");
+  check_error(sampler({"run", "--rate", "5", "--", "true"}), 125, "no unit", "5Hz");
+}
+
+TEST_CASE("a missing process gets status 3") {
+  const std::string command = GENERATE("attach", "dump");
+  check_error(sampler({command, "4194305"}), 3, "4194305", "");
+  check_error(sampler({command, "sampler-test-no-such-name"}), 3, "sampler-test-no-such-name", "");
+}
+
+TEST_CASE("a process that is traced already is refused with its tracer") {
+  const Target target({build_target("workloads.c")});
+  REQUIRE(::ptrace(PTRACE_SEIZE, target.id(), nullptr, nullptr) == 0);
+  check_error(sampler({"attach", target.pid()}), 3, std::to_string(::getpid()), "");
+}
+
+TEST_CASE("a process is found by its name unless several have it") {
+  const Scratch folder;
+  const std::string name = fmt::format("sampler-test-name-{}", ::getpid());
+  std::filesystem::copy(build_target("workloads.c"), folder / name);
+  const Target first({folder / name});
+  CHECK_HAS(sampler({"dump", name}).out, "Process " + first.pid());
+  const Target second({folder / name});
+  const Result refused = sampler({"dump", name});
+  CHECK(refused.status == 3);
+  CHECK_HAS(refused.err, first.pid());
+  CHECK_HAS(refused.err, second.pid());
+}
+
+TEST_CASE("help and the version go to stdout") {
+  CHECK_HAS(output_of({sampler_program(), "--help"}), "attach");
+  CHECK_HAS(output_of({sampler_program(), "run", "--help"}), "--max-overhead");
+  CHECK(output_of({sampler_program(), "--version"}).starts_with("sampler 0."));
+}
+
+TEST_CASE("progress is shown on a terminal and nowhere else") {
+  const Target target({build_target("split.c")});
+  const Words command = {"attach", target.pid(), "-d", "0.8"};
+  const int terminal = ::posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+  REQUIRE(::unlockpt(terminal) == 0);
+  const int screen = ::open(::ptsname(terminal), O_RDWR | O_NOCTTY | O_CLOEXEC);
+  Child profiler(Words{"env", "TERM=xterm", sampler_program()} + command, {"", -1, screen});
+  ::close(screen);
+  std::string shown;
+  for (char byte = 0; ::read(terminal, &byte, 1) == 1;) shown += byte;
+  ::close(terminal);
+  CHECK(profiler.wait().status == 0);
+  CHECK_HAS(shown, "Ctrl-C stops and saves)\x1b[K\r");
+
+  const std::string logged = sampler(command).err;
+  CHECK(logged.find_first_of("\r\x1b") == std::string::npos);
+  for (const char* part : {"parse", "Samples", "missed", "complete", "Held", "Wrote"}) CHECK_HAS(logged, part);
+}
+
+}  // namespace
+}  // namespace sampler::test

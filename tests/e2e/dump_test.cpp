@@ -1,0 +1,62 @@
+#include <nlohmann/json.hpp>
+
+#include "tests/e2e/recording.h"
+
+namespace sampler::test {
+namespace {
+
+using nlohmann::json;
+
+struct Locked : Target {
+  Locked() : Target({build_target("locks.c")}) {
+    wait_until("the deadlock is there",
+               [&] { return states() == "RSSSSSS" && dump({}).find("Deadlock") != std::string::npos; });
+  }
+
+  std::string dump(const Words& flags) const { return output_of(Words{sampler_program(), "dump", pid()} + flags); }
+};
+
+const json& thread_named(const json& dump, const std::string& name) {
+  for (const json& thread : dump.at("threads")) {
+    if (thread.at("name") == name) return thread;
+  }
+  throw std::runtime_error("no thread is named " + name);
+}
+
+TEST_CASE("dump groups equal stacks and says what each thread waits for") {
+  const Locked target;
+  const std::string text = target.dump({});
+  CHECK_HAS(text, "\"locks\", 7 threads");
+  CHECK_HAS(text, ": running\n  #0   busy (");
+  CHECK_HAS(text, "\n3 threads ");
+  CHECK_HAS(text, "sleep_in_variable_frame (" + source_path("targets/locks.c") + ":");
+  CHECK_HAS(text, "sleeping in read, waiting for fd 3: pipe:");
+  CHECK_HAS(text, ", held by thread ");
+  CHECK_HAS(text, "\"a) R \\x1b[2J;\\x0a\uFFFD\"");
+  CHECK(text.find("[incomplete]") == std::string::npos);
+  CHECK_HAS(target.dump({"--thread", "idler"}), "\"locks\", 3 threads");
+}
+
+TEST_CASE("dump --json names the threads of a deadlock") {
+  const Locked target;
+  const json dump = json::parse(target.dump({"--json"}));
+  const json& left = thread_named(dump, "left");
+  const json& right = thread_named(dump, "right");
+  CHECK(dump.at("pid") == target.id());
+  CHECK(dump.at("threads").size() == 7);
+  CHECK(dump.at("deadlocks") == json::array({json::array({left["tid"], right["tid"]})}));
+  CHECK(left.at("wait").at("holder_tid") == right["tid"]);
+  CHECK(left.at("complete") == true);
+  CHECK(thread_named(dump, "locks").at("frames").at(0).at("name") == "busy");
+}
+
+TEST_CASE("wall mode gets the frame pointer of a sleeper that can be stopped unharmed") {
+  const Locked target;
+  const Recording recording = record(target, {"-d", "1", "--mode", "wall", "--threads"});
+  INFO(recording.stacks.digest());
+  CHECK(recording.stacks.weight(";idler;sleep_in_variable_frame;") > 0.9 * recording.stacks.weight("^idler;"));
+  CHECK_NEAR(recording.stacks.weight("^a\\) R \\\\x1b\\[2J:\\\\x0a\uFFFD;"), 1000, 20);
+}
+
+}  // namespace
+}  // namespace sampler::test

@@ -1,0 +1,125 @@
+#include "tests/e2e/recording.h"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "output/formats/pprof.h"
+
+namespace sampler::test {
+
+Stacks::Stacks(const std::string& folded) {
+  for (const std::string& line : split(folded, '\n')) {
+    const std::size_t space = line.rfind(' ');
+    add(line.substr(0, space), static_cast<double>(std::stoull(line.substr(space))));
+  }
+  if (!folded.empty() && !folded.ends_with('\n')) throw std::runtime_error("the last line is cut short");
+}
+
+double Stacks::total() const { return weight(""); }
+
+double Stacks::weight(const std::string& pattern) const {
+  const RE2 regex(pattern);
+  if (!regex.ok()) throw std::runtime_error("bad pattern " + pattern);
+  double sum = 0;
+  for (const auto& [stack, weight] : weights_) sum += RE2::PartialMatch(stack, regex) ? weight : 0;
+  return sum;
+}
+
+std::map<std::string, double> Stacks::leaf_shares() const {
+  std::map<std::string, double> shares;
+  const double all = total();
+  for (const auto& [stack, weight] : weights_) shares[stack.substr(stack.rfind(';') + 1)] += weight / all;
+  return shares;
+}
+
+std::string Stacks::heaviest() const {
+  const auto found = std::ranges::max_element(weights_, {}, [](const auto& entry) { return entry.second; });
+  return found != weights_.end() ? found->first : "";
+}
+
+std::string Stacks::digest() const {
+  std::multimap<double, std::string, std::greater<>> sorted;
+  for (const auto& [stack, weight] : weights_) sorted.emplace(weight, stack.substr(0, 400));
+  std::string text;
+  int left = 12;
+  for (auto entry = sorted.begin(); entry != sorted.end() && left-- > 0; ++entry)
+    text += fmt::format("\n{} {}", entry->second, entry->first);
+  return text;
+}
+
+double Recording::complete_share() const {
+  return static_cast<double>(statistics.complete_stacks) / static_cast<double>(statistics.samples);
+}
+
+Recorder::Recorder(const std::string& command, const Words& arguments)
+    : process_(Words{sampler_program(), command, "-o", "out.folded", "-o", "out.pb.gz"} + arguments,
+               {folder_.path()}) {}
+
+void Recorder::wait_until_recording() {
+  // The main thread, the worker and the tracer.
+  wait_until("sampler records", [&] { return process_.states().size() >= 3 || process_.states() == "Z"; });
+}
+
+Recording Recorder::finish(int expected_status) {
+  Recording recording = {process_.wait()};
+  INFO(recording.result.err);
+  REQUIRE(recording.result.status == expected_status);
+  REQUIRE(folder_.names() == Words{"out.folded", "out.pb.gz"});
+  recording.stacks = Stacks(read_file(folder_ / "out.folded"));
+  recording.profile = output::read_pprof(read_file(folder_ / "out.pb.gz"));
+  recording.statistics = recording.profile.statistics.value();
+  return recording;
+}
+
+Recording record(const Child& target, const Words& flags) {
+  return Recorder("attach", Words{target.pid()} + flags).finish();
+}
+
+Recording record_samples(const Child& target, std::uint64_t samples, const Words& flags) {
+  for (double seconds = static_cast<double>(samples) / 800;; seconds *= 2) {
+    Recording recording = record(target, Words{"-d", std::to_string(seconds)} + flags);
+    if (recording.statistics.samples >= samples) return recording;
+    INFO(recording.result.err);
+    REQUIRE(seconds < 60);
+  }
+}
+
+Result sampler(const Words& arguments, const ChildOptions& options) {
+  return run(Words{sampler_program()} + arguments, options);
+}
+
+Stacks record_with_perf(const Child& target, const std::string& seconds) {
+  const Scratch folder;
+  // A prime number of microseconds, which keeps out of step with the target.
+  output_of({"perf", "record", "-q", "-N", "-e", "cpu-clock", "-c", "997000", "--call-graph", "dwarf", "-m", "16M",
+             "-o", folder / "data", "-p", target.pid(), "--", "sleep", seconds});
+  Stacks stacks;
+  std::string stack;
+  for (const std::string& line : split(
+           output_of({"perf", "script", "--no-inline", "-F", "tid,ip,sym", "-i", folder / "data"}) + "\n0", '\n')) {
+    const Words fields = split(line.substr(line.starts_with('\t') ? 1 : 0), ' ');
+    if (!line.starts_with('\t')) {
+      if (!stack.empty()) stacks.add(std::exchange(stack, {}), 1);
+    } else if (fields.size() >= 2 && !fields[0].starts_with("ffff")) {
+      stack = stack.empty() ? fields[1] : fmt::format("{};{}", fields[1], stack);
+    }
+  }
+  return stacks;
+}
+
+Stacks without_inlined_calls(const output::Profile& profile) {
+  Stacks stacks;
+  for (const output::Stack& stack : profile.stacks) {
+    std::string text;
+    for (auto location = stack.locations.rbegin(); location != stack.locations.rend(); ++location) {
+      text +=
+          (text.empty() ? "" : ";") + profile.functions[profile.locations[*location].lines.back().function].name;
+    }
+    stacks.add(text, static_cast<double>(stack.time.count()));
+  }
+  return stacks;
+}
+
+}  // namespace sampler::test

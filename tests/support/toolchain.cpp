@@ -1,0 +1,69 @@
+#include "tests/support/toolchain.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <fstream>
+
+namespace sampler::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string install_command(const std::string& package) {
+  return "`./dev setup --all` or `apt-get install " + package + "`";
+}
+
+}  // namespace
+
+std::string sampler_program() { return SAMPLER_BINARY_DIR "/sampler"; }
+
+std::string source_path(const std::string& name) { return SAMPLER_SOURCE_DIR "/tests/" + name; }
+
+void skip(const std::string& missing, const std::string& remedy) {
+  constexpr int skipped = 77;
+  const std::string message = fmt::format("needs {}: {}\n", missing, remedy);
+  fmt::print(stderr, "{}", message);
+  // CTest does not show what a skipped test printed, so `./dev test` shows this file.
+  std::ofstream(SAMPLER_BINARY_DIR "/skipped.txt", std::ios::app) << message;
+  const char* in_ci = std::getenv("CI");
+  std::_Exit(in_ci != nullptr && *in_ci != '\0' ? EXIT_FAILURE : skipped);
+}
+
+void require_program(const std::string& program, const std::string& package) {
+  if (run({"sh", "-c", "command -v \"$0\"", program}).status != 0) skip(program, install_command(package));
+}
+
+void require_file(const std::string& path, const std::string& package) {
+  if (!fs::exists(path)) skip(path, install_command(package));
+}
+
+void require_perf() {
+  require_program("perf", "linux-perf");
+  if (run({"perf", "record", "-q", "-e", "cpu-clock", "-o", "perf.data", "true"}).status != 0) {
+    skip("perf events", "run as root, outside a container that forbids them");
+  }
+}
+
+std::string build(const std::string& source, const Words& compiler) {
+  const std::string path = source_path(source);
+  const std::string recipe = fmt::format("{} {} {}", fmt::join(compiler, " "), read_file(path),
+                                         read_file(source_path("targets/target.h")));
+  const fs::path folder = fmt::format(SAMPLER_BINARY_DIR "/targets/{:x}", std::hash<std::string>()(recipe));
+  std::string program = folder / fs::path(source).stem();
+  if (fs::exists(program)) return program;
+  fs::create_directories(folder);
+  const std::string draft = fmt::format("{}-{}", program, ::getpid());
+  output_of(compiler + Words{"-o", draft, path});
+  fs::rename(draft, program);
+  return program;
+}
+
+std::string build_target(const std::string& name, const Words& flags) {
+  return build(
+      name.find('/') == std::string::npos ? "targets/" + name : name,
+      Words{"cc", "-O2", "-g", "-fomit-frame-pointer", "-fno-builtin", "-D_GNU_SOURCE", "-pthread"} + flags);
+}
+
+}  // namespace sampler::test

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+#include "tests/support/child.h"
+
+namespace sampler::test {
+
+std::string sampler_program();
+
+// A path under tests/.
+std::string source_path(const std::string& name);
+
+// Ends the test as skipped, saying what is missing and how to get it. In CI that is a failure.
+[[noreturn]] void skip(const std::string& missing, const std::string& remedy);
+
+// Skips unless `program` is on the PATH. Call it before starting any process.
+void require_program(const std::string& program, const std::string& package);
+void require_file(const std::string& path, const std::string& package);
+// Also skips where the kernel allows no perf events.
+void require_perf();
+
+// Builds a program from a file under tests/, unless it is built already, and returns its path.
+// `compiler` is the command without its input and output.
+std::string build(const std::string& source, const Words& compiler);
+
+// The usual way: optimised, with debug information and no frame pointers.
+std::string build_target(const std::string& name, const Words& flags = {});
+
+}  // namespace sampler::test

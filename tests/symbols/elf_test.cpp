@@ -1,0 +1,96 @@
+#include <random>
+
+#include "symbols/demangle.h"
+#include "symbols/symbolizer.h"
+#include "tests/support/catch.h"
+#include "tests/symbols/modules.h"
+
+namespace sampler::symbols {
+namespace {
+
+using namespace test;
+
+TEST_CASE("names are shown without parameters or the compiler's suffixes") {
+  CHECK(display_name("_ZN2ns6Parser4nextEPKcm") == "ns::Parser::next");
+  CHECK(display_name("_ZN2ns6Parser4nextEv.isra.0.cold") == "ns::Parser::next");
+  CHECK(display_name("_Z3maxIiET_S0_S0_") == "max<int>");
+  CHECK(display_name("_Z4nameB5cxx11v") == "name");
+  CHECK(display_name("_ZNK3FooclEi") == "Foo::operator()");
+  CHECK(display_name("_Znwm@plt") == "operator new@plt");
+  CHECK(display_name("_ZN4core3fmt5write17h0123456789abcdefE.llvm.4711") == "core::fmt::write");
+  CHECK(display_name("_RNvCs1234_5chain5outer") == "chain::outer");
+  CHECK(display_name("parse.constprop.3") == "parse");
+  CHECK(display_name("main._omp_fn.0") == "main._omp_fn.0");
+  CHECK(display_name("_Znot mangled") == "_Znot mangled");
+}
+
+TEST_CASE("a reader past its end gives zeros and says so") {
+  const std::vector<std::uint8_t> bytes = {0xe5, 0x8e, 0x26, 0x7f, 'a', 0, 'b'};
+  ByteReader reader(bytes);
+  CHECK(reader.uleb() == 624485);
+  CHECK(reader.sleb() == -1);
+  CHECK(reader.text() == "a");
+  CHECK(reader.ok());
+  CHECK(reader.text().empty());
+  CHECK_FALSE(reader.ok());
+  CHECK(reader.read<std::uint64_t>() == 0);
+}
+
+TEST_CASE("of several names for a function the public one is chosen") {
+  const std::string libc = system_library("libc.so.6");
+  const auto module = open_module(libc);
+  int checked = 0;
+  for (const std::string& line : split(output_of({"nm", "-D", "--defined-only", libc}), '\n')) {
+    const std::string name = line.substr(19, line.find('@') - 19);
+    if (name != "malloc" && name != "free" && name != "read") continue;
+    CHECK(name_address(*module, std::stoull(line, nullptr, 16)).frames.back().name == name);
+    ++checked;
+  }
+  CHECK(checked == 3);
+}
+
+TEST_CASE("compressed debug sections read like plain ones") {
+  const std::string program = build_target("chain.c");
+  const Scratch folder;
+  output_of({"objcopy", std::string("--compress-debug-sections=") + GENERATE("zlib-gabi", "zlib-gnu"), program,
+             folder / "packed"});
+  const Naming naming = name_address(*open_module(folder / "packed"), address_of("leaf", program));
+  CHECK(naming.frames.back().file == source_path("targets/chain.c"));
+  CHECK(naming.frames.back().start_line == 4);
+}
+
+TEST_CASE("a damaged file still gives every address a frame") {
+  const std::string program = build_target("chain.c");
+  const std::string whole = read_file(program);
+  const std::uint64_t address = address_of("middle", program) + 4;
+  const std::vector<ElfSection> sections = ElfFile::open(attach::open_file(program))->sections();
+  std::mt19937 random(1);
+  int named = 0;
+  for (int round = 0; round < 600; ++round) {
+    std::vector<std::uint8_t> bytes(whole.begin(), whole.end());
+    const Elf64_Shdr& section = sections[random() % sections.size()].header();
+    // The parsers of this project are on trial here, and libdwarf's is not.
+    const std::string& name =
+        std::ranges::find(sections, section.sh_offset, [](auto& each) { return each.header().sh_offset; })->name();
+    if (name.starts_with(".debug") || name == ".eh_frame") continue;
+    for (int flips = 0; flips < 4; ++flips) {
+      const std::size_t in_section = section.sh_offset + random() % (section.sh_size + 1);
+      bytes[(round % 2 == 0 ? in_section : bytes.size() - 1 - random() % 2048) % bytes.size()] =
+          static_cast<std::uint8_t>(random());
+    }
+    if (round % 10 == 0) bytes.resize(random() % bytes.size());
+    auto file = ElfFile::open(attach::FileBytes::from_copy(bytes));
+    if (!file) continue;
+    ElfModule module(1, "damaged", std::move(file), {});
+    module.frame_rule(address);
+    module.uncharted_range(address);
+    module.symbol(0x1030);
+    const Naming naming = name_address(module, address);
+    REQUIRE_FALSE(naming.frames.back().name.empty());
+    named += naming.frames.back().name == "middle" ? 1 : 0;
+  }
+  CHECK(named > 100);
+}
+
+}  // namespace
+}  // namespace sampler::symbols
