@@ -69,7 +69,7 @@ TEST_CASE("run passes TERM on and saves") {
   recorder.finish(128 + SIGTERM);
 }
 
-TEST_CASE("--delay leaves the start out") {
+TEST_CASE("the flag --delay leaves the start out") {
   const std::string script = build_target("split.c") + " 0.2; sleep 2";
   CHECK(Recorder("run", {"--delay", "1.5", "--", "sh", "-c", script}).finish().stacks.weight("parse") == 0);
 }
@@ -115,7 +115,7 @@ TEST_CASE("a profile whose folder has gone is kept elsewhere") {
   CHECK(!output::read_pprof(read_file(folder / kept)).stacks.empty());
 }
 
-TEST_CASE("--stats has the summary as JSON") {
+TEST_CASE("the flag --stats has the summary as JSON") {
   const Target target({build_target("split.c")});
   const Scratch folder;
   const Result result =

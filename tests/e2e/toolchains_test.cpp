@@ -69,7 +69,7 @@ TEST_CASE("a goroutine's stack is complete") {
       R"(^runtime.goexit;runtime.main;main.main;main.outer;main.middle;main.inlined;main.\(\*Cart\).leaf$)");
 }
 
-TEST_CASE("--lines gives the file and line of each frame") {
+TEST_CASE("the flag --lines gives the file and line of each frame") {
   check_chain("chain.c", Words{"gcc"} + c_flags,
               R"(;middle \(/.*/chain\.c:8\);inlined \(/.*/chain\.c:6\);leaf \(/.*/chain\.c:4\)$)", {"--lines"});
 }

@@ -109,7 +109,7 @@ TEST_CASE("wall mode gives each thread the whole duration and says where it wait
         }) == 10);
 }
 
-TEST_CASE("--thread keeps only the threads that match") {
+TEST_CASE("the flag --thread keeps only the threads that match") {
   const Target target({workloads(), "sleepers", "3"});
   const Words wall = {"-d", "0.2", "--mode", "wall"};
   CHECK(record(target, wall + Words{"--thread", "^sleep"}).statistics.threads == 3);
@@ -117,7 +117,7 @@ TEST_CASE("--thread keeps only the threads that match") {
   CHECK_HAS(record(target, wall + Words{"--thread", "absent"}).result.err, "no thread that matches");
 }
 
-TEST_CASE("--max-overhead takes fewer samples and keeps their weight") {
+TEST_CASE("the flag --max-overhead takes fewer samples and keeps their weight") {
   const Target target({build_target("stacks.c"), "recursion", "20000"});
   const double before = target.cpu_seconds();
   const output::Statistics statistics = record(target, {"-d", "2", "--max-overhead", "0.5%"}).statistics;

@@ -1,6 +1,7 @@
 #include <random>
 
 #include "symbols/demangle.h"
+#include "symbols/dwarf/line_table.h"
 #include "symbols/symbolizer.h"
 #include "tests/support/catch.h"
 #include "tests/symbols/modules.h"
@@ -59,37 +60,50 @@ TEST_CASE("compressed debug sections read like plain ones") {
   CHECK(naming.frames.back().start_line == 4);
 }
 
-TEST_CASE("a damaged file still gives every address a frame") {
-  const std::string program = build_target("chain.c");
+TEST_CASE("damaged headers and tables still give every address a frame") {
+  const std::string program = build_target("chain.c", {"-g0"});
   const std::string whole = read_file(program);
   const std::uint64_t address = address_of("middle", program) + 4;
-  const std::vector<ElfSection> sections = ElfFile::open(attach::open_file(program))->sections();
+  const auto intact = ElfFile::open(attach::open_file(program));
   std::mt19937 random(1);
   int named = 0;
-  for (int round = 0; round < 600; ++round) {
+  for (int round = 0; round < 2000; ++round) {
     std::vector<std::uint8_t> bytes(whole.begin(), whole.end());
-    const Elf64_Shdr& section = sections[random() % sections.size()].header();
-    // The parsers of this project are on trial here, and libdwarf's is not.
-    const std::string& name =
-        std::ranges::find(sections, section.sh_offset, [](auto& each) { return each.header().sh_offset; })->name();
-    if (name.starts_with(".debug") || name == ".eh_frame") continue;
+    const Elf64_Shdr& section = intact->sections()[random() % intact->sections().size()].header();
     for (int flips = 0; flips < 4; ++flips) {
-      const std::size_t in_section = section.sh_offset + random() % (section.sh_size + 1);
-      bytes[(round % 2 == 0 ? in_section : bytes.size() - 1 - random() % 2048) % bytes.size()] =
-          static_cast<std::uint8_t>(random());
+      const std::size_t in_section = section.sh_offset + random() % (section.sh_size + 256);
+      const std::size_t in_section_headers = bytes.size() - 1 - random() % 2048;
+      bytes[(round % 2 == 0 ? in_section : in_section_headers) % bytes.size()] = static_cast<std::uint8_t>(random());
     }
     if (round % 10 == 0) bytes.resize(random() % bytes.size());
     auto file = ElfFile::open(attach::FileBytes::from_copy(bytes));
     if (!file) continue;
     ElfModule module(1, "damaged", std::move(file), {});
-    module.frame_rule(address);
     module.uncharted_range(address);
-    module.symbol(0x1030);
+    module.symbol(intact->section(".plt")->addresses().end - 1);
     const Naming naming = name_address(module, address);
     REQUIRE_FALSE(naming.frames.back().name.empty());
     named += naming.frames.back().name == "middle" ? 1 : 0;
   }
-  CHECK(named > 100);
+  CHECK(named > 1000);
+}
+
+TEST_CASE("a damaged line program gives only rows that start at or below their address") {
+  const std::string program = build_target("chain.c");
+  const std::uint64_t address = address_of("leaf", program) + 4;
+  const auto file = ElfFile::open(attach::open_file(program));
+  std::mt19937 random(1);
+  int found = 0;
+  for (int round = 0; round < 2000; ++round) {
+    std::vector<std::uint8_t> bytes(file->contents(".debug_line").begin(), file->contents(".debug_line").end());
+    bytes[random() % bytes.size()] = static_cast<std::uint8_t>(random());
+    const LineTable table(bytes, 0);
+    if (const LineTable::Row* row = table.find(address)) {
+      REQUIRE(row->start <= address);
+      ++found;
+    }
+  }
+  CHECK(found > 1000);
 }
 
 }  // namespace
