@@ -10,15 +10,17 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_6
     linux/command.cpp
     linux/descriptor_names.cpp
     linux/engines.cpp
+    linux/event_feed.cpp
     linux/find_process.cpp
     linux/held_thread.cpp
     linux/inspection.cpp
     linux/linux_process.cpp
     linux/mapped_file.cpp
+    linux/perf_event.cpp
     linux/permission.cpp
     linux/proc_formats.cpp
     linux/procfs.cpp
-    linux/ptrace_engine.cpp
+    linux/tick_engine.cpp
     linux/sampled_process.cpp
     linux/sampled_thread.cpp
     linux/stack_copier.cpp

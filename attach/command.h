@@ -30,7 +30,7 @@ class Command {
   ProcessId id() const { return id_; }
 
   // Null if the command has exited already. Throws Error if it cannot be sampled.
-  std::shared_ptr<Process> open();
+  std::shared_ptr<Process> open(bool needs_ptrace);
 
   // Its exit status, or 128 + N if signal N ended it.
   int wait() const;

@@ -30,10 +30,14 @@ enum class Ending : std::uint8_t { duration, target_exited, asked };
 
 struct SamplingStats {
   Ending ending = Ending::duration;
+  std::string_view engine;  // the one that took most of the samples; never "auto"
   Duration duration{};
   std::uint64_t ticks = 0;
   std::uint64_t missed_ticks = 0;
   std::uint64_t processes = 0;
+  std::uint64_t event_samples = 0;
+  std::uint64_t lost_records = 0;   // the kernel had no room for them
+  bool kernel_time_unseen = false;  // events were allowed for user code only
   Histogram stops;
   std::uint64_t spared_stops = 0;     // left out to keep within `max_overhead`
   std::uint64_t refused_stops = 0;    // another tracer had the thread, or it gained privileges
@@ -47,9 +51,14 @@ class Engine {
  public:
   virtual ~Engine() = default;
   virtual std::string_view name() const = 0;
+  virtual bool needs_ptrace() const = 0;
+
+  // Call it before `run`, and before the target is touched. Throws Error if this engine cannot work here.
+  virtual void prepare() = 0;
 
   // Samples until the duration is over, the target has exited or `stop` is set. Every thread of the target runs
   // free when this returns or throws.
+  // A null target is one that has exited already.
   virtual SamplingStats run(const std::shared_ptr<Process>& target, const SamplingOptions& options,
                             SampleSink& sink, const std::atomic<bool>& stop) = 0;
 };

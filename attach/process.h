@@ -32,6 +32,6 @@ class Process {
 
 // Finds a process by its id, the id of one of its threads, or its name, and checks that it can be sampled.
 // Several of one name are refused, unless `with_children` is set and one is the ancestor of the rest. Throws Error.
-std::shared_ptr<Process> open_process(const std::string& id_or_name, bool with_children);
+std::shared_ptr<Process> open_process(const std::string& id_or_name, bool with_children, bool needs_ptrace);
 
 }  // namespace sampler::attach

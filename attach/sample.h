@@ -16,7 +16,17 @@ namespace sampler::attach {
 // What the engine and the sink both keep of a thread. It lives as long as either still speaks of the thread.
 struct ThreadLink {
   StackHints hints;
-  std::optional<std::size_t> last_stack;  // the sink's own note of where `Sample::Kind::same_stack` goes
+
+  // The rest is the sink's own.
+  std::optional<std::size_t> last_stack;  // where `Sample::Kind::same_stack` goes
+
+  // Samples whose copy was too short, until a stop gives a whole stack of the same kind in their place.
+  struct CutSample {
+    std::size_t stack = 0;
+    Duration weight{};
+    std::uint64_t copied = 0;
+  };
+  std::vector<CutSample> cut_samples;
 };
 
 // Some of a thread's time, and where it went.
@@ -28,6 +38,12 @@ struct Sample {
     not_stopped,  // it ran, but a stop would harm it
   };
 
+  enum class Source : std::uint8_t {
+    own_copy,        // as much of the stack as the hints ask for
+    event,           // the kernel's copy, which is limited
+    event_for_stop,  // the same, of a thread that can be stopped if that is too little
+  };
+
   Kind kind = Kind::new_stack;
   std::shared_ptr<const ThreadLabel> label;
   std::shared_ptr<ThreadLink> link;
@@ -36,6 +52,7 @@ struct Sample {
   ThreadState state = ThreadState::running;
   std::string_view waits_in;  // the system call of a blocked thread; static text
   Snapshot snapshot;
+  Source source = Source::own_copy;
 };
 
 // Samples of one process, in time order, with the code that was mapped when they were taken.

@@ -11,6 +11,9 @@ namespace sampler::attach {
 // The most that is copied of one stack.
 constexpr std::uint64_t max_stack_bytes = 8U << 20;
 
+// The most that the kernel copies with a perf event.
+constexpr std::uint32_t max_event_stack_bytes = 63U << 10;
+
 // A copy of part of a stack.
 struct StackPiece {
   std::uint64_t address = 0;

@@ -44,7 +44,12 @@ class StackHints {
     return registers_wanted_at_.load(std::memory_order_relaxed) == sp;
   }
 
+  // A stack of that moment needed more than a perf event copies.
+  void note_large(Time time) { last_large_.store(time, std::memory_order_relaxed); }
+  bool was_large_since(Time time) const { return last_large_.load(std::memory_order_relaxed) >= time; }
+
  private:
+  std::atomic<Time> last_large_ = Time::min();
   std::atomic<std::uint64_t> root_ = 0;
   std::atomic<std::uint64_t> reach_ = max_stack_bytes;
   std::atomic<std::uint64_t> registers_wanted_at_ = 0;

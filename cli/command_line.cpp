@@ -62,7 +62,8 @@ void add_record_options(CLI::App& command, RecordOptions& options) {
             [&](Text text) { sampling.delay = parse_duration("--delay", text, true); });
   add_value(command, "--mode", "MODE", "cpu (default): where CPU time goes; wall: running or blocked",
             [&](Text text) { sampling.mode = parse_mode(text); });
-  add_value(command, "--engine", "NAME", "auto (default) or ptrace", [&](Text text) { options.engine = text; });
+  add_value(command, "--engine", "NAME", "auto (default), ptrace (stops threads) or perf (never does)",
+            [&](Text text) { options.engine = text; });
   add_value(command, "--max-overhead", "P%", "Hold no thread for more of its time than this; default 10%",
             [&](Text text) { sampling.max_overhead = parse_share("--max-overhead", text); });
   add_list(command, "-o,--output", "FILE", "A .folded or .pb.gz file, or - for stdout; repeatable", output.paths);

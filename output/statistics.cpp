@@ -40,6 +40,8 @@ void for_each_field(Record& statistics, const Visit& visit) {
   visit("profiler_cpu_s", statistics.profiler_cpu_s);
   visit("restarted_calls", statistics.restarted_calls);
   visit("shortened_calls", statistics.shortened_calls);
+  visit("event_samples", statistics.event_samples);
+  visit("lost_records", statistics.lost_records);
 }
 
 Json as_json(const Statistics& statistics) {

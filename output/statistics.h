@@ -52,6 +52,8 @@ struct Statistics {
   double profiler_cpu_s = 0;
   std::uint64_t restarted_calls = 0;
   std::uint64_t shortened_calls = 0;
+  std::uint64_t event_samples = 0;
+  std::uint64_t lost_records = 0;
 
   bool operator==(const Statistics&) const = default;
 };

@@ -14,7 +14,7 @@ target_link_libraries(test_main PUBLIC test_support Catch2::Catch2)
 function(sampler_tests name)
   add_executable(${name}_tests ${ARGN})
   target_link_libraries(${name}_tests PRIVATE test_main test_support nlohmann_json::nlohmann_json)
-  catch_discover_tests(${name}_tests TEST_PREFIX "${name}: " PROPERTIES LABELS ${name} SKIP_RETURN_CODE 77 TIMEOUT 600)
+  catch_discover_tests(${name}_tests TEST_PREFIX "${name}:" PROPERTIES LABELS ${name} SKIP_RETURN_CODE 77 TIMEOUT 600)
 endfunction()
 
 sampler_tests(unit
@@ -32,6 +32,7 @@ target_link_libraries(unit_tests PRIVATE sampler_cli)
 sampler_tests(e2e
   e2e/command_line_test.cpp
   e2e/dump_test.cpp
+  e2e/events_test.cpp
   e2e/harm_test.cpp
   e2e/real_programs_test.cpp
   e2e/recording.cpp
@@ -41,6 +42,9 @@ sampler_tests(e2e
   e2e/weights_test.cpp)
 target_link_libraries(e2e_tests PRIVATE deps::re2)
 add_dependencies(e2e_tests sampler)
+# Those ran with --engine ptrace. Whatever is about stacks or shares must hold for the default engine too.
+catch_discover_tests(e2e_tests TEST_SPEC "[auto]" TEST_PREFIX "auto:"
+  PROPERTIES LABELS e2e SKIP_RETURN_CODE 77 TIMEOUT 600 ENVIRONMENT SAMPLER_TEST_ENGINE=auto)
 
 add_executable(bench EXCLUDE_FROM_ALL bench/bench.cpp)
 target_link_libraries(bench PRIVATE test_support)

@@ -31,6 +31,11 @@ Value follow(const ValueRule& rule, std::optional<std::uint64_t> cfa, const atta
   return {0, WalkEnd::no_unwind_info};
 }
 
+// Rules in an epilogue still name slots that were popped, and a perf event copies nothing below sp.
+bool was_popped(const ValueRule& rule, std::uint64_t cfa, std::uint64_t sp) {
+  return rule.kind == ValueRule::Kind::at_cfa && cfa + static_cast<std::uint64_t>(rule.offset) < sp;
+}
+
 }  // namespace
 
 std::optional<WalkEnd> step(const symbols::FrameRule& rule, attach::Registers& registers, StackReader& stack) {
@@ -48,10 +53,10 @@ std::optional<WalkEnd> step(const symbols::FrameRule& rule, attach::Registers& r
     const Value value = follow(saved.rule, cfa.number, registers, stack);
     if (!value.failure) {
       caller.set(saved.number, value.number);
-    } else if (saved.number != reg::sp) {
-      caller.forget(saved.number);
-    } else {
+    } else if (saved.number == reg::sp) {
       return value.failure;
+    } else if (!was_popped(saved.rule, cfa.number, registers.sp())) {
+      caller.forget(saved.number);
     }
   }
   registers = caller;

@@ -62,7 +62,7 @@ std::vector<std::shared_ptr<LinuxProcess>> ChildFinder::find_new(Time now, const
     for (auto entry = first; entry != last; ++entry) {
       const ProcessId id = entry->second;
       auto child = family_.contains(id) ? nullptr : LinuxProcess::open(id);
-      if (!child || find_refusal(*child)) continue;
+      if (!child || find_refusal(*child, false)) continue;
       family_.insert(id);
       parents.push_back(id);
       found.push_back(std::move(child));

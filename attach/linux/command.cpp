@@ -55,9 +55,9 @@ Command::Command(const std::vector<std::string>& arguments) {
                     found ? "check that it is a program, and executable" : "check its name and PATH", found);
 }
 
-std::shared_ptr<Process> Command::open() {
+std::shared_ptr<Process> Command::open(bool needs_ptrace) {
   const auto process = LinuxProcess::open(id_);
-  auto refusal = process ? find_refusal(*process) : std::nullopt;
+  auto refusal = process ? find_refusal(*process, needs_ptrace) : std::nullopt;
   if (!process || !process->find_live_thread()) return nullptr;
   if (refusal) throw std::move(*refusal);
   process_ = process;

@@ -77,7 +77,7 @@ Error explain_denial(const LinuxProcess& process, std::string_view status) {
 
 }  // namespace
 
-std::optional<Error> find_refusal(LinuxProcess& process) {
+std::optional<Error> find_refusal(LinuxProcess& process, bool needs_ptrace) {
   const ProcessId id = process.id();
   if (id == ::getpid()) return Error("sampler cannot attach to itself", "give the id of another process");
 
@@ -90,15 +90,15 @@ std::optional<Error> find_refusal(LinuxProcess& process) {
   if (!alive)
     return Error(fmt::format("process {} has exited (it is a zombie)", id), "give the id of a running process");
 
-  if (!may_call_ptrace()) {
+  if (needs_ptrace && !may_call_ptrace()) {
     return Error("a seccomp filter forbids sampler to call ptrace",
                  "in a container, allow it: docker run --cap-add SYS_PTRACE");
   }
   const std::string status = read_text(process.task_folder(), process.live_path("status"));
   if (!may_read_memory(number_in(status, "Pid"))) return explain_denial(process, status);
-  if (const ProcessId tracer = lasting_tracer(process); tracer != 0) {
+  if (const ProcessId tracer = needs_ptrace ? lasting_tracer(process) : 0; tracer != 0) {
     return Error(fmt::format("process {} is already traced by process {}", id, tracer),
-                 "detach that debugger or tracer first");
+                 "detach that debugger or tracer first, or record with --engine perf");
   }
   if (!is_64_bit(process)) {
     return Error(fmt::format("process {} is a 32-bit program", id), "sampler reads 64-bit programs only");

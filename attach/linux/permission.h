@@ -8,6 +8,6 @@
 namespace sampler::attach {
 
 // Why `process` cannot be sampled, if it cannot. Finding out does not disturb it.
-std::optional<Error> find_refusal(LinuxProcess& process);
+std::optional<Error> find_refusal(LinuxProcess& process, bool needs_ptrace);
 
 }  // namespace sampler::attach

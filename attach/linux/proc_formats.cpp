@@ -74,19 +74,16 @@ std::optional<TaskStat> parse_stat(std::string_view text) {
   text.remove_prefix(close + 1);
 
   // Numbered as in proc(5).
-  enum Field { state = 3, parent, flags = 9, minor_faults, major_faults = 12, vsize = 23, processor = 39 };
-  std::array<std::string_view, processor + 1> fields;
-  for (int number = state; number <= processor; ++number) fields[number] = take_word(text);
-  if (fields[processor].empty()) return std::nullopt;
+  enum Field { state = 3, parent, flags = 9 };
+  std::array<std::string_view, flags + 1> fields;
+  for (int number = state; number <= flags; ++number) fields[number] = take_word(text);
+  if (fields[flags].empty()) return std::nullopt;
   const auto number = [&](Field field) { return parse_number<std::uint64_t>(fields[field]).value_or(0); };
 
   constexpr std::uint64_t kernel_thread_flag = 0x200000;
   stat.state = state_from_letter(fields[state].front());
   stat.parent = static_cast<ProcessId>(number(parent));
   stat.kernel_thread = (number(flags) & kernel_thread_flag) != 0;
-  stat.page_faults = number(minor_faults) + number(major_faults);
-  stat.mapped_bytes = number(vsize);
-  stat.processor = static_cast<int>(number(processor));
   return stat;
 }
 

@@ -33,9 +33,6 @@ struct TaskStat {
   ThreadState state = ThreadState::running;
   ProcessId parent = 0;
   bool kernel_thread = false;
-  std::uint64_t page_faults = 0;
-  std::uint64_t mapped_bytes = 0;
-  int processor = -1;
 };
 std::optional<TaskStat> parse_stat(std::string_view text);
 

@@ -65,7 +65,7 @@ void SampledProcess::look_at(Queue& queue, std::size_t most) {
     } else if (idle_.size() < always_watched || context_.tick.time - thread->last_active() < dormant_after) {
       idle_.push_back(thread);
     } else {
-      thread->close_files();
+      thread->rest();
       dormant_.push_back(thread);
     }
     if (left > 1) context_.breathe();

@@ -14,6 +14,7 @@ SampledThread::SampledThread(SamplingContext& context, ProcessContext& process, 
       id_(id),
       files_(*process.process, id),
       ledger_(context, process.batcher, {process.process->id(), id, process.name, {}}),
+      events_(context, ledger_, process.batcher.map(), id, is_new),
       next_stop_allowed_(context.tick.time) {
   if (!is_new) latest_ = {files_.schedstat().value_or(SchedStat()), Clock::now()};
   if (is_new) last_active_ = context.tick.time;
@@ -65,6 +66,10 @@ SampledThread::Activity SampledThread::look() {
   note_name(stat->name);
   blocked_ = stat->state != ThreadState::running;
   off_core_ = blocked_ ? std::optional(latest_.times) : std::nullopt;
+  events_.drain();
+  if (!blocked_ || (last_active_ >= context_.tick.time && ledger_.owed() >= context_.options.period)) {
+    events_.reconsider(may_be_stopped());
+  }
   if (!blocked_) {
     look_at_running();
   } else if (context_.options.mode == Mode::wall && ledger_.is_wanted()) {
@@ -87,8 +92,10 @@ SampledThread::Activity SampledThread::look_at_awaited() {
 void SampledThread::look_at_running() {
   wait_.reset();
   ledger_.seen_running();
-  if (harmed_) {
-    ledger_.write_off(Sample::Kind::not_stopped);
+  if (events_.is_open()) {
+    if (auto snapshot = events_.take_newest()) ledger_.running_stack(std::move(*snapshot), Sample::Source::event);
+  } else if (!may_be_stopped()) {
+    ledger_.write_off(harmed_ ? Sample::Kind::not_stopped : Sample::Kind::unsampled);
   } else if (ledger_.is_wanted()) {
     request();
   }
@@ -115,7 +122,7 @@ void SampledThread::look_at_blocked(ThreadState state) {
 }
 
 void SampledThread::stop_for_registers() {
-  if (!wait_ || !blocked_ || request_ || harmed_ || wait_->stopped_at_timeslice) return;
+  if (!wait_ || !blocked_ || request_ || !may_be_stopped() || wait_->stopped_at_timeslice) return;
   if (!ledger_.hints().wants_registers(wait_->call.sp)) return;
   if (survives_stop(wait_->state, wait_->call) && read_times() && off_core_ == latest_.times) request();
 }
@@ -125,7 +132,13 @@ void SampledThread::tend_wait(bool charge) {
   if (charge && !request_) ledger_.charge_wait_until(context_.tick.previous, context_.tick.number - 1);
 }
 
+void SampledThread::rest() {
+  files_.close();
+  events_.close();
+}
+
 void SampledThread::request() {
+  context_.last_stop_wanted = context_.tick.time;
   if (context_.tick.time < next_stop_allowed_) {
     ++context_.stats.spared_stops;
     return;
@@ -190,7 +203,8 @@ void SampledThread::note_harm(const StoppedCapture& capture, Duration held) {
 void SampledThread::close(Time time) {
   if (std::exchange(gone_, true)) return;
   read_times();
-  if (harmed_) ledger_.write_off(Sample::Kind::not_stopped);
+  if (harmed_ && !events_.is_open()) ledger_.write_off(Sample::Kind::not_stopped);
+  events_.close();
   ledger_.close(time);
 }
 

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "attach/linux/event_feed.h"
 #include "attach/linux/sampling_context.h"
 #include "attach/linux/stop_judgement.h"
 #include "attach/linux/thread_files.h"
@@ -17,7 +18,8 @@ struct ProcessContext {
   Duration cpu_seen{};  // the sum of all that its threads were seen to use
 };
 
-// Decides for one thread, at each tick, whether to leave it alone, copy it where it sleeps, or stop it.
+// Decides for one thread, at each tick, whether to leave it alone, copy it where it sleeps, stop it, or
+// leave it to a perf event.
 class SampledThread {
  public:
   // All the CPU time of a thread that `is_new` was used during the recording.
@@ -43,7 +45,8 @@ class SampledThread {
   bool is_gone() const { return gone_; }
 
   Time last_active() const { return last_active_; }
-  void close_files() { files_.close(); }
+  // Gives back what only a thread that runs has use for.
+  void rest();
 
  private:
   struct Wait {
@@ -59,6 +62,7 @@ class SampledThread {
   void look_at_running();
   void look_at_blocked(ThreadState state);
   void stop_for_registers();
+  bool may_be_stopped() const { return !harmed_ && context_.means != Means::events; }
   void request();
   void note_harm(const StoppedCapture& capture, Duration held);
   CaptureSource source() { return {id_, files_, process_.batcher.map(), ledger_.hints()}; }
@@ -68,6 +72,7 @@ class SampledThread {
   ThreadId id_;
   ThreadFiles files_;
   ThreadLedger ledger_;
+  EventFeed events_;
 
   TimesAt latest_;
   TimesAt last_stop_;

@@ -1,15 +1,20 @@
 #pragma once
 
 #include <cstdint>
+#include <random>
 #include <unordered_map>
 
 #include "attach/engine.h"
+#include "attach/linux/perf_event.h"
 #include "attach/linux/procfs.h"
 #include "attach/linux/stack_copier.h"
 
 namespace sampler::attach {
 
 class SampledThread;
+
+// How running threads are sampled. With `stops`, events still take over a thread that a stop has harmed.
+enum class Means : std::uint8_t { stops, events, either };
 
 struct Tick {
   Time time;
@@ -20,16 +25,20 @@ struct Tick {
 
 // What all sampled threads of one recording share. The tracer thread owns it.
 struct SamplingContext {
-  SamplingContext(const SamplingOptions& sampling, SampleSink& samples) : options(sampling), sink(samples) {}
-
   const SamplingOptions& options;
   SampleSink& sink;
+  Means means;
+  const EventAccess& events;
   SamplingStats stats;
   StackCopier copier;
   Tick tick;
   std::unordered_map<ThreadId, SampledThread*> awaited;  // asked to stop, and not yet seen stopped
   Time none_stopped_at;                                  // the last time that none of them had stopped
   Breather breathe;                                      // serves those that have
+  Time last_stop_wanted;
+  std::size_t event_room = 0;  // the bytes of all rings
+  int small_rings = 0;         // that must be drained at every tick
+  std::minstd_rand random{std::random_device()()};
 };
 
 }  // namespace sampler::attach

@@ -74,6 +74,14 @@ std::vector<StackPiece> StackCopier::pieces() const {
   return copies;
 }
 
+bool may_be_whole(const StackPiece& copy, const MemoryMap& map, const StackHints& hints) {
+  if (find_interrupted_sp(copy.address, copy.bytes)) return false;
+  const auto region = region_at_or_above(map, copy.address);
+  const bool is_known = region != map.end() && (region->contains(copy.address) || region->path == "[stack]");
+  if (!is_known || !is_dedicated_stack(map, region)) return true;
+  return copy.end() >= (hints.root() > copy.address ? std::min(hints.root(), region->end) : region->end);
+}
+
 // The kernel leaves a ucontext on the alternate stack that gives that stack's bounds and the interrupted registers.
 // A stale one costs a needless copy and no more: the walk crosses only where the unwind rules lead it.
 std::optional<std::uint64_t> find_interrupted_sp(std::uint64_t address, std::span<const std::uint8_t> stack) {

@@ -39,6 +39,9 @@ class StackCopier {
   std::array<Piece, 2> pieces_;
 };
 
+// False if a walk is likely to need more than this copy, which a perf event made.
+bool may_be_whole(const StackPiece& copy, const MemoryMap& map, const StackHints& hints);
+
 // The sp that a signal interrupted, if `stack`, copied from `address`, is an alternate signal stack.
 std::optional<std::uint64_t> find_interrupted_sp(std::uint64_t address, std::span<const std::uint8_t> stack);
 

@@ -19,11 +19,12 @@ void ThreadLedger::relabel(ThreadLabel label) {
   label_ = std::make_shared<const ThreadLabel>(std::move(label));
 }
 
-void ThreadLedger::emit(Sample::Kind kind, Duration weight, std::uint64_t count, Snapshot snapshot) {
+void ThreadLedger::emit(Sample::Kind kind, Duration weight, std::uint64_t count, Snapshot snapshot,
+                        Sample::Source source) {
   if (!wanted_) return;
   const bool blocked = kind == Sample::Kind::new_stack && state_ != ThreadState::running;
   batcher_.add({kind, label_, link_, weight, count, blocked ? state_ : ThreadState::running,
-                blocked ? call_ : std::string_view(), std::move(snapshot)});
+                blocked ? call_ : std::string_view(), std::move(snapshot), source});
 }
 
 void ThreadLedger::used_cpu(Duration more) {
@@ -38,9 +39,29 @@ void ThreadLedger::seen_running() {
   charged_tick_ = context_.tick.number;
 }
 
-void ThreadLedger::running_stack(Snapshot snapshot) {
+void ThreadLedger::running_stack(Snapshot snapshot, Sample::Source source) {
   typical_weight_ = std::max(owed_, context_.options.period);
-  emit(Sample::Kind::new_stack, std::exchange(owed_, {}), 1, std::move(snapshot));
+  const Duration weight = std::max(owed_, Duration());
+  owed_ -= weight;
+  emit(Sample::Kind::new_stack, weight, 1, std::move(snapshot), source);
+}
+
+// The event's clock also runs while a hypervisor has the core, and the scheduler's moves in steps of milliseconds.
+// So each weight is the period, slowly corrected until the sum is the CPU time used.
+void ThreadLedger::event_stacks(std::vector<Snapshot> snapshots, Duration period, Sample::Source source) {
+  using namespace std::chrono_literals;
+  const Duration horizon = std::max<Duration>(40ms, 8 * period);
+  const Duration expected = period * std::ssize(snapshots);
+  // No stack stands for lost records, nor for time in the kernel where that is not sampled.
+  if (owed_ - expected > horizon) emit(Sample::Kind::unsampled, std::exchange(owed_, expected) - expected, 0);
+  const double most = context_.events.sees_kernel() ? 1 : 0;
+  const double correction = std::clamp(std::chrono::duration<double>(owed_ - expected) / horizon, -0.9, most);
+  const auto weight = std::chrono::duration_cast<Duration>(period * (1 + correction));
+  for (Snapshot& snapshot : snapshots) {
+    owed_ -= weight;
+    typical_weight_ = std::max<Duration>(period, 2ms);
+    emit(Sample::Kind::new_stack, weight, 1, std::move(snapshot), source);
+  }
 }
 
 void ThreadLedger::blocked_stack(Snapshot snapshot, ThreadState state, std::string_view call) {

@@ -17,7 +17,7 @@ class ThreadLedger {
   ThreadLedger(const SamplingContext& context, Batcher& batcher, ThreadLabel label);
 
   const ThreadLabel& label() const { return *label_; }
-  const StackHints& hints() const { return link_->hints; }
+  StackHints& hints() const { return link_->hints; }
   bool is_wanted() const { return wanted_; }
   void relabel(ThreadLabel label);
 
@@ -26,7 +26,9 @@ class ThreadLedger {
   // It was running, or ready to, at this tick.
   void seen_running();
 
-  void running_stack(Snapshot snapshot);
+  void running_stack(Snapshot snapshot, Sample::Source source = Sample::Source::own_copy);
+  // Each of these was taken after `period` of running.
+  void event_stacks(std::vector<Snapshot> snapshots, Duration period, Sample::Source source);
   // It is in a new wait.
   void blocked_stack(Snapshot snapshot, ThreadState state, std::string_view call);
   // A better snapshot of the same wait, which also gets the time that has not been charged yet.
@@ -42,7 +44,8 @@ class ThreadLedger {
 
  private:
   void end_wait();
-  void emit(Sample::Kind kind, Duration weight, std::uint64_t count, Snapshot snapshot = {});
+  void emit(Sample::Kind kind, Duration weight, std::uint64_t count, Snapshot snapshot = {},
+            Sample::Source source = Sample::Source::own_copy);
 
   const SamplingContext& context_;
   Batcher& batcher_;
@@ -50,7 +53,7 @@ class ThreadLedger {
   std::shared_ptr<ThreadLink> link_ = std::make_shared<ThreadLink>();
   bool wanted_ = true;
 
-  Duration owed_{};
+  Duration owed_{};            // negative while events are ahead of the scheduler's counters
   Duration typical_weight_{};  // zero unless the last stack was a running one
   ThreadState state_ = ThreadState::running;
   std::string_view call_;

@@ -41,7 +41,7 @@ void add_threads(const std::shared_ptr<attach::Process>& process, const attach::
 }  // namespace
 
 int dump_command(const std::string& target, const DumpOptions& options) {
-  const auto process = attach::open_process(target, options.children);
+  const auto process = attach::open_process(target, options.children, true);
   Dump dump(process->id(), options.naming);
 
   // Dying while a thread is held could leave its system call unmended.

@@ -20,9 +20,9 @@ namespace sampler::cli {
 namespace {
 
 std::unique_ptr<attach::Engine> choose_engine(const std::string& name) {
-  std::vector<std::string> names = {"auto"};
+  std::vector<std::string> names;
   for (auto& engine : attach::available_engines()) {
-    if (name == "auto" || name == engine->name()) return std::move(engine);
+    if (name == engine->name()) return std::move(engine);
     names.emplace_back(engine->name());
   }
   throw UsageError(fmt::format("there is no engine '{}' here", name),
@@ -53,6 +53,8 @@ void note_sampling(const attach::SamplingStats& sampling, output::Statistics& st
   statistics.held_s = seconds(sampling.stops.total());
   statistics.restarted_calls = sampling.restarted_calls;
   statistics.shortened_calls = sampling.shortened_calls;
+  statistics.event_samples = sampling.event_samples;
+  statistics.lost_records = sampling.lost_records;
 }
 
 void note_counts(const StackCounts& counts, output::Statistics& statistics, SummaryDetails& details) {
@@ -87,7 +89,9 @@ std::vector<output::HotFunction> hottest_of(const output::Profile& profile) {
 }  // namespace
 
 Recorder::Recorder(const RecordOptions& options)
-    : options_(options), engine_(choose_engine(options.engine)), destinations_(options.output) {}
+    : options_(options), engine_(choose_engine(options.engine)), destinations_(options.output) {
+  engine_->prepare();
+}
 
 void Recorder::record(attach::ProcessId id, const std::shared_ptr<attach::Process>& process, Progress progress) {
   const attach::SamplingOptions& sampling = options_.sampling;
@@ -101,11 +105,11 @@ void Recorder::record(attach::ProcessId id, const std::shared_ptr<attach::Proces
     if (shows_progress) show_status_line(progress_line(sampling, attach::Clock::now() - start, counts.samples()));
   };
 
-  attach::SamplingStats sampled = {attach::Ending::target_exited};
+  attach::SamplingStats sampled = {attach::Ending::asked, engine_->name()};
   std::exception_ptr failure;
   Worker worker(counts, names, report, stop_requested());
   try {
-    if (process) sampled = engine_->run(process, sampling, worker, stop_requested());
+    sampled = engine_->run(process, sampling, worker, stop_requested());
   } catch (const std::exception&) {
     failure = std::current_exception();
   }
@@ -120,10 +124,11 @@ void Recorder::record(attach::ProcessId id, const std::shared_ptr<attach::Proces
   profile.duration = sampled.duration;
 
   UnnamedCode unnamed = find_unnamed_code(counts, names, modules, options_.naming.no_symbols);
-  output::Summary summary = {{std::string(engine_->name()), profile.time_kind, {}, id, seconds(sampling.period)},
+  output::Summary summary = {{std::string(sampled.engine), profile.time_kind, {}, id, seconds(sampling.period)},
                              hottest_of(profile),
                              std::move(unnamed.modules)};
-  SummaryDetails details = {{}, sampled.shortened_threads, static_cast<bool>(sampling.wants_thread)};
+  SummaryDetails details = {
+      {}, sampled.shortened_threads, static_cast<bool>(sampling.wants_thread), sampled.kernel_time_unseen};
   note_sampling(sampled, summary.statistics);
   note_counts(counts, summary.statistics, details);
   summary.statistics.unnamed_frames = unnamed.frames;

@@ -17,6 +17,8 @@ class Recorder {
   // Checks all that can be checked before the target is touched.
   explicit Recorder(const RecordOptions& options);
 
+  bool needs_ptrace() const { return engine_->needs_ptrace(); }
+
   // `process` is null if it has exited already, which gives an empty profile. What was recorded is saved even if
   // this throws.
   void record(attach::ProcessId id, const std::shared_ptr<attach::Process>& process, Progress progress);

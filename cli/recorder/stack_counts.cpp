@@ -1,11 +1,12 @@
 #include "cli/recorder/stack_counts.h"
 
 #include "output/text.h"
-#include "unwind/unwind.h"
 
 namespace sampler::cli {
 
 using attach::Sample;
+
+constexpr std::size_t most_cut_samples = 64;
 
 void StackCounts::add(const attach::Batch& batch) {
   KnownProcess& process = processes_[batch.process.get()];
@@ -28,10 +29,38 @@ std::size_t StackCounts::tally_of(const Sample& sample, const symbols::AddressSp
                     unwind::WalkEnd::root);
   }
   const unwind::Walk walk = unwind::unwind(sample.snapshot, space, rules_, frames_);
-  const bool is_complete = walk.end == unwind::WalkEnd::root;
-  if (walk.last_piece != nullptr) link.hints.learn(*walk.last_piece, walk.read_end, is_complete);
-  if (walk.end == unwind::WalkEnd::missing_register) link.hints.ask_for_registers(sample.snapshot.registers.sp());
-  return link.last_stack.emplace(tally_of(node_of(is_complete ? complete : incomplete, frames_), sample, walk.end));
+  const std::size_t tally =
+      tally_of(node_of(walk.end == unwind::WalkEnd::root ? complete : incomplete, frames_), sample, walk.end);
+  if (sample.source == Sample::Source::own_copy) {
+    learn_from(sample, walk, tally);
+  } else if (sample.source == Sample::Source::event_for_stop && walk.end == unwind::WalkEnd::outside_snapshot) {
+    link.hints.note_large(sample.snapshot.time);
+    if (link.cut_samples.size() < most_cut_samples) {
+      link.cut_samples.push_back({tally, sample.weight, sample.snapshot.stack.front().bytes.size()});
+    }
+  }
+  return link.last_stack.emplace(tally);
+}
+
+void StackCounts::learn_from(const Sample& sample, const unwind::Walk& walk, std::size_t tally) {
+  attach::ThreadLink& link = *sample.link;
+  const std::uint64_t sp = sample.snapshot.registers.sp();
+  if (walk.end == unwind::WalkEnd::missing_register) link.hints.ask_for_registers(sp);
+  if (walk.last_piece == nullptr) return;
+  link.hints.learn(*walk.last_piece, walk.read_end, walk.end == unwind::WalkEnd::root);
+
+  const std::uint64_t needed =
+      walk.last_piece == sample.snapshot.stack.data() ? walk.read_end - std::min(sp, walk.read_end) : UINT64_MAX;
+  if (needed > attach::max_event_stack_bytes) link.hints.note_large(sample.snapshot.time);
+  // Only a stack that would have been cut as well may stand in. A shallow one would hide where the time went.
+  std::erase_if(link.cut_samples, [&](const attach::ThreadLink::CutSample& cut) {
+    if (needed <= cut.copied) return false;
+    tallies_[cut.stack].time -= cut.weight;
+    tallies_[tally].time += cut.weight;
+    --tallies_[cut.stack].samples;
+    --samples_;
+    return true;
+  });
 }
 
 std::size_t StackCounts::tally_of(NodeId leaf, const Sample& sample, unwind::WalkEnd end) {

@@ -10,7 +10,7 @@
 #include "cli/recorder/frame_names.h"
 #include "output/profile.h"
 #include "symbols/address_space.h"
-#include "unwind/rule_cache.h"
+#include "unwind/unwind.h"
 
 namespace sampler::cli {
 
@@ -61,6 +61,7 @@ class StackCounts {
 
   std::size_t tally_of(const attach::Sample& sample, const symbols::AddressSpace& space);
   std::size_t tally_of(NodeId leaf, const attach::Sample& sample, unwind::WalkEnd end);
+  void learn_from(const attach::Sample& sample, const unwind::Walk& walk, std::size_t tally);
   NodeId node_of(NodeId root, const unwind::Frames& frames);
   output::Index labels_of(const attach::Sample& sample);
 

@@ -91,8 +91,10 @@ void print_gaps(const output::Summary& summary, const SummaryDetails& details) {
                             ? "the recording ended before a thread was caught"
                             : "no thread was caught running; --mode wall shows where they wait");
   } else if (statistics.unsampled_s > 4 * worth_telling * statistics.sampled_s) {
-    print_fact("No stack", fmt::format("{} of the time, mostly in runs too short for a tick to catch",
-                                       percent(statistics.unsampled_s, statistics.sampled_s)));
+    print_fact("No stack", fmt::format("{} of the time, {}", percent(statistics.unsampled_s, statistics.sampled_s),
+                                       details.kernel_time_unseen
+                                           ? "mostly in the kernel, which only root's perf events may sample here"
+                                           : "mostly in threads or runs too short for a tick to catch"));
   }
   for (const output::UnnamedModule& module : summary.modules_without_symbols) {
     if (module.total < worth_telling && !log::shows(log::Level::detail)) continue;
@@ -104,10 +106,12 @@ void print_gaps(const output::Summary& summary, const SummaryDetails& details) {
 
 void print_warnings(const Statistics& statistics, const SummaryDetails& details) {
   for (const attach::ThreadLabel& thread : details.shortened_threads) {
-    log::warning(
-        fmt::format("a stop cut a system call of thread {} \"{}\" short, so it was not stopped again; its later "
-                    "time is under [not stopped]",
-                    thread.thread_id, thread.thread_name));
+    log::warning(fmt::format("a stop cut a system call of thread {} \"{}\" short, so it was not stopped again",
+                             thread.thread_id, thread.thread_name));
+  }
+  if (statistics.lost_records * 50 > statistics.event_samples) {
+    log::warning(fmt::format("the kernel had no room for {}; a slower --rate would lose fewer",
+                             format_count(statistics.lost_records, "record")));
   }
   if (statistics.refused_stops * 100 > statistics.stops) {
     log::warning(fmt::format("{} refused: another tracer had the thread, or it gained privileges",

@@ -28,10 +28,13 @@ Run measure(const std::string& tool) {
   Target gauge({build_target("bench/gauge.c")});
   const Scratch folder;
   const std::string length = std::to_string(seconds);
+  const Words sampler = {sampler_program(), "attach", gauge.pid(), "-d", length, "-o",
+                         "out.pb.gz",       "-o",     "out.folded"};
   const std::map<std::string, Words> commands = {
       {"nothing", {"sleep", length}},
       {"bare loop", {build_target("bench/bare_loop.c"), gauge.pid(), length}},
-      {"sampler", {sampler_program(), "attach", gauge.pid(), "-d", length, "-o", "out.pb.gz", "-o", "out.folded"}},
+      {"ptrace", sampler + Words{"--engine", "ptrace"}},
+      {"auto", sampler},
       {"perf",
        {"perf", "record", "-N", "-e", "cpu-clock", "-F", "1000", "--call-graph", "dwarf", "-o", "data", "-p",
         gauge.pid(), "sleep", length}}};
@@ -45,7 +48,7 @@ Run measure(const std::string& tool) {
   measured[memory] = result.peak_megabytes;
   constexpr double due = seconds * 1000;
   if (tool == "bare loop") measured[ticks] = 100 * std::stod(result.out) / due;
-  if (tool == "sampler") {
+  if (tool == "ptrace" || tool == "auto") {
     const output::Profile profile = output::read_pprof(read_file(folder / "out.pb.gz"));
     measured[ticks] = 100 * static_cast<double>(profile.statistics.value().samples) / due;
     measured[wait] = modified_at(folder / "out.folded") -
@@ -96,7 +99,7 @@ bool judge(const std::string& what, double value, double least, double most) {
 
 int compare() {
   require_perf();
-  const Words tools = {"nothing", "bare loop", "sampler", "perf"};
+  const Words tools = {"nothing", "bare loop", "ptrace", "auto", "perf"};
   Table table;
   for (int round = 1; round <= rounds; ++round) {
     fmt::print(stderr, "round {} of {}\n", round, rounds);
@@ -114,14 +117,18 @@ int compare() {
   const auto added_loss = [&](const std::string& tool) {
     return table.median(tool, lost) - table.median("nothing", lost);
   };
-  const std::array goals = {
-      judge("at least 90% of ticks sampled", table.median("sampler", ticks), 90, 110),
-      judge("loss at most 1.5 times the bare loop's", added_loss("sampler") / added_loss("bare loop"), 0, 1.5),
-      judge("CPU at most 2 times the bare loop's", table.median("sampler", cpu) / table.median("bare loop", cpu), 0,
-            2),
-      judge("at most 100 MB", table.median("sampler", memory), 0, 100),
-      judge("files within 0.5 s", table.median("sampler", wait), -0.01, 0.5)};
-  return std::ranges::count(goals, false) == 0 ? 0 : 1;
+  std::vector<bool> goals;
+  for (const std::string engine : {"ptrace", "auto"}) {
+    goals.insert(goals.end(),
+                 {judge(engine + ": at least 90% of ticks sampled", table.median(engine, ticks), 90, 110),
+                  judge(engine + ": loss at most 1.5 times the bare loop's",
+                        added_loss(engine) / added_loss("bare loop"), -1, 1.5),
+                  judge(engine + ": CPU at most 2 times the bare loop's",
+                        table.median(engine, cpu) / table.median("bare loop", cpu), 0, 2),
+                  judge(engine + ": at most 100 MB", table.median(engine, memory), 0, 100),
+                  judge(engine + ": files within 0.5 s", table.median(engine, wait), -0.01, 0.5)});
+  }
+  return std::count(goals.begin(), goals.end(), false) == 0 ? 0 : 1;
 }
 
 }  // namespace

@@ -47,14 +47,14 @@ TEST_CASE("run has the statuses of env for its own failures") {
 
 TEST_CASE("a missing process gets status 3") {
   const std::string command = GENERATE("attach", "dump");
-  check_error(sampler({command, "4194305"}), 3, "4194305", "");
-  check_error(sampler({command, "sampler-test-no-such-name"}), 3, "sampler-test-no-such-name", "");
+  check_error(sampler({command, "4194305"}), 3, "4194305", "ps -e");
+  check_error(sampler({command, "sampler-test-no-such-name"}), 3, "sampler-test-no-such-name", "ps -e");
 }
 
 TEST_CASE("a process that is traced already is refused with its tracer") {
   const Target target({build_target("workloads.c")});
   REQUIRE(::ptrace(PTRACE_SEIZE, target.id(), nullptr, nullptr) == 0);
-  check_error(sampler({"attach", target.pid()}), 3, std::to_string(::getpid()), "");
+  check_error(sampler({"attach", target.pid()}), 3, std::to_string(::getpid()), "detach");
 }
 
 TEST_CASE("a process is found by its name unless several have it") {

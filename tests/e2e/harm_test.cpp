@@ -195,7 +195,7 @@ TEST_CASE("at most one long write is cut short and the user is told") {
   CHECK(report["cut"] == recording.statistics.shortened_calls);
   if (report["cut"] == 1) {
     CHECK_HAS(recording.result.err, "cut a system call");
-    CHECK(recording.stacks.weight("^\\[not stopped\\]$") > 0);
+    CHECK((recording.statistics.event_samples > 0 || recording.stacks.weight("^\\[not stopped\\]$") > 0));
   }
 }
 

@@ -49,12 +49,19 @@ std::string Stacks::digest() const {
   return text;
 }
 
+std::string engine_under_test() {
+  const char* chosen = std::getenv("SAMPLER_TEST_ENGINE");
+  return chosen != nullptr ? chosen : "ptrace";
+}
+
 double Recording::complete_share() const {
   return static_cast<double>(statistics.complete_stacks) / static_cast<double>(statistics.samples);
 }
 
 Recorder::Recorder(const std::string& command, const Words& arguments)
-    : process_(Words{sampler_program(), command, "-o", "out.folded", "-o", "out.pb.gz"} + arguments,
+    : process_(Words{sampler_program(), command, "--engine", engine_under_test(), "-o", "out.folded", "-o",
+                     "out.pb.gz"} +
+                   arguments,
                {folder_.path()}) {}
 
 void Recorder::wait_until_recording() {

@@ -32,6 +32,9 @@ class Stacks {
   std::map<std::string, double> weights_;
 };
 
+// The engine of every `Recorder` that names none itself.
+std::string engine_under_test();
+
 struct Recording {
   Result result;
   Stacks stacks;

@@ -8,7 +8,7 @@
 namespace sampler::test {
 namespace {
 
-TEST_CASE("the profile is saved with its names when the target exits") {
+TEST_CASE("the profile is saved with its names when the target exits", "[auto]") {
   const Scratch folder;
   std::filesystem::copy(build_target("split.c"), folder / "split");
   Target target({folder / "split"});
@@ -25,7 +25,7 @@ TEST_CASE("the profile is saved with its names when the target exits") {
   CHECK(target.wait().status == 128 + SIGKILL);
 }
 
-TEST_CASE("run passes the status of its command on and saves the profile") {
+TEST_CASE("run passes the status of its command on and saves the profile", "[auto]") {
   const std::string work = build_target("split.c") + " 0.3; ";
   const auto [ending, status] =
       GENERATE(std::pair("exit 0", 0), std::pair("exit 7", 7), std::pair("kill -ABRT $$", 128 + SIGABRT));
@@ -40,7 +40,7 @@ TEST_CASE("run keeps the status of a command that ends at once") {
     Recorder("run", {"--rate", "50us", "--", "sh", "-c", "exit 9"}).finish(9);
 }
 
-TEST_CASE("run follows exec and leaves children out on request") {
+TEST_CASE("run follows exec and leaves children out on request", "[auto]") {
   const std::string work = build_target("split.c") + " 0.3";
   CHECK(Recorder("run", {"--no-children", "--", "sh", "-c", work + "; true"}).finish().stacks.weight("parse") == 0);
   CHECK(Recorder("run", {"--no-children", "--", "sh", "-c", "exec " + work}).finish().stacks.weight(";parse$") > 0);
@@ -119,7 +119,8 @@ TEST_CASE("the flag --stats has the summary as JSON") {
   const Target target({build_target("split.c")});
   const Scratch folder;
   const Result result =
-      sampler({"attach", target.pid(), "-d", "1", "-q", "-o", "-", "--stats", "stats.json"}, {folder.path()});
+      sampler({"attach", target.pid(), "-d", "1", "-q", "--engine", "ptrace", "-o", "-", "--stats", "stats.json"},
+              {folder.path()});
   CHECK(Stacks(result.out).weight(";parse$") > 0);
   CHECK(result.err.find("Samples") == std::string::npos);
   const auto stats = nlohmann::json::parse(read_file(folder / "stats.json"));

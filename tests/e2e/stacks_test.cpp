@@ -23,25 +23,25 @@ const std::string in_thread = to_thread;
 const std::string handled = "take_signal;interrupted;(__restore_rt|libc[^;]*);";
 const std::string nested = handled + "outer_handler;([^;]*(raise|kill|libc)[^;]*;)+(__restore_rt|libc[^;]*);";
 
-TEST_CASE("a walk crosses a signal handler to the interrupted code") {
+TEST_CASE("a walk crosses a signal handler to the interrupted code", "[auto]") {
   check_stack({"handler"}, in_main + handled + "inner_handler;");
   check_stack({"nested"}, in_main + nested + "inner_handler;");
 }
 
-TEST_CASE("a walk crosses from an alternate signal stack above or below the thread's own") {
+TEST_CASE("a walk crosses from an alternate signal stack above or below the thread's own", "[auto]") {
   const std::string side = GENERATE("side-above", "side-below");
   check_stack({side}, in_thread + handled + "inner_handler;");
   check_stack({side + "-nested"}, in_thread + nested + "inner_handler;");
 }
 
-TEST_CASE("stacks through the vdso are complete") {
+TEST_CASE("stacks through the vdso are complete", "[auto]") {
   const Recording recording = record_mode(build_target("stacks.c"), {"vdso"}, 300);
   INFO(recording.stacks.digest());
   CHECK(recording.complete_share() == 1);
   CHECK(recording.stacks.share(in_main + "read_clock;(.*;)?_*clock_gettime;.*(vdso|clock_gettime)") > 0.3);
 }
 
-TEST_CASE("a stub of the PLT is named and has its caller") {
+TEST_CASE("a stub of the PLT is named and has its caller", "[auto]") {
   const std::string linker = GENERATE("bfd", "lld", "mold");
   const std::string binding = GENERATE("lazy", "now");
   require_program("ld.lld", "lld");
@@ -58,14 +58,14 @@ TEST_CASE("a stub of the PLT is named and has its caller") {
   CHECK(recording.stacks.weight(in_main + "call_library;labs@plt$") == recording.stacks.weight("@plt"));
 }
 
-TEST_CASE("deep recursion is whole") {
+TEST_CASE("deep recursion is whole", "[auto]") {
   const long depth = GENERATE(2000, 50000);
   const Recording recording = record_mode(build_target("stacks.c"), {"recursion", std::to_string(depth)}, 20);
   check_only_stack(recording, in_main + "(recurse;)+");
   CHECK(std::ranges::count(split(recording.stacks.heaviest(), ';'), "recurse") == depth);
 }
 
-TEST_CASE("large frames are crossed up to the stated limit and no further") {
+TEST_CASE("large frames are crossed up to the stated limit and no further", "[auto]") {
   const std::string program = build_target("stacks.c");
   check_only_stack(record_mode(program, {"large-frames", "1"}, 10), in_thread + "large_frames;");
   check_only_stack(record_mode(program, {"large-frames", "7"}, 5), in_thread + "(large_frames;){7}");
@@ -75,19 +75,19 @@ TEST_CASE("large frames are crossed up to the stated limit and no further") {
   CHECK_HAS(too_deep.result.err, "beyond the copied stack");
 }
 
-TEST_CASE("an over-aligned frame beside a variable-length array is crossed") {
+TEST_CASE("an over-aligned frame beside a variable-length array is crossed", "[auto]") {
   check_stack({"realigned", "1000"}, in_main + "realigned;");
 }
 
-TEST_CASE("a call that ends its function has the right caller") {
+TEST_CASE("a call that ends its function has the right caller", "[auto]") {
   check_stack({"noreturn"}, in_main + "ends_with_call;never_returns;");
 }
 
-TEST_CASE("a fiber's stack ends at its start whatever junk lies beyond") {
+TEST_CASE("a fiber's stack ends at its start whatever junk lies beyond", "[auto]") {
   check_stack({"fiber"}, "^(__start_context|libc[^;]*);fiber_body;");
 }
 
-TEST_CASE("assembly without unwind information is crossed where its caller can be proved") {
+TEST_CASE("assembly without unwind information is crossed where its caller can be proved", "[auto]") {
   const std::string program =
       build_target("no_cfi.c", {GENERATE("-fomit-frame-pointer", "-fno-omit-frame-pointer")});
   check_only_stack(record_mode(program, {"with"}), in_main + "caller;with_frame_pointer;");
@@ -95,13 +95,13 @@ TEST_CASE("assembly without unwind information is crossed where its caller can b
   check_only_stack(record_mode(program, {"beyond"}), "^\\[incomplete\\];beyond_analysis;");
 }
 
-TEST_CASE("generated code is crossed by its own frame pointer and never by its caller's") {
+TEST_CASE("generated code is crossed by its own frame pointer and never by its caller's", "[auto]") {
   const std::string program = build_target("no_cfi.c", {"-fno-omit-frame-pointer"});
   check_only_stack(record_mode(program, {"generated-with"}), in_main + "caller;\\[anonymous code\\];");
   check_only_stack(record_mode(program, {"generated-without"}), "^\\[incomplete\\];\\[anonymous code\\];");
 }
 
-TEST_CASE("a stripped function does not get the name of its neighbour") {
+TEST_CASE("a stripped function does not get the name of its neighbour", "[auto]") {
   const Words flags = {"-rdynamic", "-fno-toplevel-reorder", "-fno-reorder-functions"};
   const Words symbols = split(output_of({"nm", "-n", "--defined-only", build_target("neighbours.c", flags)}), '\n');
   const auto hidden =

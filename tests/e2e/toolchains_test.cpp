@@ -19,7 +19,7 @@ void check_c_chain(const Words& compiler, const std::string& start = to_main) {
   check_chain("chain.c", compiler + c_flags, start + "outer;middle;inlined;leaf$");
 }
 
-TEST_CASE("every compiler and linker gives the same stack") {
+TEST_CASE("every compiler and linker gives the same stack", "[auto]") {
   require_program("clang", "clang");
   require_program("ld.lld", "lld");
   require_program("mold", "mold");
@@ -38,7 +38,7 @@ TEST_CASE("every way of keeping unwind rules and debug information gives the sam
   check_c_chain({"gcc", "-flto", "-fno-omit-frame-pointer"});
 }
 
-TEST_CASE("musl gives the same stack") {
+TEST_CASE("musl gives the same stack", "[auto]") {
   require_program("musl-gcc", "musl-tools");
   const std::string start = "^(_start;(_start_c;)?)([^;]*(libc|musl)[^;]*;)+main;";
   check_c_chain({"musl-gcc"}, start);
@@ -53,7 +53,7 @@ TEST_CASE("C++ names are qualified and have no parameters") {
           R"(shop::outer;shop::middle;shop::\(anonymous namespace\)::Till::inlined;shop::Cart<int>::leaf$)");
 }
 
-TEST_CASE("Rust names have no hashes in either mangling") {
+TEST_CASE("Rust names have no hashes in either mangling", "[auto]") {
   require_program("rustc", "rustc");
   const std::string pattern =
       "^_start;.*;chain::main;chain::outer;chain::middle;chain::inlined;<?chain::Cart>?::leaf(;|$)";
@@ -62,7 +62,7 @@ TEST_CASE("Rust names have no hashes in either mangling") {
   check_chain("chain.rs", rustc + Words{"-C", "symbol-mangling-version=v0"}, pattern);
 }
 
-TEST_CASE("a goroutine's stack is complete") {
+TEST_CASE("a goroutine's stack is complete", "[auto]") {
   require_program("go", "golang-go");
   check_chain(
       "chain.go", {"go", "build"},

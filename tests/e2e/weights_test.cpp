@@ -36,18 +36,18 @@ struct Load : Target {
   Load() : Target({workloads(), "spinners", std::to_string(std::thread::hardware_concurrency())}) {}
 };
 
-TEST_CASE("a 60/30/10 split is reported within 3 points") {
+TEST_CASE("a 60/30/10 split is reported within 3 points", "[auto]") {
   const Recording recording = record_samples(Target({build_target("split.c")}), 5000);
   CHECK_NEAR(recording.stacks.share("main;serve_request;parse$"), 0.6, 0.03);
   CHECK_NEAR(recording.stacks.share("main;serve_request;render$"), 0.3, 0.03);
   CHECK_NEAR(recording.stacks.share("main;serve_request;store$"), 0.1, 0.03);
 }
 
-TEST_CASE("work that repeats with the tick is seen at every phase") {
+TEST_CASE("work that repeats with the tick is seen at every phase", "[auto]") {
   CHECK_NEAR(record_samples(Target({workloads(), "periodic"}), 3000).stacks.share("first_half"), 0.5, 0.07);
 }
 
-TEST_CASE("sleepers beside a spinner get no CPU time") {
+TEST_CASE("sleepers beside a spinner get no CPU time", "[auto]") {
   const Recording recording = record_all_cpu_time(Target({workloads(), "sleepers", "10"}), "1");
   INFO(recording.stacks.digest());
   CHECK(recording.stacks.share(";spinner$") > 0.98);
@@ -55,21 +55,21 @@ TEST_CASE("sleepers beside a spinner get no CPU time") {
   CHECK(recording.stacks.share("sleep") < 0.005);
 }
 
-TEST_CASE("eight spinners share out the CPU time that they used") {
+TEST_CASE("eight spinners share out the CPU time that they used", "[auto]") {
   const Recording recording = record_all_cpu_time(Target({workloads(), "spinners", "8"}), "3");
   INFO(recording.stacks.digest());
   CHECK(recording.stacks.share(";spinner$") > 0.98);
   CHECK(recording.statistics.threads >= 8);
 }
 
-TEST_CASE("time in the kernel goes to the call that spent it") {
+TEST_CASE("time in the kernel goes to the call that spent it", "[auto]") {
   const Target target({workloads(), "kernel"});
   const Recording recording = record_all_cpu_time(target, "3");
   CHECK_NEAR(recording.stacks.share("in_kernel"), 0.5, 0.08);
   CHECK(target.out() == "ready\n");
 }
 
-TEST_CASE("bursts between sleeps sum to their CPU time") {
+TEST_CASE("bursts between sleeps sum to their CPU time", "[auto]") {
   std::optional<Load> load;
   if (GENERATE(false, true)) load.emplace();
   const Recording recording = record_all_cpu_time(Target({workloads(), "bursts"}), "1");
@@ -77,7 +77,7 @@ TEST_CASE("bursts between sleeps sum to their CPU time") {
   CHECK(recording.stacks.share("_burst") > 0.85);
 }
 
-TEST_CASE("bursts between sleeps have the shares that perf gives") {
+TEST_CASE("bursts between sleeps have the shares that perf gives", "[auto]") {
   require_perf();
   const bool loaded = GENERATE(false, true);
   std::optional<Load> load;
@@ -90,7 +90,7 @@ TEST_CASE("bursts between sleeps have the shares that perf gives") {
     CHECK_NEAR(ours.share(function), theirs.share(function), 0.08);
 }
 
-TEST_CASE("the CPU time of threads that come and go is all there") {
+TEST_CASE("the CPU time of threads that come and go is all there", "[auto]") {
   record_all_cpu_time(Target({workloads(), "churn"}), "1");
 }
 

@@ -101,6 +101,7 @@ Child::Child(const Words& command, const ChildOptions& options) {
   ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   ::dup2(options.out >= 0 ? options.out : ::open(out_path.c_str(), flags, 0600), STDOUT_FILENO);
   ::dup2(options.err >= 0 ? options.err : ::open(err_path.c_str(), flags, 0600), STDERR_FILENO);
+  ::closefrom(STDERR_FILENO + 1);
   if (::chdir(folder.c_str()) == 0) ::execvp(arguments.front(), arguments.data());
   ::_exit(127);
 }

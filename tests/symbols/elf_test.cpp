@@ -73,7 +73,8 @@ TEST_CASE("damaged headers and tables still give every address a frame") {
     for (int flips = 0; flips < 4; ++flips) {
       const std::size_t in_section = section.sh_offset + random() % (section.sh_size + 256);
       const std::size_t in_section_headers = bytes.size() - 1 - random() % 2048;
-      bytes[(round % 2 == 0 ? in_section : in_section_headers) % bytes.size()] = static_cast<std::uint8_t>(random());
+      bytes[(round % 2 == 0 ? in_section : in_section_headers) % bytes.size()] =
+          static_cast<std::uint8_t>(random());
     }
     if (round % 10 == 0) bytes.resize(random() % bytes.size());
     auto file = ElfFile::open(attach::FileBytes::from_copy(bytes));

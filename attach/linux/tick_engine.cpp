@@ -1,4 +1,4 @@
-#include "attach/linux/ptrace_engine.h"
+#include "attach/linux/tick_engine.h"
 
 #include <algorithm>
 #include <list>
@@ -21,9 +21,9 @@ constexpr Duration longest_sleep = 25ms;
 // One recording. It never waits for a stop: a thread that is queued for a core, or in disk wait, stops much later.
 class TickLoop {
  public:
-  TickLoop(std::shared_ptr<LinuxProcess> target, const SamplingOptions& options, SampleSink& sink,
-           const std::atomic<bool>& stop)
-      : context_(options, sink),
+  TickLoop(std::shared_ptr<LinuxProcess> target, const SamplingOptions& options, SampleSink& sink, Means means,
+           const EventAccess& events, const std::atomic<bool>& stop)
+      : context_{options, sink, means, events},
         target_(std::move(target)),
         stop_(stop),
         start_(Clock::now()),
@@ -41,9 +41,9 @@ class TickLoop {
   void run() {
     while (!is_over()) {
       const Time now = Clock::now();
-      if (now >= ticks_.due()) tick(now);
+      if (now >= next_look()) tick(now);
       if (context_.awaited.empty()) flush_batches();
-      if (wait_for_stop(std::min({ticks_.due(), end_, now + longest_sleep})) == Wakening::suspend_asked) break;
+      if (wait_for_stop(std::min({next_look(), end_, now + longest_sleep})) == Wakening::suspend_asked) break;
       serve_stops();
     }
     finished_ = std::min(Clock::now(), end_);
@@ -62,6 +62,16 @@ class TickLoop {
     ++context_.stats.processes;
   }
 
+  // While events do all the sampling, it is enough to empty their rings every few ticks.
+  bool is_coasting() const {
+    return context_.options.mode == Mode::cpu && context_.means != Means::stops && context_.event_room > 0 &&
+           context_.small_rings == 0 && !children_ && context_.tick.time - context_.last_stop_wanted > 250ms;
+  }
+
+  Time next_look() const {
+    return ticks_.due() + (is_coasting() ? std::min<Duration>(3 * context_.options.period, 10ms) : Duration());
+  }
+
   bool is_over() {
     const Time now = Clock::now();
     const bool exited = !processes_.front().has_threads() ||
@@ -71,7 +81,7 @@ class TickLoop {
   }
 
   void tick(Time now) {
-    context_.stats.missed_ticks += ticks_.take(now);
+    (is_coasting() ? context_.stats.ticks : context_.stats.missed_ticks) += ticks_.take(now);
     if (context_.sink.is_behind()) {
       ++context_.stats.missed_ticks;
       return;
@@ -146,17 +156,27 @@ class TickLoop {
 
 }  // namespace
 
-SamplingStats PtraceEngine::run(const std::shared_ptr<Process>& target, const SamplingOptions& options,
-                                SampleSink& sink, const std::atomic<bool>& stop) {
+void TickEngine::prepare() {
+  events_ = EventAccess::probe();
+  if (means_ == Means::events && !events_.allows_any()) throw events_.refusal();
+}
+
+SamplingStats TickEngine::run(const std::shared_ptr<Process>& target, const SamplingOptions& options,
+                              SampleSink& sink, const std::atomic<bool>& stop) {
+  const std::string_view by_default = means_ == Means::events ? "perf" : "ptrace";
+  if (!target) return {Ending::target_exited, by_default};
   const auto process = std::static_pointer_cast<LinuxProcess>(target);
   const Time first_tick = Clock::now() + options.delay;
   while (Clock::now() < first_tick && !stop && process->find_live_thread()) {
     std::this_thread::sleep_until(std::min(first_tick, Clock::now() + longest_sleep));
   }
-  TickLoop loop(process, options, sink, stop);
+  TickLoop loop(process, options, sink, means_, events_, stop);
   while (run_on_tracer_thread(*process, [&] { loop.run(); })) {
   }
-  return loop.finish();
+  SamplingStats stats = loop.finish();
+  stats.engine = means_ == Means::either && stats.event_samples > stats.stops.count() ? "perf" : by_default;
+  stats.kernel_time_unseen = stats.event_samples > 0 && !events_.sees_kernel() && options.mode == Mode::cpu;
+  return stats;
 }
 
 }  // namespace sampler::attach

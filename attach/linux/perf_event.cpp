@@ -1,0 +1,138 @@
+#include "attach/linux/perf_event.h"
+
+#include <fmt/core.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <cstring>
+#include <system_error>
+
+#include "attach/linux/procfs.h"
+
+namespace sampler::attach {
+namespace {
+
+constexpr std::size_t page_size = 4096;
+constexpr std::size_t least_room = 128U << 10;
+
+// In the order of the kernel's numbers. Between the two groups it has the flags and the segment registers.
+constexpr std::uint64_t register_mask = 0xff01ff;
+constexpr std::array sampled_registers = {reg::rax, reg::rbx, reg::rcx, reg::rdx, reg::rsi, reg::rdi,
+                                          reg::rbp, reg::rsp, reg::rip, reg::r8,  reg::r9,  reg::r10,
+                                          reg::r11, reg::r12, reg::r13, reg::r14, reg::r15};
+
+UniqueFd open_event(ThreadId thread, Duration period, bool with_kernel, std::size_t room) {
+  perf_event_attr event = {};
+  event.size = sizeof event;
+  event.type = PERF_TYPE_SOFTWARE;
+  event.config = PERF_COUNT_SW_CPU_CLOCK;
+  event.sample_period = static_cast<std::uint64_t>(period.count());
+  event.sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+  event.sample_regs_user = register_mask;
+  event.sample_stack_user = max_event_stack_bytes;
+  event.disabled = thread == 0 ? 1 : 0;
+  event.exclude_kernel = with_kernel ? 0 : 1;
+  event.use_clockid = 1;
+  event.clockid = CLOCK_MONOTONIC;
+  // Nobody waits on the ring, and each wake-up would interrupt the target once more.
+  event.watermark = 1;
+  event.wakeup_watermark = static_cast<std::uint32_t>(room);
+  return UniqueFd(static_cast<int>(::syscall(SYS_perf_event_open, &event, thread, -1, -1, PERF_FLAG_FD_CLOEXEC)));
+}
+
+}  // namespace
+
+EventAccess EventAccess::probe() {
+  EventAccess access;
+  for (const bool with_kernel : {true, false}) {
+    UniqueFd event = open_event(0, std::chrono::seconds(1), with_kernel, least_room);
+    access.error_number_ = errno;
+    if (!event) continue;
+    access.first_event_ = std::move(event);
+    access.sees_kernel_ = with_kernel;
+    break;
+  }
+  return access;
+}
+
+Error EventAccess::refusal() const {
+  const std::string cause = "perf events are not allowed here: " + std::generic_category().message(error_number_);
+  if (error_number_ != EACCES)
+    return {cause, "use --engine ptrace; in a container, perf events need --cap-add PERFMON"};
+  return {cause, "use --engine ptrace, run as root, or run `sudo sysctl kernel.perf_event_paranoid=1`"};
+}
+
+std::unique_ptr<PerfEvent> PerfEvent::open(ThreadId thread, Duration period, const EventAccess& access,
+                                           std::size_t room) {
+  UniqueFd event = open_event(thread, period, access.sees_kernel(), room);
+  // An ordinary user may lock only so much memory.
+  for (; event && room >= least_room; room /= 2) {
+    void* ring = ::mmap(nullptr, page_size + room, PROT_READ | PROT_WRITE, MAP_SHARED, event.get(), 0);
+    if (ring != MAP_FAILED) return std::make_unique<PerfEvent>(std::move(event), ring, room);
+  }
+  return nullptr;
+}
+
+PerfEvent::PerfEvent(UniqueFd event, void* ring, std::size_t room)
+    : event_(std::move(event)), ring_(static_cast<perf_event_mmap_page*>(ring)), room_(room) {}
+
+PerfEvent::~PerfEvent() { ::munmap(ring_, page_size + room_); }
+
+void PerfEvent::set_period(Duration period) const {
+  auto nanoseconds = static_cast<std::uint64_t>(period.count());
+  ::ioctl(event_.get(), PERF_EVENT_IOC_PERIOD, &nanoseconds);
+}
+
+void PerfEvent::copy(std::uint64_t position, void* into, std::size_t size) const {
+  const auto* data = reinterpret_cast<const std::uint8_t*>(ring_) + page_size;
+  const std::size_t start = position % room_;
+  const std::size_t before_wrap = std::min(size, room_ - start);
+  std::memcpy(into, data + start, before_wrap);
+  std::memcpy(static_cast<std::uint8_t*>(into) + before_wrap, data, size - before_wrap);
+}
+
+std::uint64_t PerfEvent::word_at(std::uint64_t position) const {
+  std::uint64_t word = 0;
+  copy(position, &word, sizeof word);
+  return word;
+}
+
+// time, ABI, registers, room for the stack, the stack, how much of that room is filled
+std::optional<Snapshot> PerfEvent::read_sample(std::uint64_t position) const {
+  const auto next_word = [&] { return word_at(std::exchange(position, position + sizeof(std::uint64_t))); };
+  Snapshot snapshot;
+  snapshot.time = Time(Duration(next_word()));
+  // A thread that is exiting has no registers or no stack left.
+  if (next_word() != PERF_SAMPLE_REGS_ABI_64) return std::nullopt;
+  for (const unsigned number : sampled_registers) snapshot.registers.set(number, next_word());
+  const std::uint64_t room = next_word();
+  const std::uint64_t filled = room > 0 ? std::min(word_at(position + room), room) : 0;
+  if (filled == 0) return std::nullopt;
+
+  StackPiece& piece =
+      snapshot.stack.emplace_back(StackPiece{snapshot.registers.sp(), std::vector<std::uint8_t>(filled)});
+  piece.region_end = piece.end();
+  copy(position, piece.bytes.data(), filled);
+  return snapshot;
+}
+
+PerfEvent::Records PerfEvent::take() {
+  Records records;
+  const std::uint64_t head = __atomic_load_n(&ring_->data_head, __ATOMIC_ACQUIRE);
+  perf_event_header header = {};
+  for (std::uint64_t position = ring_->data_tail; position < head;
+       position += std::max<std::size_t>(header.size, sizeof header)) {
+    copy(position, &header, sizeof header);
+    const std::uint64_t body = position + sizeof header;
+    if (header.type == PERF_RECORD_LOST) records.lost += word_at(body + sizeof(std::uint64_t));
+    if (header.type != PERF_RECORD_SAMPLE) continue;
+    if (auto snapshot = read_sample(body)) records.snapshots.push_back(std::move(*snapshot));
+  }
+  __atomic_store_n(&ring_->data_tail, head, __ATOMIC_RELEASE);
+  return records;
+}
+
+}  // namespace sampler::attach
