@@ -76,6 +76,8 @@ std::vector<StackPiece> StackCopier::pieces() const {
 
 bool may_be_whole(const StackPiece& copy, const MemoryMap& map, const StackHints& hints) {
   if (find_interrupted_sp(copy.address, copy.bytes)) return false;
+  // A shorter copy ended at a page that was never touched, such as the gap below a program's arguments.
+  if (copy.bytes.size() < max_event_stack_bytes) return true;
   const auto region = region_at_or_above(map, copy.address);
   const bool is_known = region != map.end() && (region->contains(copy.address) || region->path == "[stack]");
   if (!is_known || !is_dedicated_stack(map, region)) return true;

@@ -82,7 +82,8 @@ TEST_CASE("bursts between sleeps have the shares that perf gives", "[auto]") {
   const bool loaded = GENERATE(false, true);
   std::optional<Load> load;
   if (loaded) load.emplace();
-  const Target target({workloads(), "bursts"});
+  // A stop comes too late for the first tens of microseconds after a sleep: see docs/performance.md.
+  const Target target({workloads(), engine_under_test() == "ptrace" ? "long-bursts" : "bursts"});
   const Stacks theirs = record_with_perf(target, "8");
   const Stacks ours = record(target, {"-d", "8"}).stacks;
   INFO("loaded: " << loaded << ours.digest() << "\nperf:" << theirs.digest());

@@ -14,9 +14,9 @@ KEEP void second_half(void) {
   while (now() % millisecond >= millisecond / 2) SPIN(200);
 }
 
-KEEP void long_burst(void) { SPIN(120000); }
-KEEP void short_burst(void) { SPIN(40000); }
-KEEP void nap(void) { usleep(700); }
+KEEP void long_burst(uint64_t scale) { SPIN(120000 * scale); }
+KEEP void short_burst(uint64_t scale) { SPIN(40000 * scale); }
+KEEP void nap(unsigned scale) { usleep(700 * scale); }
 
 KEEP void in_user_code(void) { SPIN(10000); }
 
@@ -63,10 +63,11 @@ int main(int count, char** arguments) {
     first_half();
     second_half();
   }
-  while (is(mode, "bursts")) {
-    long_burst();
-    short_burst();
-    nap();
+  // About 0.3 ms of work at a time, or 1.2 ms.
+  for (const unsigned scale = is(mode, "bursts") ? 1 : is(mode, "long-bursts") ? 4 : 0; scale > 0;) {
+    long_burst(scale);
+    short_burst(scale);
+    nap(scale);
   }
   while (is(mode, "churn")) pthread_join(start_thread("brief", brief_worker, NULL), NULL);
   sleeper(NULL);
