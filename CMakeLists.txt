@@ -40,6 +40,7 @@ sampler_dependency(capstone HEADER capstone/capstone.h LIBRARIES libcapstone.a c
 sampler_dependency(deflate HEADER libdeflate.h LIBRARIES deflate PACKAGE libdeflate-dev)
 sampler_dependency(dwarf HEADER libdwarf.h FOLDERS libdwarf libdwarf-0 libdwarf-2 LIBRARIES dwarf PACKAGE libdwarf-dev)
 sampler_dependency(iberty HEADER demangle.h FOLDERS libiberty LIBRARIES iberty PACKAGE libiberty-dev)
+sampler_dependency(lzma HEADER lzma.h LIBRARIES lzma PACKAGE liblzma-dev)
 sampler_dependency(protozero HEADER protozero/pbf_writer.hpp PACKAGE libprotozero-dev)
 sampler_dependency(re2 HEADER re2/re2.h LIBRARIES re2 PACKAGE libre2-dev)
 sampler_dependency(zstd HEADER zstd.h LIBRARIES zstd PACKAGE libzstd-dev)

@@ -4,15 +4,15 @@
 
 build_packages=(
   g++:g++ cmake:cmake ninja-build:ninja ccache:ccache
-  libcapstone-dev libcli11-dev libdeflate-dev libdwarf-dev libfmt-dev libiberty-dev libprotozero-dev libre2-dev
-  libspdlog-dev libzstd-dev nlohmann-json3-dev
+  libcapstone-dev libcli11-dev libdeflate-dev libdwarf-dev libfmt-dev libiberty-dev liblzma-dev libprotozero-dev
+  libre2-dev libspdlog-dev libzstd-dev nlohmann-json3-dev
 )
 test_packages=('libcatch2-dev|catch2' binutils:readelf)
 lint_packages=(clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck pyflakes3:pyflakes3 golang-go:go rustc:rustc git:git)
 perf_package='linux-perf|linux-tools-generic:perf'
 heavy_packages=(
   "$perf_package" clang:clang++ lld:ld.lld llvm:llvm-symbolizer mold:mold musl-tools:musl-gcc libc6-dbg
-  python3 redis-server:redis-server redis-tools:redis-benchmark
+  python3 redis-server:redis-server redis-tools:redis-benchmark debuginfod:debuginfod dwz:dwz xz-utils:xz
 )
 
 is_present() {

@@ -1,4 +1,4 @@
-sampler_library(attach histogram.cpp memory_map.cpp thread.cpp)
+sampler_library(attach code_history.cpp histogram.cpp memory_map.cpp sampling_stats.cpp thread.cpp)
 target_link_libraries(sampler_attach PRIVATE fmt::fmt Threads::Threads)
 
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
@@ -9,6 +9,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_6
     linux/child_finder.cpp
     linux/command.cpp
     linux/descriptor_names.cpp
+    linux/diagnosis.cpp
     linux/engines.cpp
     linux/event_feed.cpp
     linux/find_process.cpp
@@ -16,6 +17,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_6
     linux/inspection.cpp
     linux/linux_process.cpp
     linux/mapped_file.cpp
+    linux/memory_image.cpp
     linux/perf_event.cpp
     linux/permission.cpp
     linux/proc_formats.cpp

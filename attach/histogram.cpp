@@ -16,6 +16,12 @@ void Histogram::add(Duration value) {
   total_ += value;
 }
 
+void Histogram::add(const Histogram& other) {
+  for (std::size_t index = 0; index < buckets_.size(); ++index) buckets_[index] += other.buckets_[index];
+  count_ += other.count_;
+  total_ += other.total_;
+}
+
 Duration Histogram::percentile(double fraction) const {
   const auto rank = static_cast<std::uint64_t>(std::ceil(fraction * static_cast<double>(count_)));
   std::uint64_t seen = 0;

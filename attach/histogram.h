@@ -11,6 +11,7 @@ namespace sampler::attach {
 class Histogram {
  public:
   void add(Duration value);
+  void add(const Histogram& other);
   Duration percentile(double fraction) const;
   Duration total() const { return total_; }
   std::uint64_t count() const { return count_; }

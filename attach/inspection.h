@@ -26,8 +26,9 @@ struct InspectedThread {
   ThreadLabel label;
   ThreadState state = ThreadState::running;
   std::optional<Wait> wait;
-  std::optional<Snapshot> snapshot;  // none if the thread could not be caught
-  bool call_shortened = false;       // the stop made a system call return early
+  std::vector<std::string> kernel_frames;  // leaf first
+  std::optional<Snapshot> snapshot;        // none if the thread could not be caught
+  bool call_shortened = false;             // the stop made a system call return early
 };
 
 struct Inspection {

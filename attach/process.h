@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -28,6 +29,9 @@ class Process {
 
   // A regular file by the path that the target would use, inside its own root. Empty if there is none.
   virtual FileBytes open_own_file(const std::string& path) const = 0;
+
+  // The addresses behind "socket:[8812]", if it is still open. This can take milliseconds.
+  virtual std::optional<std::string> describe_socket(const std::string& descriptor) const = 0;
 };
 
 // Finds a process by its id, the id of one of its threads, or its name, and checks that it can be sampled.

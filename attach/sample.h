@@ -3,11 +3,13 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "attach/memory_map.h"
 #include "attach/process.h"
+#include "attach/sampling_stats.h"
 #include "attach/snapshot.h"
 #include "attach/thread.h"
 
@@ -29,6 +31,14 @@ struct ThreadLink {
   std::vector<CutSample> cut_samples;
 };
 
+// Where a blocked thread waits.
+struct Blockage {
+  ThreadState state = ThreadState::sleeping;
+  std::string_view call;                   // static text; empty if it is in none, as in a page fault
+  std::string descriptor;                  // as the system spells it: a path, or "socket:[8812]"
+  std::vector<std::string> kernel_frames;  // leaf first; none unless they may be read
+};
+
 // Some of a thread's time, and where it went.
 struct Sample {
   enum class Kind : std::uint8_t {
@@ -48,9 +58,8 @@ struct Sample {
   std::shared_ptr<const ThreadLabel> label;
   std::shared_ptr<ThreadLink> link;
   Duration weight{};
-  std::uint64_t count = 0;  // ticks that saw this
-  ThreadState state = ThreadState::running;
-  std::string_view waits_in;  // the system call of a blocked thread; static text
+  std::uint64_t count = 0;                   // ticks that saw this
+  std::shared_ptr<const Blockage> blockage;  // null for a running thread
   Snapshot snapshot;
   Source source = Source::own_copy;
 };
@@ -68,6 +77,8 @@ class SampleSink {
  public:
   virtual ~SampleSink() = default;
   virtual void accept(Batch batch) = 0;
+  // All that was sampled up to `stats.end` has been given, and the statistics start again.
+  virtual void cut(SamplingStats stats) = 0;
   // While this is true the engine skips its ticks, so that memory stays bounded and no weight is lost.
   virtual bool is_behind() const = 0;
 };

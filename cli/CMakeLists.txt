@@ -1,23 +1,32 @@
 sampler_library(cli
   command_line.cpp
+  debuginfod.cpp
   log.cpp
+  module_advice.cpp
   thread_filter.cpp
   units.cpp
   commands/attach.cpp
+  commands/doctor.cpp
   commands/dump.cpp
   commands/run.cpp
+  commands/symbolize.cpp
   dump/deadlocks.cpp
   dump/json.cpp
   dump/text.cpp
+  linux/debuginfod_find.cpp
   linux/signals.cpp
   linux/terminal.cpp
   recorder/destinations.cpp
   recorder/frame_names.cpp
   recorder/profile_builder.cpp
   recorder/recorder.cpp
+  recorder/recording.cpp
+  recorder/ring.cpp
   recorder/stack_counts.cpp
   recorder/summary.cpp
+  recorder/totals.cpp
   recorder/unnamed_modules.cpp
+  recorder/wait_names.cpp
   recorder/worker.cpp)
 target_compile_definitions(sampler_cli PRIVATE SAMPLER_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sampler_cli

@@ -11,12 +11,15 @@ namespace sampler::cli {
 struct NamingOptions {
   std::vector<std::string> debug_folders;
   bool no_symbols = false;
+  bool debuginfod = false;
+  attach::Duration debuginfod_timeout = std::chrono::seconds(30);
 };
 
 struct OutputOptions {
   std::vector<std::string> paths;  // none means the default pair of files
   std::string format;              // empty means by extension
   std::string stats_path;
+  std::optional<std::uint64_t> keep_bytes;
   output::TextOptions text;
 };
 

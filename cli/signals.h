@@ -12,6 +12,10 @@ void catch_stop_signals(bool keep_ignored = false);
 
 std::atomic<bool>& stop_requested();
 
+// The same for SIGUSR1, which asks for a profile now.
+void catch_save_signal(bool keep_ignored = false);
+std::atomic<bool>& save_requested();
+
 // Passes those signals on to `command`, unless the terminal sent them, and so to the command as well. 0 ends that.
 void forward_stop_signals(attach::ProcessId command);
 

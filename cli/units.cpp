@@ -112,6 +112,20 @@ double parse_share(std::string_view flag, std::string_view text) {
   return quantity->number / 100;
 }
 
+std::uint64_t parse_size(std::string_view flag, std::string_view text) {
+  std::string_view rest = text;
+  const auto quantity = take_quantity(rest);
+  if (quantity && rest.empty() && !quantity->unit.empty()) {
+    const std::size_t power = std::string_view("bkmgt").find(quantity->unit.front());
+    const std::string_view suffix = std::string_view(quantity->unit).substr(1);
+    const bool is_unit =
+        power != std::string_view::npos && (suffix.empty() || (power > 0 && (suffix == "b" || suffix == "ib")));
+    const double bytes = is_unit ? quantity->number * std::pow(suffix == "ib" ? 1024 : 1000, power) : 0;
+    if (bytes >= 1 && bytes < 1e18) return static_cast<std::uint64_t>(bytes);
+  }
+  throw UsageError(fmt::format("{} '{}' is not a size", flag, text), "write it like 500kB, 100MB or 1GiB");
+}
+
 double seconds(Duration time) { return std::chrono::duration<double>(time).count(); }
 
 std::string format_time(double time_in_seconds) {

@@ -18,6 +18,9 @@ attach::Duration parse_duration(std::string_view flag, std::string_view text, bo
 // "10%" as 0.1.
 double parse_share(std::string_view flag, std::string_view text);
 
+// "100MB", "1GiB" in bytes.
+std::uint64_t parse_size(std::string_view flag, std::string_view text);
+
 double seconds(attach::Duration time);
 
 // "250 us", "1.5 s"

@@ -9,6 +9,9 @@ namespace sampler::output {
 
 constexpr std::string_view standard_output = "-";
 
+// Up to 2 GB. "-" is stdin.
+std::string read_file(const std::string& path);
+
 // Tries all that writing `path` will need, and leaves nothing behind.
 void check_writable(const std::string& path);
 

@@ -60,6 +60,7 @@ constexpr const char* thread = "thread";
 constexpr const char* thread_id = "tid";
 constexpr const char* state = "state";
 constexpr const char* wait = "wait";
+constexpr const char* waits_on = "waits_on";
 }  // namespace label
 
 // Frames that stand for no code.

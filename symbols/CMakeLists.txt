@@ -8,13 +8,19 @@ sampler_library(symbols
   dwarf/die_names.cpp
   dwarf/fde_index.cpp
   dwarf/frame_rules.cpp
+  dwarf/isolated_debug_info.cpp
   dwarf/line_table.cpp
+  dwarf/package.cpp
   dwarf/session.cpp
   dwarf/unit.cpp
+  dwarf/unit_addresses.cpp
   elf/debug_files.cpp
   elf/decompress.cpp
+  elf/dynamic_sections.cpp
   elf/elf_file.cpp
   elf/elf_module.cpp
   elf/plt.cpp
-  elf/symbol_table.cpp)
-target_link_libraries(sampler_symbols PUBLIC sampler_attach PRIVATE deps::deflate deps::dwarf deps::iberty deps::zstd fmt::fmt)
+  elf/symbol_table.cpp
+  go/go_table.cpp
+  linux/helper_process.cpp)
+target_link_libraries(sampler_symbols PUBLIC sampler_attach PRIVATE deps::deflate deps::dwarf deps::iberty deps::lzma deps::zstd fmt::fmt)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <string_view>
@@ -20,10 +21,11 @@ inline Bytes slice(Bytes bytes, std::uint64_t offset) {
   return offset <= bytes.size() ? bytes.subspan(offset) : Bytes();
 }
 
-// The zero-terminated text at `offset`; empty if it runs past the end.
+// The zero-terminated text at `offset`; empty if it runs past the end, or is longer than any real name.
 inline std::string_view text_at(Bytes bytes, std::uint64_t offset) {
+  constexpr std::size_t longest = 128U << 10;
   const Bytes rest = slice(bytes, offset);
-  const std::string_view all(reinterpret_cast<const char*>(rest.data()), rest.size());
+  const std::string_view all(reinterpret_cast<const char*>(rest.data()), std::min(rest.size(), longest));
   const std::size_t end = all.find('\0');
   return end == std::string_view::npos ? std::string_view() : all.substr(0, end);
 }

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
+#include <stdexcept>
 
 namespace sampler::symbols {
 namespace {
@@ -18,7 +20,7 @@ bool is_number(std::string_view text) {
   return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
-// "parse.isra.0.cold" becomes "parse". A Go name such as "main.cold" has dots of its own; see `display_name`.
+// "parse.isra.0.cold" becomes "parse".
 std::string_view without_clone_suffixes(std::string_view name) {
   constexpr std::array<std::string_view, 9> suffixes = {"cold", "isra",     "part",   "constprop", "llvm",
                                                         "abi0", "lto_priv", "__uniq", "localalias"};
@@ -43,7 +45,16 @@ void erase_abi_tags(std::string& name) {
 
 void append(const char* text, std::size_t size, void* destination) {
   auto& name = *static_cast<std::string*>(destination);
-  name.append(text, std::min(size, longest_demangled - name.size()));
+  if (name.append(text, size).size() > longest_demangled) throw std::length_error("name");
+}
+
+// The only way to stop a demangler is to throw through it. With a callback it holds nothing but its stack.
+template <typename Demangler>
+std::optional<std::string> demangle(Demangler demangler, const std::string& mangled, int options) try {
+  std::string name;
+  return demangler(mangled.c_str(), options, append, &name) != 0 ? std::optional(name) : std::nullopt;
+} catch (const std::length_error&) {
+  return std::nullopt;
 }
 
 }  // namespace
@@ -57,10 +68,8 @@ std::string display_name(std::string_view system_name) {
   if (bare.size() > longest_mangled || !(bare.starts_with("_Z") || bare.starts_with("_R"))) return bare;
 
   // Rust's older names are valid C++ names too, so Rust goes first.
-  std::string name;
-  if (::rust_demangle_callback(bare.c_str(), DMGL_NO_OPTS, append, &name) != 0) return name;
-  name.clear();
-  if (::cplus_demangle_v3_callback(bare.c_str(), DMGL_ANSI, append, &name) == 0) return bare;
+  if (auto name = demangle(::rust_demangle_callback, bare, DMGL_NO_OPTS)) return std::move(*name);
+  std::string name = demangle(::cplus_demangle_v3_callback, bare, DMGL_ANSI).value_or(bare);
   erase_abi_tags(name);
   return name;
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -30,7 +31,8 @@ struct Segment : AddressRange {
 // This base class stands for a file that cannot be read, and knows nothing.
 class Module {
  public:
-  Module(ModuleId id, std::string path) : id_(id), path_(std::move(path)) {}
+  Module(ModuleId id, std::string path, std::vector<std::string> problems = {})
+      : id_(id), path_(std::move(path)), problems_(std::move(problems)) {}
   Module(const Module&) = delete;
   Module& operator=(const Module&) = delete;
   virtual ~Module() = default;
@@ -55,15 +57,31 @@ class Module {
   // The stretch of code around `address` that neither a symbol nor an unwind table covers.
   virtual std::optional<AddressRange> uncharted_range(std::uint64_t /*address*/) { return std::nullopt; }
 
-  // From debug information: the innermost inlined call first, the function that holds them all last.
-  virtual std::vector<SourceFrame> source_frames(std::uint64_t /*address*/) { return {}; }
-  virtual bool has_debug_info() { return false; }
-  // Files that were found where its debug file belongs, but come from another build.
-  virtual std::vector<std::string> refused_debug_files() { return {}; }
+  // Part of a PLT.
+  virtual bool is_stub(std::uint64_t /*address*/) const { return false; }
+
+  // For each address, from debug information: the innermost inlined call first, the function that holds them all
+  // last.
+  virtual std::vector<std::vector<SourceFrame>> source_frames(std::span<const std::uint64_t> addresses) {
+    return std::vector<std::vector<SourceFrame>>(addresses.size());
+  }
+
+  // How much can be named with the files at hand.
+  enum class Detail : std::uint8_t { nothing, exported_functions, functions, lines };
+  virtual Detail detail() { return Detail::nothing; }
+
+  // Debug files that were refused, missing in part, or past a limit: a sentence for each.
+  virtual std::vector<std::string> problems() { return problems_; }
+
+  // Of a debug file that would tell more; empty if there is none.
+  virtual std::string missing_build_id() { return {}; }
+  // Forgets which debug files were found. Rules and symbols that it gave before are no longer valid.
+  virtual void look_again() {}
 
  private:
   ModuleId id_;
   std::string path_;
+  std::vector<std::string> problems_;
 };
 
 }  // namespace sampler::symbols

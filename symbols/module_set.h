@@ -10,22 +10,36 @@
 
 namespace sampler::symbols {
 
+struct DebugPlaces;
+
 // Stands for all code that comes from no file. Its addresses are those of the process.
 constexpr ModuleId anonymous_code = 0;
 
 // Every module of a recording, each opened once however many processes map it.
 class ModuleSet {
  public:
+  // Further files count as anonymous code.
+  static constexpr std::size_t most_modules = 10'000;
+
   // `debug_folders` are searched for debug files before the system's.
   explicit ModuleSet(std::vector<std::string> debug_folders = {});
 
   // The module that an executable region shows. It stays readable after the process has gone.
   Module& open(const std::shared_ptr<const attach::Process>& process, const attach::Region& region);
 
+  // A module that was recorded elsewhere, from whatever file here has its build id.
+  Module& open_recorded(const std::string& path, const std::string& build_id);
+
+  // Modules that are open already find it when they `look_again`.
+  void add_debug_file(const std::string& build_id, const std::string& path);
+
   Module& operator[](ModuleId id) const { return *modules_[id]; }
+  bool is_full() const { return modules_.size() > most_modules; }
 
  private:
-  std::vector<std::string> debug_folders_;
+  ModuleId next_id() const { return static_cast<ModuleId>(modules_.size()); }
+
+  std::shared_ptr<DebugPlaces> places_;
   std::vector<std::unique_ptr<Module>> modules_;
   std::unordered_map<std::string, Module*> by_identity_;
 };

@@ -8,6 +8,8 @@
 namespace sampler::symbols {
 namespace {
 
+constexpr std::size_t longest_name = 16U << 10;
+
 std::string place_name(Module& module, std::uint64_t address) {
   if (module.id() == anonymous_code) return "[anonymous code]";
   // The start of the function, so that one function stays one frame.
@@ -21,16 +23,14 @@ std::string name_of_symbol(const Module& module, std::string_view name) {
   return is_go_name ? std::string(name) : display_name(name);
 }
 
-}  // namespace
-
-Naming name_address(Module& module, std::uint64_t address) {
-  Naming naming = {module.source_frames(address), true};
+Naming complete(Module& module, std::uint64_t address, std::vector<SourceFrame> frames) {
+  Naming naming = {std::move(frames), true};
   if (naming.frames.empty()) naming.frames.emplace_back();
   SourceFrame& outer = naming.frames.back();
   // The symbol table has the name that callers use: `malloc`, where debug information has `__GI___libc_malloc`.
   if (const auto symbol = module.symbol(address)) {
-    outer.system_name = symbol->name;
-    outer.name = name_of_symbol(module, symbol->name);
+    outer.system_name = symbol->name.substr(0, longest_name);
+    outer.name = name_of_symbol(module, outer.system_name);
   }
   if (outer.name.empty()) {
     outer.name = place_name(module, address);
@@ -39,7 +39,19 @@ Naming name_address(Module& module, std::uint64_t address) {
   return naming;
 }
 
+}  // namespace
+
+std::vector<Naming> name_addresses(Module& module, std::span<const std::uint64_t> addresses) {
+  std::vector<std::vector<SourceFrame>> frames = module.source_frames(addresses);
+  std::vector<Naming> namings;
+  namings.reserve(addresses.size());
+  for (std::size_t index = 0; index < addresses.size(); ++index)
+    namings.push_back(complete(module, addresses[index], std::move(frames[index])));
+  return namings;
+}
+
 Naming place_address(Module& module, std::uint64_t address) {
+  if (module.path() == "[vdso]" || module.is_stub(address)) return complete(module, address, {});
   return {{SourceFrame{place_name(module, address)}}, false};
 }
 

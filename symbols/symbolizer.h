@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "symbols/module.h"
@@ -12,10 +13,10 @@ struct Naming {
   bool is_named = false;            // else the last frame is only a place, such as `libfoo.so+0x1a40`
 };
 
-// All that is known of an address. Nothing is kept: ask once for each, in address order where speed matters.
-Naming name_address(Module& module, std::uint64_t address);
+// All that is known of each address. Nothing is kept: ask once for each, many at a time and in order.
+std::vector<Naming> name_addresses(Module& module, std::span<const std::uint64_t> addresses);
 
-// The module and the offset alone, with no look at symbols or debug information.
+// The module and the offset alone. Only what no debug file could name later gets its name: the vdso and PLT stubs.
 Naming place_address(Module& module, std::uint64_t address);
 
 }  // namespace sampler::symbols

@@ -21,34 +21,47 @@ sampler_tests(unit
   attach/formats_test.cpp
   attach/sampling_test.cpp
   cli/units_test.cpp
+  fuzz/found_test.cpp
+  fuzz/harnesses.cpp
   output/files_test.cpp
   output/formats_test.cpp
   symbols/elf_test.cpp
   symbols/oracles_test.cpp
   unwind/code_test.cpp
   unwind/unwind_test.cpp)
-target_link_libraries(unit_tests PRIVATE sampler_cli)
+target_link_libraries(unit_tests PRIVATE sampler_cli deps::dwarf)
 
 sampler_tests(e2e
   e2e/command_line_test.cpp
+  e2e/debug_files_test.cpp
   e2e/dump_test.cpp
   e2e/events_test.cpp
   e2e/harm_test.cpp
+  e2e/intervals_test.cpp
+  e2e/lifecycle_test.cpp
+  e2e/production_test.cpp
   e2e/real_programs_test.cpp
   e2e/recording.cpp
   e2e/saving_test.cpp
   e2e/stacks_test.cpp
   e2e/toolchains_test.cpp
   e2e/weights_test.cpp)
-target_link_libraries(e2e_tests PRIVATE deps::re2)
+target_link_libraries(e2e_tests PRIVATE deps::re2 sampler_symbols)
 add_dependencies(e2e_tests sampler)
 # Those ran with --engine ptrace. Whatever is about stacks or shares must hold for the default engine too.
 catch_discover_tests(e2e_tests TEST_SPEC "[auto]" TEST_PREFIX "auto:"
   PROPERTIES LABELS e2e SKIP_RETURN_CODE 77 TIMEOUT 600 ENVIRONMENT SAMPLER_TEST_ENGINE=auto)
 
-add_executable(bench EXCLUDE_FROM_ALL bench/bench.cpp)
-target_link_libraries(bench PRIVATE test_support)
-add_dependencies(bench sampler)
+foreach(name bench soak)
+  add_executable(${name} EXCLUDE_FROM_ALL bench/${name}.cpp)
+  target_link_libraries(${name} PRIVATE test_support Threads::Threads)
+  add_dependencies(${name} sampler)
+endforeach()
+
+# Links only with Clang; see `./dev fuzz`.
+add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/fuzzer.cpp fuzz/harnesses.cpp)
+target_link_libraries(fuzzer PRIVATE sampler_cli deps::dwarf)
+target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 
 # The tests build these themselves, in many ways. This target only tells the linter how to read them.
 file(GLOB profiled_programs targets/*.c targets/*.cpp bench/*.c)

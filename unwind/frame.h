@@ -43,13 +43,13 @@ constexpr std::string_view describe(WalkEnd end) {
     case WalkEnd::root: return "complete";
     case WalkEnd::no_unwind_info: return "no unwind information";
     case WalkEnd::missing_register: return "a register is not known";
-    case WalkEnd::outside_snapshot: return "beyond the copied stack";
+    case WalkEnd::outside_snapshot: return "beyond the copied stack (8 MB, or 63 KB with --engine perf)";
     case WalkEnd::bad_return_address: return "no valid return address";
     case WalkEnd::unknown_code: return "code that was being mapped or unmapped";
     case WalkEnd::no_progress: return "the stack loops";
     case WalkEnd::too_deep: break;
   }
-  return "too deep";
+  return "past the limit on frames";
 }
 
 }  // namespace sampler::unwind

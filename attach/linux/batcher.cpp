@@ -8,18 +8,23 @@ namespace sampler::attach {
 namespace {
 
 constexpr Duration map_interval = std::chrono::milliseconds(20);
+constexpr Duration volatile_time = std::chrono::seconds(5);
 constexpr std::size_t most_stack_bytes = 4U << 20;
 
 }  // namespace
 
 Batcher::Batcher(std::shared_ptr<LinuxProcess> process, SampleSink& sink, Breather breathe)
-    : process_(std::move(process)), sink_(sink), breathe_(std::move(breathe)) {
+    : process_(std::move(process)),
+      sink_(sink),
+      breathe_(std::move(breathe)),
+      volatile_until_(Clock::now() + map_interval) {
   // An empty batch, so that the sink opens the modules while they are sure to be there.
   flush(false);
 }
 
 void Batcher::add(Sample sample) {
-  if (samples_.empty()) due_ = std::min(due_, Clock::now() + map_interval);
+  if (samples_.empty())
+    due_ = std::min(due_, Clock::now() + (is_volatile(Clock::now()) ? Duration() : map_interval));
   if (sample.kind == Sample::Kind::new_stack) {
     const Region* code = find_region(map_, sample.snapshot.registers.pc());
     if (code == nullptr || !code->executable) expect_change();
@@ -41,9 +46,10 @@ void Batcher::read_map() {
   const bool changed = !text.empty() && text != map_text_;
   if (!changed && code_is_current_) return;
   MemoryMap latest = changed ? parse_maps(text) : map_;
-  MemoryMap code = code_between(map_, latest);
+  MemoryMap code = history_.advance(map_, latest);
+  if (history_.has_lost_code()) volatile_until_ = Clock::now() + volatile_time;
   if (!code_ || *code_ != code) code_ = std::make_shared<const MemoryMap>(std::move(code));
-  code_is_current_ = !changed;
+  code_is_current_ = !changed && !history_.has_doubts();
   map_ = std::move(latest);
   if (changed) map_text_ = std::move(text);
 }

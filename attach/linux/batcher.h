@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "attach/code_history.h"
 #include "attach/linux/linux_process.h"
 #include "attach/linux/pacer.h"
 #include "attach/sample.h"
@@ -24,7 +25,11 @@ class Batcher {
   void expect_change() { due_ = Time(); }
 
   void flush_if_due(Time now);
+  void flush_now() { flush(false); }
   void finish() { flush(true); }
+
+  // It has unloaded code lately, so its map is read as often as the cost allows.
+  bool is_volatile(Time now) const { return now < volatile_until_; }
 
  private:
   void flush(bool last);
@@ -36,7 +41,9 @@ class Batcher {
   std::string map_text_;
   MemoryMap map_;
   std::shared_ptr<const MemoryMap> code_;
+  CodeHistory history_;
   bool code_is_current_ = false;
+  Time volatile_until_;
   std::vector<Sample> samples_;
   std::size_t stack_bytes_ = 0;
   Time due_ = Time::max();

@@ -2,6 +2,8 @@
 
 #include <cerrno>
 
+#include "attach/linux/wait_details.h"
+
 namespace sampler::attach {
 namespace {
 
@@ -57,14 +59,16 @@ std::optional<StoppedCapture> capture_stopped(const ThreadEvent& stop, const Cap
   return capture;
 }
 
-std::optional<BlockedCapture> capture_blocked(const CaptureSource& source, StackCopier& copier) {
+std::optional<BlockedCapture> capture_blocked(const CaptureSource& source, ThreadState state, StackCopier& copier) {
   const auto before = source.files.schedstat();
   const auto call = source.files.blocked_call();
   if (!before || !call) return std::nullopt;
   copier.copy(source.thread, call->sp, source.map, source.hints);
+  Blockage blockage = read_blockage(source.process, source.thread, state, *call);
   const auto after = source.files.schedstat();
   if (!after || after->timeslices != before->timeslices) return std::nullopt;
-  return BlockedCapture{{Clock::now(), registers_of(*call), copier.pieces(), {}}, *after, *call};
+  return BlockedCapture{
+      {Clock::now(), registers_of(*call), copier.pieces(), {}}, *after, *call, std::move(blockage)};
 }
 
 }  // namespace sampler::attach

@@ -6,12 +6,14 @@
 #include "attach/linux/held_thread.h"
 #include "attach/linux/stack_copier.h"
 #include "attach/linux/thread_files.h"
+#include "attach/sample.h"
 #include "attach/snapshot.h"
 
 // The two ways to take a snapshot of a thread.
 namespace sampler::attach {
 
 struct CaptureSource {
+  const LinuxProcess& process;
   ThreadId thread;
   ThreadFiles& files;
   const MemoryMap& map;
@@ -35,9 +37,10 @@ struct BlockedCapture {
   Snapshot snapshot;  // with sp, pc and the call's arguments, but no other register
   SchedStat times;
   BlockedCall call;
+  Blockage blockage;
 };
 
 // Copies a blocked thread without stopping it. None if it ran at any time during the copy.
-std::optional<BlockedCapture> capture_blocked(const CaptureSource& source, StackCopier& copier);
+std::optional<BlockedCapture> capture_blocked(const CaptureSource& source, ThreadState state, StackCopier& copier);
 
 }  // namespace sampler::attach

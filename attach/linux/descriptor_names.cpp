@@ -38,7 +38,12 @@ std::optional<Columns> row_with(std::string_view table, std::size_t column, std:
   return std::nullopt;
 }
 
-std::optional<std::string> describe_socket(const LinuxProcess& process, std::string_view inode) {
+}  // namespace
+
+std::optional<std::string> socket_addresses(const LinuxProcess& process, std::string_view descriptor) {
+  constexpr std::string_view prefix = "socket:[";
+  if (!descriptor.starts_with(prefix)) return std::nullopt;
+  const std::string_view inode = descriptor.substr(prefix.size(), descriptor.size() - prefix.size() - 1);
   const auto table = [&](const std::string& name) {
     return read_text(process.task_folder(), process.live_path("net/" + name));
   };
@@ -52,18 +57,16 @@ std::optional<std::string> describe_socket(const LinuxProcess& process, std::str
   const std::string sockets = table("unix");
   const auto row = row_with(sockets, 6, inode);
   if (!row) return std::nullopt;
-  return (*row)[7].empty() ? fmt::format("unix socket:[{}]", inode) : fmt::format("unix {}", (*row)[7]);
+  return (*row)[7].empty() ? "unix socket" : fmt::format("unix {}", (*row)[7]);
 }
 
-}  // namespace
+std::string read_descriptor(const LinuxProcess& process, int fd) {
+  return read_link(process.task_folder(), process.live_path(fmt::format("fd/{}", fd)));
+}
 
 std::string describe_descriptor(const LinuxProcess& process, int fd) {
-  constexpr std::string_view socket_prefix = "socket:[";
-  std::string target = read_link(process.task_folder(), process.live_path(fmt::format("fd/{}", fd)));
-  if (target.empty()) return "closed";
-  if (!target.starts_with(socket_prefix)) return target;
-  const std::string inode = target.substr(socket_prefix.size(), target.size() - socket_prefix.size() - 1);
-  return describe_socket(process, inode).value_or(target);
+  const std::string descriptor = read_descriptor(process, fd);
+  return descriptor.empty() ? "closed" : socket_addresses(process, descriptor).value_or(descriptor);
 }
 
 }  // namespace sampler::attach

@@ -1,3 +1,5 @@
+#include "attach/linux/find_process.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -62,12 +64,17 @@ ProcessId find_by_name(const std::string& name, bool with_children) {
 
 }  // namespace
 
-std::shared_ptr<Process> open_process(const std::string& id_or_name, bool with_children, bool needs_ptrace) {
+std::shared_ptr<LinuxProcess> find_process(const std::string& id_or_name, bool with_children) {
   const bool is_id = !id_or_name.empty() && id_or_name.find_first_not_of("0123456789") == std::string::npos;
   const int id = is_id ? parse_number<int>(id_or_name).value_or(0) : find_by_name(id_or_name, with_children);
   const auto group = parse_number<ProcessId>(field_of(read_text(proc_path(id, "status")), "Tgid"));
   auto process = group ? LinuxProcess::open(*group) : nullptr;
   if (!process) throw Error(fmt::format("no such process: {}", id_or_name), "list the running ones with `ps -e`");
+  return process;
+}
+
+std::shared_ptr<Process> open_process(const std::string& id_or_name, bool with_children, bool needs_ptrace) {
+  std::shared_ptr<LinuxProcess> process = find_process(id_or_name, with_children);
   if (auto refusal = find_refusal(*process, needs_ptrace)) throw std::move(*refusal);
   return process;
 }

@@ -64,8 +64,9 @@ class Inspector {
       request(subject);
     } else if (subject.thread.state == ThreadState::exited) {
       subject.settled = true;
-    } else if ((subject.blocked = capture_blocked(source(subject), copier_))) {
+    } else if ((subject.blocked = capture_blocked(source(subject), subject.thread.state, copier_))) {
       subject.thread.snapshot = std::move(subject.blocked->snapshot);
+      subject.thread.kernel_frames = std::move(subject.blocked->blockage.kernel_frames);
       subject.thread.wait = describe_wait(process_, subject.blocked->call);
       subject.settled = true;
     }
@@ -75,6 +76,7 @@ class Inspector {
   void stop_for_registers(Subject& subject) {
     const bool same_wait = subject.blocked && subject.files.schedstat() == subject.blocked->times;
     subject.settled = !same_wait || !request(subject);
+    subject.files.close();
   }
 
   void unsettle_if(const std::function<bool(const Snapshot&)>& lacks_registers) {
@@ -98,7 +100,7 @@ class Inspector {
   MemoryMap read_map() const { return parse_maps(read_text(process_.task_folder(), process_.live_path("maps"))); }
 
   CaptureSource source(Subject& subject) const {
-    return {subject.thread.label.thread_id, subject.files, map_, no_hints_};
+    return {process_, subject.thread.label.thread_id, subject.files, map_, no_hints_};
   }
 
   bool request(Subject& subject) {
@@ -120,6 +122,7 @@ class Inspector {
       if (!capture || (subject.blocked && capture->snapshot.registers.sp() != subject.blocked->call.sp)) continue;
       subject.thread.snapshot = std::move(capture->snapshot);
       subject.thread.call_shortened = was_cut_short(process_, capture->broken);
+      subject.files.close();
     }
   }
 

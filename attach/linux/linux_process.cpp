@@ -11,7 +11,10 @@
 #include <cerrno>
 
 #include "attach/linux/cpu_clock.h"
+#include "attach/linux/descriptor_names.h"
 #include "attach/linux/mapped_file.h"
+#include "attach/linux/memory_image.h"
+#include "attach/linux/proc_formats.h"
 
 namespace sampler::attach {
 namespace {
@@ -86,6 +89,16 @@ std::optional<Duration> LinuxProcess::cpu_time() const {
   return cpu_clock_ ? read_cpu_clock(*cpu_clock_) : std::nullopt;
 }
 
+std::optional<Duration> LinuxProcess::children_cpu_time() const {
+  const std::string text = read_text(tasks_.get(), std::to_string(id_) + "/stat");
+  const auto stat = parse_stat(text);
+  return stat ? std::optional(stat->children_cpu) : std::nullopt;
+}
+
+std::optional<std::string> LinuxProcess::describe_socket(const std::string& descriptor) const {
+  return socket_addresses(*this, descriptor);
+}
+
 UniqueFd LinuxProcess::open_in_root(const std::string& path) const {
   if (!root_ || !path.starts_with('/')) return {};
   open_how how = {};
@@ -139,7 +152,8 @@ FileBytes LinuxProcess::open_mapped_file(const Region& region) const {
   if (!file) file = if_mapped(open_at(AT_FDCWD, region.path, O_PATH));
   if (!file) file = if_mapped(open_at(AT_FDCWD, by_address, O_PATH));
   if (!file) file = if_mapped(open_at(tasks_.get(), live_path("exe"), O_PATH));
-  return file;
+  // Only root may open a deleted library.
+  return file ? file : copy_loaded_image(*this, region);
 }
 
 }  // namespace sampler::attach

@@ -23,6 +23,7 @@ class LinuxProcess final : public Process {
   std::size_t read_memory(std::uint64_t address, std::span<std::uint8_t> into) const override;
   FileBytes open_mapped_file(const Region& region) const override;
   FileBytes open_own_file(const std::string& path) const override;
+  std::optional<std::string> describe_socket(const std::string& descriptor) const override;
 
   template <typename Value>
   std::optional<Value> read_value(std::uint64_t address) const {
@@ -37,6 +38,8 @@ class LinuxProcess final : public Process {
   std::size_t count_threads() const;
   std::string name() const;
   std::optional<Duration> cpu_time() const;
+  // Of the children that it has collected, with theirs.
+  std::optional<Duration> children_cpu_time() const;
 
   // A main thread that has exited shows no memory and no files. This finds a thread that does; false if none.
   bool find_live_thread();

@@ -61,8 +61,9 @@ EventAccess EventAccess::probe() {
 Error EventAccess::refusal() const {
   const std::string cause = "perf events are not allowed here: " + std::generic_category().message(error_number_);
   if (error_number_ != EACCES)
-    return {cause, "use --engine ptrace; in a container, perf events need --cap-add PERFMON"};
-  return {cause, "use --engine ptrace, run as root, or run `sudo sysctl kernel.perf_event_paranoid=1`"};
+    return {cause, "start the container with `docker run --cap-add PERFMON`; --engine ptrace needs no events"};
+  return {cause,
+          "run `sudo sampler ...`, or `sudo sysctl kernel.perf_event_paranoid=1`; --engine ptrace needs no events"};
 }
 
 std::unique_ptr<PerfEvent> PerfEvent::open(ThreadId thread, Duration period, const EventAccess& access,

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <fmt/core.h>
+#include <linux/capability.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -21,9 +22,6 @@ bool may_read_memory(ThreadId thread) {
   const iovec remote = {nullptr, 1};
   return ::process_vm_readv(thread, &local, 1, &remote, 1, 0) >= 0 || (errno != EPERM && errno != ENOSYS);
 }
-
-// Asking to interrupt a thread that we do not trace gives ESRCH, unless a filter forbids the call itself.
-bool may_call_ptrace() { return ::ptrace(PTRACE_INTERRUPT, ::getpid(), nullptr, nullptr) == 0 || errno == ESRCH; }
 
 int number_in(std::string_view status, std::string_view key) {
   const std::string_view value = field_of(status, key);
@@ -48,34 +46,52 @@ bool is_64_bit(const LinuxProcess& process) {
 
 Error explain_denial(const LinuxProcess& process, std::string_view status) {
   const ProcessId id = process.id();
-  const int yama_scope = number_in("scope:" + read_text("/proc/sys/kernel/yama/ptrace_scope"), "scope");
-  if (yama_scope >= 3) {
-    return {"this machine forbids all attaching (kernel.yama.ptrace_scope is 3)",
-            "only a reboot with a lower setting lifts that"};
+  const int scope = yama_scope();
+  const auto by_yama = [&] {
+    return Error(fmt::format("Yama forbids attaching to process {} (kernel.yama.ptrace_scope is {})", id, scope),
+                 yama_remedy(scope));
+  };
+  if (scope >= 3) return by_yama();
+  if (may_trace_anyone()) {
+    return {fmt::format("a security module or a user namespace forbids attaching to process {}", id),
+            "run sampler on the host; `sudo dmesg | grep -i denied` shows a refusal by AppArmor or SELinux"};
   }
-  if (::geteuid() == 0) {
-    return {fmt::format("no permission to attach to process {}, even as root", id),
-            "in a container, add the capability: docker run --cap-add SYS_PTRACE"};
-  }
+  if (::geteuid() == 0)
+    return {fmt::format("no permission to attach to process {}: this root lacks CAP_SYS_PTRACE", id),
+            std::string(container_remedy)};
   if (const int owner = number_in(status, "Uid"); static_cast<uid_t>(owner) != ::getuid()) {
     return {fmt::format("process {} belongs to another user (uid {})", id, owner),
-            "run sampler as that user, or with sudo"};
+            "run `sudo sampler ...`, or run it as that user"};
   }
   // The kernel hands the /proc files of a process that is not dumpable to root.
   struct stat memory = {};
   if (::fstatat(process.task_folder(), process.live_path("mem").c_str(), &memory, 0) == 0 && memory.st_uid == 0) {
     return {fmt::format("process {} is not dumpable: it changed its user, has capabilities or asked for that", id),
-            "run sampler with sudo"};
+            "run `sudo sampler ...`"};
   }
-  if (yama_scope > 0) {
-    return {fmt::format("Yama forbids attaching to process {} (kernel.yama.ptrace_scope is {})", id, yama_scope),
-            yama_scope == 1 ? "run sampler with sudo, or start the program with `sampler run -- COMMAND`"
-                            : "run sampler with sudo"};
-  }
-  return {fmt::format("no permission to attach to process {}", id), "run sampler with sudo"};
+  if (scope > 0) return by_yama();
+  return {fmt::format("no permission to attach to process {}: its groups or capabilities are not yours", id),
+          "run `sudo sampler ...`"};
 }
 
 }  // namespace
+
+// Asking to interrupt a thread that we do not trace gives ESRCH, unless a filter forbids the call itself.
+bool may_call_ptrace() { return ::ptrace(PTRACE_INTERRUPT, ::getpid(), nullptr, nullptr) == 0 || errno == ESRCH; }
+
+int yama_scope() { return number_in("scope:" + read_text("/proc/sys/kernel/yama/ptrace_scope"), "scope"); }
+
+std::string yama_remedy(int scope) {
+  if (scope >= 3)
+    return "only a reboot lifts it; first lower kernel.yama.ptrace_scope in /etc/sysctl.conf or /etc/sysctl.d";
+  return fmt::format("run `sudo sampler ...`, or `sudo sysctl kernel.yama.ptrace_scope=0`{}",
+                     scope == 1 ? "; `sampler run` needs neither" : "");
+}
+
+bool may_trace_anyone() {
+  const std::string status = read_text("/proc/self/status");
+  return (parse_number<std::uint64_t>(field_of(status, "CapEff"), 16).value_or(0) >> CAP_SYS_PTRACE & 1) != 0;
+}
 
 std::optional<Error> find_refusal(LinuxProcess& process, bool needs_ptrace) {
   const ProcessId id = process.id();
@@ -91,14 +107,14 @@ std::optional<Error> find_refusal(LinuxProcess& process, bool needs_ptrace) {
     return Error(fmt::format("process {} has exited (it is a zombie)", id), "give the id of a running process");
 
   if (needs_ptrace && !may_call_ptrace()) {
-    return Error("a seccomp filter forbids sampler to call ptrace",
-                 "in a container, allow it: docker run --cap-add SYS_PTRACE");
+    return Error("a seccomp filter forbids sampler to call ptrace", std::string(container_remedy));
   }
   const std::string status = read_text(process.task_folder(), process.live_path("status"));
   if (!may_read_memory(number_in(status, "Pid"))) return explain_denial(process, status);
   if (const ProcessId tracer = needs_ptrace ? lasting_tracer(process) : 0; tracer != 0) {
-    return Error(fmt::format("process {} is already traced by process {}", id, tracer),
-                 "detach that debugger or tracer first, or record with --engine perf");
+    return Error(
+        fmt::format("process {} is already traced by process {}", id, tracer),
+        fmt::format("detach that debugger or tracer (`ps -f {}` shows it), or record with --engine perf", tracer));
   }
   if (!is_64_bit(process)) {
     return Error(fmt::format("process {} is a 32-bit program", id), "sampler reads 64-bit programs only");

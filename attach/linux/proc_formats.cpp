@@ -74,16 +74,18 @@ std::optional<TaskStat> parse_stat(std::string_view text) {
   text.remove_prefix(close + 1);
 
   // Numbered as in proc(5).
-  enum Field { state = 3, parent, flags = 9 };
-  std::array<std::string_view, flags + 1> fields;
-  for (int number = state; number <= flags; ++number) fields[number] = take_word(text);
-  if (fields[flags].empty()) return std::nullopt;
+  constexpr std::uint64_t nanoseconds_per_tick = 10'000'000;
+  enum Field { state = 3, parent, flags = 9, children_user = 16, children_system };
+  std::array<std::string_view, children_system + 1> fields;
+  for (int number = state; number <= children_system; ++number) fields[number] = take_word(text);
+  if (fields[children_system].empty()) return std::nullopt;
   const auto number = [&](Field field) { return parse_number<std::uint64_t>(fields[field]).value_or(0); };
 
   constexpr std::uint64_t kernel_thread_flag = 0x200000;
   stat.state = state_from_letter(fields[state].front());
   stat.parent = static_cast<ProcessId>(number(parent));
   stat.kernel_thread = (number(flags) & kernel_thread_flag) != 0;
+  stat.children_cpu = Duration((number(children_user) + number(children_system)) * nanoseconds_per_tick);
   return stat;
 }
 
@@ -130,6 +132,18 @@ MemoryMap parse_maps(std::string_view text) {
     map.push_back(std::move(region));
   }
   return map;
+}
+
+// "[<0>] pipe_read+0x29e/0x3a0"
+std::vector<std::string> parse_kernel_stack(std::string_view text) {
+  std::vector<std::string> functions;
+  while (!text.empty()) {
+    std::string_view line = take_line(text);
+    take_word(line);
+    const std::string_view place = take_word(line);
+    if (!place.empty()) functions.emplace_back(place.substr(0, place.find('+')));
+  }
+  return functions;
 }
 
 }  // namespace sampler::attach

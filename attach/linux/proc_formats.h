@@ -10,7 +10,7 @@
 #include "attach/memory_map.h"
 #include "attach/thread.h"
 
-// The text formats of /proc. Pure functions; only `parse_maps` allocates.
+// The text formats of /proc. Pure functions; only the last two allocate.
 namespace sampler::attach {
 
 template <typename Number>
@@ -33,6 +33,7 @@ struct TaskStat {
   ThreadState state = ThreadState::running;
   ProcessId parent = 0;
   bool kernel_thread = false;
+  Duration children_cpu{};
 };
 std::optional<TaskStat> parse_stat(std::string_view text);
 
@@ -58,5 +59,8 @@ struct BlockedCall {
 std::optional<BlockedCall> parse_syscall(std::string_view text);
 
 MemoryMap parse_maps(std::string_view text);
+
+// The functions in the `stack` file, leaf first.
+std::vector<std::string> parse_kernel_stack(std::string_view text);
 
 }  // namespace sampler::attach

@@ -14,12 +14,19 @@ constexpr Duration clock_interval = 10ms;
 
 }  // namespace
 
-SampledProcess::SampledProcess(SamplingContext& context, std::shared_ptr<LinuxProcess> process, bool is_new)
+SampledProcess::SampledProcess(SamplingContext& context, const std::shared_ptr<LinuxProcess>& process, bool is_new)
     : context_(context),
       shared_{process, Batcher(process, context.sink, context.breathe), process->name()},
       next_charging_(context.tick.time + 1s) {
   list_threads(is_new);
-  if (!is_new) cpu_at_start_ = process->cpu_time().value_or(Duration());
+  if (is_new) return;
+  cpu_at_start_ = process->cpu_time().value_or(Duration());
+  read_children_cpu();
+  children_cpu_at_start_ = children_cpu_;
+}
+
+void SampledProcess::read_children_cpu() {
+  if (context_.options.children) children_cpu_ = process().children_cpu_time().value_or(children_cpu_);
 }
 
 void SampledProcess::list_threads(bool are_new) {
@@ -36,6 +43,10 @@ void SampledProcess::list_threads(bool are_new) {
   if (revived) main_exited_ = false;
   for (const ThreadId id : ids) {
     if (threads_.contains(id) || (main_exited_ && id == process().id())) continue;
+    if (context_.threads >= max_threads) {
+      context_.stats.threads_were_many = true;
+      break;
+    }
     const auto& thread = threads_[id] = std::make_unique<SampledThread>(context_, shared_, id, are_new && !revived);
     active_.push_back(thread.get());
     // Its stack is in the map by now.
@@ -82,6 +93,8 @@ void SampledProcess::tick() {
   // Read before the threads' own counters, so that it never shows more than they will.
   const bool read_clock = now >= next_clock_reading_;
   const auto cpu_clock = read_clock ? process().cpu_time() : std::nullopt;
+  if (shared_.batcher.is_volatile(now)) context_.needs_every_tick();
+  if (read_clock) read_children_cpu();
   if (read_clock) next_clock_reading_ = now + clock_interval * (1 + threads_.size() / 2000);
 
   // Active threads come last, so that little is left to do while they are held.
@@ -129,16 +142,28 @@ void SampledProcess::tend_waits() {
   }
 }
 
+void SampledProcess::add_unseen(const std::string& process_name, const std::string& thread_name, Duration cpu) {
+  if (context_.options.mode != Mode::cpu || cpu <= Duration()) return;
+  ThreadLedger ledger(context_, shared_.batcher, {process().id(), 0, process_name, thread_name});
+  ledger.used_cpu(cpu);
+  ledger.write_off(Sample::Kind::unsampled);
+}
+
+void SampledProcess::cut() {
+  for (const auto& [id, thread] : threads_) thread->settle();
+  add_unseen(shared_.name, "[exited threads]", cpu_of_vanished_);
+  shared_.cpu_seen += std::exchange(cpu_of_vanished_, {});
+  read_children_cpu();
+  shared_.batcher.flush_now();
+}
+
 void SampledProcess::close(Time time) {
   const auto cpu_clock = process().cpu_time();
+  read_children_cpu();
   for (const auto& [id, thread] : threads_) thread->close(time);
-  const Duration unseen = cpu_clock ? unexplained(*cpu_clock) : cpu_of_vanished_;
-  if (context_.options.mode == Mode::cpu && unseen > Duration()) {
-    ThreadLedger ledger(context_, shared_.batcher, {process().id(), 0, shared_.name, "[exited threads]"});
-    ledger.used_cpu(unseen);
-    ledger.write_off(Sample::Kind::unsampled);
-  }
-  shared_.batcher.finish();
+  const Duration unseen = std::max(cpu_clock ? unexplained(*cpu_clock) : cpu_of_vanished_, Duration());
+  add_unseen(shared_.name, "[exited threads]", unseen);
+  cpu_accounted_ = shared_.cpu_seen + unseen;
 }
 
 }  // namespace sampler::attach

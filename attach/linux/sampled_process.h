@@ -15,13 +15,22 @@ namespace sampler::attach {
 // process's CPU clock shows time that the others do not explain.
 class SampledProcess {
  public:
-  SampledProcess(SamplingContext& context, std::shared_ptr<LinuxProcess> process, bool is_new);
+  SampledProcess(SamplingContext& context, const std::shared_ptr<LinuxProcess>& process, bool is_new);
 
   LinuxProcess& process() const { return *shared_.process; }
   void tick();
   void flush_if_due(Time now) { shared_.batcher.flush_if_due(now); }
   bool has_threads() const { return !threads_.empty(); }
+  // Hands over all that has been sampled so far.
+  void cut();
   void close(Time time);
+  void finish() { shared_.batcher.finish(); }
+
+  // For a `FamilyAccount`, once it is closed: the time that it brings to its parent and that is explained;
+  // and the time that its children have brought to it.
+  Duration explained_cpu() const { return cpu_at_start_ + cpu_accounted_ + children_cpu_at_start_; }
+  Duration collected_cpu() const { return children_cpu_ - children_cpu_at_start_; }
+  void add_unseen(const std::string& process_name, const std::string& thread_name, Duration cpu);
 
  private:
   using Queue = std::deque<SampledThread*>;
@@ -31,6 +40,7 @@ class SampledProcess {
   void remove_gone();
   void search_dormant(std::optional<Duration> cpu_clock);
   void tend_waits();
+  void read_children_cpu();
   Duration unexplained(Duration cpu_clock) const { return cpu_clock - cpu_at_start_ - shared_.cpu_seen; }
 
   SamplingContext& context_;
@@ -46,6 +56,9 @@ class SampledProcess {
 
   Duration cpu_at_start_{};
   Duration cpu_of_vanished_{};  // used by threads that were gone before their counters were read
+  Duration cpu_accounted_{};
+  Duration children_cpu_at_start_{};
+  Duration children_cpu_{};
   Duration sought_{};
   std::size_t left_to_search_ = 0;
   Time next_clock_reading_;

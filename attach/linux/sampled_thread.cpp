@@ -16,11 +16,13 @@ SampledThread::SampledThread(SamplingContext& context, ProcessContext& process, 
       ledger_(context, process.batcher, {process.process->id(), id, process.name, {}}),
       events_(context, ledger_, process.batcher.map(), id, is_new),
       next_stop_allowed_(context.tick.time) {
+  ++context_.threads;
   if (!is_new) latest_ = {files_.schedstat().value_or(SchedStat()), Clock::now()};
   if (is_new) last_active_ = context.tick.time;
 }
 
 SampledThread::~SampledThread() {
+  --context_.threads;
   if (request_) context_.awaited.erase(id_);
 }
 
@@ -102,7 +104,7 @@ void SampledThread::look_at_running() {
 }
 
 void SampledThread::look_at_blocked(ThreadState state) {
-  auto capture = capture_blocked(source(), context_.copier);
+  auto capture = capture_blocked(source(), state, context_.copier);
   if (!capture) {
     blocked_ = false;
     off_core_.reset();
@@ -117,7 +119,7 @@ void SampledThread::look_at_blocked(ThreadState state) {
                        wait_->call.sp == capture->call.sp && wait_->call.pc == capture->call.pc;
   if (resumed) return;
   wait_ = {capture->call, state, std::nullopt};
-  ledger_.blocked_stack(std::move(capture->snapshot), state, call_traits(capture->call.number).name);
+  ledger_.blocked_stack(std::move(capture->snapshot), std::move(capture->blockage));
   stop_for_registers();
 }
 
@@ -138,7 +140,7 @@ void SampledThread::rest() {
 }
 
 void SampledThread::request() {
-  context_.last_stop_wanted = context_.tick.time;
+  context_.needs_every_tick();
   if (context_.tick.time < next_stop_allowed_) {
     ++context_.stats.spared_stops;
     return;

@@ -40,6 +40,9 @@ class SampledThread {
   // Wall mode's chores for a thread that may not be looked at for long.
   void tend_wait(bool charge);
 
+  // Charges a wait up to this tick.
+  void settle() { ledger_.charge_wait_until(context_.tick.time, context_.tick.number); }
+
   // Charges what is left. The thread counts as gone from here on.
   void close(Time time);
   bool is_gone() const { return gone_; }
@@ -65,7 +68,7 @@ class SampledThread {
   bool may_be_stopped() const { return !harmed_ && context_.means != Means::events; }
   void request();
   void note_harm(const StoppedCapture& capture, Duration held);
-  CaptureSource source() { return {id_, files_, process_.batcher.map(), ledger_.hints()}; }
+  CaptureSource source() { return {*process_.process, id_, files_, process_.batcher.map(), ledger_.hints()}; }
 
   SamplingContext& context_;
   ProcessContext& process_;

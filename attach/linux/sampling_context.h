@@ -35,10 +35,13 @@ struct SamplingContext {
   std::unordered_map<ThreadId, SampledThread*> awaited;  // asked to stop, and not yet seen stopped
   Time none_stopped_at;                                  // the last time that none of them had stopped
   Breather breathe;                                      // serves those that have
-  Time last_stop_wanted;
+  Time every_tick_until;
+  std::size_t threads = 0;
   std::size_t event_room = 0;  // the bytes of all rings
   int small_rings = 0;         // that must be drained at every tick
   std::minstd_rand random{std::random_device()()};
+
+  void needs_every_tick() { every_tick_until = tick.time + std::chrono::milliseconds(250); }
 };
 
 }  // namespace sampler::attach

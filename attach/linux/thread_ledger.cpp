@@ -22,9 +22,8 @@ void ThreadLedger::relabel(ThreadLabel label) {
 void ThreadLedger::emit(Sample::Kind kind, Duration weight, std::uint64_t count, Snapshot snapshot,
                         Sample::Source source) {
   if (!wanted_) return;
-  const bool blocked = kind == Sample::Kind::new_stack && state_ != ThreadState::running;
-  batcher_.add({kind, label_, link_, weight, count, blocked ? state_ : ThreadState::running,
-                blocked ? call_ : std::string_view(), std::move(snapshot), source});
+  batcher_.add({kind, label_, link_, weight, count, kind == Sample::Kind::new_stack ? blockage_ : nullptr,
+                std::move(snapshot), source});
 }
 
 void ThreadLedger::used_cpu(Duration more) {
@@ -64,10 +63,9 @@ void ThreadLedger::event_stacks(std::vector<Snapshot> snapshots, Duration period
   }
 }
 
-void ThreadLedger::blocked_stack(Snapshot snapshot, ThreadState state, std::string_view call) {
+void ThreadLedger::blocked_stack(Snapshot snapshot, Blockage blockage) {
   end_wait();
-  state_ = state;
-  call_ = call;
+  blockage_ = std::make_shared<const Blockage>(std::move(blockage));
   typical_weight_ = {};
   revise_blocked_stack(std::move(snapshot));
 }
@@ -79,11 +77,11 @@ void ThreadLedger::revise_blocked_stack(Snapshot snapshot) {
 // As for any sample, the time since the previous tick goes to what this tick sees.
 void ThreadLedger::end_wait() {
   charge_wait_until(context_.tick.previous, context_.tick.number - 1);
-  state_ = ThreadState::running;
+  blockage_.reset();
 }
 
 void ThreadLedger::charge_wait_until(Time time, std::uint64_t tick_number) {
-  if (state_ == ThreadState::running || time < charged_until_ || tick_number < charged_tick_) return;
+  if (!blockage_ || time < charged_until_ || tick_number < charged_tick_) return;
   emit(Sample::Kind::same_stack, time - charged_until_, tick_number - charged_tick_);
   charged_until_ = time;
   charged_tick_ = tick_number;
@@ -95,7 +93,7 @@ void ThreadLedger::write_off(Sample::Kind kind) {
 
 void ThreadLedger::close(Time time) {
   charge_wait_until(time, context_.tick.number);
-  state_ = ThreadState::running;
+  blockage_.reset();
   // What is left of one gap between samples is as likely to belong to the last stack as to a next one.
   write_off(owed_ <= 3 * typical_weight_ ? Sample::Kind::same_stack : Sample::Kind::unsampled);
   typical_weight_ = {};

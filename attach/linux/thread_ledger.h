@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <string_view>
 
 #include "attach/linux/batcher.h"
 #include "attach/linux/sampling_context.h"
@@ -30,7 +29,7 @@ class ThreadLedger {
   // Each of these was taken after `period` of running.
   void event_stacks(std::vector<Snapshot> snapshots, Duration period, Sample::Source source);
   // It is in a new wait.
-  void blocked_stack(Snapshot snapshot, ThreadState state, std::string_view call);
+  void blocked_stack(Snapshot snapshot, Blockage blockage);
   // A better snapshot of the same wait, which also gets the time that has not been charged yet.
   void revise_blocked_stack(Snapshot snapshot);
 
@@ -53,10 +52,9 @@ class ThreadLedger {
   std::shared_ptr<ThreadLink> link_ = std::make_shared<ThreadLink>();
   bool wanted_ = true;
 
-  Duration owed_{};            // negative while events are ahead of the scheduler's counters
-  Duration typical_weight_{};  // zero unless the last stack was a running one
-  ThreadState state_ = ThreadState::running;
-  std::string_view call_;
+  Duration owed_{};                           // negative while events are ahead of the scheduler's counters
+  Duration typical_weight_{};                 // zero unless the last stack was a running one
+  std::shared_ptr<const Blockage> blockage_;  // null while it runs
   Time charged_until_;
   std::uint64_t charged_tick_ = 0;
 };

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "attach/linux/child_finder.h"
+#include "attach/linux/family_account.h"
 #include "attach/linux/sampled_process.h"
 #include "attach/linux/tracer_thread.h"
 #include "attach/tick_clock.h"
@@ -22,11 +23,13 @@ constexpr Duration longest_sleep = 25ms;
 class TickLoop {
  public:
   TickLoop(std::shared_ptr<LinuxProcess> target, const SamplingOptions& options, SampleSink& sink, Means means,
-           const EventAccess& events, const std::atomic<bool>& stop)
+           const EventAccess& events, const Requests& requests)
       : context_{options, sink, means, events},
         target_(std::move(target)),
-        stop_(stop),
+        requests_(requests),
         start_(Clock::now()),
+        last_cut_(start_),
+        next_cut_(options.every ? start_ + *options.every : Time::max()),
         end_(options.duration ? start_ + *options.duration : Time::max()),
         ticks_(options.period, start_, std::random_device()()) {
     context_.tick = {start_, start_};
@@ -43,7 +46,9 @@ class TickLoop {
       const Time now = Clock::now();
       if (now >= next_look()) tick(now);
       if (context_.awaited.empty()) flush_batches();
-      if (wait_for_stop(std::min({next_look(), end_, now + longest_sleep})) == Wakening::suspend_asked) break;
+      if (now >= next_cut_ || requests_.cut) cut(now);
+      if (wait_for_stop(std::min({next_look(), next_cut_, end_, now + longest_sleep})) == Wakening::suspend_asked)
+        break;
       serve_stops();
     }
     finished_ = std::min(Clock::now(), end_);
@@ -52,20 +57,52 @@ class TickLoop {
 
   SamplingStats finish() {
     for (SampledProcess& process : processes_) process.close(finished_);
-    context_.stats.duration = finished_ - start_;
-    return std::move(context_.stats);
+    add_unseen_children();
+    for (SampledProcess& process : processes_) process.finish();
+    return take_stats(finished_);
   }
 
  private:
-  void add_process(std::shared_ptr<LinuxProcess> process, bool is_new) {
-    processes_.emplace_back(context_, std::move(process), is_new);
-    ++context_.stats.processes;
+  void add_process(const std::shared_ptr<LinuxProcess>& process, bool is_new) {
+    processes_.emplace_back(context_, process, is_new);
+    ++context_.stats.new_processes;
+  }
+
+  SamplingStats take_stats(Time end) {
+    SamplingStats stats = std::exchange(context_.stats, {});
+    context_.stats.processes = processes_.size();
+    stats.end = end;
+    stats.duration = std::max(end - std::exchange(last_cut_, end), Duration());
+    const bool by_events = context_.means == Means::events ||
+                           (context_.means == Means::either && stats.event_samples > stats.stops.count());
+    stats.engine = by_events ? "perf" : "ptrace";
+    stats.kernel_time_unseen =
+        stats.event_samples > 0 && !context_.events.sees_kernel() && context_.options.mode == Mode::cpu;
+    return stats;
+  }
+
+  void add_unseen_children() {
+    Duration collected{};
+    for (const SampledProcess& process : processes_) collected += process.collected_cpu();
+    processes_.front().add_unseen("[exited processes]", "[exited threads]", family_.take_unseen(collected));
+  }
+
+  void cut(Time now) {
+    requests_.cut = false;
+    if (const auto& every = context_.options.every; every && now >= next_cut_)
+      next_cut_ += ((now - next_cut_) / *every + 1) * *every;
+    // The last interval is saved as the recording ends.
+    if (end_ - now < longest_sleep) return;
+    add_unseen_children();
+    for (SampledProcess& process : processes_) process.cut();
+    context_.stats.ending = Ending::cut;
+    context_.sink.cut(take_stats(now));
   }
 
   // While events do all the sampling, it is enough to empty their rings every few ticks.
   bool is_coasting() const {
     return context_.options.mode == Mode::cpu && context_.means != Means::stops && context_.event_room > 0 &&
-           context_.small_rings == 0 && !children_ && context_.tick.time - context_.last_stop_wanted > 250ms;
+           context_.small_rings == 0 && !children_ && context_.tick.time > context_.every_tick_until;
   }
 
   Time next_look() const {
@@ -76,8 +113,8 @@ class TickLoop {
     const Time now = Clock::now();
     const bool exited = !processes_.front().has_threads() ||
                         (now - context_.tick.time > longest_sleep && !target_->find_live_thread());
-    context_.stats.ending = exited ? Ending::target_exited : stop_ ? Ending::asked : Ending::duration;
-    return exited || stop_ || now >= end_;
+    context_.stats.ending = exited ? Ending::target_exited : requests_.stop ? Ending::asked : Ending::duration;
+    return exited || requests_.stop || now >= end_;
   }
 
   void tick(Time now) {
@@ -87,10 +124,11 @@ class TickLoop {
       return;
     }
     const Time previous = context_.tick.time;
-    context_.tick = {now, previous, ++context_.stats.ticks, now - previous > 2 * context_.options.period + 250ms};
+    ++context_.stats.ticks;
+    context_.tick = {now, previous, context_.tick.number + 1, now - previous > 2 * context_.options.period + 250ms};
     if (children_) {
-      for (auto& child : children_->find_new(now, context_.breathe))
-        add_process(std::move(child), context_.tick.number > 1);
+      for (const auto& child : children_->find_new(now, context_.breathe))
+        add_process(child, context_.tick.number > 1);
     }
     for (auto process = processes_.begin(); process != processes_.end();) {
       context_.breathe();
@@ -102,6 +140,8 @@ class TickLoop {
 
   std::list<SampledProcess>::iterator drop_child(std::list<SampledProcess>::iterator child) {
     child->close(context_.tick.previous);
+    child->finish();
+    family_.note_departed(child->explained_cpu());
     if (children_) children_->forget(child->process().id());
     return processes_.erase(child);
   }
@@ -145,12 +185,15 @@ class TickLoop {
 
   SamplingContext context_;
   std::shared_ptr<LinuxProcess> target_;
-  const std::atomic<bool>& stop_;
+  Requests requests_;
   Time start_;
+  Time last_cut_;
+  Time next_cut_;
   Time end_;
   Time finished_;
   TickClock ticks_;
   std::optional<ChildFinder> children_;
+  FamilyAccount family_;
   std::list<SampledProcess> processes_;  // the target first
 };
 
@@ -162,21 +205,17 @@ void TickEngine::prepare() {
 }
 
 SamplingStats TickEngine::run(const std::shared_ptr<Process>& target, const SamplingOptions& options,
-                              SampleSink& sink, const std::atomic<bool>& stop) {
-  const std::string_view by_default = means_ == Means::events ? "perf" : "ptrace";
-  if (!target) return {Ending::target_exited, by_default};
+                              SampleSink& sink, const Requests& requests) {
+  if (!target) return {Ending::target_exited, means_ == Means::events ? "perf" : "ptrace", Clock::now()};
   const auto process = std::static_pointer_cast<LinuxProcess>(target);
   const Time first_tick = Clock::now() + options.delay;
-  while (Clock::now() < first_tick && !stop && process->find_live_thread()) {
+  while (Clock::now() < first_tick && !requests.stop && process->find_live_thread()) {
     std::this_thread::sleep_until(std::min(first_tick, Clock::now() + longest_sleep));
   }
-  TickLoop loop(process, options, sink, means_, events_, stop);
+  TickLoop loop(process, options, sink, means_, events_, requests);
   while (run_on_tracer_thread(*process, [&] { loop.run(); })) {
   }
-  SamplingStats stats = loop.finish();
-  stats.engine = means_ == Means::either && stats.event_samples > stats.stops.count() ? "perf" : by_default;
-  stats.kernel_time_unseen = stats.event_samples > 0 && !events_.sees_kernel() && options.mode == Mode::cpu;
-  return stats;
+  return loop.finish();
 }
 
 }  // namespace sampler::attach

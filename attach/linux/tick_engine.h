@@ -15,7 +15,7 @@ class TickEngine final : public Engine {
   bool needs_ptrace() const override { return means_ != Means::events; }
   void prepare() override;
   SamplingStats run(const std::shared_ptr<Process>& target, const SamplingOptions& options, SampleSink& sink,
-                    const std::atomic<bool>& stop) override;
+                    const Requests& requests) override;
 
  private:
   std::string_view name_;

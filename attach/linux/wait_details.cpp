@@ -88,6 +88,18 @@ std::optional<ProcessId> file_lock_holder(const LinuxProcess& process, int fd) {
 
 }  // namespace
 
+Blockage read_blockage(const LinuxProcess& process, ThreadId thread, ThreadState state, const BlockedCall& call) {
+  static const bool may_read_kernel_stacks = !read_text("/proc/self/stack").empty();
+  const CallTraits& traits = call_traits(call.number);
+  Blockage blockage = {state, traits.name};
+  if (traits.has(CallTraits::takes_fd))
+    blockage.descriptor = read_descriptor(process, static_cast<int>(call.arguments[0]));
+  if (may_read_kernel_stacks)
+    blockage.kernel_frames =
+        parse_kernel_stack(read_text(process.task_folder(), std::to_string(thread) + "/stack"));
+  return blockage;
+}
+
 std::optional<Wait> describe_wait(const LinuxProcess& process, const BlockedCall& call) {
   if (call.number < 0) return std::nullopt;
   const CallTraits& traits = call_traits(call.number);

@@ -2,9 +2,11 @@
 
 #include "attach/error.h"
 #include "cli/commands/commands.h"
+#include "cli/debuginfod.h"
 #include "cli/dump/dump.h"
 #include "cli/exit_status.h"
 #include "cli/log.h"
+#include "cli/module_advice.h"
 #include "cli/signals.h"
 #include "output/files.h"
 #include "unwind/unwind.h"
@@ -30,6 +32,9 @@ void add_threads(const std::shared_ptr<attach::Process>& process, const attach::
   for (attach::InspectedThread& thread : inspection.threads) {
     DumpedThread dumped = {thread.label, thread.state, thread.wait};
     if (thread.snapshot) dumped.end = walk(inspection, *thread.snapshot, dumped.frames);
+    for (auto function = thread.kernel_frames.rbegin(); function != thread.kernel_frames.rend(); ++function) {
+      dumped.frames.insert(dumped.frames.begin(), dump.names.add_text(kernel_code, *function));
+    }
     if (thread.call_shortened) {
       log::warning(fmt::format("the stop cut a system call of thread {} short", thread.label.thread_id));
     }
@@ -57,9 +62,14 @@ int dump_command(const std::string& target, const DumpOptions& options) {
   if (dump.threads.empty())
     throw attach::Error(fmt::format("process {} has exited", process->id()), "start it again");
 
+  if (options.naming.debuginfod)
+    Debuginfod(dump.modules, options.naming.debuginfod_timeout).complete(dump.names.used_modules());
   dump.names.name_all();
   dump.deadlocks = find_deadlocks(dump.threads);
   output::write_file(std::string(output::standard_output), options.json ? dump_as_json(dump) : dump_as_text(dump));
+  if (!options.naming.no_symbols) {
+    for (const symbols::ModuleId id : dump.names.used_modules()) warn_of_problems(dump.modules[id]);
+  }
   return exit_status::done;
 }
 

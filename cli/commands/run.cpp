@@ -21,6 +21,7 @@ int run_command(const std::vector<std::string>& command, const RecordOptions& op
   Recorder recorder(options);
 
   catch_stop_signals(true);
+  catch_save_signal(true);
   attach::Command child(command);
   forward_stop_signals(child.id());
   catch_stop_signals();

@@ -9,10 +9,15 @@ namespace sampler::cli {
 std::vector<Deadlock> find_deadlocks(const std::vector<DumpedThread>& threads) {
   std::unordered_map<attach::ThreadId, const DumpedThread*> by_id;
   for (const DumpedThread& thread : threads) by_id[thread.label.thread_id] = &thread;
-  const auto awaited_by = [&](const DumpedThread& thread) {
-    const auto holder =
-        thread.wait && thread.wait->holder_thread ? by_id.find(*thread.wait->holder_thread) : by_id.end();
-    return holder != by_id.end() ? holder->second : nullptr;
+  // A file lock is held by a process. Only if that has a single thread is it known which one must act.
+  std::unordered_map<attach::ProcessId, const DumpedThread*> only_thread;
+  for (const DumpedThread& thread : threads) {
+    const auto [entry, is_first] = only_thread.try_emplace(thread.label.process_id, &thread);
+    if (!is_first) entry->second = nullptr;
+  }
+  const auto awaited_by = [&](const DumpedThread& thread) -> const DumpedThread* {
+    if (thread.wait && thread.wait->holder_thread) return by_id[*thread.wait->holder_thread];
+    return thread.wait && thread.wait->holder_process ? only_thread[*thread.wait->holder_process] : nullptr;
   };
 
   std::vector<Deadlock> deadlocks;

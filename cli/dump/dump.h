@@ -27,6 +27,10 @@ struct Dump {
   Dump(attach::ProcessId id, const NamingOptions& naming)
       : process_id(id), modules(naming.debug_folders), names(modules, naming.no_symbols) {}
 
+  std::string_view path_of(const unwind::Frame& frame) const {
+    return frame.code == kernel_code ? std::string_view("[kernel]") : modules[frame.code].path();
+  }
+
   attach::ProcessId process_id;
   symbols::ModuleSet modules;
   FrameNames names;

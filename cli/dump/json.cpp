@@ -34,8 +34,8 @@ Json frames_json(const unwind::Frames& frames, const Dump& dump) {
                      {"file", source.file},
                      {"line", source.line},
                      {"inlined", &source != &naming.frames.back()},
-                     {"module", printable(dump.modules[frame.code].path())},
-                     {"offset", address(frame.offset)}});
+                     {"module", printable(dump.path_of(frame))},
+                     {"offset", address(frame.code == kernel_code ? 0 : frame.offset)}});
     }
   }
   return all;

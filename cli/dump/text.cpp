@@ -41,7 +41,9 @@ std::string stack_of(const DumpedThread& thread, const Dump& dump) {
       if (!source.file.empty() && source.line != 0) {
         text += fmt::format(" ({}:{})", source.file, source.line);
       } else if (naming.is_named) {
-        text += fmt::format(" ({})", printable(dump.modules[frame.code].file_name()));
+        const std::string_view path = dump.path_of(frame);
+        text += frame.code == kernel_code ? " [kernel]"
+                                          : fmt::format(" ({})", printable(path.substr(path.rfind('/') + 1)));
       }
       text += '\n';
     }

@@ -11,6 +11,7 @@ namespace sampler::cli {
 namespace {
 
 std::atomic<bool> stop = false;
+std::atomic<bool> save = false;
 std::atomic<pid_t> forward_to = 0;
 std::atomic<int> not_forwarded = 0;
 
@@ -22,6 +23,8 @@ void on_stop_signal(int number, siginfo_t* info, void* /*context*/) {
   if (info->si_code != SI_KERNEL && command != 0 && info->si_pid != command) ::kill(command, number);
   errno = saved_errno;
 }
+
+void on_save_signal(int /*number*/, siginfo_t* /*info*/, void* /*context*/) { save = true; }
 
 // A handler, unlike SIG_IGN, is not passed on to a command.
 void do_nothing(int /*number*/, siginfo_t* /*info*/, void* /*context*/) {}
@@ -45,6 +48,10 @@ void catch_stop_signals(bool keep_ignored) {
 }
 
 std::atomic<bool>& stop_requested() { return stop; }
+
+void catch_save_signal(bool keep_ignored) { handle(SIGUSR1, on_save_signal, keep_ignored); }
+
+std::atomic<bool>& save_requested() { return save; }
 
 void forward_stop_signals(attach::ProcessId command) {
   forward_to = command;

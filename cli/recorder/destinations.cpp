@@ -22,11 +22,15 @@ std::string list_formats() {
   return fmt::format("{}", fmt::join(entries, ", "));
 }
 
+bool is_stream(const std::string& path) {
+  std::error_code ignored;
+  return path == output::standard_output || fs::is_other(path, ignored) || path == "/dev/stdout";
+}
+
 const output::Format* format_for(const std::string& path) {
   std::error_code ignored;
-  const bool is_stream = path == output::standard_output || fs::is_other(path, ignored) || path == "/dev/stdout";
   const output::Format* format = output::format_of_path(path);
-  if (format == nullptr && is_stream) format = output::format_named("folded");
+  if (format == nullptr && is_stream(path)) format = output::format_named("folded");
   if (format != nullptr) return format;
   // A folder is wrong whatever the format, and is reported as that.
   if (fs::is_directory(path, ignored)) output::check_writable(path);
@@ -34,19 +38,49 @@ const output::Format* format_for(const std::string& path) {
                    "change the extension or pass --format: " + list_formats());
 }
 
+std::vector<const output::Format*> usual_formats() {
+  return {output::format_named("pprof"), output::format_named("folded")};
+}
+
+std::vector<std::string> save_under_default_names(const output::Profile& profile, attach::ProcessId id,
+                                                  const std::string& folder,
+                                                  const std::vector<const output::Format*>& formats,
+                                                  const output::TextOptions& text) {
+  std::vector<std::string> files;
+  int number = 1;
+  const auto name_for = [&](const output::Format* format) {
+    return fmt::format("{}sampler-{}{}{}", folder, id, number > 1 ? fmt::format("-{}", number) : "",
+                       format->extensions.front());
+  };
+  const auto is_taken = [&](const output::Format* format) {
+    std::error_code ignored;
+    return fs::exists(fs::symlink_status(name_for(format), ignored));
+  };
+  while (std::ranges::any_of(formats, is_taken)) ++number;
+  for (const output::Format* format : formats) {
+    const std::string contents = format->write(profile, text);
+    // Another recording of the same process may end at the same moment.
+    while (!output::write_new_file(name_for(format), contents)) ++number;
+    files.push_back(name_for(format));
+  }
+  return files;
+}
+
 }  // namespace
 
+const output::Format* format_from_flag(const std::string& name) {
+  if (const output::Format* format = output::format_named(name)) return format;
+  throw UsageError(fmt::format("there is no format '{}'", name), "choose one of: " + list_formats());
+}
+
 Destinations::Destinations(OutputOptions options) : options_(std::move(options)) {
-  const output::Format* forced = output::format_named(options_.format);
-  if (forced == nullptr && !options_.format.empty()) {
-    throw UsageError(fmt::format("there is no format '{}'", options_.format), "choose one of: " + list_formats());
-  }
-  default_formats_ = {output::format_named("pprof"), output::format_named("folded")};
+  const output::Format* forced = options_.format.empty() ? nullptr : format_from_flag(options_.format);
+  default_formats_ = usual_formats();
   if (forced != nullptr && options_.paths.empty()) default_formats_ = {forced};
   for (const std::string& path : options_.paths)
     named_.push_back({path, forced != nullptr ? forced : format_for(path)});
   // A reader that is slow must not keep the files from being written.
-  std::ranges::stable_partition(named_, [](const Destination& to) { return to.path != output::standard_output; });
+  std::stable_partition(named_.begin(), named_.end(), [](const Destination& to) { return !is_stream(to.path); });
 
   std::vector<std::string> paths = options_.paths;
   if (!options_.stats_path.empty()) paths.push_back(options_.stats_path);
@@ -64,42 +98,30 @@ Destinations::Destinations(OutputOptions options) : options_(std::move(options))
   }
 }
 
-std::vector<std::string> Destinations::save_under_default_names(const output::Profile& profile,
-                                                                attach::ProcessId id,
-                                                                const std::string& folder) const {
+std::vector<std::string> Destinations::save_to_files(const output::Profile& profile, attach::ProcessId id) const {
   std::vector<std::string> files;
-  int number = 1;
-  const auto name_for = [&](const output::Format* format) {
-    return fmt::format("{}sampler-{}{}{}", folder, id, number > 1 ? fmt::format("-{}", number) : "",
-                       format->extensions.front());
-  };
-  const auto is_taken = [&](const output::Format* format) {
-    std::error_code ignored;
-    return fs::exists(fs::symlink_status(name_for(format), ignored));
-  };
-  while (std::ranges::any_of(default_formats_, is_taken)) ++number;
-  for (const output::Format* format : default_formats_) {
-    const std::string contents = format->write(profile, options_.text);
-    // Another recording of the same process may end at the same moment.
-    while (!output::write_new_file(name_for(format), contents)) ++number;
-    files.push_back(name_for(format));
+  for (const Destination& to : named_) {
+    if (is_stream(to.path)) continue;
+    output::write_file(to.path, to.format->write(profile, options_.text));
+    files.push_back(to.path);
   }
-  return files;
+  return files.empty() ? save_under_default_names(profile, id, "", default_formats_, options_.text) : files;
 }
 
-std::string Destinations::rescue(const output::Profile& profile, attach::ProcessId id) const {
+output::Error Destinations::rescue(const output::Profile& profile, attach::ProcessId id,
+                                   const output::TextOptions& text, const output::Error& failure) {
   std::error_code ignored;
-  const std::string temporary = (fs::temp_directory_path(ignored) / "").string();
-  for (const std::string& folder :
-       {named_.empty() ? temporary : std::string(), temporary, std::string("/var/tmp/")}) {
+  for (const fs::path& folder :
+       {fs::current_path(ignored), fs::temp_directory_path(ignored), fs::path("/var/tmp"), fs::path("/dev/shm")}) {
     try {
-      return fmt::format("the profile was saved as {} instead",
-                         fmt::join(save_under_default_names(profile, id, folder), " and "));
+      const std::vector<std::string> files =
+          save_under_default_names(profile, id, folder / "", usual_formats(), text);
+      return {failure.what(), fmt::format("the profile was saved as {} instead", fmt::join(files, " and "))};
     } catch (const output::Error&) {
       continue;
     }
   }
-  return {};
+  return failure;
 }
 
 Destinations::Saved Destinations::save(const output::Profile& profile, attach::ProcessId id) const {
@@ -111,16 +133,14 @@ Destinations::Saved Destinations::save(const output::Profile& profile, attach::P
       if (!saved.failure) saved.failure = error;
     }
   };
-  if (named_.empty()) attempt([&] { saved.files = save_under_default_names(profile, id, ""); });
+  if (named_.empty()) attempt([&] { saved.files = save_to_files(profile, id); });
   for (const Destination& to : named_) {
     attempt([&] {
       output::write_file(to.path, to.format->write(profile, options_.text));
       if (to.path != output::standard_output) saved.files.push_back(to.path);
     });
   }
-  if (!saved.failure) return saved;
-  if (const std::string rescued = rescue(profile, id); !rescued.empty())
-    saved.failure = output::Error(saved.failure->what(), rescued);
+  if (saved.failure) saved.failure = rescue(profile, id, options_.text, *saved.failure);
   return saved;
 }
 

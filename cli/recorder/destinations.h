@@ -10,6 +10,9 @@
 
 namespace sampler::cli {
 
+// Throws UsageError if there is none of that name.
+const output::Format* format_from_flag(const std::string& name);
+
 // Where a recording goes.
 class Destinations {
  public:
@@ -24,15 +27,18 @@ class Destinations {
   // Writes all that can be written. If one cannot, the profile is kept under its default name somewhere else.
   Saved save(const output::Profile& profile, attach::ProcessId id) const;
 
+  // For a recording that goes on: streams are left for its end. Throws output::Error.
+  std::vector<std::string> save_to_files(const output::Profile& profile, attach::ProcessId id) const;
+
+  // Keeps a profile that could not be written, and returns the error with a remedy that says where.
+  static output::Error rescue(const output::Profile& profile, attach::ProcessId id, const output::TextOptions& text,
+                              const output::Error& failure);
+
  private:
   struct Destination {
     std::string path;
     const output::Format* format = nullptr;
   };
-
-  std::vector<std::string> save_under_default_names(const output::Profile& profile, attach::ProcessId id,
-                                                    const std::string& folder) const;
-  std::string rescue(const output::Profile& profile, attach::ProcessId id) const;
 
   OutputOptions options_;
   std::vector<Destination> named_;

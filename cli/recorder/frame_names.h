@@ -1,6 +1,7 @@
 #pragma once
 
 #include <set>
+#include <string>
 #include <unordered_map>
 
 #include "symbols/module_set.h"
@@ -9,19 +10,31 @@
 
 namespace sampler::cli {
 
+// In place of a module, for frames that are known by their text alone.
+constexpr symbols::ModuleId kernel_code = UINT32_MAX;
+constexpr symbols::ModuleId marker_code = UINT32_MAX - 1;
+
 // Names each frame once, as printable text. The work can be spread over idle moments, so little is left at the end.
 class FrameNames {
  public:
   FrameNames(symbols::ModuleSet& modules, bool no_symbols) : modules_(modules), no_symbols_(no_symbols) {}
 
   void add(const unwind::Frame& frame);
+  // `code` is `kernel_code` or `marker_code`.
+  unwind::Frame add_text(symbols::ModuleId code, const std::string& text);
 
   // False if none was left to name.
-  bool name_one();
+  bool name_some();
   void name_all();
 
   // The frame must have been added and named.
   const symbols::Naming& of(const unwind::Frame& frame) const { return names_.at(frame); }
+
+  std::set<symbols::ModuleId> used_modules() const;
+  // Has their frames named again.
+  void forget_modules(const std::set<symbols::ModuleId>& modules);
+  // Forgets the frames that are not `kept`: all texts, and the rest if they have become many.
+  void trim(const std::set<unwind::Frame>& kept);
 
  private:
   symbols::ModuleSet& modules_;

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "cli/recorder/function_table.h"
 #include "output/text.h"
 
 namespace sampler::cli {
@@ -24,7 +25,7 @@ class Builder {
   output::Profile build() {
     add_mappings();
     for (const StackCounts::Tally& tally : counts_.tallies()) {
-      if (tally.samples > 0 || tally.time > attach::Duration()) add_stack(tally);
+      if (!tally.is_empty()) add_stack(tally);
     }
     return std::move(profile_);
   }
@@ -35,7 +36,12 @@ class Builder {
     std::set<symbols::ModuleId> used;
     for (const StackCounts::Node& node : counts_.nodes()) used.insert(node.frame.code);
     used.erase(symbols::anonymous_code);
+    used.erase(marker_code);
     for (const symbols::ModuleId id : used) {
+      if (id == kernel_code) {
+        mappings_[id].push_back(append(profile_.mappings, {"[kernel]", "", 0, INT64_MAX}));
+        continue;
+      }
       const symbols::Module& module = modules_[id];
       std::vector<symbols::Segment> segments = module.code_segments();
       if (segments.empty()) segments.push_back({{0, INT64_MAX}});
@@ -60,29 +66,20 @@ class Builder {
     profile_.stacks.push_back(std::move(stack));
   }
 
-  Index function_of(const output::Function& function) {
-    const auto [entry, is_new] = functions_.try_emplace(function);
-    if (is_new) entry->second = append(profile_.functions, function);
-    return entry->second;
-  }
-
   Index location_of(std::string_view marker) {
     const auto [entry, is_new] = markers_.try_emplace(marker);
     if (is_new)
-      entry->second = append(profile_.locations, {std::nullopt, 0, {{function_of({std::string(marker)})}}});
+      entry->second = append(profile_.locations, {std::nullopt, 0, {{functions_.index_of({std::string(marker)})}}});
     return entry->second;
   }
 
   Index location_of(const unwind::Frame& frame) {
     const auto [entry, is_new] = locations_.try_emplace(frame);
     if (!is_new) return entry->second;
-    output::Location location = {std::nullopt, frame.offset, {}};
+    output::Location location = {std::nullopt, frame.code < marker_code ? frame.offset : 0,
+                                 functions_.lines_of(names_.of(frame))};
     for (const Index index : mappings_[frame.code]) {
       if (!location.mapping || frame.offset >= profile_.mappings[index].start) location.mapping = index;
-    }
-    for (const symbols::SourceFrame& source : names_.of(frame).frames) {
-      location.lines.push_back({function_of({source.name, source.system_name, source.file, source.start_line}),
-                                source.line, source.discriminator});
     }
     return entry->second = append(profile_.locations, std::move(location));
   }
@@ -93,7 +90,7 @@ class Builder {
   output::Profile profile_;
   std::unordered_map<symbols::ModuleId, std::vector<Index>> mappings_;
   std::unordered_map<Index, Index> label_sets_;
-  std::map<output::Function, Index> functions_;
+  FunctionTable functions_{profile_.functions};
   std::map<std::string_view, Index> markers_;
   std::unordered_map<unwind::Frame, Index, unwind::FrameHash> locations_;
 };

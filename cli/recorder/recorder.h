@@ -1,11 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <memory>
+#include <optional>
 
 #include "attach/engine.h"
 #include "cli/options.h"
 #include "cli/recorder/destinations.h"
+#include "cli/recorder/recording.h"
+#include "cli/recorder/ring.h"
 
 namespace sampler::cli {
 
@@ -24,9 +28,21 @@ class Recorder {
   void record(attach::ProcessId id, const std::shared_ptr<attach::Process>& process, Progress progress);
 
  private:
+  void sample(const std::shared_ptr<attach::Process>& process, Recording& recording);
+  void save_so_far(Recording& recording);
+  Destinations::Saved save(const output::Profile& profile) const;
+  void conclude(Recording& recording);
+
   const RecordOptions& options_;
   std::unique_ptr<attach::Engine> engine_;
-  Destinations destinations_;
+  std::optional<Ring> ring_;
+  std::optional<Destinations> destinations_;  // without a ring
+
+  attach::ProcessId id_ = 0;
+  bool shows_progress_ = false;
+  output::Summary summary_;
+  SummaryDetails details_;
+  std::exception_ptr failure_;
 };
 
 }  // namespace sampler::cli

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <map>
 #include <unordered_map>
@@ -8,8 +7,8 @@
 
 #include "attach/sample.h"
 #include "cli/recorder/frame_names.h"
+#include "cli/recorder/wait_names.h"
 #include "output/profile.h"
-#include "symbols/address_space.h"
 #include "unwind/unwind.h"
 
 namespace sampler::cli {
@@ -18,6 +17,10 @@ namespace sampler::cli {
 class StackCounts {
  public:
   using NodeId = std::uint32_t;
+
+  // Past the first of these a new stack keeps only its leaf, and past the second a new thread has no labels.
+  static constexpr std::size_t most_frames = 2'000'000;
+  static constexpr std::size_t most_label_sets = 100'000;
 
   // The nodes with no parent, which say what kind of stack hangs from them.
   enum Root : NodeId { complete, incomplete, unsampled, not_stopped, root_count };
@@ -35,16 +38,24 @@ class StackCounts {
     std::uint64_t samples = 0;
     attach::Duration time{};
     unwind::WalkEnd end = unwind::WalkEnd::root;
+
+    bool is_empty() const { return samples == 0 && time <= attach::Duration(); }
   };
 
   StackCounts(symbols::ModuleSet& modules, FrameNames& names) : modules_(modules), names_(names) {}
 
   void add(const attach::Batch& batch);
 
-  const std::vector<Node>& nodes() const { return nodes_; }
-  const std::vector<Tally>& tallies() const { return tallies_; }
-  const std::vector<output::Labels>& label_sets() const { return label_sets_; }
-  std::uint64_t samples() const { return samples_; }
+  // Forgets all but the stacks in which living threads were last seen.
+  void start_afresh();
+
+  const std::vector<Node>& nodes() const { return tables_.nodes; }
+  const std::vector<Tally>& tallies() const { return tables_.tallies; }
+  const std::vector<output::Labels>& label_sets() const { return tables_.label_sets; }
+  std::uint64_t samples() const { return tables_.samples; }
+  bool is_full() const {
+    return nodes().size() + tallies().size() > most_frames || label_sets().size() > most_label_sets;
+  }
 
  private:
   struct NodeHash {
@@ -56,27 +67,40 @@ class StackCounts {
     std::shared_ptr<const attach::MemoryMap> code;
     symbols::AddressSpace space;
   };
-  using LabelKey = std::tuple<attach::ProcessId, attach::ThreadId, std::string, std::string, attach::ThreadState,
-                              std::string_view>;
+  struct Tables {
+    std::vector<Node> nodes = std::vector<Node>(root_count);
+    std::unordered_map<Node, NodeId, NodeHash> node_ids;
+    std::vector<Tally> tallies;
+    std::unordered_map<std::uint64_t, std::size_t> tally_ids;
+    std::vector<output::Labels> label_sets;
+    std::map<output::Labels, output::Index> label_ids;
+    std::uint64_t samples = 0;
+  };
+  // The labels of a running thread seldom change.
+  struct KnownThread {
+    std::weak_ptr<attach::ThreadLink> link;
+    std::shared_ptr<const attach::ThreadLabel> label;
+    output::Index labels_when_running = 0;
+  };
 
-  std::size_t tally_of(const attach::Sample& sample, const symbols::AddressSpace& space);
-  std::size_t tally_of(NodeId leaf, const attach::Sample& sample, unwind::WalkEnd end);
+  std::size_t tally_of(const attach::Sample& sample, const attach::Process& process,
+                       const symbols::AddressSpace& space);
+  std::size_t tally_of(NodeId leaf, output::Index labels, unwind::WalkEnd end);
   void learn_from(const attach::Sample& sample, const unwind::Walk& walk, std::size_t tally);
+  output::Index add_wait(const attach::Sample& sample, const attach::Process& process);
   NodeId node_of(NodeId root, const unwind::Frames& frames);
-  output::Index labels_of(const attach::Sample& sample);
+  output::Index labels_when_running(const attach::Sample& sample);
+  output::Index index_of(const output::Labels& labels);
 
   symbols::ModuleSet& modules_;
   FrameNames& names_;
+  WaitNames waits_;
   unwind::RuleCache rules_;
   unwind::Frames frames_;
   std::unordered_map<const attach::Process*, KnownProcess> processes_;
-  std::vector<Node> nodes_ = std::vector<Node>(root_count);
-  std::unordered_map<Node, NodeId, NodeHash> node_ids_;
-  std::vector<Tally> tallies_;
-  std::unordered_map<std::uint64_t, std::size_t> tally_ids_;
-  std::vector<output::Labels> label_sets_;
-  std::map<LabelKey, output::Index> label_ids_;
-  std::uint64_t samples_ = 0;
+  std::unordered_map<const attach::ThreadLink*, KnownThread> threads_;
+  std::size_t next_thread_sweep_ = 0;
+  Tables tables_;
 };
 
 }  // namespace sampler::cli

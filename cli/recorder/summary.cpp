@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "cli/log.h"
 #include "cli/terminal.h"
@@ -91,10 +92,11 @@ void print_gaps(const output::Summary& summary, const SummaryDetails& details) {
                             ? "the recording ended before a thread was caught"
                             : "no thread was caught running; --mode wall shows where they wait");
   } else if (statistics.unsampled_s > 4 * worth_telling * statistics.sampled_s) {
-    print_fact("No stack", fmt::format("{} of the time, {}", percent(statistics.unsampled_s, statistics.sampled_s),
-                                       details.kernel_time_unseen
+    print_fact("No stack", fmt::format("{} went unseen, {} of the time, {}", format_time(statistics.unsampled_s),
+                                       percent(statistics.unsampled_s, statistics.sampled_s),
+                                       details.sampling.kernel_time_unseen
                                            ? "mostly in the kernel, which only root's perf events may sample here"
-                                           : "mostly in threads or runs too short for a tick to catch"));
+                                           : "mostly in threads or processes too brief for a tick to catch"));
   }
   for (const output::UnnamedModule& module : summary.modules_without_symbols) {
     if (module.total < worth_telling && !log::shows(log::Level::detail)) continue;
@@ -105,13 +107,22 @@ void print_gaps(const output::Summary& summary, const SummaryDetails& details) {
 }
 
 void print_warnings(const Statistics& statistics, const SummaryDetails& details) {
-  for (const attach::ThreadLabel& thread : details.shortened_threads) {
+  for (const attach::ThreadLabel& thread : details.sampling.shortened_threads) {
     log::warning(fmt::format("a stop cut a system call of thread {} \"{}\" short, so it was not stopped again",
                              thread.thread_id, thread.thread_name));
   }
   if (statistics.lost_records * 50 > statistics.event_samples) {
     log::warning(fmt::format("the kernel had no room for {}; a slower --rate would lose fewer",
                              format_count(statistics.lost_records, "record")));
+  }
+  if (details.sampling.threads_were_many) {
+    log::warning(fmt::format("there were more than {}, which is the limit; the rest were not sampled",
+                             format_count(attach::max_threads, "thread")));
+  }
+  if (details.stacks_were_many) {
+    log::warning(
+        "the limit on distinct stacks or threads was reached, and later ones were cut to their leaf or lost their "
+        "labels; use --every");
   }
   if (statistics.refused_stops * 100 > statistics.stops) {
     log::warning(fmt::format("{} refused: another tracer had the thread, or it gained privileges",
@@ -124,6 +135,26 @@ void print_warnings(const Statistics& statistics, const SummaryDetails& details)
 }
 
 }  // namespace
+
+void note_sampling(const attach::SamplingStats& sampling, Statistics& statistics) {
+  constexpr std::array endings = {"duration", "exit", "signal", "cut"};
+  statistics.engine = sampling.engine;
+  statistics.ended_by = endings.at(static_cast<std::size_t>(sampling.ending));
+  statistics.duration_s = seconds(sampling.duration);
+  statistics.ticks = sampling.ticks;
+  statistics.missed_ticks = sampling.missed_ticks;
+  statistics.processes = sampling.processes + sampling.new_processes;
+  statistics.stops = sampling.stops.count();
+  statistics.spared_stops = sampling.spared_stops;
+  statistics.refused_stops = sampling.refused_stops;
+  statistics.stop_us_p50 = static_cast<double>(sampling.stops.percentile(0.5).count()) / 1e3;
+  statistics.stop_us_p99 = static_cast<double>(sampling.stops.percentile(0.99).count()) / 1e3;
+  statistics.held_s = seconds(sampling.stops.total());
+  statistics.restarted_calls = sampling.restarted_calls;
+  statistics.shortened_calls = sampling.shortened_calls;
+  statistics.event_samples = sampling.event_samples;
+  statistics.lost_records = sampling.lost_records;
+}
 
 void print_summary(const output::Summary& summary, const SummaryDetails& details) {
   log::info("");

@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "attach/thread.h"
+#include "attach/sampling_stats.h"
 #include "output/statistics.h"
 #include "unwind/frame.h"
 
@@ -12,10 +12,12 @@ namespace sampler::cli {
 // What the printed summary tells beyond the JSON one.
 struct SummaryDetails {
   std::map<unwind::WalkEnd, std::uint64_t> incomplete;  // samples, by the reason
-  std::vector<attach::ThreadLabel> shortened_threads;
+  attach::SamplingStats sampling;
   bool threads_were_filtered = false;
-  bool kernel_time_unseen = false;
+  bool stacks_were_many = false;
 };
+
+void note_sampling(const attach::SamplingStats& sampling, output::Statistics& statistics);
 
 void print_summary(const output::Summary& summary, const SummaryDetails& details);
 

@@ -21,8 +21,8 @@ std::size_t bytes_of(const attach::Batch& batch) {
 
 }  // namespace
 
-Worker::Worker(StackCounts& counts, FrameNames& names, std::function<void()> report, std::atomic<bool>& stop)
-    : counts_(counts), names_(names), report_(std::move(report)) {
+Worker::Worker(Recording& recording, Callbacks callbacks, std::atomic<bool>& stop)
+    : recording_(recording), callbacks_(std::move(callbacks)) {
   std::promise<void> started;
   const std::future<void> signals_blocked = started.get_future();
   thread_ = std::thread([this, &stop, started = std::move(started)]() mutable {
@@ -40,9 +40,17 @@ Worker::Worker(StackCounts& counts, FrameNames& names, std::function<void()> rep
 
 void Worker::accept(attach::Batch batch) {
   queued_bytes_ += bytes_of(batch);
+  enqueue(std::move(batch));
+}
+
+void Worker::cut(attach::SamplingStats stats) {
+  enqueue(std::make_unique<attach::SamplingStats>(std::move(stats)));
+}
+
+void Worker::enqueue(Job job) {
   {
     const std::lock_guard lock(mutex_);
-    queue_.push_back(std::move(batch));
+    queue_.push_back(std::move(job));
   }
   changed_.notify_one();
 }
@@ -62,23 +70,28 @@ std::exception_ptr Worker::finish() {
 void Worker::work() {
   bool has_naming_to_do = false;
   for (attach::Time next_report = attach::Clock::now();;) {
-    std::optional<attach::Batch> batch;
+    std::optional<Job> job;
     {
       std::unique_lock lock(mutex_);
       if (!has_naming_to_do) changed_.wait_until(lock, next_report, [&] { return finishing_ || !queue_.empty(); });
       if (queue_.empty() && finishing_) return;
       if (!queue_.empty()) {
-        batch = std::move(queue_.front());
+        job = std::move(queue_.front());
         queue_.pop_front();
       }
     }
-    if (batch) {
-      counts_.add(*batch);
+    if (const attach::Batch* batch = job ? std::get_if<attach::Batch>(&*job) : nullptr) {
+      recording_.add(*batch);
       queued_bytes_ -= bytes_of(*batch);
+    } else if (job) {
+      recording_.add(*std::get<std::unique_ptr<attach::SamplingStats>>(*job));
+      callbacks_.save();
     }
-    has_naming_to_do = batch || names_.name_one();
+    // Names are sought in rounds, as each round costs an exchange with another process.
+    if (!job) has_naming_to_do = recording_.name_some();
     if (const attach::Time now = attach::Clock::now(); now >= next_report) {
-      report_();
+      has_naming_to_do = true;
+      callbacks_.report();
       next_report = now + report_interval;
     }
   }

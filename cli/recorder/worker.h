@@ -7,37 +7,47 @@
 #include <functional>
 #include <mutex>
 #include <thread>
+#include <variant>
 
 #include "attach/sample.h"
-#include "cli/recorder/stack_counts.h"
+#include "cli/recorder/recording.h"
 
 namespace sampler::cli {
 
-// The thread that unwinds, counts and names while the engine samples. It owns `counts` and `names`, and with them
-// libdwarf, until `finish` returns.
+// The thread that unwinds, counts and names while the engine samples. It owns the recording, and with it libdwarf,
+// until `finish` returns.
 class Worker final : public attach::SampleSink {
  public:
-  // `report` is called on that thread a few times a second. `stop` is set if the work fails.
-  Worker(StackCounts& counts, FrameNames& names, std::function<void()> report, std::atomic<bool>& stop);
+  // Both are called on that thread.
+  struct Callbacks {
+    std::function<void()> report;  // a few times a second
+    std::function<void()> save;    // after each cut
+  };
+
+  // `stop` is set if the work fails.
+  Worker(Recording& recording, Callbacks callbacks, std::atomic<bool>& stop);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker() override { finish(); }
 
   void accept(attach::Batch batch) override;
+  void cut(attach::SamplingStats stats) override;
   bool is_behind() const override;
 
   // Waits until all batches are counted. Returns the failure, if there was one.
   std::exception_ptr finish();
 
  private:
+  using Job = std::variant<attach::Batch, std::unique_ptr<attach::SamplingStats>>;
+
+  void enqueue(Job job);
   void work();
 
-  StackCounts& counts_;
-  FrameNames& names_;
-  std::function<void()> report_;
+  Recording& recording_;
+  Callbacks callbacks_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<attach::Batch> queue_;
+  std::deque<Job> queue_;
   std::atomic<std::size_t> queued_bytes_ = 0;
   bool finishing_ = false;
   std::exception_ptr failure_;

@@ -13,7 +13,8 @@ namespace {
 using std::chrono::nanoseconds;
 
 [[noreturn]] void refuse(const std::string& fault) {
-  throw Error("not a pprof profile, or a damaged one: " + fault, "copy or record it again");
+  throw Error("not a pprof profile, or a damaged one: " + fault,
+              "give a whole .pb.gz file; folded stacks have no addresses");
 }
 
 // One protobuf message, whose fields may come in any order.

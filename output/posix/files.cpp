@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
@@ -120,6 +121,27 @@ class Draft {
 };
 
 }  // namespace
+
+std::string read_file(const std::string& path) {
+  constexpr std::size_t largest = std::size_t{2} << 30;
+  const int fd = path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  struct stat status = {};
+  int error_number = fd < 0 || ::fstat(fd, &status) != 0                  ? errno
+                     : static_cast<std::size_t>(status.st_size) > largest ? EFBIG
+                                                                          : 0;
+  std::string contents;
+  for (std::array<char, 1U << 16> part; error_number == 0;) {
+    const ssize_t size = TEMP_FAILURE_RETRY(::read(fd, part.data(), part.size()));
+    if (size == 0) break;
+    error_number = size < 0                                                                        ? errno
+                   : contents.append(part.data(), static_cast<std::size_t>(size)).size() > largest ? EFBIG
+                                                                                                   : 0;
+  }
+  if (fd >= 0) ::close(fd);
+  if (error_number == 0) return contents;
+  throw Error(fmt::format("cannot read '{}': {}", path, std::generic_category().message(error_number)),
+              error_number == EFBIG ? "the limit is 2 GB" : "check the path and its permissions");
+}
 
 void check_writable(const std::string& path) {
   if (path == standard_output) {

@@ -1,7 +1,6 @@
 #include "symbols/dwarf/debug_info.h"
 
-#include <array>
-
+#include "symbols/dwarf/package.h"
 #include "symbols/dwarf/unit.h"
 
 namespace sampler::symbols {
@@ -9,46 +8,60 @@ namespace {
 
 constexpr std::size_t most_lines_kept = 1'500'000;
 
-// libdwarf loads some sections as soon as it sees them, such as the large location lists.
-std::vector<DwarfSection> only_needed(std::vector<DwarfSection> sections) {
-  static constexpr std::array<std::string_view, 9> needed = {
-      ".debug_info", ".debug_abbrev",   ".debug_str",    ".debug_line_str",   ".debug_line",
-      ".debug_addr", ".debug_rnglists", ".debug_ranges", ".debug_str_offsets"};
-  std::erase_if(sections, [](const DwarfSection& section) {
-    return section.size == 0 || std::ranges::find(needed, section.name) == needed.end();
-  });
-  return sections;
-}
-
 }  // namespace
 
-DebugInfo::DebugInfo(std::vector<DwarfSection> sections)
-    : session_(std::make_unique<DwarfSession>(only_needed(std::move(sections)))),
-      names_(std::make_unique<DieNames>(*session_)) {
-  if (session_->handle() == nullptr) return;
+DebugInfo::DebugInfo(DwarfFiles files)
+    : files_(std::move(files)), session_(std::make_unique<DwarfSession>(files_.main)) {
+  if (!files_.shared.empty()) session_->tie_to_shared(files_.shared);
   // Not from `.debug_aranges`: Clang writes none, so a program built by two compilers has half a table.
-  while (const Die root = Die::next_unit(*session_)) {
-    for (const AddressRange& range : root.ranges(root.low_pc().value_or(0)))
-      ranges_.push_back({range, root.offset()});
+  std::uint64_t split_id = 0;
+  while (const Die root = Die::next_unit(*session_, split_id)) {
+    if (root.tag() == DW_TAG_partial_unit) continue;
+    for (const AddressRange& range : UnitAddresses(root).ranges(root))
+      ranges_.push_back({range, root.offset(), split_id});
   }
   sort_by_start(ranges_);
 }
 
 DebugInfo::~DebugInfo() = default;
 
+SplitUnit DebugInfo::find_split_unit(std::string_view name, std::string_view folder, std::uint64_t split_id) {
+  std::string problem =
+      std::string(name) + " was not found, so inlined calls are missing; pass --debug-dir with its folder";
+  for (const SplitFile& file : files_.find_split(name, folder)) {
+    SplitUnit unit = {file.sections};
+    unit.session = std::make_unique<DwarfSession>(
+        is_package(file.sections) ? extract_split_unit(file.sections, split_id) : file.sections);
+    for (std::uint64_t id = 0; (unit.root = Die::next_unit(*unit.session, id));) {
+      if (id == split_id) return unit;
+    }
+    problem = file.path + " is from another build, and was not used";
+  }
+  problems_.push_back(std::move(problem));
+  return {};
+}
+
+Unit* DebugInfo::read_unit(const UnitRange& range) {
+  Die root = Die::at(*session_, range.root);
+  if (!root) return nullptr;
+  if (lines_kept_ > most_lines_kept) {
+    units_.clear();
+    lines_kept_ = 0;
+  }
+  const std::string_view split_name = root.text(root.version() >= 5 ? DW_AT_dwo_name : DW_AT_GNU_dwo_name);
+  SplitUnit split =
+      split_name.empty() ? SplitUnit() : find_split_unit(split_name, root.text(DW_AT_comp_dir), range.split_id);
+  const auto& unit = units_[range.root] = std::make_unique<Unit>(std::move(root), std::move(split));
+  lines_kept_ += unit->line_count();
+  return unit.get();
+}
+
 std::vector<SourceFrame> DebugInfo::frames_at(std::uint64_t address) {
   const UnitRange* range = find_holder(ranges_, address);
   if (range == nullptr) return {};
-  if (!units_.contains(range->root)) {
-    Die root = Die::at(*session_, range->root);
-    if (!root) return {};
-    if (lines_kept_ > most_lines_kept) {
-      units_.clear();
-      lines_kept_ = 0;
-    }
-    lines_kept_ += (units_[range->root] = std::make_unique<Unit>(*session_, std::move(root)))->line_count();
-  }
-  return units_[range->root]->frames_at(address, *names_);
+  const auto known = units_.find(range->root);
+  Unit* unit = known != units_.end() ? known->second.get() : read_unit(*range);
+  return unit != nullptr ? unit->frames_at(address) : std::vector<SourceFrame>();
 }
 
 }  // namespace sampler::symbols

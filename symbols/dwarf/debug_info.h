@@ -11,14 +11,27 @@
 
 namespace sampler::symbols {
 
-class DieNames;
 class DwarfSession;
 class Unit;
+struct SplitUnit;
+
+struct SplitFile {
+  std::string path;
+  DwarfSections sections;
+};
+
+struct DwarfFiles {
+  DwarfSections main;
+  DwarfSections shared;  // what `dwz` moved out; empty if there is none
+  // The `.dwo` and `.dwp` files that may hold a split unit, by its file's name and the folder where it was
+  // compiled.
+  std::function<std::vector<SplitFile>(std::string_view name, std::string_view folder)> find_split;
+};
 
 // Functions, inlined calls and lines from DWARF 2 to 5. A unit is read when an address first falls in it.
 class DebugInfo {
  public:
-  explicit DebugInfo(std::vector<DwarfSection> sections);
+  explicit DebugInfo(DwarfFiles files);
   DebugInfo(const DebugInfo&) = delete;
   DebugInfo& operator=(const DebugInfo&) = delete;
   ~DebugInfo();
@@ -26,16 +39,24 @@ class DebugInfo {
   // The innermost inlined call first. The last frame has no name if only lines cover the address.
   std::vector<SourceFrame> frames_at(std::uint64_t address);
 
+  // What was found wanting since the last call, for the user.
+  std::vector<std::string> take_problems() { return std::exchange(problems_, {}); }
+
  private:
   struct UnitRange : AddressRange {
     std::uint64_t root = 0;
+    std::uint64_t split_id = 0;
   };
 
+  Unit* read_unit(const UnitRange& range);
+  SplitUnit find_split_unit(std::string_view name, std::string_view folder, std::uint64_t split_id);
+
+  DwarfFiles files_;
   std::unique_ptr<DwarfSession> session_;
-  std::unique_ptr<DieNames> names_;
   std::vector<UnitRange> ranges_;
   std::unordered_map<std::uint64_t, std::unique_ptr<Unit>> units_;
   std::size_t lines_kept_ = 0;
+  std::vector<std::string> problems_;
 };
 
 }  // namespace sampler::symbols

@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include "symbols/address_range.h"
 #include "symbols/dwarf/session.h"
 
 namespace sampler::symbols {
@@ -17,27 +16,31 @@ class Die {
  public:
   Die() = default;
   static Die at(const DwarfSession& session, std::uint64_t offset);
-  // The root of the next unit; none after the last.
-  static Die next_unit(const DwarfSession& session);
+  // The root of the next unit; none after the last. `split_id` is what pairs a skeleton with its split unit.
+  static Die next_unit(const DwarfSession& session, std::uint64_t& split_id);
 
   explicit operator bool() const { return die_ != nullptr; }
+  const DwarfSession& session() const { return *session_; }
 
   Die first_child() const;
   Die next_sibling() const;
+  Die unit() const;
 
   std::uint64_t offset() const;
-  std::uint64_t unit_offset() const;  // of its unit's root
   unsigned tag() const;
   unsigned version() const;
 
+  struct Address {
+    std::uint64_t number = 0;
+    bool is_index = false;  // into `.debug_addr`
+  };
+
+  unsigned form(Dwarf_Half attribute) const { return find(attribute).form; }
+  std::optional<Address> address(Dwarf_Half attribute) const;
   std::optional<std::uint64_t> number(Dwarf_Half attribute) const;
   std::optional<std::uint64_t> section_offset(Dwarf_Half attribute) const;
   std::string_view text(Dwarf_Half attribute) const;  // lives as long as the session
   Die referred(Dwarf_Half attribute) const;
-
-  std::optional<std::uint64_t> low_pc() const;
-  // Its code, less what the linker dropped. `unit_base` is the `low_pc` of its unit.
-  std::vector<AddressRange> ranges(std::uint64_t unit_base) const;
 
   // Of a unit's root: the files that its line table lists.
   std::vector<std::string> source_files() const;
@@ -54,10 +57,10 @@ class Die {
 
   template <typename Function, typename... Arguments>
   static Die from_call(const DwarfSession& session, Function function, Arguments... arguments);
+  template <typename Number, typename Function, typename Handle>
+  std::optional<std::uint64_t> number_from(Function function, const Handle& handle) const;
 
   Attribute find(Dwarf_Half attribute) const;
-  void add_ranges_v4(std::uint64_t list, std::uint64_t base, std::vector<AddressRange>& ranges) const;
-  void add_ranges_v5(const Attribute& attribute, std::uint64_t list, std::vector<AddressRange>& ranges) const;
 
   const DwarfSession* session_ = nullptr;
   std::unique_ptr<Dwarf_Die_s, Free> die_;

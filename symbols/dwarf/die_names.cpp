@@ -1,5 +1,6 @@
 #include "symbols/dwarf/die_names.h"
 
+#include <algorithm>
 #include "symbols/demangle.h"
 
 namespace sampler::symbols {
@@ -33,6 +34,8 @@ bool is_in_language_with_scopes(const Die& unit) {
 
 }  // namespace
 
+DieNames::DieNames(const Die& root) : session_(root.session()), has_scopes_(is_in_language_with_scopes(root)) {}
+
 const SourceFrame& DieNames::function(std::uint64_t offset) {
   const auto [entry, is_new] = functions_.try_emplace(offset);
   if (is_new) entry->second = describe(Die::at(session_, offset));
@@ -55,8 +58,9 @@ SourceFrame DieNames::describe(Die die) {
   } else if (!function.name.empty()) {
     if (function.system_name.empty()) function.system_name = function.name;
     // GCC gives no linkage name to what other files cannot call.
-    const Die unit = Die::at(session_, declaration.unit_offset());
-    if (is_in_language_with_scopes(unit)) function.name.insert(0, scope_of(declaration, 0));
+    // A unit that link-time optimisation made has the language of only one of its sources.
+    if (has_scopes_ || is_in_language_with_scopes(declaration.unit()))
+      function.name.insert(0, scope_of(declaration, 0));
   }
   return function;
 }
@@ -65,11 +69,11 @@ SourceFrame DieNames::describe(Die die) {
 std::string DieNames::scope_of(const Die& die, int depth) {
   const std::uint64_t target = die.offset();
   std::string scope;
-  for (Die parent = Die::at(session_, die.unit_offset()); parent;) {
+  for (Die parent = die.unit(); parent;) {
     const std::vector<std::uint64_t>& children = children_of(parent);
     const auto above = std::ranges::upper_bound(children, target);
     if (above == children.begin() || *std::prev(above) == target) break;
-    parent = Die::at(session_, *std::prev(above));
+    parent = Die::at(die.session(), *std::prev(above));
     if (parent) scope = name_of_scope(parent, std::move(scope), depth);
   }
   return scope;
@@ -78,7 +82,7 @@ std::string DieNames::scope_of(const Die& die, int depth) {
 std::string DieNames::name_of_scope(const Die& scope, std::string outer, int depth) {
   const unsigned tag = scope.tag();
   if (tag == DW_TAG_lexical_block) return outer;
-  const Die declaration = declaration_of(Die::at(session_, scope.offset()));
+  const Die declaration = declaration_of(Die::at(scope.session(), scope.offset()));
   if (!declaration) return outer;
   if (declaration.offset() != scope.offset() && depth < most_links) outer = scope_of(declaration, depth + 1);
   const std::string_view name = declaration.text(DW_AT_name);
@@ -87,7 +91,7 @@ std::string DieNames::name_of_scope(const Die& scope, std::string outer, int dep
 }
 
 const std::vector<std::uint64_t>& DieNames::children_of(const Die& parent) {
-  const auto [entry, is_new] = children_.try_emplace(parent.offset());
+  const auto [entry, is_new] = children_.try_emplace({&parent.session(), parent.offset()});
   if (is_new) {
     for (Die child = parent.first_child(); child; child = child.next_sibling())
       entry->second.push_back(child.offset());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -13,7 +14,8 @@ namespace sampler::symbols {
 // Names functions from their entries, each once.
 class DieNames {
  public:
-  explicit DieNames(const DwarfSession& session) : session_(session) {}
+  // For the entries of the unit at `root`.
+  explicit DieNames(const Die& root);
 
   // The names and the start line of the function, or the inlined call, at `offset`.
   const SourceFrame& function(std::uint64_t offset);
@@ -25,8 +27,9 @@ class DieNames {
   const std::vector<std::uint64_t>& children_of(const Die& parent);
 
   const DwarfSession& session_;
+  bool has_scopes_;
   std::unordered_map<std::uint64_t, SourceFrame> functions_;
-  std::unordered_map<std::uint64_t, std::vector<std::uint64_t>> children_;
+  std::map<std::pair<const DwarfSession*, std::uint64_t>, std::vector<std::uint64_t>> children_;
 };
 
 }  // namespace sampler::symbols

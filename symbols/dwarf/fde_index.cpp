@@ -128,16 +128,7 @@ FdeIndex::Entry FdeIndex::entry(std::size_t index) const {
 }
 
 std::size_t FdeIndex::count_up_to(std::uint64_t address) const {
-  std::size_t low = 0;
-  for (std::size_t high = size(); low < high;) {
-    const std::size_t middle = low + (high - low) / 2;
-    if (entry(middle).start <= address) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  return low;
+  return count_while(size(), [&](std::uint64_t index) { return entry(index).start <= address; });
 }
 
 std::optional<Fde> FdeIndex::find(std::uint64_t address) const {

@@ -16,11 +16,12 @@ class LineTable::Machine {
     instruction_size_ = reader_.byte();
     reader_.take(table.version_ >= 4 ? 2 : 1);  // operations in an instruction; whether rows are statements
     line_base_ = static_cast<std::uint32_t>(reader_.extended<std::int8_t>());
-    line_range_ = reader_.byte();
+    const unsigned line_range = reader_.byte();
+    line_range_ = std::max(line_range, 1U);
     first_special_ = reader_.byte();
     operand_counts_ = reader_.take(first_special_ - 1);
     reader_.seek(program);
-    if (table.version_ < 2 || table.version_ > 5 || line_range_ == 0) reader_.fail();
+    if (table.version_ < 2 || table.version_ > 5 || line_range == 0) reader_.fail();
   }
 
   void run() {

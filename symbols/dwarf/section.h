@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "attach/file_bytes.h"
 
@@ -15,5 +17,14 @@ struct DwarfSection {
   std::uint64_t size = 0;
   std::function<attach::Bytes()> load;
 };
+
+using DwarfSections = std::vector<DwarfSection>;
+
+inline attach::Bytes contents_of(const DwarfSections& sections, std::string_view name) {
+  for (const DwarfSection& section : sections) {
+    if (section.name == name) return section.load();
+  }
+  return {};
+}
 
 }  // namespace sampler::symbols

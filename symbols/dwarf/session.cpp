@@ -1,18 +1,27 @@
 #include "symbols/dwarf/session.h"
 
 #include <algorithm>
+#include <array>
 
 namespace sampler::symbols {
 namespace {
 
-using Sections = std::vector<DwarfSection>;
+// libdwarf reads some sections as soon as it sees them, such as the large location lists. Those that are decoded
+// here are kept from it too.
+bool is_for_libdwarf(std::string_view name) {
+  constexpr std::array<std::string_view, 9> names = {".eh_frame",     ".debug_frame", ".debug_info",
+                                                     ".debug_abbrev", ".debug_str",   ".debug_line_str",
+                                                     ".debug_line",   ".debug_addr",  ".debug_str_offsets"};
+  if (name.ends_with(".dwo")) name.remove_suffix(4);
+  return std::ranges::find(names, name) != names.end();
+}
 
 const DwarfSection& section_at(void* sections, std::size_t index) {
-  return (*static_cast<Sections*>(sections))[index];
+  return (*static_cast<DwarfSections*>(sections))[index];
 }
 Dwarf_Small length_size(void* /*sections*/) { return 4; }
 Dwarf_Small pointer_size(void* /*sections*/) { return 8; }
-Dwarf_Unsigned section_count(void* sections) { return static_cast<Sections*>(sections)->size(); }
+Dwarf_Unsigned section_count(void* sections) { return static_cast<DwarfSections*>(sections)->size(); }
 
 template <typename Index>
 int load_section(void* sections, Index index, Dwarf_Small** data, int* error) {
@@ -72,34 +81,34 @@ constexpr Dwarf_Obj_Access_Methods methods = {describe_section, byte_order,    l
 }  // namespace
 
 struct DwarfSession::Access {
-  Sections sections;
+  DwarfSections sections = DwarfSections(1);  // as in an ELF file, the first is a blank
   Interface interface = {&sections, &methods};
 };
 
-DwarfSession::DwarfSession(std::vector<DwarfSection> sections) : access_(std::make_unique<Access>()) {
+DwarfSession::DwarfSession(DwarfSections sections)
+    : sections_(std::move(sections)), access_(std::make_unique<Access>()) {
   // Else libdwarf keeps a tree of all that it allocates, which doubles the time. Our wrappers free everything.
   dwarf_set_de_alloc_flag(0);
-  // As in an ELF file, the first section is a blank.
-  sections.insert(sections.begin(), DwarfSection());
-  access_->sections = std::move(sections);
+  for (const DwarfSection& section : sections_) {
+    if (section.size > 0 && is_for_libdwarf(section.name)) access_->sections.push_back(section);
+  }
   Dwarf_Debug opened = nullptr;
   if (call(dwarf_object_init_b, &access_->interface, nullptr, nullptr, unsigned{DW_GROUPNUMBER_ANY}, &opened))
     handle_ = opened;
 }
 
-attach::Bytes DwarfSession::contents(std::string_view section) const {
-  const auto found = std::ranges::find(access_->sections, section, &DwarfSection::name);
-  return found != access_->sections.end() ? found->load() : attach::Bytes();
+attach::Bytes DwarfSession::contents(std::string_view section) const { return contents_of(sections_, section); }
+
+void DwarfSession::tie_to_shared(DwarfSections sections) {
+  auto shared = std::make_unique<DwarfSession>(std::move(sections));
+  if (handle_ != nullptr && shared->handle() != nullptr && call(dwarf_set_tied_dbg, handle_, shared->handle()))
+    shared_ = std::move(shared);
 }
 
 #ifdef DW_LIBDWARF_VERSION_MAJOR
 
 DwarfSession::~DwarfSession() {
   if (handle_ != nullptr) dwarf_object_finish(handle_);
-}
-
-void DwarfSession::free_ranges(Dwarf_Ranges* ranges, Dwarf_Signed count) const {
-  dwarf_dealloc_ranges(handle_, ranges, count);
 }
 
 void DwarfSession::free_frame_lists(Dwarf_Cie* cies, Dwarf_Signed cie_count, Dwarf_Fde* fdes,
@@ -117,10 +126,6 @@ attach::Bytes expression_of(const Dwarf_Regtable_Entry3& entry) {
 
 DwarfSession::~DwarfSession() {
   if (handle_ != nullptr) call(dwarf_object_finish, handle_);
-}
-
-void DwarfSession::free_ranges(Dwarf_Ranges* ranges, Dwarf_Signed count) const {
-  dwarf_ranges_dealloc(handle_, ranges, count);
 }
 
 void DwarfSession::free_frame_lists(Dwarf_Cie* cies, Dwarf_Signed cie_count, Dwarf_Fde* fdes,

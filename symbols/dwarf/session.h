@@ -15,7 +15,7 @@ namespace sampler::symbols {
 // libdwarf's view of some sections in memory. Everything that it hands out must be freed before it is.
 class DwarfSession {
  public:
-  explicit DwarfSession(std::vector<DwarfSection> sections);
+  explicit DwarfSession(DwarfSections sections);
   DwarfSession(const DwarfSession&) = delete;
   DwarfSession& operator=(const DwarfSession&) = delete;
   ~DwarfSession();
@@ -24,6 +24,10 @@ class DwarfSession {
   Dwarf_Debug handle() const { return handle_; }
 
   attach::Bytes contents(std::string_view section) const;
+
+  // For the file to which `dwz` moved some of this one's strings and entries.
+  void tie_to_shared(DwarfSections sections);
+  const DwarfSession* shared() const { return shared_.get(); }
 
   // Calls a libdwarf function whose last parameter is the error, and says whether it gave a result.
   template <typename Function, typename... Arguments>
@@ -34,13 +38,14 @@ class DwarfSession {
     return result == DW_DLV_OK;
   }
 
-  void free_ranges(Dwarf_Ranges* ranges, Dwarf_Signed count) const;
   void free_frame_lists(Dwarf_Cie* cies, Dwarf_Signed cie_count, Dwarf_Fde* fdes, Dwarf_Signed fde_count) const;
 
  private:
   struct Access;
 
+  DwarfSections sections_;
   std::unique_ptr<Access> access_;
+  std::unique_ptr<DwarfSession> shared_;
   Dwarf_Debug handle_ = nullptr;
 };
 

@@ -11,12 +11,13 @@ std::uint32_t small_number(const Die& die, Dwarf_Half attribute) {
 
 }  // namespace
 
-Unit::Unit(const DwarfSession& session, Die root)
-    : session_(session),
-      root_(std::move(root)),
-      base_(root_.low_pc().value_or(0)),
-      lines_(session.contents(".debug_line"), root_.section_offset(DW_AT_stmt_list).value_or(UINT64_MAX)),
-      files_(root_.source_files()) {
+Unit::Unit(Die root, SplitUnit split)
+    : lines_(root.session().contents(".debug_line"), root.section_offset(DW_AT_stmt_list).value_or(UINT64_MAX)),
+      files_(root.source_files()),
+      addresses_(split.root ? UnitAddresses(root).for_split_unit(root, split.root) : UnitAddresses(root)),
+      split_(std::move(split)),
+      root_(std::move(split_.root ? split_.root : root)),
+      names_(root_) {
   index_functions(root_, false, 0);
   sort_by_start(functions_);
 }
@@ -26,7 +27,7 @@ void Unit::index_functions(const Die& parent, bool everywhere, int depth) {
   for (Die die = parent.first_child(); die; die = die.next_sibling()) {
     const unsigned tag = die.tag();
     if (tag == DW_TAG_subprogram) {
-      for (const AddressRange& range : die.ranges(base_)) functions_.push_back({range, die.offset()});
+      for (const AddressRange& range : addresses_.ranges(die)) functions_.push_back({range, die.offset()});
     }
     if (everywhere || tag == DW_TAG_namespace) index_functions(die, everywhere, depth + 1);
   }
@@ -47,7 +48,7 @@ void Unit::index_calls(const Die& parent, std::vector<Code>& calls, int depth) c
   for (Die die = parent.first_child(); die; die = die.next_sibling()) {
     const unsigned tag = die.tag();
     if (tag == DW_TAG_inlined_subroutine) {
-      for (const AddressRange& range : die.ranges(base_)) calls.push_back({range, die.offset()});
+      for (const AddressRange& range : addresses_.ranges(die)) calls.push_back({range, die.offset()});
     }
     if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) index_calls(die, calls, depth + 1);
   }
@@ -58,19 +59,19 @@ std::string Unit::file_name(std::uint64_t number) const {
   return index < files_.size() ? files_[index] : std::string();
 }
 
-std::vector<SourceFrame> Unit::frames_at(std::uint64_t address, DieNames& names) {
+std::vector<SourceFrame> Unit::frames_at(std::uint64_t address) {
   std::vector<SourceFrame> frames(1);
   if (const Code* function = find_function(address)) {
-    frames.back() = names.function(function->die);
+    frames.back() = names_.function(function->die);
     const auto [calls, is_new] = calls_.try_emplace(function->die);
-    if (is_new) index_calls(Die::at(session_, function->die), calls->second, 0);
+    if (is_new) index_calls(Die::at(root_.session(), function->die), calls->second, 0);
     for (const Code& call : calls->second) {
       if (!call.contains(address)) continue;
-      const Die site = Die::at(session_, call.die);
+      const Die site = Die::at(root_.session(), call.die);
       frames.back().file = file_name(site.number(DW_AT_call_file).value_or(UINT64_MAX));
       frames.back().line = small_number(site, DW_AT_call_line);
       frames.back().discriminator = small_number(site, DW_AT_GNU_discriminator);
-      frames.push_back(names.function(call.die));
+      frames.push_back(names_.function(call.die));
       if (frames.back().name.empty()) frames.back().name = "[inlined]";
     }
   }

@@ -7,15 +7,23 @@
 
 #include "symbols/dwarf/die_names.h"
 #include "symbols/dwarf/line_table.h"
+#include "symbols/dwarf/unit_addresses.h"
 
 namespace sampler::symbols {
+
+// The part of a unit that `-gsplit-dwarf` left in a file of its own.
+struct SplitUnit {
+  DwarfSections file;
+  std::unique_ptr<DwarfSession> session;  // null if there is none
+  Die root;
+};
 
 // The functions and lines of one compilation unit. A function's inlined calls are read when it is first hit.
 class Unit {
  public:
-  Unit(const DwarfSession& session, Die root);
+  Unit(Die root, SplitUnit split);
 
-  std::vector<SourceFrame> frames_at(std::uint64_t address, DieNames& names);
+  std::vector<SourceFrame> frames_at(std::uint64_t address);
 
   std::size_t line_count() const { return lines_.size(); }
 
@@ -30,11 +38,12 @@ class Unit {
   void index_calls(const Die& parent, std::vector<Code>& calls, int depth) const;
   std::string file_name(std::uint64_t number) const;
 
-  const DwarfSession& session_;
-  Die root_;
-  std::uint64_t base_;
   LineTable lines_;
   std::vector<std::string> files_;
+  UnitAddresses addresses_;
+  SplitUnit split_;
+  Die root_;  // of the entries: the split unit's, if there is one
+  DieNames names_;
   std::vector<Code> functions_;
   bool searched_everywhere_ = false;
   std::unordered_map<std::uint64_t, std::vector<Code>> calls_;  // of each function; outer calls come first

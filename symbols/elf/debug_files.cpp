@@ -5,76 +5,157 @@
 namespace sampler::symbols {
 namespace {
 
-constexpr std::string_view system_folder = "/usr/lib/debug";
+const std::string system_folder = "/usr/lib/debug";
 
-struct DebugLink {
-  std::string name;
-  std::uint32_t checksum = 0;
-};
+std::string folder_of(std::string_view path) { return std::string(path.substr(0, path.rfind('/') + 1)); }
+std::string name_of(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
 
-DebugLink debug_link_of(const ElfFile& file) {
-  ByteReader reader(file.contents(".gnu_debuglink"));
-  const std::string_view name = reader.text();
-  reader.take(-reader.offset() & 3);
-  const auto checksum = reader.read<std::uint32_t>();
-  // The target wrote this name, and must not lead us out of the folder with it.
-  if (!reader.ok() || name.find('/') != std::string_view::npos) return {};
-  return {std::string(name), checksum};
-}
+// The paths to try, in order. One that the target chose is looked up in its own root, and gives only its last part
+// to a path of ours.
+class Candidates {
+ public:
+  explicit Candidates(const DebugSearch& search) : search_(search) {}
 
-struct Place {
-  std::string path;
-  bool in_target = false;
-};
+  void add_in_target(const std::string& path) { paths_.emplace_back(path, true); }
 
-std::vector<Place> places_to_look(const std::string& path, const std::string& build_id, const std::string& link,
-                                  const std::vector<std::string>& folders) {
-  const std::string own_folder = path.substr(0, path.rfind('/') + 1);
-  const std::string own_name = path.substr(own_folder.size());
-  const std::string by_id =
-      build_id.size() > 2 ? "/.build-id/" + build_id.substr(0, 2) + "/" + build_id.substr(2) + ".debug" : "";
-  std::vector<Place> places;
-  for (const std::string& folder : folders) {
-    for (const std::string& rest :
-         {by_id, "/" + link, own_folder + link, "/" + own_name + ".debug", "/" + own_name}) {
-      places.push_back({folder + rest});
+  void add_in_debug_folders(const std::string& name) {
+    for (const std::string& folder : search_.places->folders) paths_.emplace_back(folder + "/" + name, false);
+  }
+
+  void add_by_build_id(const std::string& id) {
+    if (id.size() <= 2 || id.find_first_not_of("0123456789abcdef") != std::string::npos) return;
+    if (const auto known = search_.places->by_build_id.find(id); known != search_.places->by_build_id.end())
+      paths_.emplace_back(known->second, false);
+    const std::string name = ".build-id/" + id.substr(0, 2) + "/" + id.substr(2) + ".debug";
+    add_in_debug_folders(name);
+    add_in_debug_folders(id + "/debuginfo");
+    add_in_target(system_folder + "/" + name);
+    paths_.emplace_back(system_folder + "/" + name, false);
+  }
+
+  // Until `visit` returns true.
+  template <typename Visit>
+  void for_each(const Visit& visit) const {
+    for (const auto& [path, in_target] : paths_) {
+      std::shared_ptr<const ElfFile> file = ElfFile::open(
+          in_target && search_.process ? search_.process->open_own_file(path) : attach::open_file(path));
+      if (file && visit(std::move(file), path)) return;
     }
   }
-  const std::string system(system_folder);
-  places.insert(places.end(), {{system + by_id, true}, {system + by_id, false}});
-  if (link.empty()) return places;
-  for (const std::string& folder : {own_folder, own_folder + ".debug/", system + own_folder}) {
-    places.push_back({folder + link, true});
+
+  // Of those that match, the first that `is_best`, or else the first.
+  FoundFile choose(const std::function<bool(const ElfFile&)>& matches,
+                   const std::function<bool(const ElfFile&)>& is_best) const {
+    FoundFile found;
+    for_each([&](std::shared_ptr<const ElfFile> file, const std::string& path) {
+      if (!matches(*file)) {
+        if (std::ranges::count(found.refused, path) == 0) found.refused.push_back(path);
+        return false;
+      }
+      const bool best = is_best(*file);
+      if (best || !found.file ||
+          (found.file->section(".symtab") == nullptr && file->section(".symtab") != nullptr)) {
+        found.file = std::move(file);
+        found.path = path;
+      }
+      return best;
+    });
+    return found;
   }
-  return places;
-}
+
+ private:
+  const DebugSearch& search_;
+  std::vector<std::pair<std::string, bool>> paths_;
+};
+
+bool has_dwarf(const ElfFile& file) { return file.section(".debug_info") != nullptr; }
 
 }  // namespace
 
-DebugFile find_debug_file(const ElfFile& file, const std::string& path, const DebugSearch& search) {
-  const std::string build_id = file.build_id();
-  const DebugLink link = debug_link_of(file);
-  DebugFile found;
-  if (build_id.empty() && link.name.empty()) return found;
+FoundFile DebugSearch::find_debug_file(const ElfFile& module) const {
+  ByteReader link(module.contents(".gnu_debuglink"));
+  const std::string link_name = name_of(link.text());
+  link.take(-link.offset() & 3);
+  const auto checksum = link.read<std::uint32_t>();
+  const std::string build_id = module.build_id();
+  if (build_id.empty() && link_name.empty()) return {};
 
-  for (const Place& place : places_to_look(path, build_id, link.name, search.folders)) {
-    if (place.in_target && !search.process) continue;
-    auto candidate =
-        ElfFile::open(place.in_target ? search.process->open_own_file(place.path) : attach::open_file(place.path));
-    if (!candidate || (candidate->section(".symtab") == nullptr && candidate->section(".debug_info") == nullptr))
-      continue;
-    const Bytes bytes = candidate->bytes();
-    const bool matches = build_id.empty() ? libdeflate_crc32(0, bytes.data(), bytes.size()) == link.checksum
-                                          : candidate->build_id() == build_id;
-    if (!matches) {
-      if (std::ranges::find(found.refused, place.path) == found.refused.end()) found.refused.push_back(place.path);
-    } else if (candidate->section(".debug_info") != nullptr) {
-      return {std::move(candidate), {}};
-    } else if (!found.file) {
-      found.file = std::move(candidate);
-    }
+  Candidates candidates(*this);
+  candidates.add_by_build_id(build_id);
+  for (const std::string& name : {link_name, name_of(path) + ".debug", name_of(path)})
+    candidates.add_in_debug_folders(name);
+  for (const std::string& folder :
+       {folder_of(path), folder_of(path) + ".debug/", system_folder + folder_of(path)}) {
+    candidates.add_in_target(folder + (link_name.empty() ? name_of(path) + ".debug" : link_name));
   }
+  const auto matches = [&](const ElfFile& file) {
+    return build_id.empty() ? libdeflate_crc32(0, file.bytes().data(), file.bytes().size()) == checksum
+                            : file.build_id() == build_id;
+  };
+  FoundFile found = candidates.choose(matches, has_dwarf);
+  if (found.file && has_dwarf(*found.file)) found.refused.clear();
   return found;
+}
+
+FoundFile DebugSearch::find_by_build_id(const std::string& build_id) const {
+  Candidates candidates(*this);
+  candidates.add_in_debug_folders(name_of(path));
+  candidates.add_in_target(path);
+  candidates.add_by_build_id(build_id);
+  candidates.add_in_debug_folders(name_of(path) + ".debug");
+  return candidates.choose([&](const ElfFile& file) { return !build_id.empty() && file.build_id() == build_id; },
+                           [](const ElfFile& file) { return file.section(".text") != nullptr || has_dwarf(file); });
+}
+
+std::string shared_build_id(const ElfFile& debug_file) {
+  const Bytes link = debug_file.contents(".gnu_debugaltlink");
+  return spell_build_id(slice(link, text_at(link, 0).size() + 1));
+}
+
+FoundFile DebugSearch::find_shared_file(const ElfFile& debug_file, const std::string& debug_path) const {
+  const std::string build_id = shared_build_id(debug_file);
+  if (build_id.empty()) return {};
+  const std::string link(text_at(debug_file.contents(".gnu_debugaltlink"), 0));
+  Candidates candidates(*this);
+  candidates.add_by_build_id(build_id);
+  candidates.add_in_target(link.starts_with('/') ? link : folder_of(debug_path) + link);
+  candidates.add_in_target(folder_of(debug_path) + name_of(link));
+  candidates.add_in_debug_folders(name_of(link));
+  const std::size_t below = link.rfind(".dwz/");
+  if (below != std::string::npos && link.find("..", below) == std::string::npos) {
+    candidates.add_in_debug_folders(link.substr(below));
+    candidates.add_in_target(system_folder + "/" + link.substr(below));
+  }
+  return candidates.choose([&](const ElfFile& file) { return file.build_id() == build_id; },
+                           [](const ElfFile&) { return true; });
+}
+
+std::vector<SplitFile> DebugSearch::find_split_files(std::string_view name, std::string_view folder) const {
+  Candidates candidates(*this);
+  candidates.add_in_debug_folders(name_of(path) + ".dwp");
+  candidates.add_in_debug_folders(name_of(name));
+  candidates.add_in_target(path + ".dwp");
+  candidates.add_in_target(name.starts_with('/') ? std::string(name)
+                                                 : std::string(folder).append("/").append(name));
+  candidates.add_in_target(folder_of(path) + name_of(name));
+  std::vector<SplitFile> files;
+  candidates.for_each([&](const std::shared_ptr<const ElfFile>& file, const std::string& place) {
+    files.push_back({place, dwarf_sections(file)});
+    return false;
+  });
+  return files;
+}
+
+DwarfSections dwarf_sections(const std::shared_ptr<const ElfFile>& file) {
+  DwarfSections sections;
+  for (const ElfSection& section : file->sections()) {
+    // A group holds a type that other objects may have too.
+    if (!section.name().starts_with(".debug_") || section.size() == 0 ||
+        (section.header().sh_flags & SHF_GROUP) != 0)
+      continue;
+    sections.push_back({section.name(), 0, section.size(), [file, &section] { return section.contents(); }});
+  }
+  return sections;
 }
 
 }  // namespace sampler::symbols

@@ -1,25 +1,49 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "attach/process.h"
+#include "symbols/dwarf/debug_info.h"
 #include "symbols/elf/elf_file.h"
 
 namespace sampler::symbols {
 
-struct DebugSearch {
-  std::shared_ptr<const attach::Process> process;  // whose root is searched; may be null
-  std::vector<std::string> folders;                // the user's, on this side of any container
+// Where to look beside the system's folders. These paths are ours, not the target's.
+struct DebugPlaces {
+  std::vector<std::string> folders;
+  std::map<std::string, std::string> by_build_id;
 };
 
-struct DebugFile {
-  std::unique_ptr<ElfFile> file;     // null if none was found
+struct FoundFile {
+  std::shared_ptr<const ElfFile> file;  // null if none was found
+  std::string path;
   std::vector<std::string> refused;  // in the right place, but from another build
 };
 
-// Looks by build id and by debug link for the file that holds what was stripped from `file`, which is at `path`.
-DebugFile find_debug_file(const ElfFile& file, const std::string& path, const DebugSearch& search);
+// Finds the files that belong to one module.
+struct DebugSearch {
+  std::string path;                                // of the module
+  std::shared_ptr<const attach::Process> process;  // in whose root that path is; null if in ours
+  std::shared_ptr<const DebugPlaces> places = std::make_shared<DebugPlaces>();
+
+  // What was stripped from `module`, by build id or by debug link.
+  FoundFile find_debug_file(const ElfFile& module) const;
+
+  // With no module at hand: the module itself, or else its debug file.
+  FoundFile find_by_build_id(const std::string& build_id) const;
+
+  // What `dwz` moved out of `debug_file`, which is at `debug_path`.
+  FoundFile find_shared_file(const ElfFile& debug_file, const std::string& debug_path) const;
+
+  std::vector<SplitFile> find_split_files(std::string_view name, std::string_view folder) const;
+};
+
+// Empty unless `dwz` has moved something out of `debug_file`.
+std::string shared_build_id(const ElfFile& debug_file);
+
+DwarfSections dwarf_sections(const std::shared_ptr<const ElfFile>& file);
 
 }  // namespace sampler::symbols

@@ -1,6 +1,7 @@
 #include "symbols/elf/decompress.h"
 
 #include <libdeflate.h>
+#include <lzma.h>
 #include <zstd.h>
 
 #include <cstdlib>
@@ -8,10 +9,6 @@
 
 namespace sampler::symbols {
 namespace {
-
-// Real debug sections shrink to a tenth at best; a claim far beyond that is an attempt to use up our memory.
-constexpr std::uint64_t greatest_ratio = 200;
-constexpr std::uint64_t always_allowed = 16U << 20;
 
 bool inflate(attach::Bytes packed, void* into, std::size_t size) {
   const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> decompressor(
@@ -22,8 +19,24 @@ bool inflate(attach::Bytes packed, void* into, std::size_t size) {
 
 }  // namespace
 
+attach::FileBytes decompress_xz(attach::Bytes packed) {
+  for (std::size_t room = 8 * packed.size(); room > 0 && may_unpack(packed.size(), room); room *= 2) {
+    std::vector<std::uint8_t> unpacked(room);
+    std::uint64_t most_memory = 256U << 20;
+    std::size_t read = 0;
+    std::size_t written = 0;
+    const lzma_ret result = lzma_stream_buffer_decode(&most_memory, 0, nullptr, packed.data(), &read, packed.size(),
+                                                      unpacked.data(), &written, room);
+    if (result == LZMA_BUF_ERROR) continue;
+    if (result != LZMA_OK) break;
+    unpacked.resize(written);
+    return attach::FileBytes::from_copy(std::move(unpacked));
+  }
+  return {};
+}
+
 attach::FileBytes decompress(Compression method, attach::Bytes packed, std::uint64_t size) {
-  if (size == 0 || size > always_allowed + packed.size() * greatest_ratio) return {};
+  if (size == 0 || !may_unpack(packed.size(), size)) return {};
   const std::shared_ptr<void> memory(std::malloc(size), std::free);
   if (!memory) return {};
   const bool whole =

@@ -2,11 +2,15 @@
 
 #include <fmt/core.h>
 
+#include "symbols/elf/dynamic_sections.h"
+
 namespace sampler::symbols {
 namespace {
 
 constexpr std::uint32_t compressed_with_zstd = 2;  // newer than some supported <elf.h>
-constexpr std::uint64_t most_sections = 1U << 16;
+constexpr std::uint32_t go_build_id_note = 4;
+constexpr std::uint64_t most_sections = 4096;
+constexpr std::uint64_t most_segments = 256;
 
 std::string build_id_in(Bytes notes, std::uint64_t alignment) {
   const std::uint64_t mask = alignment == 8 ? 7 : 3;
@@ -16,15 +20,21 @@ std::string build_id_in(Bytes notes, std::uint64_t alignment) {
     reader.take(-reader.offset() & mask);
     const Bytes value = reader.take(note.n_descsz);
     reader.take(-reader.offset() & mask);
-    if (note.n_type != NT_GNU_BUILD_ID || owner != "GNU" || value.size() > 64) continue;
-    std::string text;
-    for (const std::uint8_t byte : value) text += fmt::format("{:02x}", byte);
-    return text;
+    if (note.n_type == NT_GNU_BUILD_ID && owner == "GNU") return spell_build_id(value);
+    // Its last part is a hash of the file.
+    if (note.n_type == go_build_id_note && owner == "Go")
+      return spell_build_id(value.last(std::min<std::size_t>(value.size(), 20)));
   }
   return {};
 }
 
 }  // namespace
+
+std::string spell_build_id(Bytes id) {
+  std::string text;
+  for (const std::uint8_t byte : id.size() <= 64 ? id : Bytes()) text += fmt::format("{:02x}", byte);
+  return text;
+}
 
 ElfSection::ElfSection(std::string_view name, const Elf64_Shdr& header, Bytes file)
     : name_(name.substr(0, 256)),
@@ -64,11 +74,19 @@ std::unique_ptr<ElfFile> ElfFile::open(attach::FileBytes file) {
   elf->header_ = header;
   elf->read_segments();
   elf->read_sections();
+  if (std::ranges::none_of(elf->sections_, &ElfSection::is_code) && elf->section(".debug_info") == nullptr &&
+      header.e_phnum > 0) {
+    elf->sections_ = sections_from_segments(*elf);
+  }
+  for (const ElfSection& section : elf->sections_) {
+    if (section.is_code()) elf->code_sections_.push_back(&section);
+  }
   return elf;
 }
 
 void ElfFile::read_segments() {
-  ByteReader reader(slice(bytes(), header_.e_phoff, header_.e_phnum * sizeof(Elf64_Phdr)));
+  ByteReader reader(slice(bytes(), header_.e_phoff,
+                          std::min<std::uint64_t>(header_.e_phnum, most_segments) * sizeof(Elf64_Phdr)));
   while (!reader.at_end()) segments_.push_back(reader.read<Elf64_Phdr>());
 }
 
@@ -105,6 +123,12 @@ Bytes ElfFile::linked_contents(const ElfSection& section) const {
   return index < sections_.size() ? sections_[index].contents() : Bytes();
 }
 
+const ElfSection* ElfFile::code_section(std::uint64_t address) const {
+  const auto found = std::ranges::find_if(
+      code_sections_, [&](const ElfSection* section) { return section->addresses().contains(address); });
+  return found != code_sections_.end() ? *found : nullptr;
+}
+
 Bytes ElfFile::loaded_at(std::uint64_t address) const {
   for (const Elf64_Phdr& segment : segments_) {
     if (segment.p_type != PT_LOAD || address - segment.p_vaddr >= segment.p_filesz) continue;
@@ -119,7 +143,7 @@ std::string ElfFile::build_id() const {
     if (!id.empty() || segment.p_type != PT_NOTE) continue;
     id = build_id_in(slice(bytes(), segment.p_offset, segment.p_filesz), segment.p_align);
   }
-  return id;
+  return id.empty() ? build_id_in(contents(".note.go.buildid"), 4) : id;
 }
 
 }  // namespace sampler::symbols

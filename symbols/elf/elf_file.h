@@ -26,6 +26,7 @@ class ElfSection {
   // Both as after unpacking, which is done on first use. A damaged section has no contents.
   std::uint64_t size() const { return size_; }
   Bytes contents() const;
+  bool is_too_large() const { return compression_ != Compression::none && !may_unpack(stored_.size(), size_); }
 
  private:
   std::string name_;
@@ -35,6 +36,9 @@ class ElfSection {
   Compression compression_ = Compression::none;
   mutable std::optional<attach::FileBytes> unpacked_;
 };
+
+// In hexadecimal; empty if it is too long to be one.
+std::string spell_build_id(Bytes id);
 
 // A bounds-checked view of a 64-bit little-endian ELF file. Whatever is damaged reads as absent.
 class ElfFile {
@@ -51,11 +55,12 @@ class ElfFile {
   const ElfSection* section(std::string_view name) const;
   Bytes contents(std::string_view name) const;
   Bytes linked_contents(const ElfSection& section) const;
+  const ElfSection* code_section(std::uint64_t address) const;
 
   // What is loaded from `address` to the end of its segment.
   Bytes loaded_at(std::uint64_t address) const;
 
-  // In hexadecimal; empty if there is none.
+  // In hexadecimal; empty if there is none. Go's own stands in for one.
   std::string build_id() const;
 
  private:
@@ -66,6 +71,7 @@ class ElfFile {
   Elf64_Ehdr header_{};
   std::vector<Elf64_Phdr> segments_;
   std::vector<ElfSection> sections_;
+  std::vector<const ElfSection*> code_sections_;
 };
 
 }  // namespace sampler::symbols

@@ -1,5 +1,7 @@
 #include "symbols/elf/elf_module.h"
 
+#include <fmt/core.h>
+
 #include "symbols/dwarf/frame_rules.h"
 
 namespace sampler::symbols {
@@ -22,13 +24,15 @@ FdeIndex index_eh_frame(const ElfFile& file) {
                             : FdeIndex();
 }
 
+bool is_built_by_go(const ElfFile& file) {
+  return std::ranges::any_of(file.sections(),
+                             [](const ElfSection& section) { return section.name() == ".go.buildinfo"; });
+}
+
 }  // namespace
 
-ElfModule::ElfModule(ModuleId id, std::string path, std::unique_ptr<ElfFile> file, DebugSearch search)
-    : Module(id, std::move(path)),
-      file_(std::move(file)),
-      search_(std::move(search)),
-      is_go_(file_->section(".go.buildinfo") != nullptr || file_->section(".gopclntab") != nullptr) {}
+ElfModule::ElfModule(ModuleId id, std::shared_ptr<const ElfFile> file, DebugSearch search)
+    : Module(id, search.path), file_(std::move(file)), search_(std::move(search)), is_go_(is_built_by_go(*file_)) {}
 
 std::vector<Segment> ElfModule::code_segments() const {
   std::vector<Segment> segments;
@@ -39,21 +43,33 @@ std::vector<Segment> ElfModule::code_segments() const {
   return segments;
 }
 
-const DebugFile& ElfModule::debug_file() {
-  if (!debug_file_) {
+const FoundFile& ElfModule::debug_file() {
+  if (!found_->debug_file) {
     const bool is_whole = file_->section(".debug_info") != nullptr && file_->section(".symtab") != nullptr;
-    debug_file_ = is_whole ? DebugFile() : find_debug_file(*file_, path(), search_);
+    found_->debug_file = is_whole ? FoundFile() : search_.find_debug_file(*file_);
   }
-  return *debug_file_;
+  return *found_->debug_file;
 }
 
-const ElfFile& ElfModule::holder_of(std::string_view section) {
-  return file_->section(section) == nullptr && debug_file().file ? *debug_file().file : *file_;
+const FoundFile& ElfModule::shared_file() {
+  const auto& holder = holder_of(".debug_info");
+  if (!found_->shared_file)
+    found_->shared_file = search_.find_shared_file(*holder, holder == file_ ? path() : debug_file().path);
+  return *found_->shared_file;
+}
+
+const std::shared_ptr<const ElfFile>& ElfModule::holder_of(std::string_view section) {
+  return file_->section(section) == nullptr && debug_file().file ? debug_file().file : file_;
 }
 
 const SymbolTable& ElfModule::symbols() {
-  if (!symbols_) symbols_.emplace(*file_, debug_file().file.get());
-  return *symbols_;
+  if (!found_->symbols) {
+    // MiniDebugInfo: the symbols that are not exported, in a packed ELF file of their own.
+    found_->embedded_symbols = ElfFile::open(decompress_xz(file_->contents(".gnu_debugdata")));
+    found_->symbols.emplace(std::initializer_list<const ElfFile*>{file_.get(), debug_file().file.get(),
+                                                                  found_->embedded_symbols.get()});
+  }
+  return *found_->symbols;
 }
 
 const FdeIndex& ElfModule::eh_frame() {
@@ -62,9 +78,14 @@ const FdeIndex& ElfModule::eh_frame() {
 }
 
 const FdeIndex& ElfModule::debug_frame() {
-  if (!debug_frame_)
-    debug_frame_ = FdeIndex::from_scan({holder_of(".debug_frame").contents(".debug_frame"), 0, false});
-  return *debug_frame_;
+  if (!found_->debug_frame)
+    found_->debug_frame = FdeIndex::from_scan({holder_of(".debug_frame")->contents(".debug_frame"), 0, false});
+  return *found_->debug_frame;
+}
+
+const GoTable* ElfModule::go_table() {
+  if (!go_table_) go_table_.emplace(is_go_ ? GoTable::open(*file_) : std::nullopt);
+  return *go_table_ ? &**go_table_ : nullptr;
 }
 
 std::optional<Fde> ElfModule::find_fde(std::uint64_t address) {
@@ -73,31 +94,31 @@ std::optional<Fde> ElfModule::find_fde(std::uint64_t address) {
 }
 
 std::optional<FrameRule> ElfModule::frame_rule(std::uint64_t address) {
-  const auto fde = find_fde(address);
-  return fde ? frame_rule_at(*fde, address) : std::nullopt;
+  if (const auto fde = find_fde(address)) return frame_rule_at(*fde, address);
+  return go_table() != nullptr ? go_table()->frame_rule(address) : std::nullopt;
 }
 
 std::optional<AddressRange> ElfModule::unwind_range(std::uint64_t address) {
-  const auto fde = find_fde(address);
-  return fde ? std::optional<AddressRange>(*fde) : std::nullopt;
+  if (const auto fde = find_fde(address)) return *fde;
+  return go_table() != nullptr ? go_table()->symbol(address) : std::nullopt;
 }
 
-const ElfSection* ElfModule::code_section(std::uint64_t address) const {
-  const auto found = std::ranges::find_if(file_->sections(), [&](const ElfSection& section) {
-    return section.is_code() && section.addresses().contains(address);
-  });
-  return found != file_->sections().end() ? &*found : nullptr;
-}
-
-std::optional<Symbol> ElfModule::plt_symbol(std::uint64_t address) {
-  if (!plt_) plt_ = read_plt(*file_, symbols());
-  const PltEntry* entry = find_holder(*plt_, address);
-  return entry != nullptr ? std::optional(Symbol{*entry, entry->name}) : std::nullopt;
+bool ElfModule::is_stub(std::uint64_t address) const {
+  const ElfSection* section = file_->code_section(address);
+  return section != nullptr && is_plt(*section);
 }
 
 std::optional<Symbol> ElfModule::symbol(std::uint64_t address) {
-  if (const ElfSection* section = code_section(address); section != nullptr && is_plt(*section))
-    return plt_symbol(address);
+  if (is_stub(address)) {
+    if (!found_->plt) found_->plt = read_plt(*file_, symbols());
+    const PltEntry* entry = find_holder(*found_->plt, address);
+    return entry != nullptr ? std::optional(Symbol{*entry, entry->name}) : std::nullopt;
+  }
+  const auto found = table_symbol(address);
+  return found || go_table() == nullptr ? found : go_table()->symbol(address);
+}
+
+std::optional<Symbol> ElfModule::table_symbol(std::uint64_t address) {
   const SymbolTable::Entry* entry = symbols().find(address);
   if (entry == nullptr) return std::nullopt;
   if (entry->has_size) return *entry;
@@ -111,22 +132,70 @@ std::optional<Symbol> ElfModule::symbol(std::uint64_t address) {
 }
 
 std::optional<AddressRange> ElfModule::uncharted_range(std::uint64_t address) {
-  const ElfSection* section = code_section(address);
+  const ElfSection* section = file_->code_section(address);
   if (section == nullptr || is_plt(*section)) return std::nullopt;
   return overlap(overlap(section->addresses(), symbols().gap_around(address)),
                  overlap(eh_frame().gap_around(address), debug_frame().gap_around(address)));
 }
 
-std::vector<SourceFrame> ElfModule::source_frames(std::uint64_t address) {
-  if (!debug_info_) {
-    if (!has_debug_info()) return {};
-    std::vector<DwarfSection> sections;
-    for (const ElfSection& section : holder_of(".debug_info").sections()) {
-      sections.push_back({section.name(), 0, section.size(), [&section] { return section.contents(); }});
-    }
-    debug_info_ = std::make_unique<DebugInfo>(std::move(sections));
+std::optional<IsolatedDebugInfo::Answer> ElfModule::ask_debug_info(std::span<const std::uint64_t> addresses) {
+  if (detail() != Detail::lines || holder_of(".debug_info")->section(".debug_info") == nullptr ||
+      found_->debug_info_failed)
+    return std::nullopt;
+  if (!found_->debug_info) {
+    found_->debug_info.emplace([main = holder_of(".debug_info"), shared = shared_file().file, search = search_] {
+      return DwarfFiles{dwarf_sections(main), shared ? dwarf_sections(shared) : DwarfSections(),
+                        [search](std::string_view name, std::string_view folder) {
+                          return search.find_split_files(name, folder);
+                        }};
+    });
   }
-  return debug_info_->frames_at(address);
+  auto answer = found_->debug_info->frames_at(addresses);
+  found_->debug_info_failed = !answer;
+  if (answer) found_->problems.insert(answer->problems.begin(), answer->problems.end());
+  return answer;
+}
+
+std::vector<std::vector<SourceFrame>> ElfModule::source_frames(std::span<const std::uint64_t> addresses) {
+  auto answer = ask_debug_info(addresses);
+  auto frames = answer ? std::move(answer->frames) : std::vector<std::vector<SourceFrame>>(addresses.size());
+  for (std::size_t index = 0; index < addresses.size(); ++index) {
+    if (frames[index].empty() && go_table() != nullptr) frames[index] = go_table()->source_frames(addresses[index]);
+  }
+  return frames;
+}
+
+Module::Detail ElfModule::detail() {
+  if (holder_of(".debug_info")->section(".debug_info") != nullptr || go_table() != nullptr) return Detail::lines;
+  const bool has_all =
+      holder_of(".symtab")->section(".symtab") != nullptr || file_->section(".gnu_debugdata") != nullptr;
+  return has_all ? Detail::functions : Detail::exported_functions;
+}
+
+std::string ElfModule::missing_build_id() {
+  if (holder_of(".debug_info")->section(".debug_info") == nullptr) return build_id();
+  return shared_file().file ? "" : shared_build_id(*holder_of(".debug_info"));
+}
+
+std::vector<std::string> ElfModule::problems() {
+  std::vector<std::string> found(found_->problems.begin(), found_->problems.end());
+  for (const std::string& refused : debug_file().refused)
+    found.push_back(refused + " is from another build, and was not used");
+  const ElfFile& holder = *holder_of(".debug_info");
+  if (!shared_build_id(holder).empty() && !shared_file().file) {
+    for (const std::string& refused : shared_file().refused)
+      found.push_back(refused + " is from another build, and was not used");
+    found.push_back(fmt::format("{} was not found, so inlined calls lack names; pass --debug-dir with its folder",
+                                text_at(holder.contents(".gnu_debugaltlink"), 0)));
+  }
+  for (const ElfSection& section : holder.sections()) {
+    if (section.is_too_large())
+      found.push_back(
+          fmt::format("{} would unpack to {} MB, which is past the limit", section.name(), section.size() >> 20));
+  }
+  if (found_->debug_info_failed)
+    found.emplace_back("its debug information is damaged, or took over a minute or 8 GB to read, and was given up");
+  return found;
 }
 
 }  // namespace sampler::symbols

@@ -2,19 +2,21 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 
-#include "symbols/dwarf/debug_info.h"
 #include "symbols/dwarf/fde_index.h"
+#include "symbols/dwarf/isolated_debug_info.h"
 #include "symbols/elf/debug_files.h"
 #include "symbols/elf/plt.h"
 #include "symbols/elf/symbol_table.h"
+#include "symbols/go/go_table.h"
 #include "symbols/module.h"
 
 namespace sampler::symbols {
 
 class ElfModule final : public Module {
  public:
-  ElfModule(ModuleId id, std::string path, std::unique_ptr<ElfFile> file, DebugSearch search);
+  ElfModule(ModuleId id, std::shared_ptr<const ElfFile> file, DebugSearch search);
 
   bool is_readable() const override { return true; }
   std::string build_id() const override { return file_->build_id(); }
@@ -27,30 +29,45 @@ class ElfModule final : public Module {
   std::optional<AddressRange> unwind_range(std::uint64_t address) override;
   std::optional<Symbol> symbol(std::uint64_t address) override;
   std::optional<AddressRange> uncharted_range(std::uint64_t address) override;
+  bool is_stub(std::uint64_t address) const override;
 
-  std::vector<SourceFrame> source_frames(std::uint64_t address) override;
-  bool has_debug_info() override { return holder_of(".debug_info").section(".debug_info") != nullptr; }
-  std::vector<std::string> refused_debug_files() override { return debug_file().refused; }
+  std::vector<std::vector<SourceFrame>> source_frames(std::span<const std::uint64_t> addresses) override;
+  Detail detail() override;
+  std::vector<std::string> problems() override;
+  std::string missing_build_id() override;
+  void look_again() override { found_ = std::make_unique<Found>(); }
 
  private:
-  const DebugFile& debug_file();
-  const ElfFile& holder_of(std::string_view section);
+  // All that depends on which debug files are at hand.
+  struct Found {
+    std::optional<FoundFile> debug_file;
+    std::optional<FoundFile> shared_file;
+    std::unique_ptr<ElfFile> embedded_symbols;
+    std::optional<SymbolTable> symbols;
+    std::optional<std::vector<PltEntry>> plt;
+    std::optional<FdeIndex> debug_frame;
+    std::optional<IsolatedDebugInfo> debug_info;
+    bool debug_info_failed = false;
+    std::set<std::string> problems;
+  };
+
+  const FoundFile& debug_file();
+  const FoundFile& shared_file();
+  const std::shared_ptr<const ElfFile>& holder_of(std::string_view section);
   const SymbolTable& symbols();
   const FdeIndex& eh_frame();
   const FdeIndex& debug_frame();
+  const GoTable* go_table();
   std::optional<Fde> find_fde(std::uint64_t address);
-  const ElfSection* code_section(std::uint64_t address) const;
-  std::optional<Symbol> plt_symbol(std::uint64_t address);
+  std::optional<Symbol> table_symbol(std::uint64_t address);
+  std::optional<IsolatedDebugInfo::Answer> ask_debug_info(std::span<const std::uint64_t> addresses);
 
-  std::unique_ptr<ElfFile> file_;
+  std::shared_ptr<const ElfFile> file_;
   DebugSearch search_;
   bool is_go_;
-  std::optional<DebugFile> debug_file_;
-  std::optional<SymbolTable> symbols_;
-  std::optional<std::vector<PltEntry>> plt_;
   std::optional<FdeIndex> eh_frame_;
-  std::optional<FdeIndex> debug_frame_;
-  std::unique_ptr<DebugInfo> debug_info_;
+  std::optional<std::optional<GoTable>> go_table_;
+  std::unique_ptr<Found> found_ = std::make_unique<Found>();
 };
 
 }  // namespace sampler::symbols

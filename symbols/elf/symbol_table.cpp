@@ -13,9 +13,10 @@ auto rank(const SymbolTable::Entry& entry) {
 
 }  // namespace
 
-SymbolTable::SymbolTable(const ElfFile& file, const ElfFile* debug_file) {
-  add_symbols(file);
-  if (debug_file != nullptr) add_symbols(*debug_file);
+SymbolTable::SymbolTable(std::initializer_list<const ElfFile*> files) {
+  for (const ElfFile* file : files) {
+    if (file != nullptr) add_symbols(*file);
+  }
   std::ranges::sort(entries_, [](const Entry& a, const Entry& b) {
     return a.start != b.start ? a.start < b.start : rank(a) < rank(b);
   });
@@ -34,22 +35,22 @@ SymbolTable::SymbolTable(const ElfFile& file, const ElfFile* debug_file) {
 }
 
 void SymbolTable::add_symbols(const ElfFile& file) {
-  for (const ElfSection& table : file.sections()) {
-    const bool is_complete = table.header().sh_type == SHT_SYMTAB;
-    if (!is_complete && table.header().sh_type != SHT_DYNSYM) continue;
-    const Bytes names = file.linked_contents(table);
-    for (ByteReader reader(table.contents()); !reader.at_end();) {
+  for (const bool is_complete : {true, false}) {
+    const ElfSection* table = file.section(is_complete ? ".symtab" : ".dynsym");
+    if (table == nullptr) continue;
+    const Bytes names = file.linked_contents(*table);
+    for (ByteReader reader(table->contents()); !reader.at_end();) {
       const auto symbol = reader.read<Elf64_Sym>();
       const unsigned type = ELF64_ST_TYPE(symbol.st_info);
       if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) continue;
-      if (symbol.st_shndx >= file.sections().size() || !file.sections()[symbol.st_shndx].is_code()) continue;
+      const ElfSection* section = file.code_section(symbol.st_value);
+      if (section == nullptr || symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS) continue;
       // The next exported symbol says nothing of where this one ends: stripped functions may lie between.
       if (symbol.st_size == 0 && !is_complete) continue;
 
       std::string_view name = text_at(names, symbol.st_name);
       name = name.substr(0, std::min(name.find("@@"), name.find("@GLIBC")));
-      const std::uint64_t end =
-          symbol.st_size > 0 ? symbol.st_value + symbol.st_size : file.sections()[symbol.st_shndx].addresses().end;
+      const std::uint64_t end = symbol.st_size > 0 ? symbol.st_value + symbol.st_size : section->addresses().end;
       if (name.empty() || end <= symbol.st_value) continue;
       entries_.push_back({{{symbol.st_value, end}, name},
                           symbol.st_size > 0,

@@ -8,7 +8,7 @@
 
 namespace sampler::symbols {
 
-// The code symbols of a file and of its debug file, one for each start address.
+// The code symbols of a file and of its debug files, one for each start address.
 class SymbolTable {
  public:
   struct Entry : Symbol {
@@ -16,8 +16,8 @@ class SymbolTable {
     std::uint8_t binding = 0;
   };
 
-  // `debug_file` may be null. Both must outlive the table.
-  SymbolTable(const ElfFile& file, const ElfFile* debug_file);
+  // Any may be null. The rest must outlive the table.
+  explicit SymbolTable(std::initializer_list<const ElfFile*> files);
 
   const Entry* find(std::uint64_t address) const;
 

@@ -1,3 +1,4 @@
+#include "attach/code_history.h"
 #include "attach/linux/proc_formats.h"
 #include "tests/support/catch.h"
 
@@ -52,6 +53,18 @@ TEST_CASE("an address that held two files between readings has no code") {
   const Region loaded = code(0x7000, 3);
   CHECK(code_between({kept, unloaded, code(0x5000, 4)}, {kept, code(0x5000, 5), loaded}) ==
         MemoryMap{kept, unloaded, loaded});
+}
+
+TEST_CASE("an address where files take turns quickly stays in doubt") {
+  const auto only = [](std::uint64_t inode) { return MemoryMap{{0x1000, 0x2000, 0, 1, inode, true, true}}; };
+  CodeHistory history;
+  CHECK(history.advance({}, only(1)) == only(1));
+  CHECK(history.advance(only(1), only(2)).empty());
+  CHECK(history.has_lost_code());
+  CHECK(history.advance(only(2), only(2)).empty());
+  CHECK(history.advance(only(2), only(2)) == only(2));
+  history.advance(only(2), only(1));
+  for (int reading = 0; reading < 100; ++reading) REQUIRE(history.advance(only(1), only(1)).empty());
 }
 
 }  // namespace

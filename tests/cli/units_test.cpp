@@ -40,6 +40,13 @@ TEST_CASE("a share needs its percent sign") {
   for (const char* wrong : {"0.1", "0%", "101%", "%"}) CHECK_THROWS_AS(parse_share("-s", wrong), UsageError);
 }
 
+TEST_CASE("a size needs its unit") {
+  CHECK(parse_size("-k", "100MB") == 100'000'000);
+  CHECK(parse_size("-k", "1.5kib") == 1536);
+  CHECK(parse_size("-k", "2G") == 2'000'000'000);
+  for (const char* wrong : {"100", "0MB", "1XB", "1bb", "MB"}) CHECK_THROWS_AS(parse_size("-k", wrong), UsageError);
+}
+
 TEST_CASE("numbers are shown as people read them") {
   CHECK(format_count(1, "thread") == "1 thread");
   CHECK(format_count(1234567, "process") == "1,234,567 processes");

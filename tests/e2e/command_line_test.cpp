@@ -34,6 +34,12 @@ TEST_CASE("wrong usage gets its cause and remedy and status 2") {
   check_error(sampler({"attach", absent, "-o", "out.jpeg"}), 2, "out.jpeg", ".folded");
   check_error(sampler({"attach", absent, "-o", "a.txt", "--stats", "./a.txt"}), 2, "two outputs", "of its own");
   check_error(sampler({"attach", absent, "--format", "jpeg"}), 2, "jpeg", "pprof");
+  check_error(sampler({"attach", absent, "--keep", "1MB"}), 2, "--every", "60s");
+  check_error(sampler({"attach", absent, "--every", "1s", "--keep", "100"}), 2, "not a size", "100MB");
+  check_error(sampler({"attach", absent, "--every", "1s", "-o", "out.folded"}), 2, "folder", "--format");
+  check_error(run({"env", "DEBUGINFOD_URLS=", sampler_program(), "attach", absent, "--debuginfod"}), 2,
+              "DEBUGINFOD_URLS", "server");
+  check_error(sampler({"symbolize", "in.pb.gz"}), 2, "--output", "sampler symbolize --help");
   check_error(sampler({"dump", absent, "--debug-dir", "absent"}), 2, "absent", "folder");
 }
 

@@ -58,5 +58,45 @@ TEST_CASE("wall mode gets the frame pointer of a sleeper that can be stopped unh
   CHECK_NEAR(recording.stacks.weight("^a\\) R \\\\x1b\\[2J:\\\\x0a\uFFFD;"), 1000, 20);
 }
 
+struct Waiters : Scratch {
+  Waiters() {
+    wait_until("all four wait", [&] {
+      text = output_of({sampler_program(), "dump", target.pid(), "--children"});
+      return text.find("Deadlock") != std::string::npos && text.find("/queue") != std::string::npos &&
+             text.find("tcp") != std::string::npos;
+    });
+  }
+
+  Target target{{build_target("waiters.c"), path()}};
+  std::string text;
+};
+
+TEST_CASE("dump names the file or socket of a wait and the holder of a file lock") {
+  const Waiters waiters;
+  CHECK_HAS(waiters.text, waiters / "a.lock, locked by process " + waiters.target.pid());
+  CHECK_HAS(waiters.text, " -> 127.0.0.1:");
+  CHECK(split(waiters.text.substr(waiters.text.find("Deadlock")), '\n').size() == 3);
+}
+
+TEST_CASE("wall mode ends a blocked stack with what it waits on") {
+  const Waiters waiters;
+  const Recording recording = record(waiters.target, {"-d", "0.5", "--mode", "wall", "--children"});
+  INFO(recording.stacks.digest());
+  for (const std::string& wait : {"read: " + waiters / "queue", "flock: " + waiters / "b.lock",
+                                  std::string("read: tcp 127.0.0.1:\\d+ -> 127.0.0.1:\\d+")}) {
+    CHECK_NEAR(recording.stacks.weight(";\\[sleeping in " + wait + "\\]$"), 500, 25);
+  }
+  CHECK(std::ranges::count_if(recording.profile.label_sets,
+                              [&](output::Labels labels) { return labels["waits_on"] == waiters / "queue"; }) == 1);
+}
+
+TEST_CASE("root sees the kernel's frames of a blocked thread") {
+  require_root();
+  const Waiters waiters;
+  CHECK_HAS(waiters.text, "pipe_read [kernel]");
+  const Stacks stacks = record(waiters.target, {"-d", "0.2", "--mode", "wall", "--children"}).stacks;
+  CHECK(stacks.weight(";read_from;.*read;.*;vfs_read;.*pipe_read;\\[sleeping") > 0);
+}
+
 }  // namespace
 }  // namespace sampler::test

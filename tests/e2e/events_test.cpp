@@ -43,15 +43,12 @@ TEST_CASE("records that the kernel had no room for are counted and their time is
   require_perf();
   const Target target({build_target("split.c")});
   Recorder recorder("attach", by_perf + Words{target.pid()});
-  const auto work = [&](double seconds) {
-    const double before = target.cpu_seconds();
-    wait_until("the target has worked", [&] { return target.cpu_seconds() > before + seconds; });
-  };
+
   wait_until("it samples", [&] { return recorder.process().timeslices() > 50; });
   recorder.process().signal(SIGSTOP);
-  work(0.3);
+  target.wait_for_work(0.3);
   recorder.process().signal(SIGCONT);
-  work(0.3);
+  target.wait_for_work(0.3);
   recorder.process().signal(SIGINT);
   const output::Statistics statistics = recorder.finish().statistics;
   CHECK(statistics.lost_records > 100);

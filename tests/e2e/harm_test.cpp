@@ -17,8 +17,7 @@ void check_runs_free(const Child& target) {
   // A thread that was let go may still be on its way out of the stop.
   wait_until("no thread is held",
              [&] { return !target.is_traced() && target.states().find_first_of("tT") == std::string::npos; });
-  const double before = target.cpu_seconds();
-  wait_until("the target runs", [&] { return target.cpu_seconds() > before; });
+  target.wait_for_work(0);
 }
 
 // The pause is the input here: it chooses the moment of a signal.
@@ -83,8 +82,7 @@ TEST_CASE("no thread stays held while a recording goes on") {
   const Target target({build_target("split.c")});
   Recorder recorder("attach", Words{target.pid()} + hasty);
   recorder.wait_until_recording();
-  const double before = target.cpu_seconds();
-  wait_until("the target has worked for two seconds", [&] { return target.cpu_seconds() > before + 2; });
+  target.wait_for_work(2);
   recorder.process().signal(SIGINT);
   CHECK(recorder.finish().statistics.samples > 100);
 }
@@ -185,6 +183,12 @@ TEST_CASE("a long timed wait is not restarted by a dump or a recording late in i
     // A wait that began again would take 6 s.
     CHECK_NEAR(waiter["longest_ms"].get<double>(), 4000, 1500);
   }
+}
+
+TEST_CASE("a read of zeros that a stop cuts short is done again") {
+  const Target target({build_target("workloads.c"), "kernel"});
+  CHECK(record_samples(target, 1000, hasty).statistics.shortened_calls == 0);
+  CHECK(target.out() == "ready\n");
 }
 
 TEST_CASE("at most one long write is cut short and the user is told") {

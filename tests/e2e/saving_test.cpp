@@ -14,8 +14,7 @@ TEST_CASE("the profile is saved with its names when the target exits", "[auto]")
   Target target({folder / "split"});
   Recorder recorder("attach", {target.pid()});
   recorder.wait_until_recording();
-  const double before = target.cpu_seconds();
-  wait_until("it has worked", [&] { return target.cpu_seconds() > before + 0.3; });
+  target.wait_for_work(0.3);
   std::filesystem::remove(folder / "split");
   target.signal(SIGKILL);
 
@@ -111,7 +110,7 @@ TEST_CASE("a profile whose folder has gone is kept elsewhere") {
   const Result result = profiler.wait();
   const std::string kept = "sampler-" + target.pid() + ".pb.gz";
   CHECK(result.status == 3);
-  CHECK_HAS(result.err, "saved as " + kept);
+  CHECK_HAS(result.err, "saved as " + folder / kept);
   CHECK(!output::read_pprof(read_file(folder / kept)).stacks.empty());
 }
 

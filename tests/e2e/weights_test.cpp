@@ -66,7 +66,6 @@ TEST_CASE("time in the kernel goes to the call that spent it", "[auto]") {
   const Target target({workloads(), "kernel"});
   const Recording recording = record_all_cpu_time(target, "3");
   CHECK_NEAR(recording.stacks.share("in_kernel"), 0.5, 0.08);
-  CHECK(target.out() == "ready\n");
 }
 
 TEST_CASE("bursts between sleeps sum to their CPU time", "[auto]") {

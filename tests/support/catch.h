@@ -21,7 +21,7 @@
 
 #define CHECK_HAS(text, part)                        \
   do {                                               \
-    const std::string searched(text);                \
+    const std::string& searched = (text);            \
     CAPTURE(searched);                               \
     CHECK(searched.find(part) != std::string::npos); \
   } while (false)

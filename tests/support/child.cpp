@@ -151,6 +151,21 @@ long Child::timeslices() const {
   return sum;
 }
 
+Words Child::children() const {
+  Words ids;
+  for (const auto& entry : fs::directory_iterator("/proc")) {
+    const std::string stat = read_file(entry.path() / "stat");
+    if (stat.find(") ") == std::string::npos || entry.is_symlink()) continue;
+    if (split(stat.substr(stat.rfind(')')), ' ').at(2) == pid()) ids.push_back(entry.path().filename());
+  }
+  return ids;
+}
+
+void Child::wait_for_work(double seconds) const {
+  const double before = cpu_seconds();
+  wait_until("the target has worked", [&] { return cpu_seconds() > before + seconds; });
+}
+
 Target::Target(const Words& command) : Child(command) {
   wait_until("the target is ready", [&] {
     if (states() == "Z") throw std::runtime_error("the target exited: " + out() + err());

@@ -72,6 +72,10 @@ class Child {
   double cpu_seconds() const;
   // How often its threads have been given a core.
   long timeslices() const;
+  Words children() const;
+
+  // Until it has used this much more CPU time.
+  void wait_for_work(double seconds) const;
 
  private:
   Scratch scratch_;

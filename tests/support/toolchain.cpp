@@ -46,6 +46,11 @@ void require_perf() {
   }
 }
 
+void require_root() {
+  if (::geteuid() != 0 || run({"unshare", "--mount", "--pid", "--fork", "true"}).status != 0)
+    skip("root", "run `sudo ./dev test`, outside a container");
+}
+
 std::string build(const std::string& source, const Words& compiler) {
   const std::string path = source_path(source);
   const std::string recipe = fmt::format("{} {} {}", fmt::join(compiler, " "), read_file(path),

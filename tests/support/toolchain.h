@@ -19,6 +19,8 @@ void require_program(const std::string& program, const std::string& package);
 void require_file(const std::string& path, const std::string& package);
 // Also skips where the kernel allows no perf events.
 void require_perf();
+// For the tests that make containers, and act as another user.
+void require_root();
 
 // Builds a program from a file under tests/, unless it is built already, and returns its path.
 // `compiler` is the command without its input and output.

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <random>
 
 #include "symbols/demangle.h"
@@ -79,7 +81,7 @@ TEST_CASE("damaged headers and tables still give every address a frame") {
     if (round % 10 == 0) bytes.resize(random() % bytes.size());
     auto file = ElfFile::open(attach::FileBytes::from_copy(bytes));
     if (!file) continue;
-    ElfModule module(1, "damaged", std::move(file), {});
+    ElfModule module(1, std::move(file), {"damaged"});
     module.uncharted_range(address);
     module.symbol(intact->section(".plt")->addresses().end - 1);
     const Naming naming = name_address(module, address);
@@ -105,6 +107,46 @@ TEST_CASE("a damaged line program gives only rows that start at or below their a
     }
   }
   CHECK(found > 1000);
+}
+
+TEST_CASE("a name that would expand without end stays mangled") {
+  std::string name = "_Z1f1AIiE";
+  for (const char level : std::string("0123456789ABCDEFGHIJKLMNOPQRSTUVWXY"))
+    name += std::string("S_IS") + level + "_S" + level + "_E";
+  name.insert(2, "Z");
+  name += "E1g";
+  CHECK(display_name(name) == name);
+}
+
+TEST_CASE("a section that would unpack past the limit is refused by name") {
+  const Scratch folder;
+  output_of({"objcopy", "--compress-debug-sections=zlib-gabi", build_target("chain.c"), folder / "bomb"});
+  const std::uint64_t header =
+      ElfFile::open(attach::open_file(folder / "bomb"))->section(".debug_info")->header().sh_offset;
+  std::string bytes = read_file(folder / "bomb");
+  bytes[header + offsetof(Elf64_Chdr, ch_size) + 4] = 100;
+  write_text(folder / "bomb", bytes);
+  const auto module = open_module(folder / "bomb");
+  CHECK(name_address(*module, address_of("leaf", build_target("chain.c"))).frames.back().name == "leaf");
+  CHECK_HAS(module->problems().at(0), ".debug_info would unpack to 409600 MB");
+}
+
+TEST_CASE("a helper that crashes or hangs gives no answer and can be asked again") {
+  HelperProcess helper(
+      [] {
+        return [](std::string_view request) {
+          if (request == "crash") std::abort();
+          if (request == "hang") ::pause();
+          return std::string(request) + std::to_string(::getpid());
+        };
+      },
+      std::chrono::seconds(2));
+  const std::string first = helper.ask("id ").value();
+  CHECK(first != "id " + std::to_string(::getpid()));
+  CHECK(helper.ask("id ") == first);
+  CHECK_FALSE(helper.ask("crash"));
+  CHECK_FALSE(helper.ask("hang"));
+  CHECK(helper.ask("id ").value() != first);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "symbols/elf/elf_module.h"
+#include "symbols/symbolizer.h"
 #include "tests/support/toolchain.h"
 
 namespace sampler::test {
@@ -12,7 +13,11 @@ namespace sampler::test {
 inline std::unique_ptr<symbols::Module> open_module(const std::string& path) {
   auto file = symbols::ElfFile::open(attach::open_file(path));
   if (!file) throw std::runtime_error(path + " is not an ELF file");
-  return std::make_unique<symbols::ElfModule>(1, path, std::move(file), symbols::DebugSearch());
+  return std::make_unique<symbols::ElfModule>(1, std::move(file), symbols::DebugSearch{path});
+}
+
+inline symbols::Naming name_address(symbols::Module& module, std::uint64_t address) {
+  return symbols::name_addresses(module, {&address, 1}).at(0);
 }
 
 inline std::string system_library(const std::string& name) {

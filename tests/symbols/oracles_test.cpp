@@ -100,9 +100,10 @@ int compare_with_llvm(const std::string& path, std::size_t count) {
   }
 
   int inlined = 0;
+  auto all_frames = module->source_frames(addresses);
   const auto answers = nlohmann::json::parse(output_of(command));
   for (std::size_t index = 0; index < count; ++index) {
-    std::vector<SourceFrame> frames = module->source_frames(addresses[index]);
+    std::vector<SourceFrame>& frames = all_frames[index];
     frames.resize(std::max<std::size_t>(frames.size(), 1));
     // The outermost name is the symbol table's business, and has aliases.
     Words ours;

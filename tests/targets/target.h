@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,7 +45,7 @@ static inline int64_t nanoseconds(clockid_t clock) {
 
 static inline int64_t now(void) { return nanoseconds(CLOCK_MONOTONIC); }
 
-static inline int is(const char* mode, const char* name) { return strcmp(mode, name) == 0; }
+static inline bool is(const char* mode, const char* name) { return strcmp(mode, name) == 0; }
 
 static inline int number_in(const char* text) { return (int)strtol(text, NULL, 10); }
 

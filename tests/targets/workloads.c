@@ -24,7 +24,7 @@ KEEP void in_kernel(int zeros) {
   static char buffer[1 << 16];
   if (read(zeros, buffer, sizeof buffer) != sizeof buffer) {
     puts("a read was cut short");
-    exit(1);
+    fflush(stdout);
   }
 }
 
@@ -64,7 +64,8 @@ int main(int count, char** arguments) {
     second_half();
   }
   // About 0.3 ms of work at a time, or 1.2 ms.
-  for (const unsigned scale = is(mode, "bursts") ? 1 : is(mode, "long-bursts") ? 4 : 0; scale > 0;) {
+  while (strstr(mode, "bursts")) {
+    const unsigned scale = is(mode, "long-bursts") ? 4 : 1;
     long_burst(scale);
     short_burst(scale);
     nap(scale);

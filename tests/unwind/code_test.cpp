@@ -92,7 +92,8 @@ TEST_CASE("frame shapes agree with libc's unwind tables") {
       contradicted.push_back(fmt::format("{:#x} in {}", address, name->name));
     }
   }
-  CHECK(contradicted == test::Words());
+  CAPTURE(contradicted);
+  CHECK(contradicted.empty());
   CHECK(agreed > 100);
   CHECK(agreed > 4 * unknown);
 }

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+
+#include "attach/memory_map.h"
+
+namespace sampler::attach {
+
+// Follows the readings of one process's map, and says which code a sample taken since the last one can be in.
+class CodeHistory {
+ public:
+  // The code for samples taken between the two readings, or just before the first. Where files take turns at an
+  // address faster than it is read, two readings that agree prove nothing, and that address is left out.
+  MemoryMap advance(const MemoryMap& before, const MemoryMap& after);
+
+  // Whether a file's code went away between the last two readings.
+  bool has_lost_code() const { return has_lost_code_; }
+  bool has_doubts() const { return doubt_until_ >= reading_; }
+
+ private:
+  struct Tenancy {
+    std::uint64_t end = 0;
+    std::uint64_t inode = 0;
+    std::uint64_t taken_over_at = 0;  // the reading; 0 if no other file was here before
+    std::uint64_t doubtful_until = 0;
+  };
+
+  const Tenancy& note_tenant(const Region& region);
+
+  std::map<std::uint64_t, Tenancy> tenancies_;  // by start
+  std::uint64_t reading_ = 0;
+  std::uint64_t doubt_until_ = 0;
+  bool has_lost_code_ = false;
+};
+
+}  // namespace sampler::attach

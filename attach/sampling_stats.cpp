@@ -1,0 +1,30 @@
+#include "attach/sampling_stats.h"
+
+namespace sampler::attach {
+
+void SamplingStats::append(const SamplingStats& later) {
+  constexpr std::size_t most_named = 20;
+  const auto taken = [](const SamplingStats& stats) { return stats.event_samples + stats.stops.count(); };
+  if (engine.empty()) processes = later.processes;
+  if (engine.empty() || taken(later) > taken(*this)) engine = later.engine;
+  ending = later.ending;
+  end = later.end;
+  duration += later.duration;
+  ticks += later.ticks;
+  missed_ticks += later.missed_ticks;
+  new_processes += later.new_processes;
+  event_samples += later.event_samples;
+  lost_records += later.lost_records;
+  kernel_time_unseen |= later.kernel_time_unseen;
+  threads_were_many |= later.threads_were_many;
+  stops.add(later.stops);
+  spared_stops += later.spared_stops;
+  refused_stops += later.refused_stops;
+  restarted_calls += later.restarted_calls;
+  shortened_calls += later.shortened_calls;
+  for (const ThreadLabel& thread : later.shortened_threads) {
+    if (shortened_threads.size() < most_named) shortened_threads.push_back(thread);
+  }
+}
+
+}  // namespace sampler::attach

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "attach/clock.h"
+#include "attach/histogram.h"
+#include "attach/thread.h"
+
+namespace sampler::attach {
+
+// The most that are watched at a time. Further threads are not looked at, and their CPU time has no stack.
+constexpr std::size_t max_threads = 32'768;
+
+enum class Ending : std::uint8_t { duration, target_exited, asked, cut };
+
+// How a stretch of sampling went.
+struct SamplingStats {
+  Ending ending = Ending::duration;
+  std::string_view engine;  // the one that took most of the samples; never "auto"
+  Time end;
+  Duration duration{};
+  std::uint64_t ticks = 0;
+  std::uint64_t missed_ticks = 0;
+  std::uint64_t processes = 0;  // those that were there at its start, and then
+  std::uint64_t new_processes = 0;
+  std::uint64_t event_samples = 0;
+  std::uint64_t lost_records = 0;   // the kernel had no room for them
+  bool kernel_time_unseen = false;  // events were allowed for user code only
+  bool threads_were_many = false;
+  Histogram stops;
+  std::uint64_t spared_stops = 0;              // left out to keep within `max_overhead`
+  std::uint64_t refused_stops = 0;             // another tracer had the thread, or it gained privileges
+  std::uint64_t restarted_calls = 0;           // a stop broke into them, and they were repeated unseen
+  std::uint64_t shortened_calls = 0;           // a stop made them return early
+  std::vector<ThreadLabel> shortened_threads;  // the first few
+
+  void append(const SamplingStats& later);
+};
+
+}  // namespace sampler::attach

@@ -1,0 +1,66 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "attach/diagnosis.h"
+#include "cli/commands/commands.h"
+#include "cli/exit_status.h"
+#include "cli/module_advice.h"
+#include "output/files.h"
+#include "output/text.h"
+#include "symbols/module_set.h"
+
+namespace sampler::cli {
+namespace {
+
+using attach::Finding;
+using Detail = symbols::Module::Detail;
+
+Finding diagnose_module(symbols::Module& module, bool is_deleted) {
+  const Detail detail = module.detail();
+  const std::string_view names = detail == Detail::lines                ? "functions, inlined calls and lines"
+                                 : detail == Detail::functions          ? "functions, but no lines or inlined calls"
+                                 : detail == Detail::exported_functions ? "stripped, and no debug file was found"
+                                                                        : "no names";
+  Finding finding = {Finding::Grade::fine, "names",
+                     fmt::format("{}{}: {}", module.path(), is_deleted ? " (deleted or replaced)" : "", names)};
+  const std::vector<std::string> problems = module.problems();
+  for (const std::string& problem : problems) finding.text += "; " + problem;
+  if (detail != Detail::lines || !problems.empty()) finding.grade = Finding::Grade::limited;
+  if (detail != Detail::lines) finding.remedy = advice_for(module);
+  return finding;
+}
+
+void add_process(const std::string& target, const NamingOptions& naming, std::vector<Finding>& findings) {
+  const attach::ProcessDiagnosis diagnosis = attach::diagnose_process(target);
+  findings.insert(findings.end(), diagnosis.findings.begin(), diagnosis.findings.end());
+  symbols::ModuleSet modules(naming.debug_folders);
+  std::set<symbols::ModuleId> seen = {symbols::anonymous_code};
+  for (const attach::Region& region : diagnosis.code) {
+    symbols::Module& module = modules.open(diagnosis.process, region);
+    if (seen.insert(module.id()).second && region.inode != 0)
+      findings.push_back(diagnose_module(module, region.deleted));
+  }
+}
+
+}  // namespace
+
+int doctor_command(const std::string& target, const NamingOptions& naming) {
+  std::vector<Finding> findings = attach::diagnose_machine();
+  if (!target.empty()) add_process(target, naming, findings);
+
+  std::string text;
+  for (const Finding& finding : findings) {
+    const std::string_view grade = finding.grade == Finding::Grade::fine      ? "ok"
+                                   : finding.grade == Finding::Grade::limited ? "limited"
+                                                                              : "BLOCKED";
+    text += fmt::format("{:<9}{:<15}{}\n", grade, finding.topic, output::printable(finding.text));
+    if (!finding.remedy.empty()) text += fmt::format("{:<24}fix: {}\n", "", output::printable(finding.remedy));
+  }
+  output::write_file(std::string(output::standard_output), text);
+  return std::ranges::count(findings, Finding::Grade::blocked, &Finding::grade) == 0 ? exit_status::done
+                                                                                     : exit_status::not_done;
+}
+
+}  // namespace sampler::cli

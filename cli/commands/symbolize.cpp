@@ -1,0 +1,133 @@
+#include <fmt/format.h>
+
+#include <map>
+
+#include "cli/commands/commands.h"
+#include "cli/debuginfod.h"
+#include "cli/exit_status.h"
+#include "cli/log.h"
+#include "cli/module_advice.h"
+#include "cli/recorder/destinations.h"
+#include "cli/recorder/frame_names.h"
+#include "cli/recorder/function_table.h"
+#include "cli/signals.h"
+#include "cli/units.h"
+#include "output/files.h"
+#include "output/formats/pprof.h"
+
+namespace sampler::cli {
+namespace {
+
+output::Profile read_profile(const std::string& path) {
+  const std::string contents = output::read_file(path);
+  try {
+    output::Profile profile = output::read_pprof(contents);
+    if (profile.statistics) return profile;
+  } catch (const output::Error& error) {
+    throw output::Error(fmt::format("'{}': {}", path, error.what()), error.remedy());
+  }
+  // Its addresses would be those of a process, where ours are a module's own.
+  throw output::Error(fmt::format("'{}' was not recorded by sampler", path),
+                      "give a .pb.gz file from `sampler attach` or `sampler run`");
+}
+
+// For each mapping, its module. Null where there is no file to look for.
+std::vector<symbols::Module*> open_modules(const output::Profile& profile, symbols::ModuleSet& modules,
+                                           const NamingOptions& naming) {
+  std::map<std::pair<std::string, std::string>, symbols::Module*> opened;
+  for (const output::Mapping& mapping : profile.mappings) {
+    if (!mapping.path.starts_with('[')) opened[{mapping.path, mapping.build_id}] = nullptr;
+  }
+  for (auto& [file, module] : opened) module = &modules.open_recorded(file.first, file.second);
+  if (naming.debuginfod) {
+    Debuginfod debuginfod(modules, naming.debuginfod_timeout);
+    std::set<std::string> absent;
+    for (const auto& [file, module] : opened)
+      absent.insert(module->is_readable() ? module->missing_build_id() : file.second);
+    debuginfod.fetch(absent);
+    std::set<symbols::ModuleId> ids;
+    for (auto& [file, module] : opened)
+      ids.insert((module = &modules.open_recorded(file.first, file.second))->id());
+    debuginfod.complete(ids);
+  }
+  std::vector<symbols::Module*> by_mapping;
+  by_mapping.reserve(profile.mappings.size());
+  for (const output::Mapping& mapping : profile.mappings)
+    by_mapping.push_back(opened[{mapping.path, mapping.build_id}]);
+  return by_mapping;
+}
+
+// A frame never loses what it has: the machine that recorded it may have had files that this one lacks.
+bool tells_more(const symbols::Naming& naming, const output::Location& location, const output::Profile& profile) {
+  const bool was_named =
+      !location.lines.empty() && !profile.functions[location.lines.back().function].system_name.empty();
+  const bool had_line = !location.lines.empty() && location.lines.front().number != 0;
+  return was_named ? naming.is_named && !had_line && naming.frames.front().line != 0
+                   : naming.is_named || naming.frames.front().line != 0;
+}
+
+// Returns how many frames of each module are left without a name.
+std::map<symbols::Module*, std::uint64_t> rename_locations(output::Profile& profile,
+                                                           const std::vector<symbols::Module*>& by_mapping,
+                                                           FrameNames& names) {
+  const auto module_of = [&](const output::Location& location) {
+    return location.mapping ? by_mapping[*location.mapping] : nullptr;
+  };
+  for (const output::Location& location : profile.locations) {
+    if (const symbols::Module* module = module_of(location)) names.add({module->id(), location.address});
+  }
+  names.name_all();
+
+  std::map<symbols::Module*, std::uint64_t> unnamed;
+  std::vector<output::Function> functions;
+  FunctionTable table(functions);
+  std::uint64_t unnamed_frames = 0;
+  for (output::Location& location : profile.locations) {
+    symbols::Module* module = module_of(location);
+    const symbols::Naming* naming = module != nullptr ? &names.of({module->id(), location.address}) : nullptr;
+    if (naming != nullptr && tells_more(*naming, location, profile)) {
+      location.lines = table.lines_of(*naming);
+    } else {
+      for (output::Line& line : location.lines) line.function = table.index_of(profile.functions[line.function]);
+    }
+    const bool is_marker = !location.mapping && location.address == 0;
+    const bool is_named =
+        is_marker || (!location.lines.empty() && !functions[location.lines.back().function].system_name.empty());
+    unnamed_frames += is_named ? 0 : 1;
+    if (module != nullptr) unnamed[module] += is_named ? 0 : 1;
+  }
+  profile.functions = std::move(functions);
+  profile.statistics->unnamed_frames = unnamed_frames;
+  return unnamed;
+}
+
+}  // namespace
+
+int symbolize_command(const std::string& path, const NamingOptions& naming, const OutputOptions& files) {
+  const Destinations destinations(files);
+  output::Profile profile = read_profile(path);
+  if (naming.debuginfod) catch_stop_signals(true);
+  symbols::ModuleSet modules(naming.debug_folders);
+  FrameNames names(modules, false);
+  const std::uint64_t unnamed_before = profile.statistics->unnamed_frames;
+  const auto unnamed = rename_locations(profile, open_modules(profile, modules, naming), names);
+
+  const Destinations::Saved saved =
+      destinations.save(profile, static_cast<attach::ProcessId>(profile.statistics->pid));
+  const std::uint64_t left = profile.statistics->unnamed_frames;
+  log::info(fmt::format("Named {}; {} left without a name",
+                        format_count(unnamed_before - std::min(left, unnamed_before), "frame"),
+                        format_count(left, "")));
+  for (const auto& [module, count] : unnamed) {
+    const std::string advice = module->is_readable()
+                                   ? advice_for(*module)
+                                   : "no file here has its build id; pass --debug-dir or --debuginfod";
+    if (count > 0) log::info(fmt::format("  {} ({}): {}", module->path(), format_count(count, "frame"), advice));
+    warn_of_problems(*module);
+  }
+  if (!saved.files.empty()) log::info(fmt::format("Wrote {}", fmt::join(saved.files, ", ")));
+  if (saved.failure) throw output::Error(*saved.failure);
+  return exit_status::done;
+}
+
+}  // namespace sampler::cli

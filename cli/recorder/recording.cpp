@@ -1,0 +1,99 @@
+#include "cli/recorder/recording.h"
+
+#include <set>
+
+#include "cli/debuginfod.h"
+#include "cli/log.h"
+#include "cli/module_advice.h"
+#include "cli/recorder/profile_builder.h"
+#include "cli/recorder/unnamed_modules.h"
+#include "cli/units.h"
+#include "output/reports/hot_functions.h"
+#include "symbols/helper_process.h"
+
+namespace sampler::cli {
+namespace {
+
+attach::Duration profiler_cpu_time() { return attach::own_cpu_time() + symbols::HelperProcess::cpu_time(); }
+
+}  // namespace
+
+Recording::Recording(const RecordOptions& options, attach::ProcessId id)
+    : options_(options),
+      id_(id),
+      modules_(options.naming.debug_folders),
+      names_(modules_, options.naming.no_symbols),
+      counts_(modules_, names_) {}
+
+void Recording::add(const attach::SamplingStats& stats) {
+  sampled_.append(stats);
+  ended_ = std::chrono::system_clock::now().time_since_epoch() - (attach::Clock::now() - stats.end);
+}
+
+void Recording::fetch_debug_files() {
+  names_.forget_modules(Debuginfod(modules_, options_.naming.debuginfod_timeout).complete(names_.used_modules()));
+}
+
+void Recording::note_counts(output::Statistics& statistics, SummaryDetails& details) const {
+  std::set<std::string_view> threads;
+  attach::Duration sampled{};
+  attach::Duration unsampled{};
+  for (const StackCounts::Tally& tally : counts_.tallies()) {
+    if (tally.is_empty()) continue;
+    sampled += tally.time;
+    if (tally.leaf == StackCounts::unsampled || tally.leaf == StackCounts::not_stopped) unsampled += tally.time;
+    if (tally.end == unwind::WalkEnd::root) {
+      statistics.complete_stacks += tally.samples;
+    } else if (tally.samples > 0) {
+      details.incomplete[tally.end] += tally.samples;
+    }
+    const output::Labels& labels = counts_.label_sets()[tally.labels];
+    if (const auto id = labels.find(output::label::thread_id); id != labels.end()) threads.insert(id->second);
+  }
+  statistics.samples = counts_.samples();
+  statistics.threads = threads.size();
+  statistics.sampled_s = seconds(sampled);
+  statistics.unsampled_s = seconds(unsampled);
+  details.stacks_were_many = counts_.is_full();
+}
+
+Recording::Result Recording::result() {
+  names_.name_all();
+  Result made = {build_profile(counts_, names_, modules_)};
+  output::Profile& profile = made.profile;
+  profile.time_kind = options_.sampling.mode == attach::Mode::cpu ? "cpu" : "wall";
+  profile.period = options_.sampling.period;
+  profile.started = ended_ - sampled_.duration;
+  profile.duration = sampled_.duration;
+
+  UnnamedCode unnamed = find_unnamed_code(counts_, names_, modules_, options_.naming.no_symbols);
+  made.summary = {{{}, profile.time_kind, {}, id_, seconds(profile.period)},
+                  output::hot_functions(profile),
+                  std::move(unnamed.modules)};
+  made.details.sampling = sampled_;
+  made.details.threads_were_filtered = static_cast<bool>(options_.sampling.wants_thread);
+  output::Statistics& statistics = made.summary.statistics;
+  note_sampling(sampled_, statistics);
+  note_counts(statistics, made.details);
+  statistics.unnamed_frames = unnamed.frames;
+  statistics.profiler_cpu_s = seconds(profiler_cpu_time() - cpu_before_);
+  profile.statistics = statistics;
+  return made;
+}
+
+void Recording::start_afresh() {
+  counts_.start_afresh();
+  sampled_ = {};
+  cpu_before_ = profiler_cpu_time();
+}
+
+void Recording::warn_of_problems() {
+  if (modules_.is_full()) {
+    log::warning("code was mapped from more than " + format_count(symbols::ModuleSet::most_modules, "file") +
+                 ", which is the limit; the rest is [anonymous code]");
+  }
+  if (options_.naming.no_symbols) return;
+  for (const symbols::ModuleId id : names_.used_modules()) cli::warn_of_problems(modules_[id]);
+}
+
+}  // namespace sampler::cli

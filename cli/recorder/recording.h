@@ -1,0 +1,50 @@
+#pragma once
+
+#include <chrono>
+
+#include "attach/engine.h"
+#include "cli/options.h"
+#include "cli/recorder/stack_counts.h"
+#include "cli/recorder/summary.h"
+#include "output/profile.h"
+
+namespace sampler::cli {
+
+// What has been recorded of one target since the start, or since the last `start_afresh`.
+class Recording {
+ public:
+  Recording(const RecordOptions& options, attach::ProcessId id);
+
+  void add(const attach::Batch& batch) { counts_.add(batch); }
+  void add(const attach::SamplingStats& stats);
+  std::uint64_t samples() const { return counts_.samples(); }
+
+  // False if nothing was left to do.
+  bool name_some() { return names_.name_some(); }
+  void fetch_debug_files();
+
+  struct Result {
+    output::Profile profile;
+    output::Summary summary;  // with every function, not only the hottest
+    SummaryDetails details;
+  };
+  Result result();
+
+  void start_afresh();
+
+  void warn_of_problems();
+
+ private:
+  void note_counts(output::Statistics& statistics, SummaryDetails& details) const;
+
+  const RecordOptions& options_;
+  attach::ProcessId id_;
+  symbols::ModuleSet modules_;
+  FrameNames names_;
+  StackCounts counts_;
+  attach::SamplingStats sampled_;
+  std::chrono::nanoseconds ended_{};  // since 1970
+  attach::Duration cpu_before_{};
+};
+
+}  // namespace sampler::cli

@@ -1,0 +1,161 @@
+#include "symbols/helper_process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstring>
+#include <list>
+
+#include "attach/linux/cpu_clock.h"
+#include "attach/linux/proc_formats.h"
+#include "attach/linux/procfs.h"
+
+namespace sampler::symbols {
+namespace {
+
+using attach::Clock;
+using attach::Duration;
+using attach::Time;
+
+constexpr std::size_t most_helpers = 16;
+constexpr std::uint64_t most_memory = std::uint64_t{8} << 30;
+constexpr std::uint64_t longest_message = 64U << 20;
+
+std::list<std::pair<HelperProcess*, pid_t>> living;  // the one that was asked last, first
+Duration cpu_of_ended{};
+
+Duration cpu_time_of(pid_t id) {
+  clockid_t clock = 0;
+  return ::clock_getcpuclockid(id, &clock) == 0 ? attach::read_cpu_clock(clock).value_or(Duration()) : Duration();
+}
+
+bool transfer(int socket, short direction, char* bytes, std::size_t size, Time deadline) {
+  while (size > 0) {
+    const ssize_t moved = direction == POLLIN ? ::recv(socket, bytes, size, MSG_DONTWAIT)
+                                              : ::send(socket, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (moved > 0) {
+      bytes += moved;
+      size -= static_cast<std::size_t>(moved);
+      continue;
+    }
+    if (moved == 0 || errno != EAGAIN || Clock::now() > deadline) return false;
+    pollfd ready = {socket, direction, 0};
+    ::poll(&ready, 1, deadline == Time::max() ? -1 : 100);
+  }
+  return true;
+}
+
+bool send_message(int socket, std::string_view message, Time deadline) {
+  const std::uint64_t size = message.size();
+  std::string framed = std::string(reinterpret_cast<const char*>(&size), sizeof size).append(message);
+  return transfer(socket, POLLOUT, framed.data(), framed.size(), deadline);
+}
+
+std::optional<std::string> receive_message(int socket, Time deadline) {
+  std::uint64_t size = 0;
+  if (!transfer(socket, POLLIN, reinterpret_cast<char*>(&size), sizeof size, deadline) || size > longest_message)
+    return std::nullopt;
+  std::string message(size, '\0');
+  return transfer(socket, POLLIN, message.data(), size, deadline) ? std::optional(std::move(message))
+                                                                  : std::nullopt;
+}
+
+// The copy must keep no pipe open and no perf event alive. Descriptors that are only paths lead to debug files.
+void let_go_of_inheritance(int socket) {
+  sigset_t signals;
+  ::sigfillset(&signals);
+  for (const int wanted : {SIGBUS, SIGXCPU}) ::sigdelset(&signals, wanted);
+  ::pthread_sigmask(SIG_SETMASK, &signals, nullptr);
+  for (const int fault : {SIGSEGV, SIGABRT, SIGFPE, SIGILL}) std::signal(fault, SIG_DFL);
+  for (const int fd : attach::list_ids(AT_FDCWD, "/proc/self/fd")) {
+    if (fd != socket && (::fcntl(fd, F_GETFL) & O_PATH) == 0) ::close(fd);
+  }
+}
+
+void limit_resources() {
+  const std::string status = attach::read_text("/proc/self/status");
+  std::string_view data_size = attach::field_of(status, "VmData");
+  const std::uint64_t inherited = attach::parse_number<std::uint64_t>(attach::take_word(data_size)).value_or(0)
+                                  << 10;
+  const rlimit data = {inherited + most_memory, inherited + most_memory};
+  const rlimit no_core = {};
+  ::setrlimit(RLIMIT_DATA, &data);
+  ::setrlimit(RLIMIT_CORE, &no_core);
+  // If memory runs out, the kernel should take this process before the target.
+  const attach::UniqueFd preference = attach::open_at(AT_FDCWD, "/proc/self/oom_score_adj", O_WRONLY);
+  [[maybe_unused]] const ssize_t written = ::write(preference.get(), "1000", 4);
+}
+
+[[noreturn]] void serve(int socket, const std::function<HelperProcess::Service()>& start) try {
+  let_go_of_inheritance(socket);
+  limit_resources();
+  const HelperProcess::Service service = start();
+  while (const auto request = receive_message(socket, Time::max())) {
+    // So that it ends even if it is stuck when its parent is killed.
+    rlimit cpu = {};
+    ::getrlimit(RLIMIT_CPU, &cpu);
+    cpu.rlim_cur = std::min<rlim_t>(cpu.rlim_max,
+                                    static_cast<rlim_t>(cpu_time_of(::getpid()) / std::chrono::seconds(1)) + 120);
+    ::setrlimit(RLIMIT_CPU, &cpu);
+    send_message(socket, service(*request), Time::max());
+  }
+  ::_exit(0);
+} catch (...) {
+  ::_exit(1);
+}
+
+}  // namespace
+
+HelperProcess::HelperProcess(std::function<Service()> start, Duration patience)
+    : start_(std::move(start)), patience_(patience) {}
+
+bool HelperProcess::begin() {
+  if (living.size() >= most_helpers) living.back().first->end();
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return false;
+  const pid_t id = ::fork();
+  if (id == 0) serve(ends[1], start_);
+  ::close(ends[1]);
+  if (id < 0) {
+    ::close(ends[0]);
+    return false;
+  }
+  id_ = id;
+  socket_ = ends[0];
+  return true;
+}
+
+void HelperProcess::end() {
+  if (id_ == 0) return;
+  living.remove({this, id_});
+  cpu_of_ended += cpu_time_of(id_);
+  ::kill(id_, SIGKILL);
+  ::close(socket_);
+  TEMP_FAILURE_RETRY(::waitpid(id_, nullptr, 0));
+  id_ = 0;
+}
+
+std::optional<std::string> HelperProcess::ask(std::string_view request) {
+  if (id_ == 0 && !in_this_process_ && !begin()) in_this_process_ = start_();
+  if (in_this_process_) return in_this_process_(request);
+  living.remove({this, id_});
+  living.emplace_front(this, id_);
+  const Time deadline = Clock::now() + patience_;
+  auto reply = send_message(socket_, request, deadline) ? receive_message(socket_, deadline) : std::nullopt;
+  if (!reply) end();
+  return reply;
+}
+
+Duration HelperProcess::cpu_time() {
+  Duration total = cpu_of_ended;
+  for (const auto& [helper, id] : living) total += cpu_time_of(id);
+  return total;
+}
+
+}  // namespace sampler::symbols

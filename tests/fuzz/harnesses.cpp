@@ -1,0 +1,202 @@
+#include "tests/fuzz/harnesses.h"
+
+#include "attach/code_history.h"
+#include "attach/linux/memory_image.h"
+#include "attach/linux/proc_formats.h"
+#include "attach/linux/stack_copier.h"
+#include "cli/units.h"
+#include "cli/usage_error.h"
+#include "output/error.h"
+#include "output/formats/folded.h"
+#include "output/formats/pprof.h"
+#include "output/reports/hot_functions.h"
+#include "output/text.h"
+#include "symbols/demangle.h"
+#include "symbols/dwarf/frame_rules.h"
+#include "symbols/dwarf/line_table.h"
+#include "symbols/dwarf/package.h"
+#include "symbols/dwarf/unit_addresses.h"
+#include "symbols/elf/elf_module.h"
+#include "unwind/expression.h"
+#include "unwind/unwind.h"
+
+namespace sampler::test {
+namespace {
+
+using attach::Bytes;
+using namespace symbols;
+
+std::string_view as_text(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
+std::unique_ptr<ElfFile> as_elf(Bytes bytes) { return ElfFile::open({bytes}); }
+
+// Not `source_frames`: that is libdwarf's work, in a process of its own.
+void elf(Bytes bytes) {
+  const std::shared_ptr<const ElfFile> file = as_elf(bytes);
+  if (!file) return;
+  for (const ElfSection& section : file->sections()) section.contents();
+  ElfModule module(1, file, {"/absent/module"});
+  unwind::RuleCache rules;
+  for (const Segment& segment : module.code_segments()) {
+    for (std::uint64_t step = 0; step < 8; ++step)
+      rules.at(module, segment.start + (segment.end - segment.start) / 8 * step);
+  }
+  module.symbol(module.entry_point());
+  module.problems();
+}
+
+// The input is the table, with its `moduledata` made to fit.
+void go_table(Bytes bytes) {
+  constexpr std::uint64_t table_offset = 0x400;
+  constexpr std::uint64_t module_offset = 0x200;
+  std::vector<std::uint8_t> image(table_offset);
+  const auto put = [&](std::uint64_t offset, const auto& value) {
+    std::memcpy(image.data() + offset, &value, sizeof value);
+  };
+  put(0, Elf64_Ehdr{{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB},
+                    ET_EXEC,
+                    0,
+                    0,
+                    0,
+                    0x40,
+                    0x80,
+                    0,
+                    0,
+                    0,
+                    1,
+                    0,
+                    2,
+                    0});
+  put(0x40, Elf64_Phdr{PT_LOAD, 0, 0, 0, 0, table_offset + bytes.size()});
+  put(0x80, Elf64_Shdr{0, SHT_STRTAB, SHF_EXECINSTR, 0, 0x100, 16});
+  put(0xc0, Elf64_Shdr{1, SHT_PROGBITS, 0, module_offset, module_offset, 8});
+  put(0x101, ".noptrdata");
+  put(module_offset, std::array{table_offset, table_offset + ByteReader(bytes, 32).read<std::uint64_t>()});
+  put(module_offset + 38 * 8, std::array{table_offset, table_offset, table_offset});
+  image.insert(image.end(), bytes.begin(), bytes.end());
+  const auto file = as_elf(image);
+  const auto table = GoTable::open(*file);
+  for (std::uint64_t address = 0; table && address < 0x4000; address += 0x3f1) {
+    table->symbol(address);
+    table->frame_rule(address);
+    table->source_frames(address);
+  }
+}
+
+void frames(Bytes bytes) {
+  for (const bool is_eh_frame : {true, false}) {
+    const FdeIndex index = FdeIndex::from_scan({bytes, 0x2000, is_eh_frame});
+    std::uint64_t address = 0;
+    for (int left = 16; left > 0 && (address = index.gap_around(address).end) != UINT64_MAX; --left) {
+      if (const auto fde = index.find(address)) frame_rule_at(*fde, fde->end - 1);
+    }
+  }
+  if (const auto index = FdeIndex::from_header(0, [&](std::uint64_t address) { return slice(bytes, address); }))
+    index->find(0x1000);
+}
+
+void dwarf(Bytes bytes) {
+  LineTable(bytes, 0).find(0x1100);
+  UnitAddresses::read_list_v4(ByteReader(bytes), 0x1000);
+  UnitAddresses::read_list_v5(ByteReader(bytes), 0x1000, bytes);
+  DwarfSections package;
+  for (const char* name : {".debug_cu_index", ".debug_info.dwo"})
+    package.push_back({name, 0, bytes.size(), [=] { return bytes; }});
+  extract_split_unit(package, 0);
+}
+
+void instructions(Bytes bytes) {
+  unwind::ShapeMap::of_function(bytes, 0x1000);
+  unwind::ShapeMap::of_stretch(bytes, 0x1000);
+  const std::array pieces = {attach::StackPiece{0, {bytes.begin(), bytes.end()}, bytes.size()}};
+  unwind::StackReader stack(pieces);
+  attach::Registers registers;
+  registers.set(attach::reg::sp, 0);
+  unwind::evaluate(bytes, 8, registers, stack);
+  attach::find_interrupted_sp(0, bytes);
+}
+
+// Random registers and stacks over this program's own code. Small words point into that, or into the stack.
+void snapshots(Bytes bytes) {
+  static ElfModule module(1, ElfFile::open(attach::open_file("/proc/self/exe")), {"/absent/module"});
+  static unwind::RuleCache rules;
+  const Segment code = module.code_segments().at(0);
+  const AddressSpace space({{code, &module, 0}});
+  std::vector<std::uint64_t> words;
+  for (ByteReader reader(bytes); !reader.at_end();) {
+    const auto word = reader.read<std::uint32_t>();
+    words.push_back(word % 4 == 0   ? word / 4 % 512 * 8
+                    : word % 4 == 1 ? reader.read<std::uint64_t>()
+                                    : code.start + word / 4 % (code.end - code.start));
+  }
+  attach::Snapshot snapshot;
+  for (unsigned number = 0; number < attach::reg::count && number < words.size(); ++number)
+    snapshot.registers.set(number, words[number]);
+  const auto* first = reinterpret_cast<const std::uint8_t*>(words.data());
+  snapshot.stack = {{0, {first, first + words.size() * 8}, 4096}};
+  unwind::Frames found;
+  unwind::unwind(snapshot, space, rules, found);
+}
+
+class FakeProcess : public attach::Process {
+ public:
+  explicit FakeProcess(Bytes memory) : memory_(memory) {}
+  attach::ProcessId id() const override { return 1; }
+  attach::FileBytes open_mapped_file(const attach::Region& /*region*/) const override { return {}; }
+  attach::FileBytes open_own_file(const std::string& /*path*/) const override { return {}; }
+  std::optional<std::string> describe_socket(const std::string& /*descriptor*/) const override { return {}; }
+  std::size_t read_memory(std::uint64_t address, std::span<std::uint8_t> into) const override {
+    const Bytes part = slice(memory_, address, into.size());
+    return static_cast<std::size_t>(std::copy(part.begin(), part.end(), into.begin()) - into.begin());
+  }
+
+ private:
+  Bytes memory_;
+};
+
+void memory_image(Bytes bytes) {
+  ElfFile::open(attach::copy_loaded_image(FakeProcess(bytes), {0x1000, 0x2000, 0x1000}));
+}
+
+void texts(Bytes bytes) {
+  const std::string_view text = as_text(bytes);
+  output::printable(display_name(text));
+  attach::parse_stat(text);
+  attach::parse_schedstat(text);
+  attach::parse_syscall(text);
+  attach::parse_kernel_stack(text);
+  attach::CodeHistory().advance(attach::parse_maps(text.substr(0, text.size() / 2)),
+                                attach::parse_maps(text.substr(text.size() / 2)));
+  try {
+    text.starts_with('0')   ? static_cast<void>(cli::parse_rate(text))
+    : text.starts_with('1') ? static_cast<void>(cli::parse_size("", text))
+                            : static_cast<void>(cli::parse_duration("", text, true));
+  } catch (const cli::UsageError&) {
+    return;
+  }
+}
+
+void pprof(Bytes bytes) try {
+  const output::Profile profile = output::read_pprof(as_text(bytes));
+  output::hot_functions(profile);
+  output::write_folded(profile, {true, true, true});
+  output::write_pprof(profile);
+} catch (const output::Error&) {
+  return;
+}
+
+}  // namespace
+
+const std::map<std::string, Harness>& harnesses() {
+  static const std::map<std::string, Harness> all = {{"dwarf", dwarf},
+                                                     {"elf", elf},
+                                                     {"frames", frames},
+                                                     {"go-table", go_table},
+                                                     {"instructions", instructions},
+                                                     {"memory-image", memory_image},
+                                                     {"pprof", pprof},
+                                                     {"snapshots", snapshots},
+                                                     {"texts", texts}};
+  return all;
+}
+
+}  // namespace sampler::test
