@@ -14,6 +14,9 @@ class CodeHistory {
   // address faster than it is read, two readings that agree prove nothing, and that address is left out.
   MemoryMap advance(const MemoryMap& before, const MemoryMap& after);
 
+  // For a reading that showed no change, and raised no doubt.
+  void advance() { ++reading_; }
+
   // Whether a file's code went away between the last two readings.
   bool has_lost_code() const { return has_lost_code_; }
   bool has_doubts() const { return doubt_until_ >= reading_; }

@@ -14,6 +14,7 @@ class TickClock {
   TickClock(Duration period, Time start, std::uint32_t seed) : period_(period), due_(start), random_(seed) {}
 
   Time due() const { return due_; }
+  void restart(Time start) { due_ = start; }
 
   // Takes the tick that is due, and returns how many more passed before `now`. Those are never made up for.
   std::uint64_t take(Time now) {

@@ -4,15 +4,18 @@ namespace sampler::symbols {
 namespace {
 
 // Some linkers let code share a page of the file with the segment before it, so only code segments may match.
-std::uint64_t bias_of(const attach::Region& region, const Module& module) {
+// Where two of those share one, a loader has given both the same bias.
+std::uint64_t bias_of(const attach::Region& region, const Module& module, const MappedCode* below) {
   if (module.id() == anonymous_code) return 0;
   const std::uint64_t file_start = region.start - region.file_offset;
+  std::optional<std::uint64_t> found;
   for (const Segment& segment : module.code_segments()) {
     const bool overlaps = segment.file_offset < region.file_offset + (region.end - region.start) &&
                           region.file_offset < segment.file_offset + (segment.end - segment.start);
-    if (overlaps) return file_start + segment.file_offset - segment.start;
+    const std::uint64_t bias = file_start + segment.file_offset - segment.start;
+    if (overlaps && (!found || (below != nullptr && below->module == &module && below->bias == bias))) found = bias;
   }
-  return file_start;
+  return found.value_or(file_start);
 }
 
 }  // namespace
@@ -26,7 +29,8 @@ AddressSpace::AddressSpace(std::shared_ptr<const attach::Process> process, attac
       code_.push_back(*earlier.find(region.start));
     } else {
       Module& module = modules.open(process_, region);
-      code_.push_back({{region.start, region.end}, &module, bias_of(region, module)});
+      code_.push_back(
+          {{region.start, region.end}, &module, bias_of(region, module, code_.empty() ? nullptr : &code_.back())});
     }
   }
 }

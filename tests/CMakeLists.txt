@@ -14,7 +14,7 @@ target_link_libraries(test_main PUBLIC test_support Catch2::Catch2)
 function(sampler_tests name)
   add_executable(${name}_tests ${ARGN})
   target_link_libraries(${name}_tests PRIVATE test_main test_support nlohmann_json::nlohmann_json)
-  catch_discover_tests(${name}_tests TEST_PREFIX "${name}:" PROPERTIES LABELS ${name} SKIP_RETURN_CODE 77 TIMEOUT 600)
+  catch_discover_tests(${name}_tests TEST_PREFIX "${name}:" PROPERTIES LABELS ${name} SKIP_RETURN_CODE 77 TIMEOUT 300)
 endfunction()
 
 sampler_tests(unit
@@ -50,7 +50,7 @@ target_link_libraries(e2e_tests PRIVATE deps::re2 sampler_symbols)
 add_dependencies(e2e_tests sampler)
 # Those ran with --engine ptrace. Whatever is about stacks or shares must hold for the default engine too.
 catch_discover_tests(e2e_tests TEST_SPEC "[auto]" TEST_PREFIX "auto:"
-  PROPERTIES LABELS e2e SKIP_RETURN_CODE 77 TIMEOUT 600 ENVIRONMENT SAMPLER_TEST_ENGINE=auto)
+  PROPERTIES LABELS e2e SKIP_RETURN_CODE 77 TIMEOUT 300 ENVIRONMENT SAMPLER_TEST_ENGINE=auto)
 
 foreach(name bench soak)
   add_executable(${name} EXCLUDE_FROM_ALL bench/${name}.cpp)

@@ -44,7 +44,7 @@ void Batcher::read_map() {
   if (text.empty() && process_->find_live_thread()) text = read();
 
   const bool changed = !text.empty() && text != map_text_;
-  if (!changed && code_is_current_) return;
+  if (!changed && code_is_current_) return history_.advance();
   MemoryMap latest = changed ? parse_maps(text) : map_;
   MemoryMap code = history_.advance(map_, latest);
   if (history_.has_lost_code()) volatile_until_ = Clock::now() + volatile_time;

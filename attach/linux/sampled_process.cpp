@@ -20,6 +20,14 @@ SampledProcess::SampledProcess(SamplingContext& context, const std::shared_ptr<L
       next_charging_(context.tick.time + 1s) {
   list_threads(is_new);
   if (is_new) return;
+  // Thousands of threads take long to look at, and the first tick should not be spent on that.
+  std::erase_if(active_, [&](SampledThread* thread) {
+    if (threads_.size() <= always_watched || !thread->starts_asleep()) return false;
+    thread->rest();
+    dormant_.push_back(thread);
+    return true;
+  });
+  for (SampledThread* thread : active_) thread->start_counting();
   cpu_at_start_ = process->cpu_time().value_or(Duration());
   read_children_cpu();
   children_cpu_at_start_ = children_cpu_;

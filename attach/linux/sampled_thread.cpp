@@ -17,13 +17,22 @@ SampledThread::SampledThread(SamplingContext& context, ProcessContext& process, 
       events_(context, ledger_, process.batcher.map(), id, is_new),
       next_stop_allowed_(context.tick.time) {
   ++context_.threads;
-  if (!is_new) latest_ = {files_.schedstat().value_or(SchedStat()), Clock::now()};
+  if (!is_new) start_counting();
   if (is_new) last_active_ = context.tick.time;
 }
 
 SampledThread::~SampledThread() {
   --context_.threads;
   if (request_) context_.awaited.erase(id_);
+}
+
+bool SampledThread::starts_asleep() {
+  const auto stat = files_.stat();
+  if (context_.options.mode != Mode::cpu || !stat || stat->state != ThreadState::sleeping) return false;
+  note_name(stat->name);
+  blocked_ = true;
+  off_core_ = latest_.times;
+  return true;
 }
 
 void SampledThread::note_times(const SchedStat& times) {

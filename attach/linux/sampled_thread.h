@@ -28,6 +28,11 @@ class SampledThread {
   SampledThread& operator=(const SampledThread&) = delete;
   ~SampledThread();
 
+  // For a thread that was there before the recording: whether it is asleep, and need not be looked at yet.
+  bool starts_asleep();
+  // Counts its CPU time from now on.
+  void start_counting() { latest_ = {files_.schedstat().value_or(SchedStat()), Clock::now()}; }
+
   enum class Activity : std::uint8_t { active, idle, gone };
   Activity look();
 

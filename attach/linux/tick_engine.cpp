@@ -27,17 +27,21 @@ class TickLoop {
       : context_{options, sink, means, events},
         target_(std::move(target)),
         requests_(requests),
-        start_(Clock::now()),
-        last_cut_(start_),
-        next_cut_(options.every ? start_ + *options.every : Time::max()),
-        end_(options.duration ? start_ + *options.duration : Time::max()),
-        ticks_(options.period, start_, std::random_device()()) {
-    context_.tick = {start_, start_};
+        ticks_(options.period, Time(), std::random_device()()) {
+    context_.tick = {Clock::now(), Clock::now()};
     context_.breathe = [this] {
       if (!context_.awaited.empty()) serve_stops();
     };
     if (options.children) children_.emplace(target_->id());
     add_process(target_, false);
+
+    // In wall mode each thread's time is charged from before that.
+    const Time start = options.mode == Mode::cpu ? Clock::now() : context_.tick.previous;
+    context_.tick = {start, start};
+    ticks_.restart(start);
+    last_cut_ = start;
+    next_cut_ = options.every ? start + *options.every : Time::max();
+    end_ = options.duration ? start + *options.duration : Time::max();
   }
 
   // Samples until the recording is over or this program is to be suspended. No thread is held afterwards.
@@ -186,7 +190,7 @@ class TickLoop {
   SamplingContext context_;
   std::shared_ptr<LinuxProcess> target_;
   Requests requests_;
-  Time start_;
+
   Time last_cut_;
   Time next_cut_;
   Time end_;

@@ -82,9 +82,13 @@ TEST_CASE("split DWARF gives the same frames from .dwo files and from a package"
   const Build build("echo 'int a(int n) { return n; } int b(void) { return 2; }' > first.c;" + compile +
                     "first.c;" + compile + "$SOURCE; cc -pthread first.o chain.o -o server");
   build.check(with_lines);
-  build.then("mkdir debug; cp chain.dwo debug; llvm-dwp first.dwo chain.dwo -o server.dwp; rm *.dwo");
-  build.check(with_lines);
-  build.then("rm server.dwp");
+  build.then("mkdir debug; mv *.dwo debug");
+  // llvm-dwp 14 never finishes on GCC's DWARF 5.
+  if (compiler != "gcc -gdwarf-5") {
+    build.then("llvm-dwp debug/first.dwo debug/chain.dwo -o server.dwp");
+    build.check(with_lines);
+    build.then("rm server.dwp");
+  }
   CHECK_HAS(build.check(";middle[^;]*;leaf").result.err, "chain.dwo was not found");
   build.check(with_lines, {"--debug-dir", build / "debug"});
   build.then("echo 'int other;' > chain.c;" + compile + "chain.c");

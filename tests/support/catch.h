@@ -19,9 +19,9 @@
     CHECK(std::abs(measured - wanted) <= (margin)); \
   } while (false)
 
-#define CHECK_HAS(text, part)                        \
-  do {                                               \
-    const std::string& searched = (text);            \
-    CAPTURE(searched);                               \
-    CHECK(searched.find(part) != std::string::npos); \
+#define CHECK_HAS(text, part)                                \
+  do {                                                       \
+    const std::string searched = std::string().append(text); \
+    CAPTURE(searched);                                       \
+    CHECK(searched.find(part) != std::string::npos);         \
   } while (false)
