@@ -17,6 +17,8 @@ void SamplingStats::append(const SamplingStats& later) {
   lost_records += later.lost_records;
   kernel_time_unseen |= later.kernel_time_unseen;
   threads_were_many |= later.threads_were_many;
+  if (!refused_child) refused_child = later.refused_child;
+  outliving_children = later.outliving_children;
   stops.add(later.stops);
   spared_stops += later.spared_stops;
   refused_stops += later.refused_stops;

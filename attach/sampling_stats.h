@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
 #include "attach/clock.h"
+#include "attach/error.h"
 #include "attach/histogram.h"
 #include "attach/thread.h"
 
@@ -29,6 +31,8 @@ struct SamplingStats {
   std::uint64_t lost_records = 0;   // the kernel had no room for them
   bool kernel_time_unseen = false;  // events were allowed for user code only
   bool threads_were_many = false;
+  std::optional<Error> refused_child;    // the first
+  std::uint64_t outliving_children = 0;  // still there when the target exited
   Histogram stops;
   std::uint64_t spared_stops = 0;              // left out to keep within `max_overhead`
   std::uint64_t refused_stops = 0;             // another tracer had the thread, or it gained privileges

@@ -59,6 +59,11 @@ std::optional<StoppedCapture> capture_stopped(const ThreadEvent& stop, const Cap
   return capture;
 }
 
+void release_unawaited(const ThreadEvent& stop) {
+  const HeldThread held(stop);
+  if (const auto registers = held.registers()) mend_broken_call(held, *registers);
+}
+
 std::optional<BlockedCapture> capture_blocked(const CaptureSource& source, ThreadState state, StackCopier& copier) {
   const auto before = source.files.schedstat();
   const auto call = source.files.blocked_call();

@@ -33,6 +33,9 @@ struct StoppedCapture {
 std::optional<StoppedCapture> capture_stopped(const ThreadEvent& stop, const CaptureSource& source,
                                               StackCopier& copier);
 
+// For a thread that called `exec`, and so stopped under the id of the main thread.
+void release_unawaited(const ThreadEvent& stop);
+
 struct BlockedCapture {
   Snapshot snapshot;  // with sp, pc and the call's arguments, but no other register
   SchedStat times;

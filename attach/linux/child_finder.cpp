@@ -38,6 +38,14 @@ std::vector<int> ChildFinder::candidates(Time now, const Breather& breathe) {
   return ids;
 }
 
+void ChildFinder::admit(std::shared_ptr<LinuxProcess> child, std::vector<std::shared_ptr<LinuxProcess>>& admitted) {
+  const auto refusal = find_refusal(*child, false);
+  if (!refusal) return admitted.push_back(std::move(child));
+  if (!child->find_live_thread()) return forget(child->id());
+  if (!first_refusal_) first_refusal_ = refusal;
+  refused_.push_back(std::move(child));
+}
+
 std::vector<std::shared_ptr<LinuxProcess>> ChildFinder::find_new(Time now, const Breather& breathe) {
   std::multimap<ProcessId, ProcessId> by_parent;
   const auto look_at = [&](int id) {
@@ -56,16 +64,20 @@ std::vector<std::shared_ptr<LinuxProcess>> ChildFinder::find_new(Time now, const
     if (family_.contains(parent)) parents.push_back(parent);
   }
   std::vector<std::shared_ptr<LinuxProcess>> found;
+  if (now >= next_retry_) {
+    next_retry_ = now + std::chrono::milliseconds(20) * (1 + refused_.size() / 8);
+    for (auto& child : std::exchange(refused_, {})) admit(std::move(child), found);
+  }
   while (!parents.empty()) {
     const auto [first, last] = by_parent.equal_range(parents.back());
     parents.pop_back();
     for (auto entry = first; entry != last; ++entry) {
       const ProcessId id = entry->second;
       auto child = family_.contains(id) ? nullptr : LinuxProcess::open(id);
-      if (!child || find_refusal(*child, false)) continue;
+      if (!child) continue;
       family_.insert(id);
       parents.push_back(id);
-      found.push_back(std::move(child));
+      admit(std::move(child), found);
       if (breathe) breathe();
     }
   }

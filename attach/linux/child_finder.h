@@ -1,10 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <set>
 #include <vector>
 
 #include "attach/clock.h"
+#include "attach/error.h"
 #include "attach/linux/linux_process.h"
 
 namespace sampler::attach {
@@ -21,7 +23,11 @@ class ChildFinder {
   // The process has exited, and its id may go to a stranger.
   void forget(ProcessId id) { family_.erase(id); }
 
+  // Why a child could not be sampled, if one could not.
+  const std::optional<Error>& first_refusal() const { return first_refusal_; }
+
  private:
+  void admit(std::shared_ptr<LinuxProcess> child, std::vector<std::shared_ptr<LinuxProcess>>& admitted);
   int newest_id() const;
   std::vector<int> candidates(Time now, const Breather& breathe);
 
@@ -31,6 +37,9 @@ class ChildFinder {
   std::vector<int> unborn_;  // given out, but not yet in /proc at the last look
   int newest_seen_ = 0;
   Time next_listing_;
+  std::vector<std::shared_ptr<LinuxProcess>> refused_;  // tried again, since `exec` can lift a refusal
+  Time next_retry_;
+  std::optional<Error> first_refusal_;
 };
 
 }  // namespace sampler::attach

@@ -34,6 +34,8 @@ bool EventFeed::is_wanted(bool may_be_stopped) const {
 
 void EventFeed::reconsider(bool may_be_stopped) {
   stands_in_for_stops_ = may_be_stopped;
+  // Its id may have gone to another thread, by `exec`.
+  if (event_ && was_empty_ && ledger_.owed() > period_ && event_->has_ended()) release();
   if (!is_wanted(may_be_stopped)) {
     // A stack that is large now and then should settle on stops.
     if (event_) patience_ *= 2;
@@ -74,6 +76,7 @@ void EventFeed::open() {
 void EventFeed::drain() {
   if (!event_) return;
   PerfEvent::Records records = event_->take();
+  was_empty_ = records.snapshots.empty();
   context_.stats.lost_records += records.lost;
   context_.stats.event_samples += records.snapshots.size();
   for (const Snapshot& snapshot : records.snapshots) {

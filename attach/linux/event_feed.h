@@ -43,6 +43,7 @@ class EventFeed {
   std::unique_ptr<PerfEvent> event_;
   std::optional<Snapshot> newest_;
   bool stands_in_for_stops_ = false;  // which can take over again
+  bool was_empty_ = false;
   Time not_before_;
   Duration patience_;
   Duration period_{};

@@ -16,13 +16,15 @@ std::atomic<ThreadId> being_seized = 0;
 
 ThreadId thread_being_seized() { return being_seized; }
 
-bool request_stop(ThreadId thread) {
+bool interrupt(ThreadId thread) { return ::ptrace(PTRACE_INTERRUPT, thread, nullptr, nullptr) == 0; }
+
+bool request_stop(ThreadId thread, ProcessId process) {
   being_seized = thread;
   const bool seized = ::ptrace(PTRACE_SEIZE, thread, nullptr, nullptr) == 0;
   being_seized = 0;
   if (!seized) return false;
-  // If this fails the thread is exiting, and that is reported in place of the stop.
-  ::ptrace(PTRACE_INTERRUPT, thread, nullptr, nullptr);
+  // A thread that was in `exec` has taken over the id of its main thread. One that is exiting reports that instead.
+  if (!interrupt(thread)) interrupt(process);
   return true;
 }
 

@@ -14,7 +14,10 @@
 namespace sampler::attach {
 
 // Returns at once; the stop arrives later, as a ThreadEvent. False if the thread is gone or may not be traced.
-bool request_stop(ThreadId thread);
+bool request_stop(ThreadId thread, ProcessId process);
+
+// Asks again. False if no thread of that id is seized any more.
+bool interrupt(ThreadId thread);
 
 // Any thread may ask this. 0 unless `request_stop` is under way, which takes long if the target is in `exec`.
 ThreadId thread_being_seized();

@@ -105,7 +105,7 @@ class Inspector {
 
   bool request(Subject& subject) {
     const ThreadId id = subject.thread.label.thread_id;
-    return request_stop(id) && awaited_.emplace(id, &subject).second;
+    return request_stop(id, process_.id()) && awaited_.emplace(id, &subject).second;
   }
 
   void serve_stops() {
@@ -113,7 +113,7 @@ class Inspector {
       const auto awaited = awaited_.extract(event->thread);
       if (event->kind == ThreadEvent::Kind::exited) continue;
       if (!awaited) {
-        const HeldThread released(*event);
+        release_unawaited(*event);
         continue;
       }
       Subject& subject = *awaited.mapped();

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <linux/perf_event.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -81,6 +82,11 @@ PerfEvent::PerfEvent(UniqueFd event, void* ring, std::size_t room)
     : event_(std::move(event)), ring_(static_cast<perf_event_mmap_page*>(ring)), room_(room) {}
 
 PerfEvent::~PerfEvent() { ::munmap(ring_, page_size + room_); }
+
+bool PerfEvent::has_ended() const {
+  pollfd state = {event_.get(), 0, 0};
+  return ::poll(&state, 1, 0) == 1;
+}
 
 void PerfEvent::set_period(Duration period) const {
   auto nanoseconds = static_cast<std::uint64_t>(period.count());

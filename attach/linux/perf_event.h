@@ -51,6 +51,9 @@ class PerfEvent {
   };
   Records take();
 
+  // The kernel ends it when its thread exits, or gains privileges in `exec`.
+  bool has_ended() const;
+
   void set_period(Duration period) const;
   std::size_t room() const { return room_; }
 

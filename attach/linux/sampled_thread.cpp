@@ -95,6 +95,11 @@ SampledThread::Activity SampledThread::look_at_awaited() {
   if (context_.tick.time - request_->time > 10ms) {
     const auto stat = files_.stat();
     if (!stat || stat->state == ThreadState::exited) return Activity::gone;
+    // Nor from one whose id went to a thread that called `exec`.
+    if (!interrupt(id_)) {
+      context_.awaited.erase(id_);
+      request_.reset();
+    }
   }
   if (!wait_) ledger_.seen_running();
   return Activity::active;
@@ -157,7 +162,7 @@ void SampledThread::request() {
   context_.awaited[id_] = this;
   request_ = {latest_.times, Clock::now()};
   request_tick_ = context_.tick.time;
-  if (request_stop(id_)) return;
+  if (request_stop(id_, process_.process->id())) return;
 
   context_.awaited.erase(id_);
   request_.reset();

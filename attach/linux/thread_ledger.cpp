@@ -93,6 +93,8 @@ void ThreadLedger::write_off(Sample::Kind kind) {
 
 void ThreadLedger::close(Time time) {
   charge_wait_until(time, context_.tick.number);
+  if (context_.options.mode == Mode::wall && time > charged_until_)
+    owed_ += time - std::exchange(charged_until_, time);
   blockage_.reset();
   // What is left of one gap between samples is as likely to belong to the last stack as to a next one.
   write_off(owed_ <= 3 * typical_weight_ ? Sample::Kind::same_stack : Sample::Kind::unsampled);

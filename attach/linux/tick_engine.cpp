@@ -62,7 +62,11 @@ class TickLoop {
   SamplingStats finish() {
     for (SampledProcess& process : processes_) process.close(finished_);
     add_unseen_children();
-    for (SampledProcess& process : processes_) process.finish();
+    for (SampledProcess& process : processes_) {
+      process.finish();
+      if (context_.stats.ending == Ending::target_exited && process.process().find_live_thread())
+        ++context_.stats.outliving_children;
+    }
     return take_stats(finished_);
   }
 
@@ -76,6 +80,7 @@ class TickLoop {
     SamplingStats stats = std::exchange(context_.stats, {});
     context_.stats.processes = processes_.size();
     stats.end = end;
+    if (children_) stats.refused_child = children_->first_refusal();
     stats.duration = std::max(end - std::exchange(last_cut_, end), Duration());
     const bool by_events = context_.means == Means::events ||
                            (context_.means == Means::either && stats.event_samples > stats.stops.count());
@@ -167,8 +172,7 @@ class TickLoop {
       if (const auto awaited = context_.awaited.extract(event->thread)) {
         awaited.mapped()->on_event(*event);
       } else if (!exited) {
-        // A thread that calls `exec` comes back under the id of the main thread.
-        const HeldThread released(*event);
+        release_unawaited(*event);
       }
     }
   }

@@ -19,8 +19,10 @@ void on_stop_signal(int number, siginfo_t* info, void* /*context*/) {
   const int saved_errno = errno;
   stop = true;
   const pid_t command = forward_to;
-  if (info->si_code != SI_KERNEL && command == 0) not_forwarded = number;
-  if (info->si_code != SI_KERNEL && command != 0 && info->si_pid != command) ::kill(command, number);
+  // The terminal signals a whole group, except that a hang-up goes to the session's leader alone.
+  const bool came_to_us_alone = info->si_code != SI_KERNEL || (number == SIGHUP && ::getsid(0) == ::getpid());
+  if (came_to_us_alone && command == 0) not_forwarded = number;
+  if (came_to_us_alone && command != 0 && info->si_pid != command) ::kill(command, number);
   errno = saved_errno;
 }
 

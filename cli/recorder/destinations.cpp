@@ -86,7 +86,9 @@ Destinations::Destinations(OutputOptions options) : options_(std::move(options))
   if (!options_.stats_path.empty()) paths.push_back(options_.stats_path);
   std::set<fs::path> distinct;
   for (const std::string& path : paths) {
-    if (distinct.insert(fs::path(path).lexically_normal()).second || path == "/dev/null") continue;
+    std::error_code error;
+    const fs::path real = fs::weakly_canonical(fs::absolute(path, error), error);
+    if (distinct.insert(error ? fs::path(path) : real).second || path == "/dev/null") continue;
     throw UsageError(fmt::format("'{}' is given for two outputs", path), "give each output a path of its own");
   }
   for (const std::string& path : paths) output::check_writable(path);

@@ -33,7 +33,7 @@ std::string progress_line(const attach::SamplingOptions& options, attach::Durati
 
 void keep_hottest(std::vector<output::HotFunction>& rows) {
   const std::size_t most = log::shows(log::Level::detail) ? 32 : 10;
-  std::erase_if(rows, [](const output::HotFunction& row) { return row.self <= 0; });
+  std::erase_if(rows, [](const output::HotFunction& row) { return row.self < 0.0005; });
   rows.resize(std::min(rows.size(), most));
 }
 

@@ -77,15 +77,19 @@ void StackCounts::learn_from(const Sample& sample, const unwind::Walk& walk, std
   const std::uint64_t needed =
       walk.last_piece == sample.snapshot.stack.data() ? walk.read_end - std::min(sp, walk.read_end) : UINT64_MAX;
   if (needed > attach::max_event_stack_bytes) link.hints.note_large(sample.snapshot.time);
-  // Only a stack that would have been cut as well may stand in. A shallow one would hide where the time went.
-  std::erase_if(link.cut_samples, [&](const attach::ThreadLink::CutSample& cut) {
-    if (needed <= cut.copied) return false;
+  // Only the very next stack may stand in, and only if it is deep too and passes through the place where the cut
+  // one ends. Any other would hide where the time went.
+  for (const attach::ThreadLink::CutSample& cut : std::exchange(link.cut_samples, {})) {
+    NodeId outermost = tallies()[cut.stack].leaf;
+    while (nodes()[outermost].caller >= root_count) outermost = nodes()[outermost].caller;
+    const bool continues_it = walk.last_piece != sample.snapshot.stack.data() ||
+                              std::ranges::count(frames_, nodes()[outermost].frame) > 0;
+    if (needed <= cut.copied || !continues_it) continue;
     tables_.tallies[cut.stack].time -= cut.weight;
     tables_.tallies[tally].time += cut.weight;
     --tables_.tallies[cut.stack].samples;
     --tables_.samples;
-    return true;
-  });
+  }
 }
 
 // Puts the kernel's frames and a word on the wait at the leaf, and returns the labels that say the same.

@@ -119,6 +119,14 @@ void print_warnings(const Statistics& statistics, const SummaryDetails& details)
     log::warning(fmt::format("there were more than {}, which is the limit; the rest were not sampled",
                              format_count(attach::max_threads, "thread")));
   }
+  if (const auto& refusal = details.sampling.refused_child) {
+    log::warning(fmt::format("a child was not sampled: {}; {}", refusal->what(), refusal->remedy()));
+  }
+  if (details.sampling.outliving_children > 0) {
+    log::warning(fmt::format(
+        "the recording ended with its process, and {} went on; attach to that instead, or have the parent wait",
+        format_count(details.sampling.outliving_children, "child process")));
+  }
   if (details.stacks_were_many) {
     log::warning(
         "the limit on distinct stacks or threads was reached, and later ones were cut to their leaf or lost their "

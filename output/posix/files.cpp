@@ -8,6 +8,7 @@
 
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <cstdio>
 #include <filesystem>
 #include <random>
@@ -28,6 +29,7 @@ const char* remedy_for(int error_number) {
     case ENOSPC:
     case EDQUOT:
     case EFBIG: return "make room, or choose a path on another disk";
+    case ETIMEDOUT:
     case EPIPE:
     case EBADF: return "keep the reader running, or write to a file with -o";
     default: return "choose a path in a folder that you may write to";
@@ -36,24 +38,55 @@ const char* remedy_for(int error_number) {
 
 [[noreturn]] void fail(const std::string& path, int error_number) {
   const std::string name = path == standard_output ? "to stdout" : "'" + path + "'";
-  throw Error(fmt::format("cannot write {}: {}", name, std::generic_category().message(error_number)),
-              remedy_for(error_number));
+  throw Error(
+      fmt::format("cannot write {}: {}", name,
+                  error_number == ETIMEDOUT ? "nothing reads it" : std::generic_category().message(error_number)),
+      remedy_for(error_number));
 }
+
+// Waits for the reader of a pipe for as long as that takes; but once a signal has asked us to end, for five
+// seconds.
+class ReaderWait {
+ public:
+  // With a negative `fd` it only pauses. False when patience has run out.
+  bool pause(int fd) {
+    constexpr int step_ms = 100;
+    for (pollfd room = {fd, POLLOUT, 0}; !signalled_ || waited_ms_ < 5000;) {
+      const int ready = ::poll(&room, 1, step_ms);
+      signalled_ = signalled_ || ready < 0;
+      waited_ms_ = ready > 0 || !signalled_ ? 0 : waited_ms_ + (ready == 0 ? step_ms : 0);
+      if (ready > 0 || fd < 0) return true;
+    }
+    return false;
+  }
+
+ private:
+  bool signalled_ = false;
+  int waited_ms_ = 0;
+};
 
 // Returns 0, or the error.
 int write_all(int fd, std::string_view contents) {
-  while (!contents.empty()) {
-    const ssize_t written = ::write(fd, contents.data(), contents.size());
-    if (written >= 0) {
-      contents.remove_prefix(static_cast<std::size_t>(written));
-    } else if (errno == EAGAIN) {
-      pollfd room = {fd, POLLOUT, 0};
-      ::poll(&room, 1, -1);
-    } else if (errno != EINTR) {
-      return errno;
-    }
+  struct stat status = {};
+  // A pipe that has room takes this much without blocking.
+  const std::size_t most = ::fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? contents.size() : PIPE_BUF;
+  for (ReaderWait reader; !contents.empty();) {
+    if (!reader.pause(fd)) return ETIMEDOUT;
+    const ssize_t written = ::write(fd, contents.data(), std::min(contents.size(), most));
+    if (written < 0 && errno != EAGAIN && errno != EINTR) return errno;
+    contents.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(written, 0)));
   }
   return 0;
+}
+
+int open_stream(const std::string& path) {
+  std::error_code ignored;
+  for (ReaderWait reader;;) {
+    const int fd = ::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    const int error_number = errno;
+    if (fd >= 0 || error_number != ENXIO || !fs::is_fifo(path, ignored)) return fd >= 0 ? fd : -error_number;
+    if (!reader.pause(-1)) return -ETIMEDOUT;
+  }
 }
 
 // `/dev/stdout` may lead to a regular file, which its owner still has open.
@@ -157,8 +190,8 @@ void check_writable(const std::string& path) {
 void write_file(const std::string& path, std::string_view contents) {
   const bool is_stdout = path == standard_output;
   if (!is_stdout && !is_stream(path)) return Draft(path, follow_links(path), contents).replace();
-  const int fd = is_stdout ? STDOUT_FILENO : ::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
-  const int error_number = fd < 0 ? errno : write_all(fd, contents);
+  const int fd = is_stdout ? STDOUT_FILENO : open_stream(path);
+  const int error_number = fd < 0 ? -fd : write_all(fd, contents);
   if (fd >= 0 && !is_stdout) ::close(fd);
   if (error_number != 0) fail(path, error_number);
 }

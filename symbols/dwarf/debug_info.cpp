@@ -10,8 +10,10 @@ constexpr std::size_t most_lines_kept = 1'500'000;
 
 }  // namespace
 
-DebugInfo::DebugInfo(DwarfFiles files)
-    : files_(std::move(files)), session_(std::make_unique<DwarfSession>(files_.main)) {
+DebugInfo::DebugInfo(DwarfFiles files) : files_(std::move(files)) {
+  // Else libdwarf keeps a tree of all that it allocates, which doubles the time. Our wrappers free everything.
+  dwarf_set_de_alloc_flag(0);
+  session_ = std::make_unique<DwarfSession>(files_.main);
   if (!files_.shared.empty()) session_->tie_to_shared(files_.shared);
   // Not from `.debug_aranges`: Clang writes none, so a program built by two compilers has half a table.
   std::uint64_t split_id = 0;

@@ -93,7 +93,11 @@ std::optional<FrameRule> frame_rule_at(const Fde& fde, std::uint64_t address) {
   const LoneRecord record(fde);
   std::array<Dwarf_Regtable_Entry3, table_size> columns{};
   Dwarf_Regtable3 row = {{}, table_size, columns.data()};
-  if (!read_row(DwarfSession({record.section()}), fde.is_eh_frame, address, row)) return std::nullopt;
+  // Without its own book-keeping, libdwarf leaks on a damaged record.
+  const int tracked_before = dwarf_set_de_alloc_flag(1);
+  const bool found = read_row(DwarfSession({record.section()}), fde.is_eh_frame, address, row);
+  dwarf_set_de_alloc_flag(tracked_before);
+  if (!found) return std::nullopt;
 
   const auto cfa = convert(row.rt3_cfa_rule, record);
   const auto return_address = convert(columns[attach::reg::pc], record);

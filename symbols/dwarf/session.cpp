@@ -87,8 +87,6 @@ struct DwarfSession::Access {
 
 DwarfSession::DwarfSession(DwarfSections sections)
     : sections_(std::move(sections)), access_(std::make_unique<Access>()) {
-  // Else libdwarf keeps a tree of all that it allocates, which doubles the time. Our wrappers free everything.
-  dwarf_set_de_alloc_flag(0);
   for (const DwarfSection& section : sections_) {
     if (section.size > 0 && is_for_libdwarf(section.name)) access_->sections.push_back(section);
   }

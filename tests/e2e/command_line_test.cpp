@@ -32,7 +32,8 @@ TEST_CASE("wrong usage gets its cause and remedy and status 2") {
   check_error(sampler({"attach", absent, "--thread", "("}), 2, "--thread", "RE2");
   check_error(sampler({"attach", absent, "--max-overhead", "0%"}), 2, "--max-overhead", "5%");
   check_error(sampler({"attach", absent, "-o", "out.jpeg"}), 2, "out.jpeg", ".folded");
-  check_error(sampler({"attach", absent, "-o", "a.txt", "--stats", "./a.txt"}), 2, "two outputs", "of its own");
+  check_error(sampler({"attach", absent, "-o", "a.txt", "--stats", "/proc/self/cwd/a.txt"}), 2, "two outputs",
+              "of its own");
   check_error(sampler({"attach", absent, "--format", "jpeg"}), 2, "jpeg", "pprof");
   check_error(sampler({"attach", absent, "--keep", "1MB"}), 2, "--every", "60s");
   check_error(sampler({"attach", absent, "--every", "1s", "--keep", "100"}), 2, "not a size", "100MB");

@@ -81,6 +81,17 @@ TEST_CASE("samples keep their names across exec from any thread", "[auto]") {
   CHECK(stacks.weight("(parse|render|store)$") == stacks.weight("main;serve_request;(parse|render|store)$"));
 }
 
+TEST_CASE("sampling goes on after a second thread calls exec while the first runs", "[auto]") {
+  for (int round = 0; round < 12; ++round) {
+    const Recording recording =
+        Recorder("run", {"--rate", "200us", "--", lifecycle(), "busy-exec", build_target("split.c"), "0.3"})
+            .finish();
+    INFO(recording.result.err << recording.stacks.digest());
+    REQUIRE(recording.stacks.weight("serve_request") > 2 * recording.stacks.weight("unsampled"));
+    REQUIRE(recording.statistics.refused_stops < 10);
+  }
+}
+
 TEST_CASE("libraries that take turns at one address never get each other's names", "[auto]") {
   const int microseconds = GENERATE(200000, 20000, 300);
   const Words shared = {"-shared", "-fPIC"};

@@ -130,6 +130,14 @@ TEST_CASE("each refusal names its cause and remedy in attach and in doctor") {
   check_refusal({sampler_program()}, zombie.pid(), "zombie", "running process");
 }
 
+TEST_CASE("a child that may not be sampled is named in a warning") {
+  const Box box;
+  const std::string program = box.add(build_target("lifecycle.c"), "server");
+  const Target parent(box.as_user + Words{"sh", "-c", R"(setpriv --pdeathsig=KILL "$0" private; true)", program});
+  CHECK_HAS(run(box.user_sampler() + Words{"attach", parent.pid(), "--children", "-d", "0.1", "-o", "-"}).err,
+            "a child was not sampled: process " + parent.children().at(0) + " is not dumpable");
+}
+
 // Runs `script` in a mount namespace of its own, so that its stand-ins for /proc files reach no other process.
 Words with_stand_ins(const std::string& script) {
   return {"unshare", "--mount", "sh", "-c", script + R"( && exec "$@")", "sh"};

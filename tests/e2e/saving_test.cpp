@@ -114,6 +114,24 @@ TEST_CASE("a profile whose folder has gone is kept elsewhere") {
   CHECK(!output::read_pprof(read_file(folder / kept)).stacks.empty());
 }
 
+TEST_CASE("a signal ends the wait for a pipe that nothing reads and the profile is kept") {
+  const Target target({build_target("split.c")});
+  const Scratch folder;
+  output_of({"mkfifo", folder / "pipe"});
+  Child profiler({sampler_program(), "attach", target.pid(), "-d", "0.1", "-o", "pipe", "-o", "first.folded"},
+                 {folder.path()});
+  wait_until("the file is written", [&] { return std::filesystem::exists(folder / "first.folded"); });
+  wait_until("it gives up", [&] { return profiler.signal(SIGTERM), ::usleep(300'000), profiler.states() == "Z"; });
+  const Result result = profiler.wait();
+  CHECK(result.status == 3);
+  CHECK_HAS(result.err, "nothing reads it\n  the profile was saved as");
+}
+
+TEST_CASE("run says so if children outlive the command") {
+  const std::string script = build_target("split.c") + " 2 & sleep 0.3";
+  CHECK_HAS(Recorder("run", {"--", "sh", "-c", script}).finish().result.err, "1 child process went on");
+}
+
 TEST_CASE("the flag --stats has the summary as JSON") {
   const Target target({build_target("split.c")});
   const Scratch folder;

@@ -109,6 +109,12 @@ TEST_CASE("wall mode gives each thread the whole duration and says where it wait
         }) == 10);
 }
 
+TEST_CASE("wall mode gives a running thread its time after the last tick too") {
+  CHECK_NEAR(record(Target({workloads(), "sleepers"}), {"-d", "0.5", "--rate", "60s", "--mode", "wall"})
+                 .statistics.sampled_s,
+             0.5, 0.001);
+}
+
 TEST_CASE("the flag --thread keeps only the threads that match") {
   const Target target({workloads(), "sleepers", "3"});
   const Words wall = {"-d", "0.2", "--mode", "wall"};

@@ -55,6 +55,12 @@ KEEP void* before_exec(void* unused) {
   return unused;
 }
 
+KEEP void* exec_soon(void* unused) {
+  SPIN(20000000);
+  execv(arguments[2], arguments + 2);
+  return unused;
+}
+
 static void run_plugin(const char* path, int microseconds) {
   void* library = dlopen(path, RTLD_NOW);
   if (library == NULL) abort();
@@ -116,6 +122,7 @@ int main(int count, char** given) {
   if (is(mode, "large")) fork_children(INT32_MAX, 0);
   if (is(mode, "children")) fork_children(1000, 5);
   if (is(mode, "exec")) before_exec(NULL);
+  if (is(mode, "busy-exec")) start_thread("second", exec_soon, NULL);
   if (is(mode, "thread-exec")) pthread_join(start_thread("second", before_exec, NULL), NULL);
   while (is(mode, "plugins")) {
     call_first(number_in(arguments[4]));
