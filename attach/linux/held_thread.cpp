@@ -22,7 +22,8 @@ bool request_stop(ThreadId thread, ProcessId process) {
   being_seized = thread;
   const bool seized = ::ptrace(PTRACE_SEIZE, thread, nullptr, nullptr) == 0;
   being_seized = 0;
-  if (!seized) return false;
+  // It may be ours already, having been seized under another id before it called `exec`.
+  if (!seized) return interrupt(thread);
   // A thread that was in `exec` has taken over the id of its main thread. One that is exiting reports that instead.
   if (!interrupt(thread)) interrupt(process);
   return true;

@@ -23,7 +23,10 @@ SampledThread::SampledThread(SamplingContext& context, ProcessContext& process, 
 
 SampledThread::~SampledThread() {
   --context_.threads;
-  if (request_) context_.awaited.erase(id_);
+  if (!request_) return;
+  context_.awaited.erase(id_);
+  // It may live on, still seized, under the id of the main thread.
+  interrupt(process_.process->id());
 }
 
 bool SampledThread::starts_asleep() {

@@ -10,7 +10,7 @@ namespace {
 using attach::Sample;
 using unwind::WalkEnd;
 
-constexpr std::size_t most_cut_samples = 64;
+constexpr std::size_t most_cut_samples = 1024;
 
 output::Labels labels_of(const attach::ThreadLabel& thread, attach::ThreadState state) {
   output::Labels labels = {{output::label::process, output::printable(thread.process_name)},

@@ -85,7 +85,7 @@ Recording record(const Child& target, const Words& flags) {
 }
 
 Recording record_samples(const Child& target, std::uint64_t samples, const Words& flags) {
-  for (double seconds = static_cast<double>(samples) / 800;; seconds *= 2) {
+  for (double seconds = std::max(static_cast<double>(samples) / 800, 0.2);; seconds *= 2) {
     Recording recording = record(target, Words{"-d", std::to_string(seconds)} + flags);
     if (recording.statistics.samples >= samples) return recording;
     INFO(recording.result.err);
