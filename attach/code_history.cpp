@@ -29,7 +29,7 @@ const CodeHistory::Tenancy& CodeHistory::note_tenant(const Region& region) {
   return tenancies_[region.start] = tenancy;
 }
 
-MemoryMap CodeHistory::advance(const MemoryMap& before, const MemoryMap& after) {
+MemoryMap CodeHistory::advance(const MemoryMap& before, const MemoryMap& after, bool is_late) {
   ++reading_;
   if (tenancies_.size() > most_tenancies) tenancies_.clear();
   has_lost_code_ = std::ranges::any_of(before, [&](const Region& region) {
@@ -43,7 +43,10 @@ MemoryMap CodeHistory::advance(const MemoryMap& before, const MemoryMap& after) 
   MemoryMap code = code_between(before, after);
   std::erase_if(code, [&](const Region& region) {
     const auto tenancy = tenancies_.find(region.start);
-    return tenancy != tenancies_.end() && tenancy->second.doubtful_until >= reading_;
+    if (tenancy == tenancies_.end()) return false;
+    const bool took_turns =
+        tenancy->second.taken_over_at != 0 && reading_ - tenancy->second.taken_over_at < long_doubt;
+    return tenancy->second.doubtful_until >= reading_ || (is_late && took_turns);
   });
   return code;
 }

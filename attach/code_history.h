@@ -12,7 +12,8 @@ class CodeHistory {
  public:
   // The code for samples taken between the two readings, or just before the first. Where files take turns at an
   // address faster than it is read, two readings that agree prove nothing, and that address is left out.
-  MemoryMap advance(const MemoryMap& before, const MemoryMap& after);
+  // The same goes for any where they have taken turns lately, if this reading `is_late`.
+  MemoryMap advance(const MemoryMap& before, const MemoryMap& after, bool is_late = false);
 
   // For a reading that showed no change, and raised no doubt.
   void advance() { ++reading_; }

@@ -17,7 +17,7 @@ Batcher::Batcher(std::shared_ptr<LinuxProcess> process, SampleSink& sink, Breath
     : process_(std::move(process)),
       sink_(sink),
       breathe_(std::move(breathe)),
-      volatile_until_(Clock::now() + map_interval) {
+      volatile_until_(Clock::now() + 5 * map_interval) {
   // An empty batch, so that the sink opens the modules while they are sure to be there.
   flush(false);
 }
@@ -44,12 +44,14 @@ void Batcher::read_map() {
   if (text.empty() && process_->find_live_thread()) text = read();
 
   const bool changed = !text.empty() && text != map_text_;
-  if (!changed && code_is_current_) return history_.advance();
+  const Time now = Clock::now();
+  const bool is_late = now - std::exchange(last_reading_, now) > map_interval / 2 && is_volatile(now);
+  if (!changed && code_is_current_ && !is_late) return history_.advance();
   MemoryMap latest = changed ? parse_maps(text) : map_;
-  MemoryMap code = history_.advance(map_, latest);
-  if (history_.has_lost_code()) volatile_until_ = Clock::now() + volatile_time;
+  MemoryMap code = history_.advance(map_, latest, is_late);
+  if (history_.has_lost_code()) volatile_until_ = now + volatile_time;
   if (!code_ || *code_ != code) code_ = std::make_shared<const MemoryMap>(std::move(code));
-  code_is_current_ = !changed && !history_.has_doubts();
+  code_is_current_ = !changed && !is_late && !history_.has_doubts();
   map_ = std::move(latest);
   if (changed) map_text_ = std::move(text);
 }

@@ -44,6 +44,7 @@ class Batcher {
   CodeHistory history_;
   bool code_is_current_ = false;
   Time volatile_until_;
+  Time last_reading_;
   std::vector<Sample> samples_;
   std::size_t stack_bytes_ = 0;
   Time due_ = Time::max();

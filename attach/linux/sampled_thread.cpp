@@ -160,6 +160,7 @@ void SampledThread::request() {
   context_.needs_every_tick();
   if (context_.tick.time < next_stop_allowed_) {
     ++context_.stats.spared_stops;
+    ledger_.note_spared_stop();
     return;
   }
   context_.awaited[id_] = this;

@@ -63,6 +63,10 @@ void ThreadLedger::event_stacks(std::vector<Snapshot> snapshots, Duration period
   }
 }
 
+void ThreadLedger::note_spared_stop() {
+  if (typical_weight_ > Duration()) typical_weight_ = std::max(typical_weight_, owed_);
+}
+
 void ThreadLedger::blocked_stack(Snapshot snapshot, Blockage blockage) {
   end_wait();
   blockage_ = std::make_shared<const Blockage>(std::move(blockage));

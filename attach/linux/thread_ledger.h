@@ -28,6 +28,8 @@ class ThreadLedger {
   void running_stack(Snapshot snapshot, Sample::Source source = Sample::Source::own_copy);
   // Each of these was taken after `period` of running.
   void event_stacks(std::vector<Snapshot> snapshots, Duration period, Sample::Source source);
+  // A stop was left out on purpose, which makes this gap between samples a long one.
+  void note_spared_stop();
   // It is in a new wait.
   void blocked_stack(Snapshot snapshot, Blockage blockage);
   // A better snapshot of the same wait, which also gets the time that has not been charged yet.

@@ -182,7 +182,8 @@ std::vector<std::string> ElfModule::problems() {
   for (const std::string& refused : debug_file().refused)
     found.push_back(refused + " is from another build, and was not used");
   const ElfFile& holder = *holder_of(".debug_info");
-  if (!shared_build_id(holder).empty() && !shared_file().file) {
+  // Debian leaves the link in a stripped file too.
+  if (holder.section(".debug_info") != nullptr && !shared_build_id(holder).empty() && !shared_file().file) {
     for (const std::string& refused : shared_file().refused)
       found.push_back(refused + " is from another build, and was not used");
     found.push_back(fmt::format("{} was not found, so inlined calls lack names; pass --debug-dir with its folder",

@@ -63,6 +63,7 @@ TEST_CASE("an address where files take turns quickly stays in doubt") {
   CHECK(history.has_lost_code());
   CHECK(history.advance(only(2), only(2)).empty());
   CHECK(history.advance(only(2), only(2)) == only(2));
+  CHECK(history.advance(only(2), only(2), true).empty());
   history.advance(only(2), only(1));
   for (int reading = 0; reading < 100; ++reading) REQUIRE(history.advance(only(1), only(1)).empty());
 }

@@ -70,6 +70,8 @@ TEST_CASE("what dwz moved to a shared file is found or said to be missing") {
   build.then("mkdir debug; mv shared.debug debug");
   CHECK_HAS(build.check(";middle.*;\\[inlined\\].*;leaf").result.err, "shared.debug was not found");
   build.check(with_lines, {"--debug-dir", build / "debug"});
+  build.then("strip --keep-section=.gnu_debugaltlink server");
+  CHECK(build.check(unnamed).result.err.find("shared.debug") == std::string::npos);
 }
 
 TEST_CASE("split DWARF gives the same frames from .dwo files and from a package") {

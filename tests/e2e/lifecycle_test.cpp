@@ -124,11 +124,12 @@ TEST_CASE("another process that gets the target's id is never recorded", "[auto]
   clone_args request = {
       .exit_signal = SIGCHLD, .set_tid = reinterpret_cast<std::uint64_t>(&wanted), .set_tid_size = 1};
   const long id = ::syscall(SYS_clone3, &request, sizeof request);
-  if (id == 0) ::_exit(::execl(newcomer.c_str(), "split", "1", nullptr));
+  if (id == 0) ::_exit(::execl(newcomer.c_str(), "split", "30", nullptr));
   REQUIRE(id == wanted);
   recorder.process().signal(SIGCONT);
   const Recording recording = recorder.finish();
   CHECK(::waitpid(wanted, nullptr, WNOHANG) == 0);
+  ::kill(wanted, SIGKILL);
   ::waitpid(wanted, nullptr, 0);
   CHECK(recording.statistics.ended_by == "exit");
   CHECK(recording.stacks.weight(";spinner$") > 0);

@@ -37,7 +37,7 @@ struct Load : Target {
 };
 
 TEST_CASE("a 60/30/10 split is reported within 3 points", "[auto]") {
-  const Recording recording = record_samples(Target({build_target("split.c")}), 5000);
+  const Recording recording = record_samples(Target({build_target("split.c")}), 8000);
   CHECK_NEAR(recording.stacks.share("main;serve_request;parse$"), 0.6, 0.03);
   CHECK_NEAR(recording.stacks.share("main;serve_request;render$"), 0.3, 0.03);
   CHECK_NEAR(recording.stacks.share("main;serve_request;store$"), 0.1, 0.03);
@@ -48,7 +48,7 @@ TEST_CASE("work that repeats with the tick is seen at every phase", "[auto]") {
 }
 
 TEST_CASE("sleepers beside a spinner get no CPU time", "[auto]") {
-  const Recording recording = record_all_cpu_time(Target({workloads(), "sleepers", "10"}), "1");
+  const Recording recording = record_all_cpu_time(Target({workloads(), "sleepers", "10"}), "2");
   INFO(recording.stacks.digest());
   CHECK(recording.stacks.share(";spinner$") > 0.98);
   // They do wake for the test's own STOP and CONT.
@@ -71,7 +71,7 @@ TEST_CASE("time in the kernel goes to the call that spent it", "[auto]") {
 TEST_CASE("bursts between sleeps sum to their CPU time", "[auto]") {
   std::optional<Load> load;
   if (GENERATE(false, true)) load.emplace();
-  const Recording recording = record_all_cpu_time(Target({workloads(), "bursts"}), "1");
+  const Recording recording = record_all_cpu_time(Target({workloads(), "bursts"}), "1.5");
   INFO(recording.stacks.digest());
   CHECK(recording.stacks.share("_burst") > 0.85);
 }
@@ -91,7 +91,7 @@ TEST_CASE("bursts between sleeps have the shares that perf gives", "[auto]") {
 }
 
 TEST_CASE("the CPU time of threads that come and go is all there", "[auto]") {
-  record_all_cpu_time(Target({workloads(), "churn"}), "1");
+  record_all_cpu_time(Target({workloads(), "churn"}), "2");
 }
 
 TEST_CASE("wall mode gives each thread the whole duration and says where it waits") {
