@@ -19,7 +19,8 @@ class Candidates {
   void add_in_target(const std::string& path) { paths_.emplace_back(path, true); }
 
   void add_in_debug_folders(const std::string& name) {
-    for (const std::string& folder : search_.places->folders) paths_.emplace_back(folder + "/" + name, false);
+    for (const std::string& folder : search_.places->folders)
+      paths_.emplace_back(std::string(folder).append("/").append(name), false);
   }
 
   void add_by_build_id(const std::string& id) {
