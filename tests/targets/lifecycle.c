@@ -111,8 +111,8 @@ int main(int count, char** given) {
   if (is(mode, "memfd")) fexecve(copy_to_memfd(arguments[2]), arguments + 2, environ);
   if (is(mode, "mapped-again") || is(mode, "moved")) call_copy(is(mode, "moved"));
   if (is(mode, "threads")) start_sleepers(number_in(arguments[2]));
-  if (is(mode, "large"))
-    mmap(NULL, 2UL << 30, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  const int touched = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
+  if (is(mode, "large") && mmap(NULL, 2UL << 30, PROT_READ | PROT_WRITE, touched, -1, 0) == MAP_FAILED) abort();
   if (is(mode, "private")) prctl(PR_SET_DUMPABLE, 0);
   if (is(mode, "main-exits")) start_thread("spinner", spinner, NULL);
   void* plugin = is(mode, "plugin") ? dlopen(arguments[2], RTLD_NOW) : NULL;
