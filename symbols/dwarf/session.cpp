@@ -48,7 +48,13 @@ int describe_section(void* sections, Dwarf_Unsigned index, Dwarf_Obj_Access_Sect
 }
 
 Dwarf_Small byte_order(void* /*sections*/) { return DW_END_little; }
-Dwarf_Unsigned file_size(void* /*sections*/) { return INT64_MAX; }
+
+// libdwarf checks each section against this, and sizes a hash table by it.
+Dwarf_Unsigned file_size(void* sections) {
+  Dwarf_Unsigned size = 1024;
+  for (const DwarfSection& section : *static_cast<DwarfSections*>(sections)) size += section.size;
+  return size;
+}
 
 constexpr Dwarf_Obj_Access_Methods_a methods = {describe_section,
                                                 byte_order,
