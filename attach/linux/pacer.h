@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <utility>
+
 #include "attach/clock.h"
 #include "attach/linux/cpu_clock.h"
 
@@ -16,13 +19,16 @@ class Pacer {
     // The thread's own clock, so that time spent preempted is not taken for cost.
     const Duration before = thread_cpu_time();
     chore();
-    next_ = Clock::now() + (thread_cpu_time() - before) * rest;
+    const Duration cost = thread_cpu_time() - before;
+    // One run that a lock or the hypervisor drew out says nothing of the next.
+    next_ = Clock::now() + std::min(cost, std::exchange(last_cost_, cost)) * rest;
   }
 
  private:
   static Duration thread_cpu_time() { return read_cpu_clock(CLOCK_THREAD_CPUTIME_ID).value_or(Duration()); }
 
   Time next_;
+  Duration last_cost_{};
 };
 
 }  // namespace sampler::attach
