@@ -41,8 +41,11 @@ sampler_dependency(deflate HEADER libdeflate.h LIBRARIES deflate PACKAGE libdefl
 sampler_dependency(dwarf HEADER libdwarf.h FOLDERS libdwarf libdwarf-0 libdwarf-2 LIBRARIES dwarf PACKAGE libdwarf-dev)
 sampler_dependency(iberty HEADER demangle.h FOLDERS libiberty LIBRARIES iberty PACKAGE libiberty-dev)
 sampler_dependency(lzma HEADER lzma.h LIBRARIES lzma PACKAGE liblzma-dev)
+sampler_dependency(ncurses HEADER curses.h FOLDERS ncursesw LIBRARIES ncursesw PACKAGE libncurses-dev)
 sampler_dependency(protozero HEADER protozero/pbf_writer.hpp PACKAGE libprotozero-dev)
 sampler_dependency(re2 HEADER re2/re2.h LIBRARIES re2 PACKAGE libre2-dev)
+sampler_dependency(utf8 HEADER utf8/checked.h FOLDERS utf8cpp PACKAGE libutfcpp-dev)
+sampler_dependency(zlib HEADER zlib.h LIBRARIES z PACKAGE zlib1g-dev)
 sampler_dependency(zstd HEADER zstd.h LIBRARIES zstd PACKAGE libzstd-dev)
 
 # Settings for our own C++, but not for the programs that the tests profile.

@@ -3,19 +3,30 @@ sampler_library(cli
   debuginfod.cpp
   log.cpp
   module_advice.cpp
+  reading.cpp
   thread_filter.cpp
   units.cpp
   commands/attach.cpp
+  commands/check.cpp
+  commands/convert.cpp
+  commands/diff.cpp
   commands/doctor.cpp
   commands/dump.cpp
+  commands/report.cpp
   commands/run.cpp
   commands/symbolize.cpp
+  commands/top.cpp
   dump/deadlocks.cpp
   dump/json.cpp
   dump/text.cpp
+  flags/flags.cpp
+  flags/process_flags.cpp
+  flags/reading_flags.cpp
   linux/debuginfod_find.cpp
+  linux/screen.cpp
   linux/signals.cpp
   linux/terminal.cpp
+  linux/terminal_keeper.cpp
   recorder/destinations.cpp
   recorder/frame_names.cpp
   recorder/profile_builder.cpp
@@ -27,11 +38,14 @@ sampler_library(cli
   recorder/totals.cpp
   recorder/unnamed_modules.cpp
   recorder/wait_names.cpp
-  recorder/worker.cpp)
+  recorder/worker.cpp
+  top/activity.cpp
+  top/live_table.cpp
+  top/view.cpp)
 target_compile_definitions(sampler_cli PRIVATE SAMPLER_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sampler_cli
   PUBLIC sampler_attach sampler_symbols sampler_unwind sampler_output
-  PRIVATE CLI11::CLI11 deps::re2 fmt::fmt nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads)
+  PRIVATE CLI11::CLI11 deps::ncurses deps::re2 fmt::fmt nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads)
 
 add_executable(sampler main.cpp)
 target_link_libraries(sampler PRIVATE sampler_cli)

@@ -8,6 +8,8 @@
 namespace sampler::cli::log {
 namespace {
 
+std::function<void(const std::string&)> diverted_to;
+
 spdlog::logger& logger() {
   static spdlog::logger instance = [] {
     spdlog::logger made("sampler", std::make_shared<spdlog::sinks::stderr_sink_mt>());
@@ -27,6 +29,7 @@ spdlog::level::level_enum convert(Level level) {
 
 void write(spdlog::level::level_enum level, std::string_view prefix, std::string_view line) {
   const std::string text = std::string(prefix) + output::printable(line);
+  if (diverted_to) return diverted_to(text);
   logger().log(level, spdlog::string_view_t(text));
 }
 
@@ -34,6 +37,8 @@ void write(spdlog::level::level_enum level, std::string_view prefix, std::string
 
 void set_level(Level least) { logger().set_level(convert(least)); }
 bool shows(Level level) { return logger().should_log(convert(level)); }
+
+void divert(std::function<void(const std::string&)> take) { diverted_to = std::move(take); }
 
 void detail(std::string_view line) { write(spdlog::level::debug, "", line); }
 void info(std::string_view line) { write(spdlog::level::info, "", line); }

@@ -5,6 +5,9 @@
 
 #include "attach/engine.h"
 #include "output/format.h"
+#include "output/reports/report.h"
+#include "output/reports/table.h"
+#include "output/selection.h"
 
 namespace sampler::cli {
 
@@ -21,6 +24,7 @@ struct OutputOptions {
   std::string stats_path;
   std::optional<std::uint64_t> keep_bytes;
   output::TextOptions text;
+  bool only_on_request = false;  // with no paths, nothing is written at the end
 };
 
 struct RecordOptions {
@@ -35,6 +39,24 @@ struct DumpOptions {
   bool children = false;
   bool json = false;
   NamingOptions naming;
+};
+
+struct ReadOptions {
+  std::vector<std::string> paths;
+  output::Selection selection;
+  output::Style::Kind style = output::Style::Kind::text;
+};
+
+struct DiffOptions {
+  std::optional<double> fail_above;
+  output::Cutoff cutoff;
+  OutputOptions graphs;
+};
+
+struct CheckOptions {
+  std::vector<std::string> budgets;
+  std::vector<std::string> budget_files;
+  output::TextOptions text;
 };
 
 }  // namespace sampler::cli

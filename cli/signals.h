@@ -1,6 +1,8 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
+#include <thread>
 
 #include "attach/process.h"
 
@@ -22,7 +24,10 @@ void forward_stop_signals(attach::ProcessId command);
 // A closed pipe or a limit on file size makes a write fail, and does not end the program.
 void survive_failed_writes();
 
-// Call it on any thread that works beside an engine: it takes no signal, and no core from the target on waking.
-void become_background_thread();
+// A closed pipe ends the program without a word, as it does any filter.
+void end_with_reader();
+
+// For any thread that works beside an engine: it takes no signal, and no core from the target on waking.
+std::thread start_background_thread(std::function<void()> work);
 
 }  // namespace sampler::cli

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "cli/usage_error.h"
+#include "output/error.h"
 
 namespace sampler::cli {
 namespace {
@@ -102,11 +103,17 @@ Duration parse_duration(std::string_view flag, std::string_view text, bool may_b
   return to_duration(total);
 }
 
-double parse_share(std::string_view flag, std::string_view text) {
+output::Pattern parse_pattern(std::string_view flag, const std::string& text) try {
+  return output::Pattern(text);
+} catch (const output::Error& error) {
+  throw UsageError(fmt::format("{} {}", flag, error.what()), error.remedy());
+}
+
+double parse_share(std::string_view flag, std::string_view text, double least_percent, double most_percent) {
   std::string_view rest = text;
   const auto quantity = take_quantity(rest);
-  if (!quantity || !rest.empty() || quantity->unit != "%" || quantity->number < 0.001 || quantity->number > 100) {
-    throw UsageError(fmt::format("{} '{}' is not a percentage from 0.001% to 100%", flag, text),
+  if (!quantity || !rest.empty() || quantity->unit != "%" || quantity->number < least_percent || quantity->number > most_percent) {
+    throw UsageError(fmt::format("{} '{}' is not a percentage from {}% to {}%", flag, text, least_percent, most_percent),
                      "write it like 5% or 0.5%");
   }
   return quantity->number / 100;
@@ -127,19 +134,5 @@ std::uint64_t parse_size(std::string_view flag, std::string_view text) {
 }
 
 double seconds(Duration time) { return std::chrono::duration<double>(time).count(); }
-
-std::string format_time(double time_in_seconds) {
-  if (time_in_seconds >= 999.5) return fmt::format("{:.0f} s", time_in_seconds);
-  if (time_in_seconds >= 0.9995 || time_in_seconds == 0) return fmt::format("{:.3g} s", time_in_seconds);
-  return time_in_seconds >= 0.9995e-3 ? fmt::format("{:.3g} ms", time_in_seconds * 1e3)
-                                      : fmt::format("{:.3g} us", time_in_seconds * 1e6);
-}
-
-std::string format_count(std::uint64_t count, std::string_view noun) {
-  std::string text = std::to_string(count);
-  for (std::size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, 1, ',');
-  if (noun.empty()) return text;
-  return fmt::format("{} {}{}", text, noun, count == 1 ? "" : noun.ends_with('s') ? "es" : "s");
-}
 
 }  // namespace sampler::cli

@@ -5,6 +5,8 @@
 #include <string_view>
 
 #include "attach/clock.h"
+#include "output/amounts.h"
+#include "output/pattern.h"
 
 // Quantities as people write and read them. The parsers take any letter case, and throw UsageError.
 namespace sampler::cli {
@@ -16,17 +18,16 @@ attach::Duration parse_rate(std::string_view text);
 attach::Duration parse_duration(std::string_view flag, std::string_view text, bool may_be_zero);
 
 // "10%" as 0.1.
-double parse_share(std::string_view flag, std::string_view text);
+double parse_share(std::string_view flag, std::string_view text, double least_percent = 0.001, double most_percent = 100);
+
+output::Pattern parse_pattern(std::string_view flag, const std::string& text);
 
 // "100MB", "1GiB" in bytes.
 std::uint64_t parse_size(std::string_view flag, std::string_view text);
 
 double seconds(attach::Duration time);
 
-// "250 us", "1.5 s"
-std::string format_time(double time_in_seconds);
-
-// "1 thread", "12,000 samples"
-std::string format_count(std::uint64_t count, std::string_view noun);
+using output::format_count;
+using output::format_time;
 
 }  // namespace sampler::cli

@@ -16,4 +16,10 @@ class Error : public std::runtime_error {
   std::string remedy_;
 };
 
+// The file is no profile at all, as opposed to a damaged one.
+class ForeignFile : public Error {
+ public:
+  using Error::Error;
+};
+
 }  // namespace sampler::output

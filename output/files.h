@@ -3,14 +3,23 @@
 #include <string>
 #include <string_view>
 
+#include "output/error.h"
+#include "output/limits.h"
+
 // A file is written whole or not at all. A device, a pipe and the path "-", which is stdout, are written directly.
 // Each of these throws Error.
 namespace sampler::output {
 
 constexpr std::string_view standard_output = "-";
 
-// Up to 2 GB. "-" is stdin.
-std::string read_file(const std::string& path);
+// Whether writing to it again adds to what was written before.
+bool is_stream(const std::string& path);
+
+// "-" is stdin.
+std::string read_file(const std::string& path, std::size_t most_megabytes = limit::file_bytes >> 20);
+
+// The error's cause, with the file that it is about.
+std::string in_file(const std::string& path, const Error& error);
 
 // Tries all that writing `path` will need, and leaves nothing behind.
 void check_writable(const std::string& path);

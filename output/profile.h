@@ -46,7 +46,7 @@ struct Line {
 struct Location {
   std::optional<Index> mapping;
   std::uint64_t address = 0;
-  std::vector<Line> lines;  // the innermost inlined call first
+  std::vector<Line> lines;  // the innermost inlined call first; never empty
 
   bool operator==(const Location&) const = default;
 };
@@ -68,20 +68,43 @@ namespace marker {
 constexpr std::string_view incomplete = "[incomplete]";
 constexpr std::string_view unsampled = "[unsampled]";
 constexpr std::string_view not_stopped = "[not stopped]";
+constexpr std::string_view unnamed = "[unnamed]";
 }  // namespace marker
 
+using Weight = std::int64_t;
+
+namespace unit {
+constexpr const char* nanoseconds = "nanoseconds";
+constexpr const char* bytes = "bytes";
+constexpr const char* count = "count";
+constexpr const char* millionths = "millionths";  // of a count, for folded stacks that have fractions
+}  // namespace unit
+
+constexpr Weight one_count = 1'000'000;  // in millionths
+
+// What the weights measure. A recording has "cpu" or "wall" time, folded stacks have bare "samples", and another
+// tool's pprof file may have anything.
+struct Measure {
+  std::string name = "cpu";
+  std::string unit = unit::nanoseconds;
+
+  bool is_time() const { return unit == unit::nanoseconds; }
+  bool is_samples() const { return name == "samples" && (unit == unit::count || unit == unit::millionths); }
+  bool operator==(const Measure&) const = default;
+};
+
 struct Stack {
-  std::vector<Index> locations;  // leaf first
+  std::vector<Index> locations;  // leaf first; never empty
   Index labels = 0;
   std::uint64_t samples = 0;
-  std::chrono::nanoseconds time{};
+  Weight weight = 0;
 
   bool operator==(const Stack&) const = default;
 };
 
 struct Profile {
-  std::string time_kind = "cpu";  // or "wall"
-  std::chrono::nanoseconds period{};
+  Measure measure;
+  Weight period = 1;  // the weight of one count in folded stacks; above 0
   std::chrono::nanoseconds started{};  // since 1970
   std::chrono::nanoseconds duration{};
   std::vector<Mapping> mappings;
@@ -93,5 +116,11 @@ struct Profile {
 
   bool operator==(const Profile&) const = default;
 };
+
+// Empty if there is none.
+std::string_view label_of(const Labels& labels, std::string_view key);
+
+Weight total_weight(const Profile& profile);
+std::uint64_t total_samples(const Profile& profile);
 
 }  // namespace sampler::output

@@ -52,6 +52,17 @@ Json as_json(const Statistics& statistics) {
 
 }  // namespace
 
+void add_statistics(Statistics& sum, const Statistics& more) {
+  using S = Statistics;
+  for (const auto time : {&S::duration_s, &S::sampled_s, &S::unsampled_s, &S::held_s, &S::profiler_cpu_s})
+    sum.*time += more.*time;
+  for (const auto count : {&S::samples, &S::complete_stacks, &S::ticks, &S::missed_ticks, &S::stops, &S::spared_stops,
+                           &S::refused_stops, &S::restarted_calls, &S::shortened_calls, &S::event_samples, &S::lost_records})
+    sum.*count += more.*count;
+  for (const auto most : {&S::unnamed_frames, &S::threads, &S::processes}) sum.*most = std::max(sum.*most, more.*most);
+  for (const auto longest : {&S::stop_us_p50, &S::stop_us_p99}) sum.*longest = std::max(sum.*longest, more.*longest);
+}
+
 std::string summary_json(const Summary& summary) {
   Json json = as_json(summary.statistics);
   Json hottest = Json::array();
@@ -72,13 +83,15 @@ std::string summary_json(const Summary& summary) {
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-std::string stored_comment(const Statistics& statistics) {
-  return Json{{"sampler_format", format_version}, {"statistics", as_json(statistics)}}.dump();
+std::string stored_comment(const std::optional<Statistics>& statistics) {
+  Json json = {{"sampler_format", format_version}};
+  if (statistics) json["statistics"] = as_json(*statistics);
+  return json.dump();
 }
 
 bool is_stored_comment(std::string_view comment) { return comment.starts_with(comment_start); }
 
-Statistics parse_stored_comment(std::string_view comment) try {
+std::optional<Statistics> parse_stored_comment(std::string_view comment) try {
   const Json json = Json::parse(comment);
   const int version = json.at("sampler_format");
   if (version > format_version) {
@@ -86,6 +99,7 @@ Statistics parse_stored_comment(std::string_view comment) try {
         fmt::format("the profile has format version {}, and this sampler reads up to {}", version, format_version),
         "use a newer sampler");
   }
+  if (!json.contains("statistics")) return std::nullopt;
   Statistics statistics;
   for_each_field(statistics,
                  [&](const char* name, auto& value) { value = json.at("statistics").value(name, value); });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -58,6 +59,9 @@ struct Statistics {
   bool operator==(const Statistics&) const = default;
 };
 
+// For two recordings as one. Counts and times are summed; of the others, the first's or the larger is kept.
+void add_statistics(Statistics& sum, const Statistics& more);
+
 // The closing summary: the statistics, and what can be worked out from the profile again and so is not stored in
 // it.
 struct Summary {
@@ -72,10 +76,10 @@ std::string summary_json(const Summary& summary);
 // The version of what we add to pprof. Raise it when an older reader would misread a newer file.
 constexpr int format_version = 1;
 
-// The comment in a pprof file that holds the version and the statistics.
-std::string stored_comment(const Statistics& statistics);
+// The comment in a pprof file that holds the version and, for a recording, the statistics.
+std::string stored_comment(const std::optional<Statistics>& statistics);
 bool is_stored_comment(std::string_view comment);
 // Throws Error if it is damaged, or from a later version.
-Statistics parse_stored_comment(std::string_view comment);
+std::optional<Statistics> parse_stored_comment(std::string_view comment);
 
 }  // namespace sampler::output

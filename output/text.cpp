@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -28,6 +29,7 @@ Character decode(std::string_view text) {
   return code < least_of_size[size] || code > 0x10ffff || is_surrogate ? Character() : Character{code, size};
 }
 
+bool starts_character(char byte) { return (byte & 0xc0) != 0x80; }
 bool is_control(std::uint32_t code) { return code < 0x20 || (code >= 0x7f && code < 0xa0); }
 bool breaks_or_reverses_line(std::uint32_t code) {
   return (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
@@ -52,6 +54,41 @@ std::string printable(std::string_view text) {
     text.remove_prefix(character.size == 0 ? 1 : character.size);
   }
   return result;
+}
+
+std::size_t character_count(std::string_view text) {
+  return static_cast<std::size_t>(std::ranges::count_if(text, starts_character));
+}
+
+std::string shortened(std::string_view text, std::size_t most) {
+  constexpr std::string_view dots = "...";
+  if (character_count(text) <= most) return std::string(text);
+  std::size_t end = 0;
+  for (std::size_t kept = 0; kept + dots.size() < most; kept += starts_character(text[end]) ? 1 : 0) ++end;
+  return std::string(text.substr(0, end)).append(dots.substr(0, most));
+}
+
+std::string json_string(std::string_view text) {
+  std::string json = "\"";
+  for (const char letter : text) {
+    if (letter == '"' || letter == '\\') json += '\\';
+    json += letter == '<' ? "\\u003c" : std::string_view(&letter, 1);
+  }
+  return json + '"';
+}
+
+std::string xml_text(std::string_view text) {
+  std::string xml;
+  for (Character character; !text.empty(); text.remove_prefix(std::max<std::size_t>(character.size, 1))) {
+    character = decode(text);
+    if (character.size == 1 && std::string_view("<>&\"'").find(text.front()) != std::string_view::npos) {
+      xml += fmt::format("&#{};", character.code);
+    } else {
+      const bool is_barred = character.code == 0xfffe || character.code == 0xffff;
+      xml += is_barred ? "\uFFFD" : text.substr(0, character.size);
+    }
+  }
+  return xml;
 }
 
 }  // namespace sampler::output

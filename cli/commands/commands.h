@@ -10,9 +10,15 @@ namespace sampler::cli {
 
 int attach_command(const std::string& target, const RecordOptions& options);
 int run_command(const std::vector<std::string>& command, const RecordOptions& options);
+int top_command(const std::string& target, const RecordOptions& options);
 int dump_command(const std::string& target, const DumpOptions& options);
 int symbolize_command(const std::string& path, const NamingOptions& naming, const OutputOptions& files);
 // `target` may be empty.
 int doctor_command(const std::string& target, const NamingOptions& naming);
+
+int report_command(const ReadOptions& reading, const output::ReportOptions& report);
+int convert_command(const ReadOptions& reading, const OutputOptions& files);
+int diff_command(const ReadOptions& reading, const DiffOptions& options);
+int check_command(const ReadOptions& reading, const CheckOptions& options);
 
 }  // namespace sampler::cli

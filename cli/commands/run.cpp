@@ -30,7 +30,7 @@ int run_command(const std::vector<std::string>& command, const RecordOptions& op
   std::exception_ptr failure;
   try {
     // A progress line would be mixed into the command's own output.
-    recorder.record(child.id(), child.open(recorder.needs_ptrace()), Recorder::Progress::hidden);
+    recorder.record(child.id(), child.open(recorder.needs_ptrace()), {});
   } catch (const std::exception&) {
     failure = std::current_exception();
   }

@@ -12,23 +12,17 @@
 #include "cli/recorder/function_table.h"
 #include "cli/signals.h"
 #include "cli/units.h"
-#include "output/files.h"
-#include "output/formats/pprof.h"
+#include "output/input.h"
 
 namespace sampler::cli {
 namespace {
 
 output::Profile read_profile(const std::string& path) {
-  const std::string contents = output::read_file(path);
-  try {
-    output::Profile profile = output::read_pprof(contents);
-    if (profile.statistics) return profile;
-  } catch (const output::Error& error) {
-    throw output::Error(fmt::format("'{}': {}", path, error.what()), error.remedy());
-  }
+  output::Profile profile = output::read_merged({path}, log::warning);
+  if (profile.statistics) return profile;
   // Its addresses would be those of a process, where ours are a module's own.
   throw output::Error(fmt::format("'{}' was not recorded by sampler", path),
-                      "give a .pb.gz file from `sampler attach` or `sampler run`");
+                      "give a .pb.gz file from `sampler attach` or `sampler run`; folded stacks have no addresses");
 }
 
 // For each mapping, its module. Null where there is no file to look for.

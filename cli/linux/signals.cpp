@@ -6,6 +6,7 @@
 
 #include <cerrno>
 #include <csignal>
+#include <future>
 
 namespace sampler::cli {
 namespace {
@@ -65,13 +66,23 @@ void survive_failed_writes() {
   for (const int number : {SIGPIPE, SIGXFSZ}) handle(number, do_nothing, true);
 }
 
-void become_background_thread() {
-  sigset_t signals;
-  ::sigfillset(&signals);
-  for (const int fault : {SIGBUS, SIGSEGV, SIGFPE, SIGILL, SIGABRT}) ::sigdelset(&signals, fault);
-  ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  const sched_param no_priority = {};
-  if (::sched_getscheduler(0) == SCHED_OTHER) ::sched_setscheduler(0, SCHED_BATCH, &no_priority);
+void end_with_reader() { std::signal(SIGPIPE, SIG_DFL); }
+
+std::thread start_background_thread(std::function<void()> work) {
+  std::promise<void> started;
+  const std::future<void> signals_blocked = started.get_future();
+  std::thread thread([work = std::move(work), started = std::move(started)]() mutable {
+    sigset_t signals;
+    ::sigfillset(&signals);
+    for (const int fault : {SIGBUS, SIGSEGV, SIGFPE, SIGILL, SIGABRT}) ::sigdelset(&signals, fault);
+    ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+    const sched_param no_priority = {};
+    if (::sched_getscheduler(0) == SCHED_OTHER) ::sched_setscheduler(0, SCHED_BATCH, &no_priority);
+    started.set_value();
+    work();
+  });
+  signals_blocked.wait();
+  return thread;
 }
 
 }  // namespace sampler::cli

@@ -13,6 +13,7 @@ namespace sampler::cli {
 namespace {
 
 namespace fs = std::filesystem;
+using output::is_stream;
 
 std::string list_formats() {
   std::vector<std::string> entries;
@@ -20,11 +21,6 @@ std::string list_formats() {
     entries.push_back(fmt::format("{} ({})", format.name, fmt::join(format.extensions, " ")));
   }
   return fmt::format("{}", fmt::join(entries, ", "));
-}
-
-bool is_stream(const std::string& path) {
-  std::error_code ignored;
-  return path == output::standard_output || fs::is_other(path, ignored) || path == "/dev/stdout";
 }
 
 const output::Format* format_for(const std::string& path) {
@@ -92,7 +88,7 @@ Destinations::Destinations(OutputOptions options) : options_(std::move(options))
     throw UsageError(fmt::format("'{}' is given for two outputs", path), "give each output a path of its own");
   }
   for (const std::string& path : paths) output::check_writable(path);
-  if (!named_.empty()) return;
+  if (!named_.empty() || options_.only_on_request) return;
   try {
     output::check_writable("sampler-PID.pb.gz");
   } catch (const output::Error& error) {
@@ -126,21 +122,25 @@ output::Error Destinations::rescue(const output::Profile& profile, attach::Proce
   return failure;
 }
 
-Destinations::Saved Destinations::save(const output::Profile& profile, attach::ProcessId id) const {
+Destinations::Saved Destinations::save_named(const output::Profile& profile) const {
   Saved saved;
-  const auto attempt = [&](const auto& write) {
+  for (const Destination& to : named_) {
     try {
-      write();
+      output::write_file(to.path, to.format->write(profile, options_.text));
+      if (to.path != output::standard_output) saved.files.push_back(to.path);
     } catch (const output::Error& error) {
       if (!saved.failure) saved.failure = error;
     }
-  };
-  if (named_.empty()) attempt([&] { saved.files = save_to_files(profile, id); });
-  for (const Destination& to : named_) {
-    attempt([&] {
-      output::write_file(to.path, to.format->write(profile, options_.text));
-      if (to.path != output::standard_output) saved.files.push_back(to.path);
-    });
+  }
+  return saved;
+}
+
+Destinations::Saved Destinations::save(const output::Profile& profile, attach::ProcessId id) const {
+  Saved saved = save_named(profile);
+  try {
+    if (named_.empty() && !options_.only_on_request) saved.files = save_to_files(profile, id);
+  } catch (const output::Error& error) {
+    saved.failure = error;
   }
   if (saved.failure) saved.failure = rescue(profile, id, options_.text, *saved.failure);
   return saved;

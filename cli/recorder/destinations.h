@@ -24,7 +24,10 @@ class Destinations {
     std::optional<output::Error> failure;  // the first; its remedy says where the profile went instead
   };
 
-  // Writes all that can be written. If one cannot, the profile is kept under its default name somewhere else.
+  // Writes all of the -o files that can be written.
+  Saved save_named(const output::Profile& profile) const;
+
+  // For a profile that exists nowhere else. If a file fails, it is kept under its default name somewhere else.
   Saved save(const output::Profile& profile, attach::ProcessId id) const;
 
   // For a recording that goes on: streams are left for its end. Throws output::Error.

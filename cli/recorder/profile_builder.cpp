@@ -22,9 +22,9 @@ class Builder {
   Builder(const StackCounts& counts, const FrameNames& names, const symbols::ModuleSet& modules)
       : counts_(counts), names_(names), modules_(modules) {}
 
-  output::Profile build() {
+  output::Profile build(const std::vector<StackCounts::Tally>& tallies) {
     add_mappings();
-    for (const StackCounts::Tally& tally : counts_.tallies()) {
+    for (const StackCounts::Tally& tally : tallies) {
       if (!tally.is_empty()) add_stack(tally);
     }
     return std::move(profile_);
@@ -55,7 +55,7 @@ class Builder {
   void add_stack(const StackCounts::Tally& tally) {
     const auto [labels, is_new] = label_sets_.try_emplace(tally.labels);
     if (is_new) labels->second = append(profile_.label_sets, counts_.label_sets()[tally.labels]);
-    output::Stack stack = {{}, labels->second, tally.samples, tally.time};
+    output::Stack stack = {{}, labels->second, tally.samples, tally.time.count()};
     StackCounts::NodeId node = tally.leaf;
     for (; node >= StackCounts::root_count; node = counts_.nodes()[node].caller) {
       stack.locations.push_back(location_of(counts_.nodes()[node].frame));
@@ -97,9 +97,9 @@ class Builder {
 
 }  // namespace
 
-output::Profile build_profile(const StackCounts& counts, const FrameNames& names,
+output::Profile build_profile(const StackCounts& counts, const std::vector<StackCounts::Tally>& tallies, const FrameNames& names,
                               const symbols::ModuleSet& modules) {
-  return Builder(counts, names, modules).build();
+  return Builder(counts, names, modules).build(tallies);
 }
 
 }  // namespace sampler::cli

@@ -24,7 +24,7 @@ std::unique_ptr<attach::Engine> choose_engine(const std::string& name) {
                    fmt::format("choose one of: {}", fmt::join(names, ", ")));
 }
 
-std::string progress_line(const attach::SamplingOptions& options, attach::Duration elapsed, std::uint64_t samples) {
+std::string progress_text(const attach::SamplingOptions& options, attach::Duration elapsed, std::uint64_t samples) {
   if (elapsed < options.delay) return fmt::format("  starting in {:.1f} s", seconds(options.delay - elapsed));
   return fmt::format("  {:.1f} s{}, {} (Ctrl-C stops and saves)", seconds(elapsed - options.delay),
                      options.duration ? " of " + format_time(seconds(*options.duration)) : "",
@@ -49,23 +49,30 @@ Recorder::Recorder(const RecordOptions& options) : options_(options), engine_(ch
   engine_->prepare();
 }
 
-void Recorder::record(attach::ProcessId id, const std::shared_ptr<attach::Process>& process, Progress progress) {
+Recorder::Display Recorder::progress_line() {
+  shows_progress_ = log::shows(log::Level::info);
+  if (!shows_progress_) return {};
+  const auto show = [this, start = attach::Clock::now()](const Recording& recording) {
+    const std::uint64_t samples = summary_.statistics.samples + recording.samples();
+    show_status_line(progress_text(options_.sampling, attach::Clock::now() - start, samples));
+  };
+  return {show, [] { show_status_line(""); }};
+}
+
+void Recorder::record(attach::ProcessId id, const std::shared_ptr<attach::Process>& process, const Display& display) {
   id_ = id;
-  shows_progress_ = progress == Progress::shown && log::shows(log::Level::info);
   Recording recording(options_, id);
-  sample(process, recording);
+  sample(process, recording, display);
   if (options_.naming.debuginfod) recording.fetch_debug_files();
   conclude(recording);
   if (failure_) std::rethrow_exception(failure_);
 }
 
-void Recorder::sample(const std::shared_ptr<attach::Process>& process, Recording& recording) {
-  const attach::Time start = attach::Clock::now();
+void Recorder::sample(const std::shared_ptr<attach::Process>& process, Recording& recording, const Display& display) {
   const auto report = [&] {
-    const std::uint64_t samples = summary_.statistics.samples + recording.samples();
-    if (shows_progress_) show_status_line(progress_line(options_.sampling, attach::Clock::now() - start, samples));
+    if (display.show) display.show(recording);
   };
-  attach::SamplingStats last_part = {attach::Ending::asked, engine_->name(), start};
+  attach::SamplingStats last_part = {attach::Ending::asked, engine_->name(), attach::Clock::now()};
   Worker worker(recording, {report, [&] { save_so_far(recording); }}, stop_requested());
   try {
     last_part = engine_->run(process, options_.sampling, worker, {stop_requested(), save_requested()});
@@ -74,7 +81,7 @@ void Recorder::sample(const std::shared_ptr<attach::Process>& process, Recording
   }
   if (const std::exception_ptr of_worker = worker.finish()) failure_ = of_worker;
   recording.add(last_part);
-  if (shows_progress_) show_status_line("");
+  if (display.close) display.close();
 }
 
 // On the worker's thread. If this fails, the samples stay for the next try.

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <cstdint>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -16,19 +16,26 @@ namespace sampler::cli {
 // Wires the stages together: samples, counts, names, saves, and prints the summary.
 class Recorder {
  public:
-  enum class Progress : std::uint8_t { hidden, shown };
+  // Shows a recording while it goes on. Either may be null.
+  struct Display {
+    std::function<void(Recording&)> show;  // on the worker's thread, a few times a second
+    std::function<void()> close;           // before the summary
+  };
 
   // Checks all that can be checked before the target is touched.
   explicit Recorder(const RecordOptions& options);
+
+  // A line on the terminal that counts the samples.
+  Display progress_line();
 
   bool needs_ptrace() const { return engine_->needs_ptrace(); }
 
   // `process` is null if it has exited already, which gives an empty profile. What was recorded is saved even if
   // this throws.
-  void record(attach::ProcessId id, const std::shared_ptr<attach::Process>& process, Progress progress);
+  void record(attach::ProcessId id, const std::shared_ptr<attach::Process>& process, const Display& display);
 
  private:
-  void sample(const std::shared_ptr<attach::Process>& process, Recording& recording);
+  void sample(const std::shared_ptr<attach::Process>& process, Recording& recording, const Display& display);
   void save_so_far(Recording& recording);
   Destinations::Saved save(const output::Profile& profile) const;
   void conclude(Recording& recording);

@@ -8,7 +8,7 @@
 #include "cli/recorder/profile_builder.h"
 #include "cli/recorder/unnamed_modules.h"
 #include "cli/units.h"
-#include "output/reports/hot_functions.h"
+#include "output/reports/report.h"
 #include "symbols/helper_process.h"
 
 namespace sampler::cli {
@@ -59,15 +59,15 @@ void Recording::note_counts(output::Statistics& statistics, SummaryDetails& deta
 
 Recording::Result Recording::result() {
   names_.name_all();
-  Result made = {build_profile(counts_, names_, modules_)};
+  Result made = {build_profile(counts_, counts_.tallies(), names_, modules_)};
   output::Profile& profile = made.profile;
-  profile.time_kind = options_.sampling.mode == attach::Mode::cpu ? "cpu" : "wall";
-  profile.period = options_.sampling.period;
+  profile.measure.name = options_.sampling.mode == attach::Mode::cpu ? "cpu" : "wall";
+  profile.period = options_.sampling.period.count();
   profile.started = ended_ - sampled_.duration;
   profile.duration = sampled_.duration;
 
   UnnamedCode unnamed = find_unnamed_code(counts_, names_, modules_, options_.naming.no_symbols);
-  made.summary = {{{}, profile.time_kind, {}, id_, seconds(profile.period)},
+  made.summary = {{{}, profile.measure.name, {}, id_, seconds(options_.sampling.period)},
                   output::hot_functions(profile),
                   std::move(unnamed.modules)};
   made.details.sampling = sampled_;
@@ -81,7 +81,23 @@ Recording::Result Recording::result() {
   return made;
 }
 
+output::Profile Recording::latest() {
+  names_.name_all();
+  at_latest_.resize(counts_.tallies().size());
+  std::vector<StackCounts::Tally> gains;
+  for (std::size_t index = 0; index < at_latest_.size(); ++index) {
+    StackCounts::Tally gain = counts_.tallies()[index];
+    const StackCounts::Tally before = std::exchange(at_latest_[index], gain);
+    if (gain.time <= before.time) continue;
+    gain.time -= before.time;
+    gain.samples -= std::min(gain.samples, before.samples);
+    gains.push_back(gain);
+  }
+  return build_profile(counts_, gains, names_, modules_);
+}
+
 void Recording::start_afresh() {
+  at_latest_.clear();
   counts_.start_afresh();
   sampled_ = {};
   cpu_before_ = profiler_cpu_time();

@@ -30,6 +30,9 @@ class Recording {
   };
   Result result();
 
+  // Only the stacks, and only what they have gained since the last call.
+  output::Profile latest();
+
   void start_afresh();
 
   void warn_of_problems();
@@ -42,6 +45,7 @@ class Recording {
   symbols::ModuleSet modules_;
   FrameNames names_;
   StackCounts counts_;
+  std::vector<StackCounts::Tally> at_latest_;
   attach::SamplingStats sampled_;
   std::chrono::nanoseconds ended_{};  // since 1970
   attach::Duration cpu_before_{};

@@ -8,6 +8,7 @@
 #include "cli/log.h"
 #include "cli/terminal.h"
 #include "cli/units.h"
+#include "output/text.h"
 
 namespace sampler::cli {
 namespace {
@@ -17,11 +18,7 @@ using output::Statistics;
 // Below this share of the time, a gap is not worth a line unless the user asks for more.
 constexpr double worth_telling = 0.005;
 
-// Never rounded up to 100%: one stack that is missing must show.
-std::string percent(double part, double whole = 1) {
-  const double share = whole > 0 ? 100 * part / whole : 0;
-  return fmt::format("{:.1f}%", part < whole * (1 - 1e-9) ? std::min(share, 99.9) : share);
-}
+std::string percent(double part, double whole = 1) { return output::format_share(whole > 0 ? part / whole : 0); }
 
 std::string percent(std::uint64_t part, std::uint64_t whole) {
   return percent(static_cast<double>(part), static_cast<double>(whole));
@@ -31,12 +28,9 @@ void print_fact(std::string_view title, const std::string& text) {
   log::info(fmt::format("{:<10}{}", title, text));
 }
 
-std::string cut_to_terminal(std::string line) {
+std::string cut_to_terminal(const std::string& line) {
   const std::size_t width = terminal_width();
-  if (width < 40 || line.size() <= width) return line;
-  std::size_t size = width - 3;
-  while ((line[size] & 0xc0) == 0x80) --size;  // not inside a UTF-8 character
-  return line.substr(0, size) + "...";
+  return width < 40 ? line : output::shortened(line, width);
 }
 
 void print_hottest(const std::vector<output::HotFunction>& hottest) {

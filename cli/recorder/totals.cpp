@@ -31,13 +31,7 @@ void add_interval(output::Summary& total, SummaryDetails& total_details, const o
                   const SummaryDetails& details) {
   const output::Statistics before = total.statistics;
   output::Statistics& sum = total.statistics = part.statistics;
-  sum.sampled_s += before.sampled_s;
-  sum.unsampled_s += before.unsampled_s;
-  sum.samples += before.samples;
-  sum.complete_stacks += before.complete_stacks;
-  sum.profiler_cpu_s += before.profiler_cpu_s;
-  sum.threads = std::max(sum.threads, before.threads);
-  sum.unnamed_frames = std::max(sum.unnamed_frames, before.unnamed_frames);
+  output::add_statistics(sum, before);
   total_details.sampling.append(details.sampling);
   note_sampling(total_details.sampling, sum);
 

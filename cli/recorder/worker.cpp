@@ -1,6 +1,5 @@
 #include "cli/recorder/worker.h"
 
-#include <future>
 #include <optional>
 
 #include "cli/signals.h"
@@ -23,11 +22,7 @@ std::size_t bytes_of(const attach::Batch& batch) {
 
 Worker::Worker(Recording& recording, Callbacks callbacks, std::atomic<bool>& stop)
     : recording_(recording), callbacks_(std::move(callbacks)) {
-  std::promise<void> started;
-  const std::future<void> signals_blocked = started.get_future();
-  thread_ = std::thread([this, &stop, started = std::move(started)]() mutable {
-    become_background_thread();
-    started.set_value();
+  thread_ = start_background_thread([this, &stop] {
     try {
       work();
     } catch (const std::exception&) {
@@ -35,7 +30,6 @@ Worker::Worker(Recording& recording, Callbacks callbacks, std::atomic<bool>& sto
       stop = true;
     }
   });
-  signals_blocked.wait();
 }
 
 void Worker::accept(attach::Batch batch) {

@@ -1,13 +1,18 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
-#include "output/format.h"
+#include "output/grouping.h"
 #include "output/profile.h"
 
+// `root;caller;leaf COUNT`, one stack a line.
 namespace sampler::output {
 
-// `root;caller;leaf COUNT`, one stack a line, sorted. A count is the time divided by the period, rounded.
+// Sorted. A count is the weight divided by the period, rounded; fractions that were read as such are kept.
 std::string write_folded(const Profile& profile, const TextOptions& options);
+
+// Throws Error, which names the line; ForeignFile if not even the first is a stack.
+Profile read_folded(std::string_view file);
 
 }  // namespace sampler::output

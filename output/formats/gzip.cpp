@@ -1,13 +1,60 @@
 #include "output/formats/gzip.h"
 
+#include <fmt/core.h>
 #include <libdeflate.h>
+#define ZLIB_CONST
+#include <zlib.h>
 
+#include <algorithm>
 #include <memory>
 #include <new>
+#include <vector>
 
+#include "output/amounts.h"
 #include "output/error.h"
+#include "output/limits.h"
 
 namespace sampler::output {
+namespace {
+
+[[noreturn]] void refuse_size() {
+  throw Error("it unpacks to more than 2 GB, which is the limit", "record for a shorter time, or in parts with --every");
+}
+
+// zlib, since it can say where a file goes wrong, and stop part of the way.
+template <typename Take>
+void unpack(std::string_view bytes, const Take& take) {
+  z_stream stream = {};
+  if (inflateInit2(&stream, 16 + MAX_WBITS) != Z_OK) throw std::bad_alloc();
+  const std::unique_ptr<z_stream, decltype(&inflateEnd)> ending(&stream, inflateEnd);
+  stream.next_in = reinterpret_cast<const Bytef*>(bytes.data());
+  stream.avail_in = static_cast<uInt>(bytes.size());
+  for (std::vector<char> part(1U << 18);;) {
+    stream.next_out = reinterpret_cast<Bytef*>(part.data());
+    stream.avail_out = static_cast<uInt>(part.size());
+    const int result = inflate(&stream, Z_NO_FLUSH);
+    take(std::string_view(part.data(), part.size() - stream.avail_out));
+    const std::size_t place = bytes.size() - stream.avail_in;
+    if (result == Z_STREAM_END) {
+      // Files that were joined unpack as one.
+      if (!is_gzip(bytes.substr(place))) return;
+      inflateReset(&stream);
+    } else if (result != Z_OK) {
+      throw Error(fmt::format("byte {}: the gzip data is {}", format_count(place, ""),
+                              result == Z_BUF_ERROR ? "cut short" : "damaged"),
+                  "copy or record it again, as a binary file");
+    }
+  }
+}
+
+// What the file's last four bytes say. It may be a lie.
+std::size_t stated_size(std::string_view bytes) {
+  std::size_t size = 0;
+  for (std::size_t back = 1; back <= 4; ++back) size = size << 8 | static_cast<unsigned char>(bytes[bytes.size() - back]);
+  return size;
+}
+
+}  // namespace
 
 std::string gzip(std::string_view bytes) {
   constexpr int quick_level = 4;
@@ -23,22 +70,23 @@ std::string gzip(std::string_view bytes) {
 bool is_gzip(std::string_view bytes) { return bytes.starts_with("\x1f\x8b"); }
 
 std::string gunzip(std::string_view bytes) {
-  constexpr std::size_t largest = 2U << 30;
-  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> decompressor(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  if (!decompressor) throw std::bad_alloc();
-  // The size that the file states may be a lie, so grow to what it really takes.
-  for (std::size_t room = 1U << 17; room <= largest; room *= 4) {
-    std::string unpacked(room, '\0');
-    std::size_t size = 0;
-    const auto result =
-        libdeflate_gzip_decompress(decompressor.get(), bytes.data(), bytes.size(), unpacked.data(), room, &size);
-    if (result == LIBDEFLATE_INSUFFICIENT_SPACE) continue;
-    if (result != LIBDEFLATE_SUCCESS) throw Error("the profile is cut short or damaged", "copy or record it again");
-    unpacked.resize(size);
-    return unpacked;
-  }
-  throw Error("the profile unpacks to more than 2 GB", "record for a shorter time");
+  // Past this, the size is only counted at first, so that a file which is over the limit costs no memory.
+  constexpr std::size_t taken_on_trust = 128U << 20;
+  constexpr std::size_t unusual_ratio = 100;
+  std::string unpacked;
+  unpacked.reserve(bytes.size() < 4 ? 0 : std::min({stated_size(bytes), taken_on_trust, unusual_ratio * bytes.size()}));
+  std::size_t size = 0;
+  unpack(bytes, [&](std::string_view part) {
+    size += part.size();
+    if (size <= taken_on_trust) unpacked += part;
+    const bool swells = size > taken_on_trust && size > unusual_ratio * bytes.size();
+    if (size > limit::file_bytes || (swells && stated_size(bytes) > limit::file_bytes)) refuse_size();
+  });
+  if (size == unpacked.size()) return unpacked;
+  unpacked.clear();
+  unpacked.reserve(size);
+  unpack(bytes, [&](std::string_view part) { unpacked += part; });
+  return unpacked;
 }
 
 }  // namespace sampler::output

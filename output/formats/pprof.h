@@ -10,7 +10,10 @@ namespace sampler::output {
 
 std::string write_pprof(const Profile& profile);
 
-// Throws Error.
+// Whether these unpacked bytes are pprof, or the start of it.
+bool is_pprof(std::string_view bytes);
+
+// Ours or another tool's, gzipped or not. Throws Error.
 Profile read_pprof(std::string_view file);
 
 }  // namespace sampler::output

@@ -14,7 +14,7 @@ enum : std::uint32_t {
 }
 namespace value_type { enum : std::uint32_t { type = 1, unit }; }
 namespace sample { enum : std::uint32_t { location_id = 1, value, label }; }
-namespace label { enum : std::uint32_t { key = 1, str }; }
+namespace label { enum : std::uint32_t { key = 1, str, num }; }
 namespace mapping {
 enum : std::uint32_t {
   id = 1, memory_start, memory_limit, file_offset, filename, build_id,

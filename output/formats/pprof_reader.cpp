@@ -1,10 +1,17 @@
-#include <protozero/pbf_reader.hpp>
+#include <fmt/core.h>
+
 #include <unordered_map>
 
+#include "output/amounts.h"
 #include "output/error.h"
 #include "output/formats/gzip.h"
 #include "output/formats/pprof.h"
 #include "output/formats/pprof_fields.h"
+#include "output/formats/pprof_values.h"
+#include "output/formats/proto_message.h"
+#include "output/frames.h"
+#include "output/interner.h"
+#include "output/limits.h"
 #include "output/text.h"
 
 namespace sampler::output {
@@ -12,172 +19,238 @@ namespace {
 
 using std::chrono::nanoseconds;
 
-[[noreturn]] void refuse(const std::string& fault) {
-  throw Error("not a pprof profile, or a damaged one: " + fault,
-              "give a whole .pb.gz file; folded stacks have no addresses");
-}
+[[noreturn]] void refuse(const std::string& fault) { throw Error(fault, "copy or record it again, as a binary file"); }
 
-// One protobuf message, whose fields may come in any order.
-class Message {
+// Where each id of a file stands in our list. Most writers count from 1.
+class Ids {
  public:
-  explicit Message(std::string_view bytes) {
-    for (protozero::pbf_reader reader(bytes.data(), bytes.size()); reader.next();) {
-      const std::uint32_t tag = reader.tag();
-      if (reader.wire_type() == protozero::pbf_wire_type::varint) {
-        fields_.push_back({tag, reader.get_uint64(), std::nullopt});
-      } else if (reader.wire_type() == protozero::pbf_wire_type::length_delimited) {
-        const protozero::data_view view = reader.get_view();
-        fields_.push_back({tag, 0, std::string_view(view.data(), view.size())});
-      } else {
-        reader.skip();
-      }
-    }
+  void add(std::uint64_t id) {
+    limit::check(++count_, limit::parts, "functions, locations or mappings");
+    if (id != count_ || !scattered_.empty()) scattered_[id] = static_cast<Index>(count_ - 1);
+    if (scattered_.empty()) in_order_ = count_;
   }
 
-  std::uint64_t number(std::uint32_t tag) const {
-    const std::vector<std::uint64_t> all = numbers(tag);
-    return all.empty() ? 0 : all.back();
-  }
-
-  // Packed or not.
-  std::vector<std::uint64_t> numbers(std::uint32_t tag) const {
-    std::vector<std::uint64_t> all;
-    for (const Field& field : fields_) {
-      if (field.tag != tag) continue;
-      if (!field.bytes) all.push_back(field.number);
-      const std::string_view packed = field.bytes.value_or("");
-      for (const char* next = packed.begin(); next != packed.end();)
-        all.push_back(protozero::decode_varint(&next, packed.end()));
-    }
-    return all;
-  }
-
-  std::vector<std::string_view> parts(std::uint32_t tag) const {
-    std::vector<std::string_view> all;
-    for (const Field& field : fields_) {
-      if (field.tag == tag && field.bytes) all.push_back(*field.bytes);
-    }
-    return all;
+  Index index_of(std::uint64_t id) const {
+    if (id - 1 < in_order_) return static_cast<Index>(id - 1);
+    const auto found = scattered_.find(id);
+    if (found == scattered_.end()) refuse("the pprof data refers to a part that it lacks");
+    return found->second;
   }
 
  private:
-  struct Field {
-    std::uint32_t tag = 0;
-    std::uint64_t number = 0;
-    std::optional<std::string_view> bytes;
-  };
-
-  std::vector<Field> fields_;
+  std::size_t count_ = 0;
+  std::size_t in_order_ = 0;
+  std::unordered_map<std::uint64_t, Index> scattered_;
 };
 
 class Reader {
  public:
-  explicit Reader(std::string_view bytes) : root_(bytes), strings_(root_.parts(field::profile::string_table)) {}
+  explicit Reader(std::string_view bytes) : root_(bytes) {}
 
-  Profile read() {
-    for (const std::uint64_t comment : root_.numbers(field::profile::comment)) {
-      if (is_stored_comment(text(comment))) profile_.statistics = parse_stored_comment(text(comment));
-    }
-    read_sample_types();
-    profile_.period = nanoseconds(root_.number(field::profile::period));
-    profile_.started = nanoseconds(root_.number(field::profile::time_nanos));
-    profile_.duration = nanoseconds(root_.number(field::profile::duration_nanos));
-    for (const std::string_view part : root_.parts(field::profile::mapping)) read_mapping(Message(part));
-    for (const std::string_view part : root_.parts(field::profile::function)) read_function(Message(part));
-    for (const std::string_view part : root_.parts(field::profile::location)) read_location(Message(part));
-    for (const std::string_view part : root_.parts(field::profile::sample)) read_stack(Message(part));
+  Profile read() try {
+    const PprofValues values = read_head();
+    for_each(field::profile::mapping, [&](const ProtoMessage& message) { read_mapping(message); });
+    for_each(field::profile::function, [&](const ProtoMessage& message) { read_function(message); });
+    for_each(field::profile::location, [&](const ProtoMessage& message) { read_location(message); });
+    for_each(field::profile::sample, [&](const ProtoMessage& message) { read_stack(message, values); });
+    profile_.label_sets = label_sets_.take();
     return std::move(profile_);
+  } catch (const protozero::end_of_buffer_exception&) {
+    refuse(at_place("the pprof data is cut short"));
+  } catch (const protozero::exception&) {
+    refuse(at_place("the pprof data is damaged"));
   }
 
  private:
-  using Ids = std::unordered_map<std::uint64_t, Index>;
-
-  static Index index_of(const Ids& ids, std::uint64_t id) {
-    const auto found = ids.find(id);
-    if (found == ids.end()) refuse("it refers to a part that it lacks");
-    return found->second;
+  std::string at_place(std::string_view fault) const {
+    return fmt::format("byte {}: {}", format_count(place_, ""), fault);
   }
 
-  static std::uint32_t small(const Message& message, std::uint32_t tag) {
-    return static_cast<std::uint32_t>(message.number(tag));
+  template <typename Read>
+  void for_each(std::uint32_t tag, const Read& read_one) {
+    root_.for_each_part(tag, [&](const ProtoMessage& message) {
+      place_ = static_cast<std::size_t>(message.bytes().data() - root_.bytes().data());
+      try {
+        read_one(message);
+      } catch (const Error& error) {
+        throw Error(at_place(error.what()), error.remedy());
+      }
+    });
   }
 
-  std::string text(std::uint64_t id) const {
-    if (id >= strings_.size()) refuse("it refers to a string that it lacks");
+  std::string text(std::uint64_t id) {
+    if (id >= strings_.size()) refuse("the pprof data refers to a string that it lacks");
+    limit::check(text_bytes_ += strings_[id].size(), limit::file_bytes, "bytes of names");
     return printable(strings_[id]);
   }
 
-  std::string text(const Message& message, std::uint32_t tag) const { return text(message.number(tag)); }
+  std::string text(const ProtoMessage& message, std::uint32_t tag) { return text(message.number(tag)); }
 
-  void read_sample_types() {
-    const std::vector<std::string_view> types = root_.parts(field::profile::sample_type);
-    if (types.size() != 2 || text(Message(types[0]), field::value_type::unit) != "count" ||
-        text(Message(types[1]), field::value_type::unit) != "nanoseconds") {
-      throw Error("the file holds no count of samples and their time", "use a CPU or wall-time profile");
-    }
-    profile_.time_kind = text(Message(types[1]), field::value_type::type);
+  static std::uint32_t small(const ProtoMessage& message, std::uint32_t tag) {
+    return static_cast<std::uint32_t>(message.number(tag));
   }
 
-  void read_mapping(const Message& message) {
-    mappings_[message.number(field::mapping::id)] = static_cast<Index>(profile_.mappings.size());
+  Measure measure_of(std::string_view bytes) {
+    return {text(ProtoMessage(bytes), field::value_type::type), text(ProtoMessage(bytes), field::value_type::unit)};
+  }
+
+  // One pass over the whole file, so a fault in its framing shows here, with its place.
+  PprofValues read_head() {
+    constexpr std::size_t most_types = 100;
+    std::unordered_map<std::uint32_t, std::uint64_t> numbers;
+    std::vector<std::string_view> types;
+    std::string_view period_type;
+    std::size_t stacks = 0;
+    root_.for_each_field(
+        [&](std::uint32_t tag, std::uint64_t number) { numbers[std::min<std::uint32_t>(tag, 99)] = number; },
+        [&](std::uint32_t tag, std::string_view part) {
+          place_ = static_cast<std::size_t>(part.end() - root_.bytes().begin());
+          if (tag == field::profile::string_table) strings_.push_back(part);
+          if (tag == field::profile::sample_type) types.push_back(part);
+          if (tag == field::profile::period_type) period_type = part;
+          limit::check(stacks += tag == field::profile::sample ? 1 : 0, limit::stacks, "stacks");
+          limit::check(strings_.size(), limit::parts, "names");
+          limit::check(types.size(), most_types, "kinds of value");
+        });
+    // Writers put these last.
+    if (strings_.empty()) refuse(at_place("the pprof data is cut short: it has no names"));
+    profile_.stacks.reserve(stacks);
+    profile_.started = nanoseconds(numbers[field::profile::time_nanos]);
+    profile_.duration = nanoseconds(numbers[field::profile::duration_nanos]);
+    root_.for_each_number(field::profile::comment, [&](std::uint64_t id) {
+      if (const std::string comment = text(id); is_stored_comment(comment))
+        profile_.statistics = parse_stored_comment(comment);
+    });
+
+    std::vector<Measure> measures;
+    measures.reserve(types.size());
+    for (const std::string_view type : types) measures.push_back(measure_of(type));
+    PprofValues values(measures, text(numbers[field::profile::default_sample_type]), measure_of(period_type),
+                       static_cast<Weight>(numbers[field::profile::period]));
+    profile_.measure = values.measure();
+    profile_.period = values.period();
+    return values;
+  }
+
+  void read_mapping(const ProtoMessage& message) {
+    mappings_.add(message.number(field::mapping::id));
     profile_.mappings.push_back({text(message, field::mapping::filename), text(message, field::mapping::build_id),
                                  message.number(field::mapping::memory_start),
                                  message.number(field::mapping::memory_limit),
                                  message.number(field::mapping::file_offset)});
   }
 
-  void read_function(const Message& message) {
-    functions_[message.number(field::function::id)] = static_cast<Index>(profile_.functions.size());
-    profile_.functions.push_back({text(message, field::function::name), text(message, field::function::system_name),
-                                  text(message, field::function::filename),
-                                  small(message, field::function::start_line)});
+  void read_function(const ProtoMessage& message) {
+    functions_.add(message.number(field::function::id));
+    Function function = {text(message, field::function::name), text(message, field::function::system_name),
+                         text(message, field::function::filename), small(message, field::function::start_line)};
+    if (function.name.empty()) function.name = function.system_name;
+    profile_.functions.push_back(std::move(function));
   }
 
-  void read_location(const Message& message) {
-    locations_[message.number(field::location::id)] = static_cast<Index>(profile_.locations.size());
+  Line line_named(std::string name) {
+    profile_.functions.push_back({std::move(name)});
+    return {static_cast<Index>(profile_.functions.size() - 1)};
+  }
+
+  void read_location(const ProtoMessage& message) {
+    locations_.add(message.number(field::location::id));
     Location& location = profile_.locations.emplace_back();
-    if (const std::uint64_t id = message.number(field::location::mapping_id))
-      location.mapping = index_of(mappings_, id);
+    if (const std::uint64_t id = message.number(field::location::mapping_id)) location.mapping = mappings_.index_of(id);
     location.address = message.number(field::location::address);
-    for (const std::string_view part : message.parts(field::location::line)) {
-      const Message line(part);
-      location.lines.push_back({index_of(functions_, line.number(field::line::function_id)),
+    message.for_each_part(field::location::line, [&](const ProtoMessage& line) {
+      location.lines.push_back({functions_.index_of(line.number(field::line::function_id)),
                                 small(line, field::line::line), small(line, field::line::discriminator)});
-    }
+    });
+    if (!location.lines.empty()) return;
+    const std::string module = shortened(module_of(profile_, location), 255);
+    const Mapping* mapping = location.mapping ? &profile_.mappings[*location.mapping] : nullptr;
+    location.lines = {line_named(
+        mapping == nullptr || module.empty()
+            ? fmt::format("{:#x}", location.address)
+            : fmt::format("{}+{:#x}", module, location.address - mapping->start + mapping->file_offset))};
   }
 
-  void read_stack(const Message& message) {
-    const std::vector<std::uint64_t> values = message.numbers(field::sample::value);
-    if (values.size() != 2) refuse("a sample has the wrong number of values");
+  // Most samples repeat the labels of an earlier one, byte for byte.
+  Index labels_of(const ProtoMessage& sample) {
+    label_bytes_.clear();
+    sample.for_each_part(field::sample::label, [&](const ProtoMessage& label) { (label_bytes_ += label.bytes()) += '\0'; });
+    const auto [known, is_new] = label_sets_by_bytes_.try_emplace(label_bytes_);
+    if (!is_new) return known->second;
     Labels labels;
-    for (const std::string_view part : message.parts(field::sample::label)) {
-      const Message label(part);
-      labels[text(label, field::label::key)] = text(label, field::label::str);
-    }
-    const auto [set, is_new] = label_sets_.try_emplace(labels, static_cast<Index>(profile_.label_sets.size()));
-    if (is_new) profile_.label_sets.push_back(std::move(labels));
+    sample.for_each_part(field::sample::label, [&](const ProtoMessage& label) {
+      const auto number = static_cast<std::int64_t>(label.number(field::label::num));
+      labels[text(label, field::label::key)] = number != 0 ? std::to_string(number) : text(label, field::label::str);
+    });
+    return known->second = label_sets_.add(std::move(labels));
+  }
 
-    Stack stack = {{}, set->second, values[0], nanoseconds(values[1])};
-    for (const std::uint64_t id : message.numbers(field::sample::location_id))
-      stack.locations.push_back(index_of(locations_, id));
+  Index no_stack() {
+    if (!no_stack_) {
+      no_stack_ = static_cast<Index>(profile_.locations.size());
+      profile_.locations.push_back({std::nullopt, 0, {line_named(std::string(marker::unsampled))}});
+    }
+    return *no_stack_;
+  }
+
+  void read_stack(const ProtoMessage& message, const PprofValues& columns) {
+    path_.clear();
+    message.for_each_number(field::sample::location_id, [&](std::uint64_t id) {
+      path_.push_back(locations_.index_of(id));
+      frame_count_ += profile_.locations[path_.back()].lines.size();
+    });
+    limit::check(frame_count_, limit::frames, "frames");
+    if (path_.empty()) path_.push_back(no_stack());
+    values_.clear();
+    message.for_each_number(field::sample::value, [&](std::uint64_t value) { values_.push_back(static_cast<Weight>(value)); });
+    Stack stack = {path_, labels_of(message)};
+    columns.fill(values_, stack);
+    weight_ = limit::sum(weight_, stack.weight);
+    samples_ = limit::sum(samples_, static_cast<Weight>(stack.samples));
     profile_.stacks.push_back(std::move(stack));
   }
 
-  Message root_;
+  ProtoMessage root_;
+  std::size_t place_ = 0;
   std::vector<std::string_view> strings_;
   Profile profile_;
   Ids mappings_;
   Ids functions_;
   Ids locations_;
-  std::map<Labels, Index> label_sets_;
+  Interner<Labels> label_sets_;
+  std::unordered_map<std::string, Index> label_sets_by_bytes_;
+  std::optional<Index> no_stack_;
+
+  std::size_t text_bytes_ = 0;
+  std::size_t frame_count_ = 0;
+  Weight weight_ = 0;
+  Weight samples_ = 0;
+
+  std::string label_bytes_;
+  std::vector<Index> path_;
+  std::vector<Weight> values_;
 };
 
 }  // namespace
 
-Profile read_pprof(std::string_view file) try {
-  return is_gzip(file) ? Reader(gunzip(file)).read() : Reader(file).read();
-} catch (const protozero::exception& error) {
-  refuse(error.what());
+bool is_pprof(std::string_view bytes) {
+  // The empty string, which every string table starts with, or else the first field of a file that was cut short.
+  bool has_empty_string = false;
+  bool starts_with_type = false;
+  try {
+    ProtoMessage(bytes).for_each_field(
+        [](std::uint32_t, std::uint64_t) {},
+        [&](std::uint32_t tag, std::string_view part) {
+          has_empty_string = has_empty_string || (tag == field::profile::string_table && part.empty());
+          const bool is_type = tag == field::profile::sample_type || tag == field::profile::period_type;
+          starts_with_type = starts_with_type || (is_type && part.size() >= 4 && part.size() <= 8 && part[0] == '\x08');
+        });
+    return has_empty_string || starts_with_type;
+  } catch (const protozero::exception&) {
+    return starts_with_type;
+  }
 }
+
+Profile read_pprof(std::string_view file) { return is_gzip(file) ? Reader(gunzip(file)).read() : Reader(file).read(); }
 
 }  // namespace sampler::output

@@ -19,25 +19,29 @@ class Writer {
   explicit Writer(const Profile& profile) : profile_(profile) { intern(""); }
 
   std::string write() {
-    add_value_type(field::profile::sample_type, "samples", "count");
-    add_value_type(field::profile::sample_type, profile_.time_kind, "nanoseconds");
+    const Measure& measure = profile_.measure;
+    if (!is_bare_count()) add_value_type(field::profile::sample_type, "samples", unit::count);
+    add_value_type(field::profile::sample_type, measure.name, measure.unit);
     for (const Stack& stack : profile_.stacks) add_stack(stack);
     add_mappings();
     for (std::size_t index = 0; index < profile_.locations.size(); ++index) add_location(index);
     for (std::size_t index = 0; index < profile_.functions.size(); ++index) add_function(index);
     root_.add_int64(field::profile::time_nanos, profile_.started.count());
     root_.add_int64(field::profile::duration_nanos, profile_.duration.count());
-    add_value_type(field::profile::period_type, profile_.time_kind, "nanoseconds");
-    root_.add_int64(field::profile::period, profile_.period.count());
-    const std::string comment = profile_.statistics ? stored_comment(*profile_.statistics) : "";
-    if (!comment.empty()) root_.add_uint64(field::profile::comment, intern(comment));
-    root_.add_uint64(field::profile::default_sample_type, intern(profile_.time_kind));
+    add_value_type(field::profile::period_type, measure.name, measure.unit);
+    root_.add_int64(field::profile::period, profile_.period);
+    const std::string comment = stored_comment(profile_.statistics);
+    root_.add_uint64(field::profile::comment, intern(comment));
+    root_.add_uint64(field::profile::default_sample_type, intern(measure.name));
     for (const std::string_view text : strings_)
       root_.add_string(field::profile::string_table, text.data(), text.size());
     return std::move(bytes_);
   }
 
  private:
+  // The weight is then the number of samples, and one value says both.
+  bool is_bare_count() const { return profile_.measure.unit == unit::count; }
+
   std::uint64_t intern(std::string_view text) {
     const auto [entry, is_new] = string_ids_.try_emplace(text, strings_.size());
     if (is_new) strings_.push_back(text);
@@ -55,8 +59,8 @@ class Writer {
     std::vector<std::uint64_t> ids(stack.locations.size());
     std::transform(stack.locations.begin(), stack.locations.end(), ids.begin(), id_of);
     message.add_packed_uint64(field::sample::location_id, ids.begin(), ids.end());
-    const std::array values = {static_cast<std::int64_t>(stack.samples), std::int64_t{stack.time.count()}};
-    message.add_packed_int64(field::sample::value, values.begin(), values.end());
+    const std::array values = {static_cast<std::int64_t>(stack.samples), stack.weight};
+    message.add_packed_int64(field::sample::value, values.begin() + (is_bare_count() ? 1 : 0), values.end());
     for (const auto& [key, value] : profile_.label_sets[stack.labels]) {
       Message label(message, field::sample::label);
       label.add_uint64(field::label::key, intern(key));

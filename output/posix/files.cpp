@@ -15,6 +15,7 @@
 #include <system_error>
 
 #include "output/error.h"
+#include "output/limits.h"
 
 namespace sampler::output {
 namespace {
@@ -89,14 +90,6 @@ int open_stream(const std::string& path) {
   }
 }
 
-// `/dev/stdout` may lead to a regular file, which its owner still has open.
-bool is_stream(const std::string& path) {
-  struct stat status = {};
-  if (::stat(path.c_str(), &status) != 0 || S_ISDIR(status.st_mode)) return false;
-  return !S_ISREG(status.st_mode) || path.starts_with("/dev/std") || path.starts_with("/dev/fd/") ||
-         path.starts_with("/proc/self/fd/");
-}
-
 fs::path follow_links(fs::path path) {
   constexpr int most_links = 40;
   std::error_code ignored;
@@ -155,14 +148,28 @@ class Draft {
 
 }  // namespace
 
-std::string read_file(const std::string& path) {
-  constexpr std::size_t largest = std::size_t{2} << 30;
+// `/dev/stdout` may lead to a regular file, which its owner still has open.
+bool is_stream(const std::string& path) {
+  if (path == standard_output) return true;
+  struct stat status = {};
+  if (::stat(path.c_str(), &status) != 0 || S_ISDIR(status.st_mode)) return false;
+  return !S_ISREG(status.st_mode) || path.starts_with("/dev/std") || path.starts_with("/dev/fd/") ||
+         path.starts_with("/proc/self/fd/");
+}
+
+std::string in_file(const std::string& path, const Error& error) {
+  return fmt::format("{}: {}", path == "-" ? "stdin" : "'" + path + "'", error.what());
+}
+
+std::string read_file(const std::string& path, std::size_t most_megabytes) {
+  const std::size_t largest = most_megabytes << 20;
   const int fd = path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   struct stat status = {};
   int error_number = fd < 0 || ::fstat(fd, &status) != 0                  ? errno
                      : static_cast<std::size_t>(status.st_size) > largest ? EFBIG
                                                                           : 0;
   std::string contents;
+  if (error_number == 0) contents.reserve(static_cast<std::size_t>(status.st_size));
   for (std::array<char, 1U << 16> part; error_number == 0;) {
     const ssize_t size = TEMP_FAILURE_RETRY(::read(fd, part.data(), part.size()));
     if (size == 0) break;
@@ -173,7 +180,7 @@ std::string read_file(const std::string& path) {
   if (fd >= 0) ::close(fd);
   if (error_number == 0) return contents;
   throw Error(fmt::format("cannot read '{}': {}", path, std::generic_category().message(error_number)),
-              error_number == EFBIG ? "the limit is 2 GB" : "check the path and its permissions");
+              error_number != EFBIG ? "check the path and its permissions" : most_megabytes < 1024 ? fmt::format("the limit is {} MB", most_megabytes) : fmt::format("the limit is {} GB", most_megabytes >> 10));
 }
 
 void check_writable(const std::string& path) {
@@ -189,7 +196,7 @@ void check_writable(const std::string& path) {
 
 void write_file(const std::string& path, std::string_view contents) {
   const bool is_stdout = path == standard_output;
-  if (!is_stdout && !is_stream(path)) return Draft(path, follow_links(path), contents).replace();
+  if (!is_stream(path)) return Draft(path, follow_links(path), contents).replace();
   const int fd = is_stdout ? STDOUT_FILENO : open_stream(path);
   const int error_number = fd < 0 ? -fd : write_all(fd, contents);
   if (fd >= 0 && !is_stdout) ::close(fd);

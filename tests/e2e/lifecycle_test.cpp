@@ -21,7 +21,7 @@ TEST_CASE("a thread that waits in vfork delays no other", "[auto]") {
   INFO(recording.result.err << recording.stacks.digest());
   CHECK(recording.statistics.ticks > recording.statistics.missed_ticks);
   CHECK(recording.stacks.weight(";spinner$") > 200);
-  if (recording.profile.time_kind == "wall")
+  if (recording.profile.measure.name == "wall")
     CHECK_NEAR(recording.stacks.weight(R"(main;wait_in_vfork;.*\[disk wait in vfork\]$)"), 1000, 20);
   CHECK_FALSE(target.is_traced());
 }

@@ -124,7 +124,7 @@ Stacks without_inlined_calls(const output::Profile& profile) {
       text +=
           (text.empty() ? "" : ";") + profile.functions[profile.locations[*location].lines.back().function].name;
     }
-    stacks.add(text, static_cast<double>(stack.time.count()));
+    stacks.add(text, static_cast<double>(stack.weight));
   }
   return stacks;
 }

@@ -161,7 +161,7 @@ TEST_CASE("go tool pprof reads the stored profile with the same totals") {
     return output_of(Words{"go", "tool", "pprof"} + flags + Words{folder / "stored.pb.gz"});
   };
   std::chrono::nanoseconds time{};
-  for (const output::Stack& stack : recording.profile.stacks) time += stack.time;
+  for (const output::Stack& stack : recording.profile.stacks) time += std::chrono::nanoseconds(stack.weight);
 
   CHECK_HAS(pprof({"-top", "-sample_index=samples"}),
             "of " + std::to_string(recording.statistics.samples) + " total");

@@ -99,7 +99,7 @@ TEST_CASE("wall mode gives each thread the whole duration and says where it wait
   wait_until("they sleep", [&] { return target.states() == "RSSSSSSSSSS"; });
   const Recording recording = record(target, {"-d", "1", "--mode", "wall", "--threads", "--processes"});
   INFO(recording.stacks.digest());
-  CHECK(recording.profile.time_kind == "wall");
+  CHECK(recording.profile.measure.name == "wall");
   CHECK_NEAR(recording.stacks.weight("^workloads;sleeper;.*;sleeper;sleep;"), 10000, 100);
   CHECK_NEAR(recording.stacks.weight("^workloads;workloads;"), 1000, 50);
   CHECK(recording.statistics.threads == 11);

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "cli/options.h"
+
+// The flags that several commands share. Each `add_` binds them to options that must outlive the parsing.
+namespace sampler::cli::flags {
+
+using Text = const std::string&;
+
+// Runs a command whose flags have been parsed, and returns its exit status.
+using Action = std::function<int()>;
+
+struct Command {
+  CLI::App* app = nullptr;
+  Action run;
+};
+
+CLI::Option* add_value(CLI::App& command, Text names, Text value_name, Text help, const std::function<void(Text)>& take);
+void add_list(CLI::App& command, Text names, Text value_name, Text help, std::vector<std::string>& values);
+
+void add_verbosity(CLI::App& command);
+void add_root_names(CLI::App& command, output::TextOptions& text);
+void add_lines(CLI::App& command, output::TextOptions& text);
+void add_output(CLI::App& command, OutputOptions& output);
+
+// `attach`, `run`, `top`, `dump`, `symbolize` and `doctor`. `command` receives the words of `run` before any `--`.
+void add_process_commands(CLI::App& app, std::vector<std::string>& command, std::vector<Command>& commands);
+
+// `report`, `convert`, `diff` and `check`.
+void add_reading_commands(CLI::App& app, std::vector<Command>& commands);
+
+}  // namespace sampler::cli::flags

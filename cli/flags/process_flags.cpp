@@ -1,0 +1,189 @@
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "cli/commands/commands.h"
+#include "cli/debuginfod.h"
+#include "cli/flags/flags.h"
+#include "cli/thread_filter.h"
+#include "cli/units.h"
+#include "cli/usage_error.h"
+
+namespace sampler::cli::flags {
+namespace {
+
+attach::Mode parse_mode(Text text) {
+  if (text == "cpu") return attach::Mode::cpu;
+  if (text == "wall") return attach::Mode::wall;
+  throw UsageError(fmt::format("there is no mode '{}'", text), "use --mode cpu or --mode wall");
+}
+
+void add_debug_folders(CLI::App& command, NamingOptions& naming) {
+  add_list(command, "--debug-dir", "DIR", "Another place to look for debug files; repeatable",
+           naming.debug_folders);
+}
+
+void add_naming_options(CLI::App& command, NamingOptions& naming) {
+  add_debug_folders(command, naming);
+  command.add_flag("--debuginfod", naming.debuginfod,
+                   "Fetch missing debug files from DEBUGINFOD_URLS, after detaching");
+  add_value(command, "--debuginfod-timeout", "TIME", "For all fetches together; default 30s",
+            [&](Text text) { naming.debuginfod_timeout = parse_duration("--debuginfod-timeout", text, false); });
+  add_verbosity(command);
+}
+
+void add_target_options(CLI::App& command, attach::ThreadFilter& wants_thread, bool& children,
+                        NamingOptions& naming) {
+  add_value(command, "--thread", "REGEX", "Only threads whose name or id matches",
+            [&](Text text) { wants_thread = thread_filter(text); });
+  command
+      .add_flag("--children,!--no-children", children,
+                children ? "Include child processes (on)" : "Include child processes (off)")
+      ->take_last();
+  command.add_flag("--no-symbols", naming.no_symbols, "Keep module, build id and offset only, for `symbolize`");
+  add_naming_options(command, naming);
+}
+
+void add_sampling_options(CLI::App& command, RecordOptions& options) {
+  attach::SamplingOptions& sampling = options.sampling;
+  add_value(command, "-r,--rate", "RATE", "A period (250us, 1ms) or a frequency (99Hz); default 1ms",
+            [&](Text text) { sampling.period = parse_rate(text); });
+  add_value(command, "-d,--duration", "TIME", "How long to record (30s, 5m); default until stopped",
+            [&](Text text) { sampling.duration = parse_duration("--duration", text, false); });
+  add_value(command, "--delay", "TIME", "Wait this long before the first sample",
+            [&](Text text) { sampling.delay = parse_duration("--delay", text, true); });
+  add_value(command, "--mode", "MODE", "cpu (default): where CPU time goes; wall: running or blocked",
+            [&](Text text) { sampling.mode = parse_mode(text); });
+  add_value(command, "--engine", "NAME", "auto (default), ptrace (stops threads) or perf (never does)",
+            [&](Text text) { options.engine = text; });
+  add_value(command, "--max-overhead", "P%", "Hold no thread for more of its time than this; default 10%",
+            [&](Text text) { sampling.max_overhead = parse_share("--max-overhead", text); });
+  add_output(command, options.output);
+  add_target_options(command, sampling.wants_thread, sampling.children, options.naming);
+}
+
+void add_record_options(CLI::App& command, RecordOptions& options) {
+  attach::SamplingOptions& sampling = options.sampling;
+  OutputOptions& output = options.output;
+  add_sampling_options(command, options);
+  add_value(command, "--every", "TIME", "Write one profile for each such interval into the -o folder",
+            [&](Text text) { sampling.every = parse_duration("--every", text, false); });
+  add_value(command, "--keep", "SIZE", "With --every, drop the oldest profiles beyond this size (100MB)",
+            [&](Text text) { output.keep_bytes = parse_size("--keep", text); });
+  add_value(command, "--stats", "FILE", "Write the closing summary as JSON",
+            [&](Text text) { output.stats_path = text; });
+}
+
+void check_intervals(const RecordOptions& options) {
+  const auto& every = options.sampling.every;
+  if (options.output.keep_bytes && !every)
+    throw UsageError("--keep needs --every", "add an interval, as in --every 60s");
+  if (every && *every < std::max<attach::Duration>(std::chrono::milliseconds(100), options.sampling.period)) {
+    throw UsageError("--every is too short", "choose at least 100ms, and at least the period of --rate");
+  }
+  if (every && options.naming.debuginfod) {
+    throw UsageError("--debuginfod fetches after detaching, and --every writes before that",
+                     "run `sampler symbolize --debuginfod` on the files that you want");
+  }
+}
+
+void check_naming(const NamingOptions& naming) {
+  if (naming.debuginfod && naming.no_symbols)
+    throw UsageError("--debuginfod is of no use with --no-symbols", "leave one of them out");
+  if (naming.debuginfod) Debuginfod::check();
+  for (Text folder : naming.debug_folders) {
+    std::error_code ignored;
+    if (std::filesystem::is_directory(folder, ignored)) continue;
+    throw UsageError(fmt::format("--debug-dir '{}' is not a folder", folder),
+                     "give the folder that holds the debug files");
+  }
+}
+
+const RecordOptions& checked(const RecordOptions& options) {
+  check_naming(options.naming);
+  check_intervals(options);
+  return options;
+}
+
+template <typename Options>
+struct Parsed {
+  std::string target;
+  Options options;
+};
+
+CLI::App* add_targeted(CLI::App& app, Text name, Text help, std::string& target) {
+  CLI::App* command = app.add_subcommand(name, help);
+  command->add_option("PID", target, "A process id, or a process's name")->required()->type_name("");
+  return command;
+}
+
+Command add_attach(CLI::App& app) {
+  const auto parsed = std::make_shared<Parsed<RecordOptions>>();
+  CLI::App* command = add_targeted(app, "attach", "Record a running process until Ctrl-C, --duration, or its exit", parsed->target);
+  add_record_options(*command, parsed->options);
+  return {command, [parsed] { return attach_command(parsed->target, checked(parsed->options)); }};
+}
+
+Command add_run(CLI::App& app, std::vector<std::string>& words) {
+  const auto options = std::make_shared<RecordOptions>();
+  options->sampling.children = true;
+  CLI::App* command = app.add_subcommand("run", "Start a command and record it and its children");
+  command->add_option("COMMAND", words, "The command and its arguments, after --")->type_name("");
+  command->positionals_at_end();
+  add_record_options(*command, *options);
+  return {command, [options, &words] { return run_command(words, checked(*options)); }};
+}
+
+Command add_top(CLI::App& app) {
+  const auto parsed = std::make_shared<Parsed<RecordOptions>>();
+  parsed->options.output.only_on_request = true;
+  CLI::App* command = add_targeted(app, "top", "Show a live table of the hottest functions", parsed->target);
+  add_sampling_options(*command, parsed->options);
+  return {command, [parsed] { return top_command(parsed->target, checked(parsed->options)); }};
+}
+
+Command add_dump(CLI::App& app) {
+  const auto parsed = std::make_shared<Parsed<DumpOptions>>();
+  DumpOptions& options = parsed->options;
+  CLI::App* command = add_targeted(app, "dump", "Print every thread's stack once, and what it waits for", parsed->target);
+  command->add_flag("--json", options.json, "Print JSON");
+  command->add_flag("--lines")->group("");  // a dump always has them
+  add_target_options(*command, options.wants_thread, options.children, options.naming);
+  return {command, [parsed] {
+            check_naming(parsed->options.naming);
+            return dump_command(parsed->target, parsed->options);
+          }};
+}
+
+Command add_symbolize(CLI::App& app) {
+  const auto parsed = std::make_shared<Parsed<NamingOptions>>();
+  const auto files = std::make_shared<OutputOptions>();
+  CLI::App* command = app.add_subcommand("symbolize", "Name the frames of a profile that was recorded without debug files");
+  command->add_option("FILE", parsed->target, "A .pb.gz profile")->required()->type_name("");
+  add_output(*command, *files);
+  command->get_option("--output")->required();
+  add_naming_options(*command, parsed->options);
+  return {command, [parsed, files] {
+            check_naming(parsed->options);
+            return symbolize_command(parsed->target, parsed->options, *files);
+          }};
+}
+
+Command add_doctor(CLI::App& app) {
+  const auto parsed = std::make_shared<Parsed<NamingOptions>>();
+  CLI::App* command = app.add_subcommand("doctor", "Say what will and will not work here, and what mends each gap");
+  command->add_option("PID", parsed->target, "A process to examine too, by id or name")->type_name("");
+  add_debug_folders(*command, parsed->options);
+  return {command, [parsed] {
+            check_naming(parsed->options);
+            return doctor_command(parsed->target, parsed->options);
+          }};
+}
+
+}  // namespace
+
+void add_process_commands(CLI::App& app, std::vector<std::string>& command, std::vector<Command>& commands) {
+  commands.insert(commands.end(), {add_attach(app), add_run(app, command), add_top(app), add_dump(app), add_symbolize(app), add_doctor(app)});
+}
+
+}  // namespace sampler::cli::flags

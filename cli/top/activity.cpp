@@ -1,0 +1,64 @@
+#include "cli/top/activity.h"
+
+#include "output/grouping.h"
+#include "output/threads.h"
+
+namespace sampler::cli {
+
+void Activity::Thread::add(const Thread& more) {
+  time += more.time;
+  samples += more.samples;
+  for (const auto& [name, times] : more.functions) {
+    Times& sum = functions[name];
+    sum.self += times.self;
+    sum.total += times.total;
+  }
+}
+
+Activity::Activity(const output::Profile& profile, attach::Duration stretch) : length(stretch) {
+  const output::Grouping grouping(profile, {});
+  std::vector<const output::Stack*> counted_in(grouping.names().size());
+  std::vector<output::Index> path;
+  for (const output::Stack& stack : profile.stacks) {
+    const auto weight = static_cast<double>(stack.weight);
+    Thread& thread = threads[output::thread_title(profile.label_sets[stack.labels])];
+    thread.time += weight;
+    thread.samples += stack.samples;
+    grouping.path_of(stack, path);
+    thread.functions[grouping.names()[path.front()]].self += weight;
+    for (const output::Index name : path) {
+      if (std::exchange(counted_in[name], &stack) != &stack) thread.functions[grouping.names()[name]].total += weight;
+    }
+  }
+}
+
+void Activity::add(const Activity& more) {
+  // A server may start threads without end.
+  constexpr std::size_t most_threads = 10'000;
+  length += more.length;
+  for (const auto& [title, thread] : more.threads)
+    threads[threads.size() < most_threads || threads.contains(title) ? title : "later threads"].add(thread);
+}
+
+Activity::Thread Activity::all_threads() const {
+  Thread sum;
+  for (const auto& [title, thread] : threads) sum.add(thread);
+  return sum;
+}
+
+void ActivityLog::add(Activity latest) {
+  whole_.add(latest);
+  recent_.push_front(std::move(latest));
+  attach::Duration length{};
+  std::size_t kept = 0;
+  while (kept < recent_.size() && length < window) length += recent_[kept++].length;
+  recent_.resize(kept);
+}
+
+Activity ActivityLog::recent() const {
+  Activity sum;
+  for (const Activity& part : recent_) sum.add(part);
+  return sum;
+}
+
+}  // namespace sampler::cli

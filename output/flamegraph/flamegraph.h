@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "output/grouping.h"
+
+namespace sampler::output {
+
+struct Runs;
+
+// What a flame graph is drawn from.
+struct Subject {
+  const Profile& profile;
+  TextOptions text;
+  const Runs* runs = nullptr;  // whose profile that is, for a graph of their difference
+};
+
+// One page that needs nothing else. Throws Error past 10 million boxes.
+std::string write_html(const Subject& subject);
+
+// A picture with no script.
+std::string write_svg(const Subject& subject);
+
+}  // namespace sampler::output

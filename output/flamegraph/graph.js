@@ -1,0 +1,136 @@
+// Lays the boxes out and draws them. The canvas is only as large as what is in view.
+
+const rowHeight = 20;
+const narrowest = 0.5;
+
+export class Graph {
+  colours = null;
+  matches = null;
+  hovered = null;
+  #rows = [];
+
+  constructor(view, extent, canvas) {
+    Object.assign(this, { view, extent, canvas });
+    view.addEventListener("scroll", () => this.draw());
+    new ResizeObserver(() => this.#layOut()).observe(view);
+  }
+
+  show(root, side) {
+    Object.assign(this, { root, side, cursor: root, hovered: null });
+    this.zoomTo(root);
+  }
+
+  zoomTo(box) {
+    this.zoomed = box;
+    this.#layOut();
+    this.moveTo(box);
+  }
+
+  // The height that it takes to show every box.
+  get height() {
+    return this.#rows.length * rowHeight;
+  }
+
+  #layOut() {
+    const width = this.view.clientWidth;
+    const rows = [];
+    for (let box = this.zoomed; box; box = box.parent) rows.push([{ box, x: 0, width }]);
+    rows.reverse();
+    const scale = width / this.zoomed[this.side];
+    while (rows.at(-1).length > 0) {
+      const row = [];
+      for (const parent of rows.at(-1)) {
+        let { x } = parent;
+        for (const box of parent.box.children(this.side)) {
+          const size = box[this.side] * scale;
+          if (size < narrowest) break;
+          row.push({ box, x, width: size });
+          x += size;
+        }
+      }
+      rows.push(row);
+    }
+    this.#rows = rows.slice(0, -1);
+    this.extent.style.height = `${this.height}px`;
+    this.draw();
+  }
+
+  boxAt(clientX, clientY) {
+    const { left, top } = this.extent.getBoundingClientRect();
+    const x = clientX - left;
+    const row = this.#rows[Math.floor((clientY - top) / rowHeight)] ?? [];
+    return row.find((placed) => x >= placed.x && x < placed.x + placed.width)?.box ?? null;
+  }
+
+  // The next box in that direction, or the cursor itself.
+  neighbour(across, down) {
+    const { cursor } = this;
+    if (down < 0) return cursor.parent ?? cursor;
+    const row = this.#rows[cursor.depth + down] ?? [];
+    if (down > 0) return row.find(({ box }) => box.parent === cursor)?.box ?? cursor;
+    return row[row.findIndex(({ box }) => box === cursor) + across]?.box ?? cursor;
+  }
+
+  nextMatch() {
+    const boxes = this.#rows.flat().map(({ box }) => box);
+    const after = boxes.indexOf(this.cursor) + 1;
+    return [...boxes.slice(after), ...boxes.slice(0, after)].find((box) => this.matches?.[box.frame]) ?? this.cursor;
+  }
+
+  moveTo(box) {
+    this.cursor = box;
+    const { view } = this;
+    const top = box.depth * rowHeight;
+    const room = Math.min(3 * rowHeight, view.clientHeight / 3);
+    view.scrollTop = Math.min(Math.max(view.scrollTop, top + rowHeight + room - view.clientHeight), top - room);
+    this.draw();
+  }
+
+  draw() {
+    const { canvas, view } = this;
+    const density = devicePixelRatio;
+    const height = Math.min(view.clientHeight, this.height);
+    canvas.width = view.clientWidth * density;
+    canvas.height = height * density;
+    Object.assign(canvas.style, { width: `${view.clientWidth}px`, height: `${height}px` });
+    const pen = canvas.getContext("2d");
+    pen.scale(density, density);
+    Object.assign(pen, { font: this.colours.font, textBaseline: "middle", strokeStyle: this.colours.ink });
+    const letterWidth = pen.measureText("m").width;
+    const first = Math.max(Math.floor(view.scrollTop / rowHeight), 0);
+    for (const row of this.#rows.slice(first, first + Math.ceil(height / rowHeight) + 1)) {
+      for (const placed of row) this.#drawBox(pen, placed, letterWidth);
+    }
+  }
+
+  #drawBox(pen, { box, x, width }, letterWidth) {
+    const y = box.depth * rowHeight - Math.round(this.view.scrollTop);
+    const isMatch = this.matches?.[box.frame];
+    const isFaded = !isMatch && (this.matches !== null || box.depth < this.zoomed.depth);
+    pen.globalAlpha = isFaded ? 0.45 : 1;
+    pen.fillStyle = isMatch ? this.colours.match : this.colours.ofBox(box);
+    if (width < 6) {
+      pen.fillRect(x, y, width > 2 ? width - 0.5 : width, rowHeight - 1);
+    } else {
+      pen.beginPath();
+      pen.roundRect(x, y, width - 1, rowHeight - 1, 3);
+      pen.fill();
+    }
+
+    pen.globalAlpha = isFaded ? 0.75 : 1;
+    const { name } = box;
+    const letters = Math.floor((width - 9) / letterWidth);
+    if (letters >= Math.min(3, name.length)) {
+      const label = name.length > letters ? `${name.slice(0, letters - 1)}\u2026` : name;
+      pen.fillStyle = this.colours.label;
+      pen.fillText(label, x + 5, y + rowHeight / 2, width - 8);
+    }
+
+    const hasCursor = box === this.cursor && box !== this.root && document.activeElement === this.view;
+    if (!hasCursor && box !== this.hovered) return;
+    Object.assign(pen, { globalAlpha: 1, lineWidth: hasCursor ? 2 : 1 });
+    pen.beginPath();
+    pen.roundRect(x + 0.5, y + 0.5, Math.max(width - 2, 1), rowHeight - 2, 3);
+    pen.stroke();
+  }
+}

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "output/grouping.h"
+
+namespace sampler::output {
+
+// speedscope's own JSON, with one sampled profile for each thread, the busiest first.
+std::string write_speedscope(const Profile& profile, const TextOptions& options);
+
+}  // namespace sampler::output

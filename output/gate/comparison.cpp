@@ -1,0 +1,77 @@
+#include "output/gate/comparison.h"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+namespace sampler::output {
+
+Comparison::Comparison(const Runs& runs, const TextOptions& options)
+    : runs_(runs),
+      key_(options.by),
+      grouping_(runs.profile, options),
+      paths_(runs.profile, grouping_),
+      totals_(totals_without(std::vector<bool>(paths_.size()))),
+      yardstick_(runs, totals_.whole(), count_tests()) {}
+
+void Comparison::add(std::size_t stack, std::span<Tally> tallies) const {
+  const Stack& added = runs_.profile.stacks[stack];
+  tallies[runs_.run_of(added)] += Tally(added);
+}
+
+NameTallies Comparison::totals_without(const std::vector<bool>& set_aside) const {
+  NameTallies totals(names().size(), runs_.count);
+  std::vector<std::size_t> counted_in(names().size(), SIZE_MAX);
+  for (std::size_t stack = 0; stack < paths_.size(); ++stack) {
+    if (set_aside[stack]) continue;
+    add(stack, totals.whole());
+    for (const Index name : paths_[stack]) {
+      if (std::exchange(counted_in[name], stack) != stack) add(stack, totals.of(name));
+    }
+  }
+  return totals;
+}
+
+Tally Comparison::sum_on(Side side, std::span<const Tally> tallies) const {
+  Tally sum;
+  for (std::size_t run = 0; run < tallies.size(); ++run) {
+    if (runs_.side_of(run) == side) sum += tallies[run];
+  }
+  return sum;
+}
+
+// A name with fewer samples than this cannot raise an alarm, so it is no test.
+std::size_t Comparison::count_tests() const {
+  constexpr double least_samples = 10;
+  std::size_t tests = 0;
+  for (Index name = 0; name < names().size(); ++name) {
+    const double samples = sum_on(Side::base, totals_.of(name)).samples + sum_on(Side::changed, totals_.of(name)).samples;
+    tests += samples >= least_samples ? 1 : 0;
+  }
+  return tests;
+}
+
+Change Comparison::overall() const {
+  constexpr double risk = 0.01;
+  return Yardstick(runs_, totals_.whole(), 1, risk).measure(totals_.whole(), totals_.whole());
+}
+
+std::vector<Comparison::Row> Comparison::rows(const Cutoff& cutoff) const {
+  NameTallies selves(names().size(), runs_.count);
+  for (std::size_t stack = 0; stack < paths_.size(); ++stack) add(stack, selves.of(paths_[stack].back()));
+  std::vector<Row> found;
+  for (Index name = 0; name < names().size(); ++name) {
+    const Change self = yardstick_.measure(selves.of(name), totals_.whole());
+    const Change total = yardstick_.measure(totals_.of(name), totals_.whole());
+    // A mere caller has no time of its own on either side.
+    if (self.base + self.changed > 0 && std::abs(self.growth) >= cutoff.threshold) found.push_back({names()[name], self, total});
+  }
+  std::ranges::sort(found, [](const Row& a, const Row& b) {
+    return std::make_tuple(std::abs(b.self.growth), b.self.changed, std::cref(a.name)) <
+           std::make_tuple(std::abs(a.self.growth), a.self.changed, std::cref(b.name));
+  });
+  if (cutoff.top != 0 && found.size() > cutoff.top) found.resize(cutoff.top);
+  return found;
+}
+
+}  // namespace sampler::output

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "output/call_tree.h"
+#include "output/gate/change.h"
+#include "output/reports/report.h"
+
+namespace sampler::output {
+
+// Each name's weight in each run.
+class NameTallies {
+ public:
+  NameTallies(std::size_t names, std::size_t runs) : runs_(runs), tallies_(names * runs), whole_(runs) {}
+
+  std::span<Tally> of(Index name) { return std::span(tallies_).subspan(name * runs_, runs_); }
+  std::span<const Tally> of(Index name) const { return std::span(tallies_).subspan(name * runs_, runs_); }
+  ByRun& whole() { return whole_; }
+  const ByRun& whole() const { return whole_; }
+
+ private:
+  std::size_t runs_;
+  std::vector<Tally> tallies_;
+  ByRun whole_;
+};
+
+// Two sides, name by name.
+class Comparison {
+ public:
+  Comparison(const Runs& runs, const TextOptions& options);
+
+  const Runs& runs() const { return runs_; }
+  Key key() const { return key_; }
+  const std::vector<std::string>& names() const { return grouping_.names(); }
+  const Paths& paths() const { return paths_; }
+  const Yardstick& yardstick() const { return yardstick_; }
+  const NameTallies& totals() const { return totals_; }
+
+  // With callees, and without the stacks that are `set_aside`.
+  NameTallies totals_without(const std::vector<bool>& set_aside) const;
+
+  // Of the stacks for whose number `belongs` is true.
+  template <typename Belongs>
+  ByRun tally_if(const Belongs& belongs) const {
+    ByRun tallies(runs_.count);
+    for (std::size_t stack = 0; stack < paths_.size(); ++stack) {
+      if (belongs(stack)) add(stack, tallies);
+    }
+    return tallies;
+  }
+  void add(std::size_t stack, std::span<Tally> tallies) const;
+
+  Tally sum_on(Side side, std::span<const Tally> tallies) const;
+
+  // Of the total time. It is one test, so its margin needs no correction.
+  Change overall() const;
+
+  struct Row {
+    std::string name;
+    Change self;
+    Change total;
+  };
+  // The largest change of self first. `threshold` is about that change.
+  std::vector<Row> rows(const Cutoff& cutoff) const;
+
+ private:
+  std::size_t count_tests() const;
+
+  const Runs& runs_;
+  Key key_;
+  Grouping grouping_;
+  Paths paths_;
+  NameTallies totals_;
+  Yardstick yardstick_;
+};
+
+}  // namespace sampler::output

@@ -1,0 +1,33 @@
+#include "output/gate/runs.h"
+
+#include "output/error.h"
+#include "output/gate/identity.h"
+
+namespace sampler::output {
+namespace {
+
+constexpr const char* run_label = "sampler run";
+constexpr std::size_t most_runs = 500;
+
+}  // namespace
+
+void RunCollector::add(Side side, Profile run) {
+  if (runs_.count == most_runs) throw Error("it is past the limit of 500 runs", "compare fewer at a time");
+  for (Labels& labels : run.label_sets) {
+    labels[run_label] = std::to_string(runs_.count);
+    // Ids differ from run to run.
+    labels.erase(label::thread_id);
+  }
+  merger_.add(std::move(run));
+  ++runs_.count;
+  runs_.base_count += side == Side::base ? 1 : 0;
+}
+
+Runs RunCollector::take() {
+  runs_.profile = merger_.take();
+  for (Function& function : runs_.profile.functions) function.name = stable_name(std::move(function.name));
+  for (const Labels& labels : runs_.profile.label_sets) runs_.of_labels.push_back(static_cast<Index>(std::stoul(labels.at(run_label))));
+  return std::move(runs_);
+}
+
+}  // namespace sampler::output

@@ -1,0 +1,131 @@
+#include "output/input.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <map>
+
+#include "output/error.h"
+#include "output/files.h"
+#include "output/format.h"
+#include "output/formats/folded.h"
+#include "output/formats/gzip.h"
+#include "output/formats/pprof.h"
+#include "output/merge.h"
+#include "output/text_file.h"
+
+namespace sampler::output {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::string_view_literals;
+
+constexpr const char* give_a_profile = "give a pprof file (.pb.gz) or folded stacks";
+
+void refuse_known_strangers(std::string_view bytes) {
+  struct Stranger {
+    std::string_view start;
+    const char* what;
+    const char* remedy = give_a_profile;
+  };
+  constexpr const char* unpack_it = "unpack it first";
+  constexpr std::array<Stranger, 12> strangers = {{
+      {"\177ELF", "a program or library", "to profile it, use `sampler run -- PROGRAM`"},
+      {"PERFILE2", "perf's own data", "fold the output of `perf script` first, as with stackcollapse-perf"},
+      {"PK\3\4", "a zip archive", unpack_it},
+      {"\x28\xb5\x2f\xfd", "packed with zstd", unpack_it},
+      {"\3757zXZ", "packed with xz", unpack_it},
+      {"{\"", "JSON"},
+      {"{\n", "JSON"},
+      {"{\r", "JSON"},
+      {"<!doctype", "a web page"},
+      {"<!DOCTYPE", "a web page"},
+      {"<?xml", "XML or a picture"},
+      {"<svg", "a picture"},
+  }};
+  for (const Stranger& stranger : strangers) {
+    if (bytes.starts_with(stranger.start))
+      throw ForeignFile(fmt::format("it is {}, not a profile that can be read", stranger.what), stranger.remedy);
+  }
+}
+
+Profile parse_unpacked(std::string_view bytes) {
+  refuse_known_strangers(bytes);
+  if (!is_wide_text(bytes) && is_pprof(bytes)) return read_pprof(bytes);
+  try {
+    return read_folded(bytes);
+  } catch (const Error&) {
+    const std::size_t zero = bytes.substr(0, 1024).find('\0');
+    if (zero == std::string_view::npos || is_wide_text(bytes)) throw;
+    throw ForeignFile(fmt::format("byte {}: it is neither text nor pprof", zero), give_a_profile);
+  }
+}
+
+void read_one(const std::string& path, const TakeProfile& take) {
+  std::string bytes = read_file(path);
+  try {
+    Profile profile = parse_profile(std::exchange(bytes, {}));
+    take(std::move(profile));
+  } catch (const ForeignFile& error) {
+    throw ForeignFile(in_file(path, error), error.remedy());
+  } catch (const Error& error) {
+    throw Error(in_file(path, error), error.remedy());
+  }
+}
+
+std::vector<std::string> files_in(const std::string& folder) {
+  std::map<std::string, std::string> by_recording;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator(); entry.increment(error)) {
+    std::error_code ignored;
+    const std::string path = entry->path().string();
+    if (!entry->is_regular_file(ignored) || entry->path().filename().string().starts_with('.')) continue;
+    const Format* format = format_of_path(path);
+    const bool is_stored = format != nullptr && format->name == "pprof";
+    if (format != nullptr && !is_stored && format->name != "folded") continue;
+    std::string& chosen = by_recording[format != nullptr ? path.substr(0, path.size() - extension_size(path)) : path + "/"];
+    if (chosen.empty() || is_stored) chosen = path;
+  }
+  if (error) throw Error(fmt::format("cannot list '{}': {}", folder, error.message()), "check its permissions");
+  std::vector<std::string> files;
+  files.reserve(by_recording.size());
+  for (auto& [recording, path] : by_recording) files.push_back(std::move(path));
+  return files;
+}
+
+}  // namespace
+
+Profile parse_profile(std::string_view bytes) { return is_gzip(bytes) ? parse_unpacked(gunzip(bytes)) : parse_unpacked(bytes); }
+
+void for_each_profile(const std::string& path, const TakeProfile& take, const Warn& warn) {
+  std::error_code ignored;
+  if (!fs::is_directory(path, ignored)) return read_one(path, take);
+  std::size_t found = 0;
+  for (const std::string& file : files_in(path)) {
+    try {
+      read_one(file, take);
+      ++found;
+    } catch (const ForeignFile& error) {
+      warn(fmt::format("passed over {}", error.what()));
+    }
+  }
+  if (found == 0) throw Error(fmt::format("the folder '{}' holds no profile", path), "record into it with -o");
+}
+
+Profile read_merged(const std::vector<std::string>& paths, const Warn& warn) {
+  std::error_code ignored;
+  // One file needs no second look at each of its stacks.
+  if (paths.size() == 1 && !fs::is_directory(paths.front(), ignored)) {
+    Profile only;
+    read_one(paths.front(), [&](Profile profile) { only = std::move(profile); });
+    return only;
+  }
+  Merger merger;
+  for (const std::string& path : paths)
+    for_each_profile(path, [&](Profile profile) { merger.add(std::move(profile)); }, warn);
+  return merger.take();
+}
+
+}  // namespace sampler::output

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "output/profile.h"
+
+namespace sampler::output {
+
+// pprof or folded stacks, gzipped or not, whichever the bytes are. Throws Error or ForeignFile.
+Profile parse_profile(std::string_view bytes);
+
+using TakeProfile = std::function<void(Profile)>;
+using Warn = std::function<void(std::string_view)>;
+
+// Reads a file, "-" for stdin, or each profile in a folder. A recording that is there in both formats is read once,
+// and files that are no profiles are passed over with a warning. Throws Error, which names the file, also for one
+// that `take` throws.
+void for_each_profile(const std::string& path, const TakeProfile& take, const Warn& warn);
+
+// All of them as one.
+Profile read_merged(const std::vector<std::string>& paths, const Warn& warn);
+
+}  // namespace sampler::output

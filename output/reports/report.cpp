@@ -1,0 +1,67 @@
+#include "output/reports/report.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "output/reports/tree_views.h"
+
+namespace sampler::output {
+namespace {
+
+void add_flat_rows(const Profile& profile, const Grouping& grouping, const ReportOptions& options, Report& report) {
+  struct Sum {
+    const Stack* counted_in = nullptr;
+    Tally total;
+    Tally self;
+    std::string_view name;
+  };
+  std::vector<Sum> sums(grouping.names().size());
+  std::vector<Index> path;
+  for (const Stack& stack : profile.stacks) {
+    const Tally tally(stack);
+    grouping.path_of(stack, path);
+    sums[path.front()].self += tally;
+    for (const Index name : path) {
+      if (std::exchange(sums[name].counted_in, &stack) != &stack) sums[name].total += tally;
+    }
+  }
+  for (std::size_t index = 0; index < sums.size(); ++index) sums[index].name = grouping.names()[index];
+  std::erase_if(sums, [](const Sum& sum) { return sum.total.weight <= 0; });
+
+  const Tally Sum::*first = options.by_total ? &Sum::total : &Sum::self;
+  const Tally Sum::*second = options.by_total ? &Sum::self : &Sum::total;
+  std::ranges::sort(sums, [&](const Sum& a, const Sum& b) {
+    return std::tie((b.*first).weight, (b.*second).weight, a.name) < std::tie((a.*first).weight, (a.*second).weight, b.name);
+  });
+  const Cutoff& cutoff = options.cutoff;
+  for (const Sum& sum : sums) {
+    if (share_of(sum.*first, report.all) < cutoff.threshold || (cutoff.top != 0 && report.rows.size() == cutoff.top)) break;
+    report.rows.push_back({std::string(sum.name), 0, sum.self, sum.total});
+  }
+  report.left_out = sums.size() - report.rows.size();
+}
+
+}  // namespace
+
+Report make_report(const Profile& profile, const ReportOptions& options) {
+  const Grouping grouping(profile, options.text);
+  Report report;
+  for (const Stack& stack : profile.stacks) report.all += Tally(stack);
+  switch (options.view) {
+    case View::flat: add_flat_rows(profile, grouping, options, report); break;
+    case View::tree: add_tree_rows(profile, grouping, options.cutoff, report); break;
+    case View::callers: add_caller_rows(profile, grouping, options.callers_of.value(), options.cutoff, report); break;
+  }
+  return report;
+}
+
+std::vector<HotFunction> hot_functions(const Profile& profile) {
+  Report report = make_report(profile, {.cutoff = {0}});
+  std::vector<HotFunction> functions;
+  functions.reserve(report.rows.size());
+  for (Row& row : report.rows)
+    functions.push_back({std::move(row.name), share_of(row.self, report.all), share_of(row.total, report.all)});
+  return functions;
+}
+
+}  // namespace sampler::output

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "output/grouping.h"
+#include "output/pattern.h"
+#include "output/statistics.h"
+#include "output/tally.h"
+
+namespace sampler::output {
+
+// Which rows are worth showing.
+struct Cutoff {
+  std::size_t top = 32;  // 0 means all
+  double threshold = 0;
+};
+
+enum class View : std::uint8_t { flat, tree, callers };
+
+struct ReportOptions {
+  TextOptions text;
+  Cutoff cutoff;
+  View view = View::flat;
+  std::optional<Pattern> callers_of;
+  bool by_total = false;  // the order of the flat view
+};
+
+struct Row {
+  std::string name;
+  std::size_t depth = 0;
+  Tally self;
+  Tally total;  // recursion counts once
+};
+
+struct Report {
+  Tally all;
+  // A row of a tree is followed by its callees, and in the callers view by its callers. There `self` is the time in
+  // the function's own code, when it was reached this way.
+  std::vector<Row> rows;
+  std::size_t left_out = 0;  // rows; of a tree, the branches off the rows that are shown
+};
+
+Report make_report(const Profile& profile, const ReportOptions& options);
+
+// Every function, the one with the most time of its own first.
+std::vector<HotFunction> hot_functions(const Profile& profile);
+
+}  // namespace sampler::output

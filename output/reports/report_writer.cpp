@@ -1,0 +1,79 @@
+#include "output/reports/report_writer.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "output/amounts.h"
+
+namespace sampler::output {
+namespace {
+
+// Half the width of the 95% interval. A count of bytes or of events is no sample of time, and has none.
+double error_of(const Tally& part, const Report& report, const Measure& measure) {
+  const bool is_sampled = measure.is_time() || measure.is_samples();
+  return is_sampled && part.weight > 0 ? 1.96 * std::sqrt(share_variance(part, report.all)) : 0;
+}
+
+std::string as_json(const Profile& profile, double kept, const ReportOptions& options, const Report& report) {
+  using Json = nlohmann::ordered_json;
+  constexpr std::array views = {"flat", "tree", "callers"};
+  const Measure& measure = profile.measure;
+  Json rows = Json::array();
+  for (const Row& row : report.rows) {
+    Json& entry = rows.emplace_back(Json{{"name", row.name},
+                                         {"self", share_of(row.self, report.all)},
+                                         {"total", share_of(row.total, report.all)},
+                                         {"self_error", error_of(row.self, report, measure)},
+                                         {"total_error", error_of(row.total, report, measure)}});
+    if (options.view != View::flat) entry["depth"] = row.depth;
+  }
+  const Json json = {{"samples", total_samples(profile)},
+                     {"measure", measure.name},
+                     {"unit", measure.unit},
+                     {"weight", total_weight(profile)},
+                     {"kept", kept},
+                     {"by", name_of(options.text.by)},
+                     {"view", views.at(static_cast<std::size_t>(options.view))},
+                     {"rows", std::move(rows)},
+                     {"rows_left_out", report.left_out}};
+  return json.dump(2) + "\n";
+}
+
+Table table_of(const Measure& measure, const ReportOptions& options, const Report& report) {
+  const bool shows_total = options.view != View::flat || options.by_total;
+  const std::string amount = fmt::format("{} {}", shows_total ? "total" : "self", measure.is_time() ? "time" : measure.name);
+  const std::string names = fmt::format("{}{}", name_of(options.text.by), options.view == View::callers ? ", then its callers" : "");
+  Table table({"self", "", "total", "", amount, names});
+  for (const Row& row : report.rows) {
+    const auto share = [&](const Tally& part) { return part.weight > 0 ? format_share(share_of(part, report.all)) : "-"; };
+    const auto error = [&](const Tally& part) { return margin_text(error_of(part, report, measure)); };
+    const double weight = (shows_total ? row.total : row.self).weight;
+    table.add({share(row.self), error(row.self), share(row.total), error(row.total), weight > 0 ? format_weight(measure, weight) : "-"},
+              row.name, row.depth);
+  }
+  return table;
+}
+
+}  // namespace
+
+std::string write_report(const Profile& profile, double kept, const ReportOptions& options, const Style& style) {
+  const Report report = make_report(profile, options);
+  if (style.kind == Style::Kind::json) return as_json(profile, kept, options, report);
+
+  std::string text = describe_size(profile);
+  if (kept < 1) text += fmt::format("; the filters kept {} of the profile", format_share(kept));
+  text += "\n";
+  if (!report.rows.empty()) text += "\n" + table_of(profile.measure, options, report).write(style);
+  if (report.left_out > 0) {
+    text += fmt::format("\n{} more {} left out by --top or --threshold\n", format_count(report.left_out, ""),
+                        options.view == View::flat ? (report.left_out == 1 ? "row" : "rows")
+                                                   : (report.left_out == 1 ? "branch" : "branches"));
+  }
+  if (report.rows.empty() && report.left_out == 0 && options.callers_of)
+    text += fmt::format("\nNothing matches {}\n", styled_name(options.callers_of->text(), style));
+  return text;
+}
+
+}  // namespace sampler::output
