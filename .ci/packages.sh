@@ -4,15 +4,16 @@
 
 build_packages=(
   g++:g++ cmake:cmake ninja-build:ninja ccache:ccache
-  libcapstone-dev libcli11-dev libdeflate-dev libdwarf-dev libfmt-dev libiberty-dev liblzma-dev libprotozero-dev
-  libre2-dev libspdlog-dev libzstd-dev nlohmann-json3-dev
+  libcapstone-dev libcli11-dev libdeflate-dev libdwarf-dev libfmt-dev libiberty-dev liblzma-dev libncurses-dev
+  libprotozero-dev libre2-dev libspdlog-dev libutfcpp-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
 )
-test_packages=('libcatch2-dev|catch2' binutils:readelf)
+test_packages=('libcatch2-dev|catch2' binutils:readelf make:make tmux:tmux)
 lint_packages=(clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck pyflakes3:pyflakes3 golang-go:go rustc:rustc git:git)
 perf_package='linux-perf|linux-tools-generic:perf'
 heavy_packages=(
   "$perf_package" clang:clang++ lld:ld.lld llvm:llvm-symbolizer mold:mold musl-tools:musl-gcc libc6-dbg
   python3 redis-server:redis-server redis-tools:redis-benchmark debuginfod:debuginfod dwz:dwz xz-utils:xz
+  chromium:chromium
 )
 
 is_present() {
@@ -55,4 +56,25 @@ install_missing() {
   "${as_root[@]}" apt-get update -qq
   for entry in "${missing[@]}"; do packages+=("$(package_of "$entry")"); done
   "${as_root[@]}" apt-get install -y -qq --no-install-recommends -o DPkg::Lock::Timeout=300 "${packages[@]}" >/dev/null
+}
+
+# The page's linters, and what drives the browser.
+install_node_packages() {
+  install_missing nodejs:node npm:npm
+  if ! cmp -s tests/package-lock.json tests/node_modules/.installed; then
+    npm ci --prefix tests --no-audit --no-fund --ignore-scripts --loglevel=error
+    cp tests/package-lock.json tests/node_modules/.installed
+  fi
+}
+
+# Programs that Debian lacks come from conda-forge, into a folder that ./dev puts on the PATH.
+conda_tools=${XDG_CACHE_HOME:-$HOME/.cache}/sampler/tools
+
+install_actionlint() {
+  if command -v actionlint >/dev/null; then return; fi
+  if command -v micromamba >/dev/null; then
+    micromamba create -y -q -p "$conda_tools" -c conda-forge actionlint >/dev/null
+  else
+    echo "One test needs actionlint. Put that on the PATH, or micromamba to fetch it." >&2
+  fi
 }

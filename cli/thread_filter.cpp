@@ -7,7 +7,8 @@ namespace sampler::cli {
 
 attach::ThreadFilter thread_filter(const std::string& pattern) {
   return [wanted = parse_pattern("--thread", pattern)](const attach::ThreadLabel& thread) {
-    return wanted.matches(output::printable(thread.thread_name)) || wanted.matches(std::to_string(thread.thread_id));
+    return wanted.matches(output::printable(thread.thread_name)) ||
+           wanted.matches(std::to_string(thread.thread_id));
   };
 }
 

@@ -112,9 +112,11 @@ output::Pattern parse_pattern(std::string_view flag, const std::string& text) tr
 double parse_share(std::string_view flag, std::string_view text, double least_percent, double most_percent) {
   std::string_view rest = text;
   const auto quantity = take_quantity(rest);
-  if (!quantity || !rest.empty() || quantity->unit != "%" || quantity->number < least_percent || quantity->number > most_percent) {
-    throw UsageError(fmt::format("{} '{}' is not a percentage from {}% to {}%", flag, text, least_percent, most_percent),
-                     "write it like 5% or 0.5%");
+  if (!quantity || !rest.empty() || quantity->unit != "%" || quantity->number < least_percent ||
+      quantity->number > most_percent) {
+    throw UsageError(
+        fmt::format("{} '{}' is not a percentage from {}% to {}%", flag, text, least_percent, most_percent),
+        "write it like 5% or 0.5%");
   }
   return quantity->number / 100;
 }

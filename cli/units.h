@@ -18,7 +18,8 @@ attach::Duration parse_rate(std::string_view text);
 attach::Duration parse_duration(std::string_view flag, std::string_view text, bool may_be_zero);
 
 // "10%" as 0.1.
-double parse_share(std::string_view flag, std::string_view text, double least_percent = 0.001, double most_percent = 100);
+double parse_share(std::string_view flag, std::string_view text, double least_percent = 0.001,
+                   double most_percent = 100);
 
 output::Pattern parse_pattern(std::string_view flag, const std::string& text);
 

@@ -21,7 +21,8 @@ std::vector<CallTree::Node> CallTree::children(const Node& node) const {
   constexpr Index ended = UINT32_MAX;
   std::vector<std::pair<Index, Index>> by_name;
   by_name.reserve(node.paths.size());
-  for (const Index path : node.paths) by_name.emplace_back(ends_at(node, path) ? ended : paths_[path][node.depth], path);
+  for (const Index path : node.paths)
+    by_name.emplace_back(ends_at(node, path) ? ended : paths_[path][node.depth], path);
   if (!std::is_sorted(by_name.begin(), by_name.end())) std::sort(by_name.begin(), by_name.end());
 
   std::vector<Node> found;

@@ -16,6 +16,12 @@ class Error : public std::runtime_error {
   std::string remedy_;
 };
 
+// The file is whole, but a later release wrote it.
+class LaterVersion : public Error {
+ public:
+  using Error::Error;
+};
+
 // The file is no profile at all, as opposed to a damaged one.
 class ForeignFile : public Error {
  public:

@@ -31,8 +31,16 @@ std::span<const Format> all_formats() {
   static const std::vector<Format> formats = {
       {"pprof", {".pb.gz", ".pprof", ".prof"}, [](const Profile& profile, Text) { return write_pprof(profile); }},
       {"folded", {".folded", ".txt"}, write_folded},
-      {"html", {".html"}, [](const Profile& profile, Text text) { return write_html({profile, text}); }},
-      {"svg", {".svg"}, [](const Profile& profile, Text text) { return write_svg({profile, text}); }},
+      {"html",
+       {".html"},
+       [](const Profile& profile, Text text) {
+         return write_html({profile, text});
+       }},
+      {"svg",
+       {".svg"},
+       [](const Profile& profile, Text text) {
+         return write_svg({profile, text});
+       }},
       {"speedscope", {".speedscope.json"}, write_speedscope},
       {"symbol-order", {".order"}, [](const Profile& profile, Text) { return write_symbol_order(profile); }},
       {"llvm-sample", {".afdo.txt"}, [](const Profile& profile, Text) { return write_llvm_sample(profile); }},

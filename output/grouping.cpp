@@ -119,7 +119,9 @@ void Grouping::path_of(const Stack& stack, std::vector<Index>& path) const {
 }
 
 void require_data(const Profile& profile, Key key) {
-  const auto works = [&](Key tried) { return tried == Key::function || Grouping(profile, {.by = tried}).has_data(); };
+  const auto works = [&](Key tried) {
+    return tried == Key::function || Grouping(profile, {.by = tried}).has_data();
+  };
   if (profile.stacks.empty() || works(key)) return;
   std::vector<std::string_view> usable;
   for (std::size_t index = 0; index < key_names.size(); ++index) {

@@ -29,9 +29,9 @@ enum class Key : std::uint8_t {
   gc,
 };
 
-constexpr std::array<std::string_view, 13> key_names = {
-    "function", "line",  "file",     "class",     "module", "kind", "thread",
-    "process",  "state", "assembly", "appdomain", "tier",   "gc"};
+constexpr std::array<std::string_view, 13> key_names = {"function",  "line",   "file",    "class", "module",
+                                                        "kind",      "thread", "process", "state", "assembly",
+                                                        "appdomain", "tier",   "gc"};
 
 constexpr std::string_view name_of(Key key) { return key_names[static_cast<std::size_t>(key)]; }
 

@@ -39,7 +39,8 @@ bool is_idle(const Profile& profile, const Stack& stack) {
   // A wait that a stop broke into no longer shows its call, but the C library's function has that name.
   static const Pattern resumed_calls(R"(^_*(GI_+|libc_)?(poll|(clock_)?nanosleep)\b)");
   for (const Index location : stack.locations) {
-    if (resumed_calls.matches(profile.functions[profile.locations[location].lines.back().function].name)) return true;
+    if (resumed_calls.matches(profile.functions[profile.locations[location].lines.back().function].name))
+      return true;
   }
   return waits_on_condition(profile, stack);
 }

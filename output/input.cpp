@@ -78,14 +78,16 @@ void read_one(const std::string& path, const TakeProfile& take) {
 std::vector<std::string> files_in(const std::string& folder) {
   std::map<std::string, std::string> by_recording;
   std::error_code error;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator(); entry.increment(error)) {
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
     std::error_code ignored;
     const std::string path = entry->path().string();
     if (!entry->is_regular_file(ignored) || entry->path().filename().string().starts_with('.')) continue;
     const Format* format = format_of_path(path);
     const bool is_stored = format != nullptr && format->name == "pprof";
     if (format != nullptr && !is_stored && format->name != "folded") continue;
-    std::string& chosen = by_recording[format != nullptr ? path.substr(0, path.size() - extension_size(path)) : path + "/"];
+    std::string& chosen =
+        by_recording[format != nullptr ? path.substr(0, path.size() - extension_size(path)) : path + "/"];
     if (chosen.empty() || is_stored) chosen = path;
   }
   if (error) throw Error(fmt::format("cannot list '{}': {}", folder, error.message()), "check its permissions");
@@ -97,7 +99,9 @@ std::vector<std::string> files_in(const std::string& folder) {
 
 }  // namespace
 
-Profile parse_profile(std::string_view bytes) { return is_gzip(bytes) ? parse_unpacked(gunzip(bytes)) : parse_unpacked(bytes); }
+Profile parse_profile(std::string_view bytes) {
+  return is_gzip(bytes) ? parse_unpacked(gunzip(bytes)) : parse_unpacked(bytes);
+}
 
 void for_each_profile(const std::string& path, const TakeProfile& take, const Warn& warn) {
   std::error_code ignored;
@@ -124,7 +128,8 @@ Profile read_merged(const std::vector<std::string>& paths, const Warn& warn) {
   }
   Merger merger;
   for (const std::string& path : paths)
-    for_each_profile(path, [&](Profile profile) { merger.add(std::move(profile)); }, warn);
+    for_each_profile(
+        path, [&](Profile profile) { merger.add(std::move(profile)); }, warn);
   return merger.take();
 }
 

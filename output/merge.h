@@ -18,7 +18,9 @@ class Merger {
  private:
   struct SamePath {
     std::size_t operator()(const Stack& stack) const;
-    bool operator()(const Stack& a, const Stack& b) const { return a.labels == b.labels && a.locations == b.locations; }
+    bool operator()(const Stack& a, const Stack& b) const {
+      return a.labels == b.labels && a.locations == b.locations;
+    }
   };
 
   void agree_on_measure(Profile& profile);

@@ -9,7 +9,7 @@ namespace sampler::output {
 Pattern::Pattern(const std::string& text) : regex_(std::make_shared<const RE2>(text, RE2::Quiet)) {
   if (regex_->ok()) return;
   throw Error("'" + text + "' is not a regular expression: " + regex_->error(),
-                   R"(use RE2 syntax, such as '^parse_', with a \ before a ( [ or + that is part of the name)");
+              R"(use RE2 syntax, such as '^parse_', with a \ before a ( [ or + that is part of the name)");
 }
 
 const std::string& Pattern::text() const { return regex_->pattern(); }

@@ -104,7 +104,7 @@ struct Stack {
 
 struct Profile {
   Measure measure;
-  Weight period = 1;  // the weight of one count in folded stacks; above 0
+  Weight period = 1;                   // the weight of one count in folded stacks; above 0
   std::chrono::nanoseconds started{};  // since 1970
   std::chrono::nanoseconds duration{};
   std::vector<Mapping> mappings;

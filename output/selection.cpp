@@ -17,7 +17,8 @@ std::vector<bool> matching_locations(const Profile& profile, const std::vector<P
   for (const Function& function : profile.functions) functions.push_back(any_matches(patterns, function.name));
   std::vector<bool> locations;
   for (const Location& location : profile.locations)
-    locations.push_back(std::ranges::any_of(location.lines, [&](const Line& line) { return functions[line.function]; }));
+    locations.push_back(
+        std::ranges::any_of(location.lines, [&](const Line& line) { return functions[line.function]; }));
   return locations;
 }
 
@@ -37,7 +38,8 @@ std::vector<bool> wanted_label_sets(const Profile& profile, const Selection& sel
                              any_matches(selection.threads, label_of(labels, label::thread)) ||
                              any_matches(selection.threads, label_of(labels, label::thread_id));
     const auto& ids = selection.process_ids;
-    wanted.push_back(thread_fits && (ids.empty() || std::ranges::count(ids, label_of(labels, label::process_id)) > 0));
+    wanted.push_back(thread_fits &&
+                     (ids.empty() || std::ranges::count(ids, label_of(labels, label::process_id)) > 0));
   }
   return wanted;
 }
@@ -88,7 +90,8 @@ double select(Profile& profile, const Selection& selection) {
   const Weight before = total_weight(profile);
   const std::size_t dropped = std::erase_if(profile.stacks, [&](const Stack& stack) {
     return !wanted[stack.labels] || (!selection.focus.empty() && !has_one_of(stack, focused)) ||
-           (!selection.ignore.empty() && has_one_of(stack, ignored)) || (selection.no_idle && is_idle(profile, stack));
+           (!selection.ignore.empty() && has_one_of(stack, ignored)) ||
+           (selection.no_idle && is_idle(profile, stack));
   });
   if (dropped == 0) return 1;
   drop_unused_parts(profile);

@@ -56,11 +56,14 @@ void add_statistics(Statistics& sum, const Statistics& more) {
   using S = Statistics;
   for (const auto time : {&S::duration_s, &S::sampled_s, &S::unsampled_s, &S::held_s, &S::profiler_cpu_s})
     sum.*time += more.*time;
-  for (const auto count : {&S::samples, &S::complete_stacks, &S::ticks, &S::missed_ticks, &S::stops, &S::spared_stops,
-                           &S::refused_stops, &S::restarted_calls, &S::shortened_calls, &S::event_samples, &S::lost_records})
+  for (const auto count :
+       {&S::samples, &S::complete_stacks, &S::ticks, &S::missed_ticks, &S::stops, &S::spared_stops,
+        &S::refused_stops, &S::restarted_calls, &S::shortened_calls, &S::event_samples, &S::lost_records})
     sum.*count += more.*count;
-  for (const auto most : {&S::unnamed_frames, &S::threads, &S::processes}) sum.*most = std::max(sum.*most, more.*most);
-  for (const auto longest : {&S::stop_us_p50, &S::stop_us_p99}) sum.*longest = std::max(sum.*longest, more.*longest);
+  for (const auto most : {&S::unnamed_frames, &S::threads, &S::processes})
+    sum.*most = std::max(sum.*most, more.*most);
+  for (const auto longest : {&S::stop_us_p50, &S::stop_us_p99})
+    sum.*longest = std::max(sum.*longest, more.*longest);
 }
 
 std::string summary_json(const Summary& summary) {
@@ -95,7 +98,7 @@ std::optional<Statistics> parse_stored_comment(std::string_view comment) try {
   const Json json = Json::parse(comment);
   const int version = json.at("sampler_format");
   if (version > format_version) {
-    throw Error(
+    throw LaterVersion(
         fmt::format("the profile has format version {}, and this sampler reads up to {}", version, format_version),
         "use a newer sampler");
   }

@@ -26,7 +26,9 @@ struct Tally {
   }
 };
 
-inline double share_of(const Tally& part, const Tally& all) { return all.weight > 0 ? part.weight / all.weight : 0; }
+inline double share_of(const Tally& part, const Tally& all) {
+  return all.weight > 0 ? part.weight / all.weight : 0;
+}
 
 // The binomial variance of that share, for samples of unequal weight. Two samples are added on each side (Agresti
 // and Coull), or a share of 0 or 1 from a few samples would look exact.

@@ -39,8 +39,9 @@ Encoding encoding_of(std::string_view bytes) {
 
 std::string to_utf8(std::string_view bytes, Encoding encoding) {
   const auto refuse = [&](std::string_view text, std::string_view fault) {
-    throw Error(fmt::format("line {}: the UTF-{} text {}", std::ranges::count(text, '\n') + 1, 8 * encoding.width, fault),
-                "copy the file again, or save it as UTF-8");
+    throw Error(
+        fmt::format("line {}: the UTF-{} text {}", std::ranges::count(text, '\n') + 1, 8 * encoding.width, fault),
+        "copy the file again, or save it as UTF-8");
   };
   std::u32string units(bytes.size() / encoding.width, 0);
   for (std::size_t at = 0; at < units.size() * encoding.width; ++at) {

@@ -21,7 +21,8 @@ Threads::Threads(const Profile& profile) {
   for (std::size_t index = 0; index < of_label_set.size(); ++index)
     weights[thread_title(profile.label_sets[index])] += of_label_set[index];
   for (const auto& [title, weight] : weights) threads_.push_back({title, weight});
-  std::stable_sort(threads_.begin(), threads_.end(), [](const Thread& a, const Thread& b) { return a.weight > b.weight; });
+  std::stable_sort(threads_.begin(), threads_.end(),
+                   [](const Thread& a, const Thread& b) { return a.weight > b.weight; });
 
   std::map<std::string_view, Index> places;
   for (const Thread& thread : threads_) places.emplace(thread.title, static_cast<Index>(places.size()));

@@ -1,7 +1,7 @@
 find_package(Catch2 REQUIRED)
 include(Catch)
 
-add_library(test_support STATIC support/child.cpp support/toolchain.cpp)
+add_library(test_support STATIC support/child.cpp support/profiles.cpp support/toolchain.cpp)
 target_link_libraries(test_support PUBLIC sampler_settings sampler_output fmt::fmt)
 target_compile_definitions(test_support PRIVATE
   SAMPLER_SOURCE_DIR="${PROJECT_SOURCE_DIR}" SAMPLER_BINARY_DIR="${PROJECT_BINARY_DIR}")
@@ -23,16 +23,25 @@ sampler_tests(unit
   cli/units_test.cpp
   fuzz/found_test.cpp
   fuzz/harnesses.cpp
+  fuzz/readers.cpp
+  output/budgets_test.cpp
+  output/feedback_test.cpp
   output/files_test.cpp
   output/formats_test.cpp
+  output/gate_test.cpp
+  output/input_test.cpp
+  output/properties_test.cpp
+  output/reports_test.cpp
   symbols/elf_test.cpp
   symbols/oracles_test.cpp
   unwind/code_test.cpp
   unwind/unwind_test.cpp)
-target_link_libraries(unit_tests PRIVATE sampler_cli deps::dwarf)
+target_link_libraries(unit_tests PRIVATE sampler_cli deps::dwarf deps::protozero)
 
 sampler_tests(e2e
+  e2e/ci_recipe_test.cpp
   e2e/command_line_test.cpp
+  e2e/consumers_test.cpp
   e2e/debug_files_test.cpp
   e2e/dump_test.cpp
   e2e/events_test.cpp
@@ -40,11 +49,13 @@ sampler_tests(e2e
   e2e/intervals_test.cpp
   e2e/lifecycle_test.cpp
   e2e/production_test.cpp
+  e2e/reading_test.cpp
   e2e/real_programs_test.cpp
   e2e/recording.cpp
   e2e/saving_test.cpp
   e2e/stacks_test.cpp
   e2e/toolchains_test.cpp
+  e2e/top_test.cpp
   e2e/weights_test.cpp)
 target_link_libraries(e2e_tests PRIVATE deps::re2 sampler_symbols)
 add_dependencies(e2e_tests sampler)
@@ -52,14 +63,15 @@ add_dependencies(e2e_tests sampler)
 catch_discover_tests(e2e_tests TEST_SPEC "[auto]" TEST_PREFIX "auto:"
   PROPERTIES LABELS e2e SKIP_RETURN_CODE 77 TIMEOUT 300 ENVIRONMENT SAMPLER_TEST_ENGINE=auto)
 
+add_executable(bench EXCLUDE_FROM_ALL bench/bench.cpp bench/cost.cpp bench/feedback.cpp bench/gate.cpp bench/report.cpp)
+add_executable(soak EXCLUDE_FROM_ALL bench/soak.cpp)
 foreach(name bench soak)
-  add_executable(${name} EXCLUDE_FROM_ALL bench/${name}.cpp)
   target_link_libraries(${name} PRIVATE test_support Threads::Threads)
   add_dependencies(${name} sampler)
 endforeach()
 
 # Links only with Clang; see `./dev fuzz`.
-add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/fuzzer.cpp fuzz/harnesses.cpp)
+add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/fuzzer.cpp fuzz/harnesses.cpp fuzz/readers.cpp)
 target_link_libraries(fuzzer PRIVATE sampler_cli deps::dwarf)
 target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 

@@ -26,7 +26,8 @@ std::vector<output::Budget> budgets_of(const CheckOptions& options) {
       throw output::Error(output::in_file(path, error), error.remedy());
     }
   }
-  if (budgets.empty()) throw UsageError("there is no budget to check", "give --budget 'REGEX<=N%', in quotes, or --budgets FILE");
+  if (budgets.empty())
+    throw UsageError("there is no budget to check", "give --budget 'REGEX<=N%', in quotes, or --budgets FILE");
   return budgets;
 }
 

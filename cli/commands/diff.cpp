@@ -16,7 +16,8 @@ namespace {
 using Draw = std::string (*)(const output::Subject&);
 
 Draw drawer_for(const std::string& path, const std::string& format_name) {
-  const output::Format* format = format_name.empty() ? output::format_of_path(path) : output::format_named(format_name);
+  const output::Format* format =
+      format_name.empty() ? output::format_of_path(path) : output::format_named(format_name);
   if (path == output::standard_output || format == nullptr || (format->name != "html" && format->name != "svg")) {
     throw UsageError(fmt::format("`diff -o` writes a flame graph, and cannot write '{}'", path),
                      "name an .html or .svg file; the table, --json and --markdown go to stdout");

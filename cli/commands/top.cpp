@@ -12,7 +12,8 @@ int top_command(const std::string& target, const RecordOptions& options) {
   Recorder recorder(options);
   const auto process = attach::open_process(target, options.sampling.children, recorder.needs_ptrace());
   Screen::check();
-  LiveTable table(TopView(fmt::format("Process {}", process->id()), options.sampling.mode == attach::Mode::cpu ? "cpu" : "wall"));
+  LiveTable table(TopView(fmt::format("Process {}", process->id()),
+                          options.sampling.mode == attach::Mode::cpu ? "cpu" : "wall"));
 
   attach::Time shown = attach::Clock::now() + options.sampling.delay;
   attach::Duration pause = std::chrono::milliseconds(400);

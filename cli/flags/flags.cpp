@@ -6,7 +6,8 @@
 
 namespace sampler::cli::flags {
 
-CLI::Option* add_value(CLI::App& command, Text names, Text value_name, Text help, const std::function<void(Text)>& take) {
+CLI::Option* add_value(CLI::App& command, Text names, Text value_name, Text help,
+                       const std::function<void(Text)>& take) {
   return command.add_option_function<std::string>(names, take, help)->type_name(value_name)->take_last();
 }
 
@@ -15,8 +16,10 @@ void add_list(CLI::App& command, Text names, Text value_name, Text help, std::ve
 }
 
 void add_verbosity(CLI::App& command) {
-  command.add_flag_callback("-q,--quiet", [] { log::set_level(log::Level::warning); }, "Print only warnings and errors");
-  command.add_flag_callback("-v,--verbose", [] { log::set_level(log::Level::detail); }, "Print more");
+  command.add_flag_callback(
+      "-q,--quiet", [] { log::set_level(log::Level::warning); }, "Print only warnings and errors");
+  command.add_flag_callback(
+      "-v,--verbose", [] { log::set_level(log::Level::detail); }, "Print more");
 }
 
 void add_root_names(CLI::App& command, output::TextOptions& text) {
@@ -25,7 +28,8 @@ void add_root_names(CLI::App& command, output::TextOptions& text) {
 }
 
 void add_lines(CLI::App& command, output::TextOptions& text) {
-  command.add_flag_callback("--lines", [&] { text.by = output::Key::line; }, "Write text frames as 'function (file:line)'");
+  command.add_flag_callback(
+      "--lines", [&] { text.by = output::Key::line; }, "Write text frames as 'function (file:line)'");
 }
 
 void add_output(CLI::App& command, OutputOptions& output) {
@@ -35,7 +39,8 @@ void add_output(CLI::App& command, OutputOptions& output) {
     extensions.push_back(format.extensions.front());
     names.push_back(format.name);
   }
-  add_list(command, "-o,--output", "FILE", fmt::format("{}, or - for stdout; repeatable", fmt::join(extensions, " ")), output.paths);
+  add_list(command, "-o,--output", "FILE",
+           fmt::format("{}, or - for stdout; repeatable", fmt::join(extensions, " ")), output.paths);
   add_value(command, "--format", "NAME", fmt::format("{}, whatever the extension", fmt::join(names, ", ")),
             [&](Text text) { output.format = text; });
   add_root_names(command, output.text);

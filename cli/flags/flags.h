@@ -20,7 +20,8 @@ struct Command {
   Action run;
 };
 
-CLI::Option* add_value(CLI::App& command, Text names, Text value_name, Text help, const std::function<void(Text)>& take);
+CLI::Option* add_value(CLI::App& command, Text names, Text value_name, Text help,
+                       const std::function<void(Text)>& take);
 void add_list(CLI::App& command, Text names, Text value_name, Text help, std::vector<std::string>& values);
 
 void add_verbosity(CLI::App& command);

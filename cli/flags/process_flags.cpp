@@ -119,7 +119,8 @@ CLI::App* add_targeted(CLI::App& app, Text name, Text help, std::string& target)
 
 Command add_attach(CLI::App& app) {
   const auto parsed = std::make_shared<Parsed<RecordOptions>>();
-  CLI::App* command = add_targeted(app, "attach", "Record a running process until Ctrl-C, --duration, or its exit", parsed->target);
+  CLI::App* command =
+      add_targeted(app, "attach", "Record a running process until Ctrl-C, --duration, or its exit", parsed->target);
   add_record_options(*command, parsed->options);
   return {command, [parsed] { return attach_command(parsed->target, checked(parsed->options)); }};
 }
@@ -145,7 +146,8 @@ Command add_top(CLI::App& app) {
 Command add_dump(CLI::App& app) {
   const auto parsed = std::make_shared<Parsed<DumpOptions>>();
   DumpOptions& options = parsed->options;
-  CLI::App* command = add_targeted(app, "dump", "Print every thread's stack once, and what it waits for", parsed->target);
+  CLI::App* command =
+      add_targeted(app, "dump", "Print every thread's stack once, and what it waits for", parsed->target);
   command->add_flag("--json", options.json, "Print JSON");
   command->add_flag("--lines")->group("");  // a dump always has them
   add_target_options(*command, options.wants_thread, options.children, options.naming);
@@ -158,7 +160,8 @@ Command add_dump(CLI::App& app) {
 Command add_symbolize(CLI::App& app) {
   const auto parsed = std::make_shared<Parsed<NamingOptions>>();
   const auto files = std::make_shared<OutputOptions>();
-  CLI::App* command = app.add_subcommand("symbolize", "Name the frames of a profile that was recorded without debug files");
+  CLI::App* command =
+      app.add_subcommand("symbolize", "Name the frames of a profile that was recorded without debug files");
   command->add_option("FILE", parsed->target, "A .pb.gz profile")->required()->type_name("");
   add_output(*command, *files);
   command->get_option("--output")->required();
@@ -183,7 +186,8 @@ Command add_doctor(CLI::App& app) {
 }  // namespace
 
 void add_process_commands(CLI::App& app, std::vector<std::string>& command, std::vector<Command>& commands) {
-  commands.insert(commands.end(), {add_attach(app), add_run(app, command), add_top(app), add_dump(app), add_symbolize(app), add_doctor(app)});
+  commands.insert(commands.end(), {add_attach(app), add_run(app, command), add_top(app), add_dump(app),
+                                   add_symbolize(app), add_doctor(app)});
 }
 
 }  // namespace sampler::cli::flags

@@ -22,18 +22,22 @@ std::size_t parse_number(std::string_view flag, Text text, const std::string& re
 output::Key parse_key(Text text) {
   const auto* found = std::ranges::find(output::key_names, text);
   if (found != output::key_names.end()) return static_cast<output::Key>(found - output::key_names.begin());
-  throw UsageError(fmt::format("there is no key '{}' for --by", text), fmt::format("choose one of: {}", fmt::join(output::key_names, ", ")));
+  throw UsageError(fmt::format("there is no key '{}' for --by", text),
+                   fmt::format("choose one of: {}", fmt::join(output::key_names, ", ")));
 }
 
 void add_each(CLI::App& command, Text flag, Text value_name, Text help, const std::function<void(Text)>& take) {
   const auto take_all = [take](const std::vector<std::string>& texts) { std::ranges::for_each(texts, take); };
-  command.add_option_function<std::vector<std::string>>(flag, take_all, help + "; repeatable")->type_name(value_name)->allow_extra_args(false);
+  command.add_option_function<std::vector<std::string>>(flag, take_all, help + "; repeatable")
+      ->type_name(value_name)
+      ->allow_extra_args(false);
 }
 
 void add_input(CLI::App& command, Text name, Text help, ReadOptions& reading, output::TextOptions& text) {
   output::Selection& selection = reading.selection;
   const auto add_patterns = [&](const char* flag, Text about, std::vector<output::Pattern>& patterns) {
-    add_each(command, flag, "REGEX", about, [flag, &patterns](Text pattern) { patterns.push_back(parse_pattern(flag, pattern)); });
+    add_each(command, flag, "REGEX", about,
+             [flag, &patterns](Text pattern) { patterns.push_back(parse_pattern(flag, pattern)); });
   };
   command.add_option(name, reading.paths, help)->required()->type_name("");
   add_value(command, "--by", "KEY", fmt::format("{}; default function", fmt::join(output::key_names, ", ")),
@@ -48,14 +52,19 @@ void add_input(CLI::App& command, Text name, Text help, ReadOptions& reading, ou
 }
 
 void add_style(CLI::App& command, ReadOptions& reading) {
-  CLI::Option* json = command.add_flag_callback("--json", [&] { reading.style = Style::json; }, "Print JSON");
-  command.add_flag_callback("--markdown", [&] { reading.style = Style::markdown; }, "Print Markdown, for a pull request")->excludes(json);
+  CLI::Option* json = command.add_flag_callback(
+      "--json", [&] { reading.style = Style::json; }, "Print JSON");
+  command
+      .add_flag_callback(
+          "--markdown", [&] { reading.style = Style::markdown; }, "Print Markdown, for a pull request")
+      ->excludes(json);
   add_verbosity(command);
 }
 
 void add_cutoff(CLI::App& command, output::Cutoff& cutoff) {
-  add_value(command, "--top", "N", "Show this many rows; default 32, and 0 is all",
-            [&](Text text) { cutoff.top = parse_number("--top", text, "write it like --top 10, or --top 0 for all"); });
+  add_value(command, "--top", "N", "Show this many rows; default 32, and 0 is all", [&](Text text) {
+    cutoff.top = parse_number("--top", text, "write it like --top 10, or --top 0 for all");
+  });
   add_value(command, "--threshold", "P%", "Show only rows with at least this share",
             [&](Text text) { cutoff.threshold = parse_share("--threshold", text, 0, 100); });
 }
@@ -68,24 +77,28 @@ struct Parsed {
 
 // `declare` adds the flags.
 template <typename Options, typename Declare>
-Command make_command(CLI::App& app, Text name, Text help, int (*run)(const ReadOptions&, const Options&), const Declare& declare) {
+Command make_command(CLI::App& app, Text name, Text help, int (*run)(const ReadOptions&, const Options&),
+                     const Declare& declare) {
   const auto parsed = std::make_shared<Parsed<Options>>();
   CLI::App* command = app.add_subcommand(name, help);
   declare(*command, parsed->reading, parsed->own);
   return {command, [parsed, run] { return run(parsed->reading, parsed->own); }};
 }
 
-constexpr const char* files_help = "Profiles (pprof or folded), folders of them, or - for stdin; several are merged";
+constexpr const char* files_help =
+    "Profiles (pprof or folded), folders of them, or - for stdin; several are merged";
 
 void declare_report(CLI::App& command, ReadOptions& reading, output::ReportOptions& report) {
   add_input(command, "FILE", files_help, reading, report.text);
-  CLI::Option* tree = command.add_flag_callback("--tree", [&] { report.view = output::View::tree; }, "The call tree from the root");
+  CLI::Option* tree = command.add_flag_callback(
+      "--tree", [&] { report.view = output::View::tree; }, "The call tree from the root");
   add_value(command, "--callers", "REGEX", "Who calls the functions that match", [&](Text pattern) {
     report.view = output::View::callers;
     report.callers_of = parse_pattern("--callers", pattern);
   })->excludes(tree);
   add_value(command, "--sort", "COLUMN", "self (default) or total", [&](Text column) {
-    if (column != "self" && column != "total") throw UsageError(fmt::format("there is no column '{}'", column), "use --sort self or --sort total");
+    if (column != "self" && column != "total")
+      throw UsageError(fmt::format("there is no column '{}'", column), "use --sort self or --sort total");
     report.by_total = column == "total";
   });
   add_cutoff(command, report.cutoff);
@@ -102,17 +115,22 @@ void declare_convert(CLI::App& command, ReadOptions& reading, OutputOptions& fil
 }
 
 void declare_diff(CLI::App& command, ReadOptions& reading, DiffOptions& diff) {
-  add_value(command, "--fail-above", "P%", "Exit 1 if a function grew by more than this of the base's total, beyond noise",
+  add_value(command, "--fail-above", "P%",
+            "Exit 1 if a function grew by more than this of the base's total, beyond noise",
             [&](Text text) { diff.fail_above = parse_share("--fail-above", text, 0.001, 10'000); });
-  add_list(command, "-o,--output", "FILE", "An .html or .svg flame graph of the difference; repeatable", diff.graphs.paths);
-  add_value(command, "--format", "NAME", "html or svg, whatever the extension", [&](Text text) { diff.graphs.format = text; });
-  add_input(command, "BASE_NEW", "BASE and NEW: each a profile, or a folder of repeated runs", reading, diff.graphs.text);
+  add_list(command, "-o,--output", "FILE", "An .html or .svg flame graph of the difference; repeatable",
+           diff.graphs.paths);
+  add_value(command, "--format", "NAME", "html or svg, whatever the extension",
+            [&](Text text) { diff.graphs.format = text; });
+  add_input(command, "BASE_NEW", "BASE and NEW: each a profile, or a folder of repeated runs", reading,
+            diff.graphs.text);
   add_cutoff(command, diff.cutoff);
   add_style(command, reading);
 }
 
 void declare_check(CLI::App& command, ReadOptions& reading, CheckOptions& check) {
-  add_list(command, "--budget", "'REGEX<=N%'", "The share that matching functions and their callees may take; repeatable", check.budgets);
+  add_list(command, "--budget", "'REGEX<=N%'",
+           "The share that matching functions and their callees may take; repeatable", check.budgets);
   add_list(command, "--budgets", "FILE", "A file with one budget a line; repeatable", check.budget_files);
   add_input(command, "FILE", files_help, reading, check.text);
   add_style(command, reading);
@@ -122,9 +140,13 @@ void declare_check(CLI::App& command, ReadOptions& reading, CheckOptions& check)
 
 void add_reading_commands(CLI::App& app, std::vector<Command>& commands) {
   commands.push_back(make_command(app, "report", "Print tables from profiles", report_command, declare_report));
-  commands.push_back(make_command(app, "convert", "Merge profiles, and write them as a flame graph or in another format", convert_command, declare_convert));
-  commands.push_back(make_command(app, "diff", "Show what changed between two profiles, and gate on it", diff_command, declare_diff));
-  commands.push_back(make_command(app, "check", "Fail when functions take more than their share", check_command, declare_check));
+  commands.push_back(make_command(app, "convert",
+                                  "Merge profiles, and write them as a flame graph or in another format",
+                                  convert_command, declare_convert));
+  commands.push_back(make_command(app, "diff", "Show what changed between two profiles, and gate on it",
+                                  diff_command, declare_diff));
+  commands.push_back(
+      make_command(app, "check", "Fail when functions take more than their share", check_command, declare_check));
 }
 
 }  // namespace sampler::cli::flags

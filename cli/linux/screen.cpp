@@ -29,7 +29,8 @@ std::string sequence_of(std::initializer_list<const char*> capabilities) {
   static std::string text;
   text.clear();
   for (const char* name : capabilities) {
-    if (const char* sequence = tigetstr(name)) tputs(sequence, 1, [](int byte) { return (text += static_cast<char>(byte), byte); });
+    if (const char* sequence = tigetstr(name))
+      tputs(sequence, 1, [](int byte) { return (text += static_cast<char>(byte), byte); });
   }
   return text;
 }
@@ -46,9 +47,11 @@ struct Screen::State {
 };
 
 void Screen::check() {
-  if (::isatty(STDIN_FILENO) == 0 || ::isatty(STDOUT_FILENO) == 0) refuse("`top` needs a terminal on stdin and stdout");
+  if (::isatty(STDIN_FILENO) == 0 || ::isatty(STDOUT_FILENO) == 0)
+    refuse("`top` needs a terminal on stdin and stdout");
   const char* kind = std::getenv("TERM");
-  if (kind == nullptr || std::string_view(kind) == "dumb") refuse("`top` needs a terminal that can redraw, and TERM names none");
+  if (kind == nullptr || std::string_view(kind) == "dumb")
+    refuse("`top` needs a terminal that can redraw, and TERM names none");
 }
 
 Screen::Screen() : state_(std::make_unique<State>()) {

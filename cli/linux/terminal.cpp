@@ -13,7 +13,8 @@ std::size_t terminal_width(Stream stream) {
   constexpr std::size_t usual_width = 80;
   const char* kind = std::getenv("TERM");
   winsize size = {};
-  if (::ioctl(stream == Stream::out ? STDOUT_FILENO : STDERR_FILENO, TIOCGWINSZ, &size) != 0 || (kind != nullptr && std::string_view(kind) == "dumb"))
+  if (::ioctl(stream == Stream::out ? STDOUT_FILENO : STDERR_FILENO, TIOCGWINSZ, &size) != 0 ||
+      (kind != nullptr && std::string_view(kind) == "dumb"))
     return 0;
   return size.ws_col > 0 ? size.ws_col : usual_width;
 }

@@ -97,8 +97,8 @@ class Builder {
 
 }  // namespace
 
-output::Profile build_profile(const StackCounts& counts, const std::vector<StackCounts::Tally>& tallies, const FrameNames& names,
-                              const symbols::ModuleSet& modules) {
+output::Profile build_profile(const StackCounts& counts, const std::vector<StackCounts::Tally>& tallies,
+                              const FrameNames& names, const symbols::ModuleSet& modules) {
   return Builder(counts, names, modules).build(tallies);
 }
 

@@ -59,7 +59,8 @@ Recorder::Display Recorder::progress_line() {
   return {show, [] { show_status_line(""); }};
 }
 
-void Recorder::record(attach::ProcessId id, const std::shared_ptr<attach::Process>& process, const Display& display) {
+void Recorder::record(attach::ProcessId id, const std::shared_ptr<attach::Process>& process,
+                      const Display& display) {
   id_ = id;
   Recording recording(options_, id);
   sample(process, recording, display);
@@ -68,7 +69,8 @@ void Recorder::record(attach::ProcessId id, const std::shared_ptr<attach::Proces
   if (failure_) std::rethrow_exception(failure_);
 }
 
-void Recorder::sample(const std::shared_ptr<attach::Process>& process, Recording& recording, const Display& display) {
+void Recorder::sample(const std::shared_ptr<attach::Process>& process, Recording& recording,
+                      const Display& display) {
   const auto report = [&] {
     if (display.show) display.show(recording);
   };

@@ -27,7 +27,8 @@ Activity::Activity(const output::Profile& profile, attach::Duration stretch) : l
     grouping.path_of(stack, path);
     thread.functions[grouping.names()[path.front()]].self += weight;
     for (const output::Index name : path) {
-      if (std::exchange(counted_in[name], &stack) != &stack) thread.functions[grouping.names()[name]].total += weight;
+      if (std::exchange(counted_in[name], &stack) != &stack)
+        thread.functions[grouping.names()[name]].total += weight;
     }
   }
 }

@@ -19,7 +19,8 @@ constexpr std::size_t thread_width = 26;
 std::string share_text(double part, double whole) { return part > 0 ? output::format_share(part / whole) : "-"; }
 
 std::size_t moved(std::size_t from, std::ptrdiff_t by, std::size_t last) {
-  return static_cast<std::size_t>(std::clamp(static_cast<std::ptrdiff_t>(from) + by, std::ptrdiff_t{0}, static_cast<std::ptrdiff_t>(last)));
+  return static_cast<std::size_t>(
+      std::clamp(static_cast<std::ptrdiff_t>(from) + by, std::ptrdiff_t{0}, static_cast<std::ptrdiff_t>(last)));
 }
 
 }  // namespace
@@ -75,11 +76,13 @@ std::vector<TopView::Row> TopView::function_rows(const Activity::Thread& thread)
 std::vector<TopView::Row> TopView::thread_rows(double all) const {
   std::multimap<double, Row, std::greater<>> busiest_first;
   for (const auto& [title, thread] : activity_.threads) {
-    const auto hottest = std::ranges::max_element(thread.functions, {}, [](const auto& entry) { return entry.second.self; });
+    const auto hottest =
+        std::ranges::max_element(thread.functions, {}, [](const auto& entry) { return entry.second.self; });
     const std::string name = output::shortened(title, thread_width);
-    busiest_first.emplace(thread.time, Row{fmt::format("{:>7}  {}{:{}}  {}", share_text(thread.time, all), name, "",
-                                                       thread_width - output::character_count(name), hottest->first),
-                                           title});
+    busiest_first.emplace(thread.time,
+                          Row{fmt::format("{:>7}  {}{:{}}  {}", share_text(thread.time, all), name, "",
+                                          thread_width - output::character_count(name), hottest->first),
+                              title});
   }
   std::vector<Row> rows;
   rows.reserve(busiest_first.size());
@@ -90,7 +93,8 @@ std::vector<TopView::Row> TopView::thread_rows(double all) const {
 std::string TopView::heading(const Activity::Thread& shown) const {
   const double length = seconds(activity_.length);
   if (length <= 0) return "Waiting for the first samples";
-  const std::string stretch = fmt::format("{} {:.0f} s: {}", shows_whole_ ? "All" : "Last", std::max(length, 1.0), format_count(shown.samples, "sample"));
+  const std::string stretch = fmt::format("{} {:.0f} s: {}", shows_whole_ ? "All" : "Last", std::max(length, 1.0),
+                                          format_count(shown.samples, "sample"));
   if (measure_ != "cpu") return stretch + " of wall time";
   if (shown.samples == 0) return stretch + "; nothing is running (--mode wall shows waits)";
   return fmt::format("{}, {:.0f}% of a core", stretch, 100 * shown.time / 1e9 / length);
@@ -105,23 +109,28 @@ std::string TopView::help() const {
 
 std::vector<Screen::Line> TopView::lines(std::size_t height) {
   const auto one = activity_.threads.find(thread_);
-  const Activity::Thread shown = thread_.empty() ? activity_.all_threads() : one != activity_.threads.end() ? one->second : Activity::Thread();
+  const Activity::Thread shown = thread_.empty()                  ? activity_.all_threads()
+                                 : one != activity_.threads.end() ? one->second
+                                                                  : Activity::Thread();
   const std::vector<Row> rows = lists_threads_ ? thread_rows(shown.time) : function_rows(shown);
   std::vector<Screen::Line> lines = {
-      {fmt::format("{}, {}{}", process_, thread_.empty() ? format_count(activity_.threads.size(), "thread") : "thread " + thread_,
+      {fmt::format("{}, {}{}", process_,
+                   thread_.empty() ? format_count(activity_.threads.size(), "thread") : "thread " + thread_,
                    is_paused_ ? "  PAUSED (still recording)" : ""),
        Look::strong},
       {heading(shown)},
       {},
-      {lists_threads_ ? fmt::format("{:>7}  {:{}}  hottest function", "share", "thread", thread_width)
-                      : fmt::format("{:>7} {:>7}  function", by_total_ ? "self" : "*self", by_total_ ? "*total" : "total"),
+      {lists_threads_
+           ? fmt::format("{:>7}  {:{}}  hottest function", "share", "thread", thread_width)
+           : fmt::format("{:>7} {:>7}  function", by_total_ ? "self" : "*self", by_total_ ? "*total" : "total"),
        Look::reversed}};
 
   page_ = std::max<std::size_t>(height, lines.size() + 2) - lines.size() - 1;
   const std::ptrdiff_t move = std::exchange(move_, 0);
   if (lists_threads_ && !rows.empty()) {
     const auto found = std::ranges::find(rows, selected_, &Row::name);
-    const std::size_t row = moved(found == rows.end() ? 0 : static_cast<std::size_t>(found - rows.begin()), move, rows.size() - 1);
+    const std::size_t row =
+        moved(found == rows.end() ? 0 : static_cast<std::size_t>(found - rows.begin()), move, rows.size() - 1);
     selected_ = rows[row].name;
     first_row_ = std::clamp(first_row_, row - std::min(row, page_ - 1), row);
   } else {
@@ -129,7 +138,8 @@ std::vector<Screen::Line> TopView::lines(std::size_t height) {
   }
   for (std::size_t row = first_row_; row < std::min(rows.size(), first_row_ + page_); ++row) {
     const bool is_selected = lists_threads_ && rows[row].name == selected_;
-    lines.push_back({rows[row].figures + (lists_threads_ ? "" : rows[row].name), is_selected ? Look::reversed : Look::plain});
+    lines.push_back(
+        {rows[row].figures + (lists_threads_ ? "" : rows[row].name), is_selected ? Look::reversed : Look::plain});
   }
   lines.resize(std::max<std::size_t>(height, 2) - 1);
   lines.push_back(message_.empty() ? Screen::Line{help(), Look::faint} : Screen::Line{message_, Look::strong});

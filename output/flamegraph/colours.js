@@ -41,10 +41,10 @@ export class Colours {
     return this.#ofFrames[frame];
   }
 
-  // From 0 to 1: how much of the weight changed, beyond twice the sampling error.
+  // From 0 to 1: how much of the weight changed, beyond three times the sampling error.
   strengthOf(now, base) {
-    const beyondNoise = Math.abs(now - base) - 2 * Math.sqrt((now + base) * this.profile.sampleWeight);
-    return beyondNoise > 0 ? Math.sqrt(Math.min((3 * beyondNoise) / Math.max(now, base), 1)) : 0;
+    const beyondNoise = Math.abs(now - base) - 3 * Math.sqrt((now + base) * this.profile.sampleWeight);
+    return beyondNoise > 0 ? Math.sqrt(Math.min((4 * beyondNoise) / Math.max(now, base), 1)) : 0;
   }
 
   ofBox(box) {

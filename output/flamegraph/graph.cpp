@@ -37,15 +37,18 @@ class Builder {
       const auto siblings = static_cast<std::ptrdiff_t>(pending.size());
       for (const CallTree::Node& child : tree.children(branch.node)) {
         const Graph::Weights total = weigh(child.paths);
-        if (total.now > least_share * graph_.all.now || total.base > least_share * graph_.all.base) pending.push_back({child, total});
+        if (total.now > least_share * graph_.all.now || total.base > least_share * graph_.all.base)
+          pending.push_back({child, total});
       }
       std::sort(pending.begin() + siblings, pending.end(), [&](const Branch& a, const Branch& b) {
-        return std::tie(a.total.now, graph_.frames[b.node.name].name) < std::tie(b.total.now, graph_.frames[a.node.name].name);
+        return std::tie(a.total.now, graph_.frames[b.node.name].name) <
+               std::tie(b.total.now, graph_.frames[a.node.name].name);
       });
     }
     for (const Threads::Thread& thread : threads_.all()) graph_.threads.push_back(thread.title);
     graph_.places = places_.take();
-    graph_.sample_weight = (graph_.all.now + graph_.all.base) / std::max(static_cast<double>(total_samples(profile_)), 1.0);
+    graph_.sample_weight =
+        (graph_.all.now + graph_.all.base) / std::max(static_cast<double>(total_samples(profile_)), 1.0);
     graph_.summary = subject_.runs != nullptr ? describe_difference() : describe_size(profile_);
     return std::move(graph_);
   }
@@ -58,7 +61,8 @@ class Builder {
 
   std::string describe_difference() const {
     const auto [now, base] = graph_.all;
-    return fmt::format("base {}, new {}{}", format_weight(profile_.measure, base), format_weight(profile_.measure, now),
+    return fmt::format("base {}, new {}{}", format_weight(profile_.measure, base),
+                       format_weight(profile_.measure, now),
                        base > 0 ? fmt::format(" ({:+.1f}%)", 100 * (now - base) / base) : "");
   }
 
@@ -99,20 +103,23 @@ class Builder {
     }
     const auto hottest = std::ranges::max_element(weights, {}, [](const auto& entry) { return entry.second; });
     // What "function (file:line)" has beyond "function".
-    const std::string_view place = std::string_view(lines_->names()[hottest->first]).substr(grouping_.names()[node.name].size());
+    const std::string_view place =
+        std::string_view(lines_->names()[hottest->first]).substr(grouping_.names()[node.name].size());
     return place.empty() ? 0 : places_.add(place.substr(2, place.size() - 3));
   }
 
   void add_node(const CallTree& tree, const Branch& branch) {
     const CallTree::Node& node = branch.node;
     if (graph_.nodes.size() == most_nodes) {
-      throw Error("the flame graph would have more than 10 million boxes, which is the limit", "narrow it with --focus or --thread, or write .svg");
+      throw Error("the flame graph would have more than 10 million boxes, which is the limit",
+                  "narrow it with --focus or --thread, or write .svg");
     }
     std::map<Index, Graph::Weights> by_thread;
     for (const Index path : node.paths) {
       if (tree.ends_at(node, path)) add_weight(path, by_thread[threads_.of(profile_.stacks[path])]);
     }
-    for (const auto& [thread, self] : by_thread) graph_.leaves.push_back({static_cast<Index>(graph_.nodes.size()), thread, self});
+    for (const auto& [thread, self] : by_thread)
+      graph_.leaves.push_back({static_cast<Index>(graph_.nodes.size()), thread, self});
     graph_.nodes.push_back({node.name, static_cast<Index>(node.depth), hottest_place(node), branch.total});
   }
 

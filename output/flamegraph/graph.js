@@ -71,10 +71,11 @@ export class Graph {
     return row[row.findIndex(({ box }) => box === cursor) + across]?.box ?? cursor;
   }
 
+  // From the widest on.
   nextMatch() {
-    const boxes = this.#rows.flat().map(({ box }) => box);
-    const after = boxes.indexOf(this.cursor) + 1;
-    return [...boxes.slice(after), ...boxes.slice(0, after)].find((box) => this.matches?.[box.frame]) ?? this.cursor;
+    const found = this.#rows.flat().filter(({ box }) => this.matches?.[box.frame]);
+    found.sort((a, b) => b.width - a.width);
+    return found[(found.findIndex(({ box }) => box === this.cursor) + 1) % found.length]?.box ?? this.cursor;
   }
 
   moveTo(box) {

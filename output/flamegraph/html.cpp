@@ -13,7 +13,8 @@ namespace {
 template <typename Item, typename Value>
 void add_column(std::string& json, std::string_view name, const std::vector<Item>& items, const Value& value_of) {
   json += fmt::format(",\n\"{}\":[", name);
-  for (const Item& item : items) fmt::format_to(std::back_inserter(json), "{}{}", &item == items.data() ? "" : ",", value_of(item));
+  for (const Item& item : items)
+    fmt::format_to(std::back_inserter(json), "{}{}", &item == items.data() ? "" : ",", value_of(item));
   json += ']';
 }
 
@@ -34,7 +35,8 @@ std::string json_of(const Graph& graph, const Subject& subject) {
   add_column(json, "leafNodes", graph.leaves, [](Leaf leaf) { return leaf.node; });
   add_column(json, "leafThreads", graph.leaves, [](Leaf leaf) { return leaf.thread; });
   add_column(json, "leafWeights", graph.leaves, [](Leaf leaf) { return leaf.self.now; });
-  if (subject.runs != nullptr) add_column(json, "leafBases", graph.leaves, [](Leaf leaf) { return leaf.self.base; });
+  if (subject.runs != nullptr)
+    add_column(json, "leafBases", graph.leaves, [](Leaf leaf) { return leaf.self.base; });
   return json + "}";
 }
 

@@ -32,7 +32,11 @@ const sourceOf = (box) => [profile.placeOf(box.node), profile.modules[box.frame]
 
 function describeCursor() {
   const box = graph.cursor;
-  ui.status.replaceChildren(element("span", "name", box.name), `: ${figuresOf(box)} `, element("span", "faint", sourceOf(box)));
+  ui.status.replaceChildren(
+    element("span", "name", box.name),
+    `: ${figuresOf(box)} `,
+    element("span", "faint", sourceOf(box)),
+  );
   ui.reset.disabled = graph.zoomed === graph.root;
 }
 
@@ -45,7 +49,11 @@ function showTip(box, event) {
   }
   if (!box) return;
   const name = box.name.length > 1000 ? `${box.name.slice(0, 1000)}\u2026` : box.name;
-  ui.tip.replaceChildren(element("p", "name", name), element("p", "", figuresOf(box)), element("p", "faint", sourceOf(box)));
+  ui.tip.replaceChildren(
+    element("p", "name", name),
+    element("p", "", figuresOf(box)),
+    element("p", "faint", sourceOf(box)),
+  );
   ui.tip.style.left = "0";
   const { offsetWidth, offsetHeight } = ui.tip;
   const below = event.clientY + 18;
@@ -173,7 +181,9 @@ function fillHeader() {
   ui.thread.hidden = profile.threads.length < 2;
   ui.thread.append(new Option(`All ${profile.threads.length.toLocaleString("en-US")} threads`, "-1"));
   profile.threadWeights().forEach((weight, thread) => {
-    ui.thread.append(new Option(`${profile.threads[thread]}: ${formatShare(weight, profile.now.all)}`, String(thread)));
+    ui.thread.append(
+      new Option(`${profile.threads[thread]}: ${formatShare(weight, profile.now.all)}`, String(thread)),
+    );
   });
 }
 

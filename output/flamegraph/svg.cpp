@@ -38,11 +38,13 @@ constexpr std::array<Shade, 6> kinds = {{{"program", {247, 161, 107}},
                                          {"kernel", {190, 168, 234}},
                                          {"waiting", {148, 194, 232}},
                                          {"other", {203, 207, 213}}}};
-constexpr std::array<Shade, 3> changes = {{{"slower", {240, 112, 96}}, {"within noise", {219, 222, 227}}, {"faster", {96, 160, 235}}}};
+constexpr std::array<Shade, 3> changes = {
+    {{"slower", {240, 112, 96}}, {"within noise", {219, 222, 227}}, {"faster", {96, 160, 235}}}};
 
 std::string fill_of(const Colour& from, const Colour& to = {}, double part = 0) {
   const auto mix = [&](double first, double second) { return static_cast<int>(first + (second - first) * part); };
-  return fmt::format("#{:02x}{:02x}{:02x}", mix(from.red, to.red), mix(from.green, to.green), mix(from.blue, to.blue));
+  return fmt::format("#{:02x}{:02x}{:02x}", mix(from.red, to.red), mix(from.green, to.green),
+                     mix(from.blue, to.blue));
 }
 
 std::string fill_by_kind(const Graph::Frame& frame) {
@@ -53,8 +55,9 @@ std::string fill_by_kind(const Graph::Frame& frame) {
 }
 
 std::string fill_by_change(const Graph::Weights& total, double sample_weight) {
-  const double beyond_noise = std::abs(total.now - total.base) - 2 * std::sqrt((total.now + total.base) * sample_weight);
-  const double strength = std::sqrt(std::clamp(3 * beyond_noise / std::max(total.now, total.base), 0.0, 1.0));
+  const double beyond_noise =
+      std::abs(total.now - total.base) - 3 * std::sqrt((total.now + total.base) * sample_weight);
+  const double strength = std::sqrt(std::clamp(4 * beyond_noise / std::max(total.now, total.base), 0.0, 1.0));
   return fill_of(changes[1].colour, changes.at(total.now > total.base ? 0 : 2).colour, strength);
 }
 
@@ -62,13 +65,16 @@ std::string legend_of(const Graph& graph, bool is_difference) {
   std::set<CodeKind> used;
   for (const Graph::Node& node : graph.nodes) used.insert(graph.frames[node.frame].kind);
   std::vector<Shade> shades(changes.begin(), is_difference ? changes.end() : changes.begin());
-  for (const CodeKind kind : is_difference ? std::set<CodeKind>() : used) shades.push_back(kinds.at(static_cast<std::size_t>(kind)));
+  for (const CodeKind kind : is_difference ? std::set<CodeKind>() : used)
+    shades.push_back(kinds.at(static_cast<std::size_t>(kind)));
   std::string svg;
   double x = page_width - edge + 14;
   for (auto shade = shades.rbegin(); shade != shades.rend(); ++shade) {
     x -= static_cast<double>(std::string_view(shade->title).size()) * letter_width + 29;
-    svg += fmt::format(R"(<rect x="{:.0f}" y="16" width="10" height="10" rx="2" fill="{}"/><text class="note" x="{:.0f}" y="25">{}</text>)" "\n",
-                       x, fill_of(shade->colour), x + 15, shade->title);
+    svg += fmt::format(
+        R"(<rect x="{:.0f}" y="16" width="10" height="10" rx="2" fill="{}"/><text class="note" x="{:.0f}" y="25">{}</text>)"
+        "\n",
+        x, fill_of(shade->colour), x + 15, shade->title);
   }
   return svg;
 }
@@ -78,15 +84,18 @@ std::string box_of(const Subject& subject, const Graph& graph, const Graph::Node
   const Measure& measure = subject.profile.measure;
   const double share = node.total.now / graph.all.now;
   const double width = share * graph_width;
-  std::string title = fmt::format("{} ({}, {}", shortened(frame.name, 500), format_weight(measure, node.total.now), format_share(share));
+  std::string title = fmt::format("{} ({}, {}", shortened(frame.name, 500), format_weight(measure, node.total.now),
+                                  format_share(share));
   title += subject.runs != nullptr ? fmt::format("; was {})", format_weight(measure, node.total.base)) : ")";
   if (node.place != 0) title += " " + graph.places[node.place];
-  std::string svg = fmt::format(R"(<g><title>{}</title><rect x="{:.1f}" y="{}" width="{:.1f}" height="{}" rx="2" fill="{}"/>)",
-                                xml_text(title), x, y, width > 3 ? width - 1 : width, row_height - 1,
-                                subject.runs != nullptr ? fill_by_change(node.total, graph.sample_weight) : fill_by_kind(frame));
+  std::string svg =
+      fmt::format(R"(<g><title>{}</title><rect x="{:.1f}" y="{}" width="{:.1f}" height="{}" rx="2" fill="{}"/>)",
+                  xml_text(title), x, y, width > 3 ? width - 1 : width, row_height - 1,
+                  subject.runs != nullptr ? fill_by_change(node.total, graph.sample_weight) : fill_by_kind(frame));
   const auto letters = static_cast<std::size_t>(std::max(width - 8, 0.0) / letter_width);
   if (letters >= std::min<std::size_t>(5, character_count(frame.name)))
-    svg += fmt::format(R"(<text x="{:.1f}" y="{}">{}</text>)", x + 4, y + 13, xml_text(shortened(frame.name, letters)));
+    svg += fmt::format(R"(<text x="{:.1f}" y="{}">{}</text>)", x + 4, y + 13,
+                       xml_text(shortened(frame.name, letters)));
   return svg + "</g>\n";
 }
 
@@ -108,7 +117,8 @@ text {{ font: 11px ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace;
 <rect class="page" width="{0}" height="{1}" rx="6"/>
 <text class="note" x="{2}" y="25">{3}{4}</text>
 {5})svg",
-      page_width, height, edge, xml_text(graph.summary), depth > deepest ? fmt::format("; the first {} of {} levels", deepest, depth) : "",
+      page_width, height, edge, xml_text(graph.summary),
+      depth > deepest ? fmt::format("; the first {} of {} levels", deepest, depth) : "",
       legend_of(graph, subject.runs != nullptr));
 
   // Where the next box of each depth starts.

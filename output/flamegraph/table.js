@@ -20,12 +20,19 @@ export class FunctionTable {
       column.heading = element("th", "figure", button);
     }
     header.append(...this.columns.map(({ heading }) => heading));
-    header.append(element("th", "", "Function"), element("th", "module", profile.modules.some(Boolean) ? "Module" : ""));
+    header.append(
+      element("th", "", "Function"),
+      element("th", "module", profile.modules.some(Boolean) ? "Module" : ""),
+    );
   }
 
   #amountColumn(title, side, part) {
     const value = (frame) => this[side][part][frame];
-    return { title, value, cell: (frame) => element("td", "figure faint", formatWeight(value(frame), this.profile.unit)) };
+    return {
+      title,
+      value,
+      cell: (frame) => element("td", "figure faint", formatWeight(value(frame), this.profile.unit)),
+    };
   }
 
   #columnsOfShare() {

@@ -5,8 +5,8 @@
 
 #include "output/profile.h"
 
-// Formats that feed the next build. Both leave out the kernel and the C and C++ runtimes, which are not being built.
-// Both throw Error if the profile has stacks, but nothing that they can use.
+// Formats that feed the next build. Both leave out the kernel and the C and C++ runtimes, which are not being
+// built. Both throw Error if the profile has stacks, but nothing that they can use.
 namespace sampler::output {
 
 // Linker names, one a line and the hottest first, for `--symbol-ordering-file`.

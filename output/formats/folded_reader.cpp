@@ -52,12 +52,13 @@ class Reader {
  private:
   void read_line(std::string_view line) {
     const std::size_t no_break = line.rfind("\u00a0");
-    const std::size_t count_start =
-        std::max(line.find_last_of(" \t") + 1, no_break == absent ? 0 : no_break + std::string_view("\u00a0").size());
+    const std::size_t count_start = std::max(line.find_last_of(" \t") + 1,
+                                             no_break == absent ? 0 : no_break + std::string_view("\u00a0").size());
     const std::string_view frames = trimmed(line.substr(0, count_start));
     const auto count = count_start > 0 ? parse_count(line.substr(count_start)) : std::nullopt;
     // A thread may be called "#1", and lead a stack.
-    if (trimmed(line).starts_with('#') && (!count || (frames.starts_with("# ") && frames.find(';') == absent))) return;
+    if (trimmed(line).starts_with('#') && (!count || (frames.starts_with("# ") && frames.find(';') == absent)))
+      return;
     if (!count) refuse_count(line, line.substr(count_start));
     if (count->whole < 0)
       lines_.refuse("the count is negative", "give the two profiles to `sampler diff`, not their difference");
@@ -78,8 +79,9 @@ class Reader {
     }
     try {
       lines_.refuse(quoted(line) + " does not end in a count",
-                    stacks_.empty() ? "give a pprof file, or folded stacks such as 'main;parse 12'"
-                                    : "a line is like 'main;parse 12'; was the file cut short, or a long line wrapped?");
+                    stacks_.empty()
+                        ? "give a pprof file, or folded stacks such as 'main;parse 12'"
+                        : "a line is like 'main;parse 12'; was the file cut short, or a long line wrapped?");
     } catch (const Error& error) {
       if (!stacks_.empty() || line.find(';') != absent) throw;
       throw ForeignFile(error.what(), error.remedy());

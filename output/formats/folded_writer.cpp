@@ -31,7 +31,8 @@ std::string write_folded(const Profile& profile, const TextOptions& options) {
   for (const Stack& stack : profile.stacks) {
     grouping.path_of(stack, path);
     std::string line;
-    for (auto name = path.rbegin(); name != path.rend(); ++name) line.append(line.empty() ? "" : ";").append(names[*name]);
+    for (auto name = path.rbegin(); name != path.rend(); ++name)
+      line.append(line.empty() ? "" : ";").append(names[*name]);
     weights[std::move(line)] += stack.weight;
   }
 

@@ -18,7 +18,8 @@ namespace sampler::output {
 namespace {
 
 [[noreturn]] void refuse_size() {
-  throw Error("it unpacks to more than 2 GB, which is the limit", "record for a shorter time, or in parts with --every");
+  throw Error("it unpacks to more than 2 GB, which is the limit",
+              "record for a shorter time, or in parts with --every");
 }
 
 // zlib, since it can say where a file goes wrong, and stop part of the way.
@@ -50,7 +51,8 @@ void unpack(std::string_view bytes, const Take& take) {
 // What the file's last four bytes say. It may be a lie.
 std::size_t stated_size(std::string_view bytes) {
   std::size_t size = 0;
-  for (std::size_t back = 1; back <= 4; ++back) size = size << 8 | static_cast<unsigned char>(bytes[bytes.size() - back]);
+  for (std::size_t back = 1; back <= 4; ++back)
+    size = size << 8 | static_cast<unsigned char>(bytes[bytes.size() - back]);
   return size;
 }
 
@@ -74,7 +76,8 @@ std::string gunzip(std::string_view bytes) {
   constexpr std::size_t taken_on_trust = 128U << 20;
   constexpr std::size_t unusual_ratio = 100;
   std::string unpacked;
-  unpacked.reserve(bytes.size() < 4 ? 0 : std::min({stated_size(bytes), taken_on_trust, unusual_ratio * bytes.size()}));
+  unpacked.reserve(bytes.size() < 4 ? 0
+                                    : std::min({stated_size(bytes), taken_on_trust, unusual_ratio * bytes.size()}));
   std::size_t size = 0;
   unpack(bytes, [&](std::string_view part) {
     size += part.size();

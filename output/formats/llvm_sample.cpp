@@ -75,7 +75,8 @@ class Builder {
   // The function, and each inlined call down to the innermost. Empty if the debug information does not place it.
   std::vector<Body*> bodies_at(const Location& location) {
     const auto is_placed = [&](const Line& line) {
-      return line.number != 0 && profile_.functions[line.function].start_line != 0 && !name_at(location, line).empty();
+      return line.number != 0 && profile_.functions[line.function].start_line != 0 &&
+             !name_at(location, line).empty();
     };
     if (location.lines.size() > deepest || !std::ranges::all_of(location.lines, is_placed)) return {};
     std::vector<Body*> bodies = {&functions_[name_at(location, location.lines.back())]};
@@ -155,7 +156,8 @@ std::string write_llvm_sample(const Profile& profile) {
   for (const auto& [name, body] : builder.functions()) {
     std::string lines;
     const double total = write_body(body, 1, lines);
-    hottest_first.emplace(total, fmt::format("{}:{}:{}\n{}", name, count_text(total), count_text(body.entries()), lines));
+    hottest_first.emplace(body.total,
+                          fmt::format("{}:{}:{}\n{}", name, count_text(total), count_text(body.entries()), lines));
   }
   std::string text;
   for (const auto& [total, section] : hottest_first) text += section;

@@ -19,7 +19,9 @@ namespace {
 
 using std::chrono::nanoseconds;
 
-[[noreturn]] void refuse(const std::string& fault) { throw Error(fault, "copy or record it again, as a binary file"); }
+[[noreturn]] void refuse(const std::string& fault) {
+  throw Error(fault, "copy or record it again, as a binary file");
+}
 
 // Where each id of a file stands in our list. Most writers count from 1.
 class Ids {
@@ -55,6 +57,10 @@ class Reader {
     for_each(field::profile::sample, [&](const ProtoMessage& message) { read_stack(message, values); });
     profile_.label_sets = label_sets_.take();
     return std::move(profile_);
+  } catch (const LaterVersion&) {
+    throw;
+  } catch (const Error& error) {
+    throw Error(at_place(error.what()), error.remedy());
   } catch (const protozero::end_of_buffer_exception&) {
     refuse(at_place("the pprof data is cut short"));
   } catch (const protozero::exception&) {
@@ -70,11 +76,7 @@ class Reader {
   void for_each(std::uint32_t tag, const Read& read_one) {
     root_.for_each_part(tag, [&](const ProtoMessage& message) {
       place_ = static_cast<std::size_t>(message.bytes().data() - root_.bytes().data());
-      try {
-        read_one(message);
-      } catch (const Error& error) {
-        throw Error(at_place(error.what()), error.remedy());
-      }
+      read_one(message);
     });
   }
 
@@ -113,7 +115,7 @@ class Reader {
           limit::check(types.size(), most_types, "kinds of value");
         });
     // Writers put these last.
-    if (strings_.empty()) refuse(at_place("the pprof data is cut short: it has no names"));
+    if (strings_.empty()) refuse("the pprof data is cut short: it has no names");
     profile_.stacks.reserve(stacks);
     profile_.started = nanoseconds(numbers[field::profile::time_nanos]);
     profile_.duration = nanoseconds(numbers[field::profile::duration_nanos]);
@@ -156,7 +158,8 @@ class Reader {
   void read_location(const ProtoMessage& message) {
     locations_.add(message.number(field::location::id));
     Location& location = profile_.locations.emplace_back();
-    if (const std::uint64_t id = message.number(field::location::mapping_id)) location.mapping = mappings_.index_of(id);
+    if (const std::uint64_t id = message.number(field::location::mapping_id))
+      location.mapping = mappings_.index_of(id);
     location.address = message.number(field::location::address);
     message.for_each_part(field::location::line, [&](const ProtoMessage& line) {
       location.lines.push_back({functions_.index_of(line.number(field::line::function_id)),
@@ -174,13 +177,15 @@ class Reader {
   // Most samples repeat the labels of an earlier one, byte for byte.
   Index labels_of(const ProtoMessage& sample) {
     label_bytes_.clear();
-    sample.for_each_part(field::sample::label, [&](const ProtoMessage& label) { (label_bytes_ += label.bytes()) += '\0'; });
+    sample.for_each_part(field::sample::label,
+                         [&](const ProtoMessage& label) { (label_bytes_ += label.bytes()) += '\0'; });
     const auto [known, is_new] = label_sets_by_bytes_.try_emplace(label_bytes_);
     if (!is_new) return known->second;
     Labels labels;
     sample.for_each_part(field::sample::label, [&](const ProtoMessage& label) {
       const auto number = static_cast<std::int64_t>(label.number(field::label::num));
-      labels[text(label, field::label::key)] = number != 0 ? std::to_string(number) : text(label, field::label::str);
+      labels[text(label, field::label::key)] =
+          number != 0 ? std::to_string(number) : text(label, field::label::str);
     });
     return known->second = label_sets_.add(std::move(labels));
   }
@@ -202,7 +207,8 @@ class Reader {
     limit::check(frame_count_, limit::frames, "frames");
     if (path_.empty()) path_.push_back(no_stack());
     values_.clear();
-    message.for_each_number(field::sample::value, [&](std::uint64_t value) { values_.push_back(static_cast<Weight>(value)); });
+    message.for_each_number(field::sample::value,
+                            [&](std::uint64_t value) { values_.push_back(static_cast<Weight>(value)); });
     Stack stack = {path_, labels_of(message)};
     columns.fill(values_, stack);
     weight_ = limit::sum(weight_, stack.weight);
@@ -243,7 +249,8 @@ bool is_pprof(std::string_view bytes) {
         [&](std::uint32_t tag, std::string_view part) {
           has_empty_string = has_empty_string || (tag == field::profile::string_table && part.empty());
           const bool is_type = tag == field::profile::sample_type || tag == field::profile::period_type;
-          starts_with_type = starts_with_type || (is_type && part.size() >= 4 && part.size() <= 8 && part[0] == '\x08');
+          starts_with_type =
+              starts_with_type || (is_type && part.size() >= 4 && part.size() <= 8 && part[0] == '\x08');
         });
     return has_empty_string || starts_with_type;
   } catch (const protozero::exception&) {
@@ -251,6 +258,8 @@ bool is_pprof(std::string_view bytes) {
   }
 }
 
-Profile read_pprof(std::string_view file) { return is_gzip(file) ? Reader(gunzip(file)).read() : Reader(file).read(); }
+Profile read_pprof(std::string_view file) {
+  return is_gzip(file) ? Reader(gunzip(file)).read() : Reader(file).read();
+}
 
 }  // namespace sampler::output

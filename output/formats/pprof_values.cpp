@@ -30,7 +30,8 @@ PprofValues::PprofValues(const std::vector<Measure>& types, std::string_view pre
     if (!preferred.empty() && types[column].name == preferred) weight_column_ = column;
   }
   measure_ = types[weight_column_];
-  const std::size_t counted = measure_.unit == unit::count || weight_column_ == 0 ? weight_column_ : weight_column_ - 1;
+  const std::size_t counted =
+      measure_.unit == unit::count || weight_column_ == 0 ? weight_column_ : weight_column_ - 1;
   if (types[counted].unit == unit::count) samples_column_ = counted;
 
   const Weight period_in_time = limit::product(std::max<Weight>(period, 0), nanoseconds_in(period_type.unit));

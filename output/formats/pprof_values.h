@@ -13,7 +13,8 @@ namespace sampler::output {
 class PprofValues {
  public:
   // `preferred` is the file's default type. Without one the last is taken, as pprof does. Throws Error.
-  PprofValues(const std::vector<Measure>& types, std::string_view preferred, const Measure& period_type, Weight period);
+  PprofValues(const std::vector<Measure>& types, std::string_view preferred, const Measure& period_type,
+              Weight period);
 
   const Measure& measure() const { return measure_; }
   Weight period() const { return period_; }

@@ -41,7 +41,8 @@ std::string write_speedscope(const Profile& profile, const TextOptions& options)
   for (const Stack& stack : profile.stacks) {
     const Index thread = threads.of(stack);
     grouping.path_of(stack, path);
-    samples[thread] += fmt::format("{}[{}]", samples[thread].empty() ? "" : ",", fmt::join(path.rbegin(), path.rend(), ","));
+    samples[thread] +=
+        fmt::format("{}[{}]", samples[thread].empty() ? "" : ",", fmt::join(path.rbegin(), path.rend(), ","));
     weights[thread].push_back(static_cast<double>(stack.weight) / scale);
   }
 
@@ -55,7 +56,8 @@ std::string write_speedscope(const Profile& profile, const TextOptions& options)
         R"({}{{"type":"sampled","name":{},"unit":"{}","startValue":0,"endValue":{},"samples":[{}],"weights":[{}]}})",
         index > 0 ? "," : "", json_string(thread.title),
         measure.is_time() || measure.unit == unit::bytes ? measure.unit : "none",
-        static_cast<double>(thread.weight) / scale, std::exchange(samples[index], {}), fmt::join(weights[index], ","));
+        static_cast<double>(thread.weight) / scale, std::exchange(samples[index], {}),
+        fmt::join(weights[index], ","));
   }
   return json + "]}\n";
 }

@@ -10,7 +10,8 @@
 namespace sampler::output {
 
 std::string_view linker_name(const Profile& profile, const Location& location, const Line& line) {
-  static const Pattern runtime(R"(^\[|^(ld-(linux|musl)|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|c\+\+|c\+\+abi)[.-]))");
+  static const Pattern runtime(
+      R"(^\[|^(ld-(linux|musl)|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|c\+\+|c\+\+abi)[.-]))");
   static const Pattern plain_name(R"(^[A-Za-z_][\w.$]*$)");
   const Function& function = profile.functions[line.function];
   if (runtime.matches(module_of(profile, location)) || function.system_name.ends_with("@plt")) return {};

@@ -28,18 +28,26 @@ class Search {
         blame_.culprits.push_back({comparison_.names()[name], change_of(totals_.of(name)), main_caller(name)});
       }
       for (std::size_t stack = 0; stack < paths_.size(); ++stack) {
-        if (std::ranges::any_of(suspects, [&](Index name) { return has(stack, name); })) blame_.set_aside[stack] = true;
+        if (std::ranges::any_of(suspects, [&](Index name) { return has(stack, name); }))
+          blame_.set_aside[stack] = true;
       }
       totals_ = comparison_.totals_without(blame_.set_aside);
     }
-    std::ranges::sort(blame_.culprits, std::greater(), [](const Culprit& culprit) { return culprit.change.growth; });
+    std::ranges::sort(blame_.culprits, std::greater(),
+                      [](const Culprit& culprit) { return culprit.change.growth; });
     return std::move(blame_);
   }
 
  private:
-  Change change_of(std::span<const Tally> part) const { return comparison_.yardstick().measure(part, totals_.whole()); }
-  bool has(std::size_t stack, Index name) const { return std::ranges::find(paths_[stack], name) != paths_[stack].end(); }
-  bool is_on(Side side, Index name) const { return comparison_.sum_on(side, comparison_.totals().of(name)).weight > 0; }
+  Change change_of(std::span<const Tally> part) const {
+    return comparison_.yardstick().measure(part, totals_.whole());
+  }
+  bool has(std::size_t stack, Index name) const {
+    return std::ranges::find(paths_[stack], name) != paths_[stack].end();
+  }
+  bool is_on(Side side, Index name) const {
+    return comparison_.sum_on(side, comparison_.totals().of(name)).weight > 0;
+  }
 
   // Each stack goes to the innermost of its functions that grew, and those that still grew are the suspects.
   std::vector<Index> innermost_suspects() const {
@@ -50,7 +58,8 @@ class Search {
     }
     for (std::size_t stack = 0; stack < paths_.size() && !own.empty(); ++stack) {
       const std::span<const Index> path = paths_[stack];
-      const auto innermost = std::find_if(path.rbegin(), path.rend(), [&](Index name) { return own.contains(name); });
+      const auto innermost =
+          std::find_if(path.rbegin(), path.rend(), [&](Index name) { return own.contains(name); });
       if (!blame_.set_aside[stack] && innermost != path.rend()) comparison_.add(stack, own[*innermost]);
     }
     std::vector<Index> suspects;
@@ -59,7 +68,9 @@ class Search {
     }
     // Functions that call each other split their growth.
     if (suspects.empty() && !own.empty())
-      suspects = {std::ranges::max_element(own, {}, [&](const auto& entry) { return change_of(entry.second).growth; })->first};
+      suspects = {std::ranges::max_element(own, {}, [&](const auto& entry) {
+                    return change_of(entry.second).growth;
+                  })->first};
     return suspects;
   }
 
@@ -69,7 +80,8 @@ class Search {
     if (is_on(Side::base, name)) return false;
     const std::size_t count = comparison_.names().size();
     std::vector<bool> lasts(count);
-    for (Index other = 0; other < count; ++other) lasts[other] = is_on(Side::base, other) && is_on(Side::changed, other);
+    for (Index other = 0; other < count; ++other)
+      lasts[other] = is_on(Side::base, other) && is_on(Side::changed, other);
     const auto lasting_caller = [&](std::span<const Index> path) {
       const auto found = std::find_if(path.rbegin(), path.rend(), [&](Index other) { return lasts[other]; });
       return found != path.rend() ? std::size_t{*found} : count;
@@ -95,15 +107,18 @@ class Search {
   bool is_hidden_slowdown(Index name) const {
     constexpr double least_samples = 200;
     std::vector<bool> is_left_out(comparison_.names().size());
-    for (Index other = 0; other < is_left_out.size(); ++other) is_left_out[other] = change_of(totals_.of(other)).shrank_by(limit_);
+    for (Index other = 0; other < is_left_out.size(); ++other)
+      is_left_out[other] = change_of(totals_.of(other)).shrank_by(limit_);
     for (std::size_t stack = 0; stack < paths_.size(); ++stack) {
       if (!has(stack, name)) continue;
       for (const Index frame : paths_[stack]) is_left_out[frame] = false;
     }
     const ByRun whole = comparison_.tally_if([&](std::size_t stack) {
-      return !blame_.set_aside[stack] && std::ranges::none_of(paths_[stack], [&](Index frame) { return is_left_out[frame]; });
+      return !blame_.set_aside[stack] &&
+             std::ranges::none_of(paths_[stack], [&](Index frame) { return is_left_out[frame]; });
     });
-    const double rest = comparison_.sum_on(Side::base, whole).samples - comparison_.sum_on(Side::base, totals_.of(name)).samples;
+    const double rest =
+        comparison_.sum_on(Side::base, whole).samples - comparison_.sum_on(Side::base, totals_.of(name)).samples;
     return rest >= least_samples && comparison_.yardstick().measure(totals_.of(name), whole).beside_rest <= limit_;
   }
 
@@ -111,11 +126,14 @@ class Search {
     std::map<Index, ByRun> callers;
     for (std::size_t stack = 0; stack < paths_.size(); ++stack) {
       const auto place = std::ranges::find(paths_[stack], name);
-      if (place == paths_[stack].end() || place == paths_[stack].begin() || is_marker(comparison_.names()[*(place - 1)])) continue;
+      if (place == paths_[stack].end() || place == paths_[stack].begin() ||
+          is_marker(comparison_.names()[*(place - 1)]))
+        continue;
       comparison_.add(stack, callers.try_emplace(*(place - 1), comparison_.runs().count).first->second);
     }
     if (callers.size() < 2) return {};
-    const auto most = std::ranges::max_element(callers, {}, [&](const auto& entry) { return change_of(entry.second).growth; });
+    const auto most =
+        std::ranges::max_element(callers, {}, [&](const auto& entry) { return change_of(entry.second).growth; });
     return comparison_.names()[most->first];
   }
 

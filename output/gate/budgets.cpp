@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "output/gate/quantiles.h"
 #include "output/error.h"
+#include "output/gate/quantiles.h"
 #include "output/tally.h"
 #include "output/text.h"
 #include "output/text_file.h"
@@ -26,12 +26,15 @@ Budget parse_unquoted(std::string_view text) {
   const std::size_t at = text.rfind(sign);
   const std::string_view pattern = trimmed(text.substr(0, at));
   const std::string_view share = at == std::string_view::npos ? "" : trimmed(text.substr(at + sign.size()));
-  const auto number = share.ends_with('%') ? parse_decimal(trimmed(share.substr(0, share.size() - 1))) : std::nullopt;
+  const auto number =
+      share.ends_with('%') ? parse_decimal(trimmed(share.substr(0, share.size() - 1))) : std::nullopt;
   if (pattern.empty() || !number || *number < 0 || *number > 100) {
-    throw Error(quoted(text) + " is not a budget", "write a regular expression and a share up to 100%, such as 'malloc|free<=10%'");
+    throw Error(quoted(text) + " is not a budget",
+                "write a regular expression and a share up to 100%, such as 'malloc|free<=10%'");
   }
   if (printable(pattern) != pattern) {
-    throw Error(quoted(text) + " has a character that no name can match", "write it in UTF-8, with no tab or control character");
+    throw Error(quoted(text) + " has a character that no name can match",
+                "write it in UTF-8, with no tab or control character");
   }
   return {Pattern(std::string(pattern)), *number / 100};
 }
@@ -56,7 +59,10 @@ void judge(Spending& spending, double samples) {
 Budget parse_budget(std::string_view text) {
   text = trimmed(text);
   // As it was pasted from a command line or a word processor.
-  for (const auto& [open, close] : {std::pair<std::string_view, std::string_view>("'", "'"), {"\"", "\""}, {"\u2018", "\u2019"}, {"\u201c", "\u201d"}}) {
+  for (const auto& [open, close] : {std::pair<std::string_view, std::string_view>("'", "'"),
+                                    {"\"", "\""},
+                                    {"\u2018", "\u2019"},
+                                    {"\u201c", "\u201d"}}) {
     if (text.size() > open.size() + close.size() && text.starts_with(open) && text.ends_with(close))
       return parse_unquoted(trimmed(text.substr(open.size(), text.size() - open.size() - close.size())));
   }
@@ -70,7 +76,8 @@ std::vector<Budget> parse_budgets(std::string_view file) {
   while (const auto line = lines.next()) {
     std::string text(trimmed(*line));
     if (text.starts_with('#')) continue;
-    if (budgets.size() == most_budgets) lines.refuse("it is past the limit of 1,000 budgets", "join patterns with |");
+    if (budgets.size() == most_budgets)
+      lines.refuse("it is past the limit of 1,000 budgets", "join patterns with |");
     final_comment.replace_all(text, R"(\1)");
     try {
       budgets.push_back(parse_budget(text));
@@ -82,7 +89,8 @@ std::vector<Budget> parse_budgets(std::string_view file) {
   return budgets;
 }
 
-std::vector<Spending> check_budgets(const Profile& profile, const TextOptions& options, const std::vector<Budget>& budgets) {
+std::vector<Spending> check_budgets(const Profile& profile, const TextOptions& options,
+                                    const std::vector<Budget>& budgets) {
   const Grouping grouping(profile, options);
   const std::vector<std::string>& names = grouping.names();
   std::vector<std::vector<std::size_t>> budgets_of(names.size());
@@ -116,8 +124,10 @@ std::vector<Spending> check_budgets(const Profile& profile, const TextOptions& o
   std::vector<Spending> spendings;
   for (std::size_t budget = 0; budget < budgets.size(); ++budget) {
     const Account& account = accounts[budget];
-    Spending spending = {budgets[budget], share_of(account.spent, all), quantile * std::sqrt(share_variance(account.spent, all))};
-    const auto largest = std::ranges::max_element(account.by_name, {}, [](const auto& entry) { return std::pair(entry.second, entry.first); });
+    Spending spending = {budgets[budget], share_of(account.spent, all),
+                         quantile * std::sqrt(share_variance(account.spent, all))};
+    const auto largest = std::ranges::max_element(
+        account.by_name, {}, [](const auto& entry) { return std::pair(entry.second, entry.first); });
     if (largest != account.by_name.end()) spending.largest = names[largest->first];
     judge(spending, all.samples);
     spendings.push_back(std::move(spending));

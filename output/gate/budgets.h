@@ -31,7 +31,8 @@ struct Spending {
   std::string largest;  // of the names that match; empty if none does
 };
 
-std::vector<Spending> check_budgets(const Profile& profile, const TextOptions& options, const std::vector<Budget>& budgets);
+std::vector<Spending> check_budgets(const Profile& profile, const TextOptions& options,
+                                    const std::vector<Budget>& budgets);
 
 Verdict verdict_on(const std::vector<Spending>& spendings);
 

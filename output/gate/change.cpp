@@ -41,7 +41,8 @@ bool Change::shrank_by(double limit) const {
 
 Yardstick::Yardstick(const Runs& runs, const ByRun& all, std::size_t tests, double risk)
     : base_count_(runs.base_count), count_(runs.count) {
-  for (std::size_t run = 0; run < base_count_; ++run) base_total_ += all[run].weight / static_cast<double>(base_count_);
+  for (std::size_t run = 0; run < base_count_; ++run)
+    base_total_ += all[run].weight / static_cast<double>(base_count_);
   const double risk_of_each = risk / static_cast<double>(std::max<std::size_t>(tests, 1));
   normal_ = normal_quantile(risk_of_each);
   if (count_ <= 2) return;
@@ -76,12 +77,14 @@ Change Yardstick::measure(std::span<const Tally> part, std::span<const Tally> wh
   const double unit = std::max(base_total_, 1.0);
   const Difference wholes = compare([&](std::size_t run) { return Observation{whole[run].weight / unit}; });
   const auto share_times = [&](std::size_t run, double scale) {
-    return Observation{share_of(part[run], whole[run]) * scale, share_variance(part[run], whole[run]) * scale * scale};
+    return Observation{share_of(part[run], whole[run]) * scale,
+                       share_variance(part[run], whole[run]) * scale * scale};
   };
   const Difference shares = compare([&](std::size_t run) { return share_times(run, 1); });
   const Difference times = compare([&](std::size_t run) { return share_times(run, whole[run].weight / unit); });
   // As if all runs of a side had taken equally long.
-  const Difference evened = compare([&](std::size_t run) { return share_times(run, wholes.means[run < base_count_ ? 0 : 1]); });
+  const Difference evened =
+      compare([&](std::size_t run) { return share_times(run, wholes.means[run < base_count_ ? 0 : 1]); });
 
   const auto [base, changed] = times.means;
   const std::array rest = {wholes.means[0] - base, wholes.means[1] - changed};

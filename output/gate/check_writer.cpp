@@ -18,7 +18,8 @@ std::string reason_for(const std::vector<Spending>& spendings, const Style& styl
     const std::string& pattern = spending.budget.names.text();
     std::string part = styled_name(pattern, style);
     if (verdict == Verdict::fail) {
-      part += fmt::format(" takes {}, over its {}", format_share(spending.share), format_limit(spending.budget.limit));
+      part +=
+          fmt::format(" takes {}, over its {}", format_share(spending.share), format_limit(spending.budget.limit));
       if (spending.largest != pattern) part += fmt::format(" (most in {})", styled_name(spending.largest, style));
     } else {
       part += fmt::format(" ({})", spending.reason);
@@ -32,12 +33,18 @@ std::string as_json(const Profile& profile, const std::vector<Spending>& spendin
   using Json = nlohmann::ordered_json;
   Json budgets = Json::array();
   for (const Spending& spending : spendings) {
-    budgets.push_back({{"pattern", spending.budget.names.text()}, {"limit", spending.budget.limit}, {"share", spending.share},
-                       {"noise", spending.noise}, {"verdict", name_of(spending.verdict)}, {"reason", spending.reason},
+    budgets.push_back({{"pattern", spending.budget.names.text()},
+                       {"limit", spending.budget.limit},
+                       {"share", spending.share},
+                       {"noise", spending.noise},
+                       {"verdict", name_of(spending.verdict)},
+                       {"reason", spending.reason},
                        {"largest", spending.largest.empty() ? Json() : Json(spending.largest)}});
   }
-  const Json json = {{"verdict", name_of(verdict_on(spendings))}, {"reason", reason_for(spendings, {})},
-                     {"samples", total_samples(profile)}, {"budgets", std::move(budgets)}};
+  const Json json = {{"verdict", name_of(verdict_on(spendings))},
+                     {"reason", reason_for(spendings, {})},
+                     {"samples", total_samples(profile)},
+                     {"budgets", std::move(budgets)}};
   return json.dump(2) + "\n";
 }
 

@@ -45,7 +45,8 @@ std::size_t Comparison::count_tests() const {
   constexpr double least_samples = 10;
   std::size_t tests = 0;
   for (Index name = 0; name < names().size(); ++name) {
-    const double samples = sum_on(Side::base, totals_.of(name)).samples + sum_on(Side::changed, totals_.of(name)).samples;
+    const double samples =
+        sum_on(Side::base, totals_.of(name)).samples + sum_on(Side::changed, totals_.of(name)).samples;
     tests += samples >= least_samples ? 1 : 0;
   }
   return tests;
@@ -64,7 +65,8 @@ std::vector<Comparison::Row> Comparison::rows(const Cutoff& cutoff) const {
     const Change self = yardstick_.measure(selves.of(name), totals_.whole());
     const Change total = yardstick_.measure(totals_.of(name), totals_.whole());
     // A mere caller has no time of its own on either side.
-    if (self.base + self.changed > 0 && std::abs(self.growth) >= cutoff.threshold) found.push_back({names()[name], self, total});
+    if (self.base + self.changed > 0 && std::abs(self.growth) >= cutoff.threshold)
+      found.push_back({names()[name], self, total});
   }
   std::ranges::sort(found, [](const Row& a, const Row& b) {
     return std::make_tuple(std::abs(b.self.growth), b.self.changed, std::cref(a.name)) <

@@ -13,7 +13,9 @@ namespace {
 using Json = nlohmann::ordered_json;
 using Reason = Judgement::Reason;
 
-std::string signed_share(double share) { return std::abs(share) < 0.0005 ? "0.0%" : fmt::format("{:+.1f}%", 100 * share); }
+std::string signed_share(double share) {
+  return std::abs(share) < 0.0005 ? "0.0%" : fmt::format("{:+.1f}%", 100 * share);
+}
 
 std::string with_noise(double growth, double noise) {
   const std::string margin = margin_text(noise);
@@ -32,29 +34,35 @@ std::string reason_for(const Comparison& comparison, const Judgement& judgement,
   const std::string limit = format_limit(judgement.limit);
   std::vector<std::string> growths;
   for (const Culprit& culprit : judgement.functions) {
-    growths.push_back(fmt::format("{} by {}{}", styled_name(culprit.name, style) + (growths.empty() ? " grew" : ""),
-                                  with_noise(culprit.change.growth, culprit.change.least_noise()),
-                                  culprit.under.empty() ? "" : " (most under " + styled_name(culprit.under, style) + ")"));
+    growths.push_back(
+        fmt::format("{} by {}{}", styled_name(culprit.name, style) + (growths.empty() ? " grew" : ""),
+                    with_noise(culprit.change.growth, culprit.change.least_noise()),
+                    culprit.under.empty() ? "" : " (most under " + styled_name(culprit.under, style) + ")"));
   }
   switch (judgement.reason) {
     case Reason::none_grew: return fmt::format("no {} grew by more than {}", name_of(comparison.key()), limit);
     case Reason::function_grew:
       return fmt::format("{} of the base's total; the limit is {}", fmt::join(growths, " and "), limit);
     case Reason::everything_grew:
-      return fmt::format("everything grew, by {} in all; the limit is {}", with_noise(overall.growth, overall.noise_of_runs), limit);
+      return fmt::format("everything grew, by {} in all; the limit is {}",
+                         with_noise(overall.growth, overall.noise_of_runs), limit);
     case Reason::too_few_samples:
-      return fmt::format("too few samples for a limit of {}; record about {} a side, with a longer job or a faster --rate", limit,
-                         format_count(static_cast<std::uint64_t>(std::ceil(std::min(judgement.samples_needed, 1e15) / 100)) * 100, ""));
+      return fmt::format(
+          "too few samples for a limit of {}; record about {} a side, with a longer job or a faster --rate", limit,
+          format_count(static_cast<std::uint64_t>(std::ceil(std::min(judgement.samples_needed, 1e15) / 100)) * 100,
+                       ""));
     case Reason::function_in_doubt:
-      return fmt::format("{}, and noise leaves open whether that is over {}; record longer, or more runs", growths.front(), limit);
+      return fmt::format("{}, and noise leaves open whether that is over {}; record longer, or more runs",
+                         growths.front(), limit);
     case Reason::everything_in_doubt: break;
   }
   if (overall.is_repeated) {
     return fmt::format("too much noise: the total changed by {}, and the limit is {}; record more runs",
                        with_noise(overall.growth, overall.noise_of_runs), limit);
   }
-  return fmt::format("everything grew, by {:.1f}% in all, but that may be the runner; give repeated runs of each side",
-                     100 * overall.growth);
+  return fmt::format(
+      "everything grew, by {:.1f}% in all, but that may be the runner; give repeated runs of each side",
+      100 * overall.growth);
 }
 
 // A slowdown that no function has more than its part of.
@@ -62,15 +70,18 @@ std::string note_on_runner(const Comparison& comparison, const std::optional<Jud
   constexpr double worth_telling = 0.05;
   const Change overall = comparison.overall();
   const double least = judgement ? judgement->limit : worth_telling;
-  const bool is_explained = judgement ? judgement->reason != Reason::none_grew : !find_blame(comparison, least).culprits.empty();
+  const bool is_explained =
+      judgement ? judgement->reason != Reason::none_grew : !find_blame(comparison, least).culprits.empty();
   if (overall.is_repeated || overall.base <= 0 || overall.growth <= least || is_explained) return {};
   return fmt::format(
-      "Everything took {:.1f}% longer. One pair of runs cannot tell that from a slower runner; folders of repeated runs can.",
+      "Everything took {:.1f}% longer. One pair of runs cannot tell that from a slower runner; folders of repeated "
+      "runs can.",
       100 * overall.growth);
 }
 
 Json change_json(const Change& change) {
-  return {{"base", change.base}, {"new", change.changed}, {"change", change.growth}, {"noise", change.least_noise()}};
+  return {
+      {"base", change.base}, {"new", change.changed}, {"change", change.growth}, {"noise", change.least_noise()}};
 }
 
 std::string as_json(const Comparison& comparison, const std::optional<Judgement>& judgement, const Cutoff& cutoff) {
@@ -88,7 +99,9 @@ std::string as_json(const Comparison& comparison, const std::optional<Judgement>
   }
   Json rows = Json::array();
   for (const Comparison::Row& row : comparison.rows(cutoff)) {
-    rows.push_back({{"name", row.name}, {"self", change_json(row.self)}, {"total", change_json(row.total)},
+    rows.push_back({{"name", row.name},
+                    {"self", change_json(row.self)},
+                    {"total", change_json(row.total)},
                     {"finding", word_for(row).empty() ? Json() : Json(word_for(row))}});
   }
   const std::string note = note_on_runner(comparison, judgement);
@@ -117,7 +130,8 @@ std::string totals_line(const Comparison& comparison) {
     return runs > 1 ? fmt::format("{} (mean of {} runs)", amount, runs) : amount;
   };
   const std::string noise = overall.is_repeated ? margin_text(overall.noise_of_runs) : "";
-  return fmt::format("Base {}, new {}{}{}\n", side_text(Side::base, overall.base), side_text(Side::changed, overall.changed),
+  return fmt::format("Base {}, new {}{}{}\n", side_text(Side::base, overall.base),
+                     side_text(Side::changed, overall.changed),
                      overall.base > 0 ? ": " + signed_share(overall.growth) : "", noise.empty() ? "" : " " + noise);
 }
 
@@ -127,15 +141,18 @@ std::string verdict_line(const Comparison& comparison, const Judgement& judgemen
   return verdict_line(judgement.verdict, reason_for(comparison, judgement, style), style);
 }
 
-std::string write_diff(const Comparison& comparison, const std::optional<Judgement>& judgement, const Cutoff& cutoff,
-                       const Style& style) {
+std::string write_diff(const Comparison& comparison, const std::optional<Judgement>& judgement,
+                       const Cutoff& cutoff, const Style& style) {
   if (style.kind == Style::Kind::json) return as_json(comparison, judgement, cutoff);
   const Measure& measure = comparison.runs().profile.measure;
   Table table({"self", "", "total", "base self", "new self", "finding", std::string(name_of(comparison.key()))});
   for (const Comparison::Row& row : comparison.rows(cutoff)) {
-    const auto change = [&](const Change& of) { return comparison.yardstick().base_total() > 0 ? signed_share(of.growth) : ""; };
-    table.add({change(row.self), change(row.self).empty() ? "" : margin_text(row.self.least_noise()), change(row.total),
-               format_weight(measure, row.self.base), format_weight(measure, row.self.changed), std::string(word_for(row))},
+    const auto change = [&](const Change& of) {
+      return comparison.yardstick().base_total() > 0 ? signed_share(of.growth) : "";
+    };
+    table.add({change(row.self), change(row.self).empty() ? "" : margin_text(row.self.least_noise()),
+               change(row.total), format_weight(measure, row.self.base), format_weight(measure, row.self.changed),
+               std::string(word_for(row))},
               row.name);
   }
   std::vector<std::string> parts = {totals_line(comparison), table.write(style)};

@@ -8,8 +8,8 @@
 
 namespace sampler::output {
 
-std::string write_diff(const Comparison& comparison, const std::optional<Judgement>& judgement, const Cutoff& cutoff,
-                       const Style& style);
+std::string write_diff(const Comparison& comparison, const std::optional<Judgement>& judgement,
+                       const Cutoff& cutoff, const Style& style);
 
 // "fail: checksum grew by ..."
 std::string verdict_line(const Comparison& comparison, const Judgement& judgement, const Style& style = {});

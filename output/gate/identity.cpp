@@ -20,7 +20,8 @@ std::string stable_name(std::string name) {
       rule(R"( \([^()]*:\d+\)$)", ""),
       // GCC and LLVM: parse.isra.0, parse() [clone .cold], parse (.llvm.123)
       rule(R"( \[clone [^\]]*\]| \(\.[a-z_][\w.]*\))", ""),
-      rule(R"((\.(isra|constprop|part|llvm|lto_priv|__uniq|specialized|cold)\.\d+|\.cold|\.localalias)+($|@|_\[))", R"(\3)"),
+      rule(R"((\.(isra|constprop|part|llvm|lto_priv|__uniq|specialized|cold)\.\d+|\.cold|\.localalias)+($|@|_\[))",
+           R"(\3)"),
       // C++ and Rust: {lambda(int)#2}, {closure#0}, $_3, 'lambda1', ::h0123456789abcdef, core[1f2e3d4c5b6a7988]
       rule(R"(#\d+\})", "}"),
       rule(R"((\$_|'lambda|'unnamed)\d+)", R"(\1)"),

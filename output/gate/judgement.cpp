@@ -26,7 +26,8 @@ std::optional<Culprit> most_doubtful(const Comparison& comparison, const Blame& 
     // For a large part, `beside_rest` swings with the small rest that it is measured by.
     const bool looks_grown = change.beside_rest > limit && (change.share < 0.5 || change.share_moved > 0);
     const bool is_doubtful = change.has_rest && change.share > 0 && (looks_grown || change.at_most > slack * limit);
-    if (is_doubtful && (!found || change.at_most > found->change.at_most)) found = {comparison.names()[name], change};
+    if (is_doubtful && (!found || change.at_most > found->change.at_most))
+      found = {comparison.names()[name], change};
   }
   return found;
 }
@@ -35,23 +36,29 @@ std::optional<Culprit> most_doubtful(const Comparison& comparison, const Blame& 
 
 Judgement judge(const Comparison& comparison, double limit) {
   const ByRun& whole = comparison.totals().whole();
-  const double samples = std::min(comparison.sum_on(Side::base, whole).samples, comparison.sum_on(Side::changed, whole).samples);
+  const double samples =
+      std::min(comparison.sum_on(Side::base, whole).samples, comparison.sum_on(Side::changed, whole).samples);
   const double coarseness = comparison.yardstick().resolution(whole) / (slack * limit);
-  const Judgement too_few = {limit, Verdict::cannot_judge, Reason::too_few_samples, {},
+  const Judgement too_few = {limit,
+                             Verdict::cannot_judge,
+                             Reason::too_few_samples,
+                             {},
                              std::max(2 * std::max(samples, 10.0) * coarseness * coarseness, 2 * fewest_samples)};
   if (samples < fewest_samples) return too_few;
 
   Blame blame = find_blame(comparison, limit);
   if (!blame.culprits.empty()) return {limit, Verdict::fail, Reason::function_grew, std::move(blame.culprits)};
   const Change overall = comparison.overall();
-  if (overall.is_repeated && overall.growth - overall.noise_of_runs > limit) return {limit, Verdict::fail, Reason::everything_grew};
+  if (overall.is_repeated && overall.growth - overall.noise_of_runs > limit)
+    return {limit, Verdict::fail, Reason::everything_grew};
 
   if (coarseness > 1) return too_few;
   if (auto doubtful = most_doubtful(comparison, blame, limit))
     return {limit, Verdict::cannot_judge, Reason::function_in_doubt, {std::move(*doubtful)}};
   const double drift = std::max(usual_drift, slack * limit);
-  const bool is_unclear = overall.is_repeated ? overall.growth > limit || overall.growth + overall.noise_of_runs > drift
-                                              : overall.growth > drift;
+  const bool is_unclear = overall.is_repeated
+                              ? overall.growth > limit || overall.growth + overall.noise_of_runs > drift
+                              : overall.growth > drift;
   if (is_unclear) return {limit, Verdict::cannot_judge, Reason::everything_in_doubt};
   return {limit};
 }

@@ -26,7 +26,8 @@ void RunCollector::add(Side side, Profile run) {
 Runs RunCollector::take() {
   runs_.profile = merger_.take();
   for (Function& function : runs_.profile.functions) function.name = stable_name(std::move(function.name));
-  for (const Labels& labels : runs_.profile.label_sets) runs_.of_labels.push_back(static_cast<Index>(std::stoul(labels.at(run_label))));
+  for (const Labels& labels : runs_.profile.label_sets)
+    runs_.of_labels.push_back(static_cast<Index>(std::stoul(labels.at(run_label))));
   return std::move(runs_);
 }
 

@@ -180,7 +180,9 @@ std::string read_file(const std::string& path, std::size_t most_megabytes) {
   if (fd >= 0) ::close(fd);
   if (error_number == 0) return contents;
   throw Error(fmt::format("cannot read '{}': {}", path, std::generic_category().message(error_number)),
-              error_number != EFBIG ? "check the path and its permissions" : most_megabytes < 1024 ? fmt::format("the limit is {} MB", most_megabytes) : fmt::format("the limit is {} GB", most_megabytes >> 10));
+              error_number != EFBIG   ? "check the path and its permissions"
+              : most_megabytes < 1024 ? fmt::format("the limit is {} MB", most_megabytes)
+                                      : fmt::format("the limit is {} GB", most_megabytes >> 10));
 }
 
 void check_writable(const std::string& path) {

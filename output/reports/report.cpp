@@ -31,11 +31,14 @@ void add_flat_rows(const Profile& profile, const Grouping& grouping, const Repor
   const Tally Sum::*first = options.by_total ? &Sum::total : &Sum::self;
   const Tally Sum::*second = options.by_total ? &Sum::self : &Sum::total;
   std::ranges::sort(sums, [&](const Sum& a, const Sum& b) {
-    return std::tie((b.*first).weight, (b.*second).weight, a.name) < std::tie((a.*first).weight, (a.*second).weight, b.name);
+    return std::tie((b.*first).weight, (b.*second).weight, a.name) <
+           std::tie((a.*first).weight, (a.*second).weight, b.name);
   });
   const Cutoff& cutoff = options.cutoff;
   for (const Sum& sum : sums) {
-    if (share_of(sum.*first, report.all) < cutoff.threshold || (cutoff.top != 0 && report.rows.size() == cutoff.top)) break;
+    if (share_of(sum.*first, report.all) < cutoff.threshold ||
+        (cutoff.top != 0 && report.rows.size() == cutoff.top))
+      break;
     report.rows.push_back({std::string(sum.name), 0, sum.self, sum.total});
   }
   report.left_out = sums.size() - report.rows.size();
@@ -50,7 +53,9 @@ Report make_report(const Profile& profile, const ReportOptions& options) {
   switch (options.view) {
     case View::flat: add_flat_rows(profile, grouping, options, report); break;
     case View::tree: add_tree_rows(profile, grouping, options.cutoff, report); break;
-    case View::callers: add_caller_rows(profile, grouping, options.callers_of.value(), options.cutoff, report); break;
+    case View::callers:
+      add_caller_rows(profile, grouping, options.callers_of.value(), options.cutoff, report);
+      break;
   }
   return report;
 }

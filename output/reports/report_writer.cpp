@@ -43,14 +43,23 @@ std::string as_json(const Profile& profile, double kept, const ReportOptions& op
 
 Table table_of(const Measure& measure, const ReportOptions& options, const Report& report) {
   const bool shows_total = options.view != View::flat || options.by_total;
-  const std::string amount = fmt::format("{} {}", shows_total ? "total" : "self", measure.is_time() ? "time" : measure.name);
-  const std::string names = fmt::format("{}{}", name_of(options.text.by), options.view == View::callers ? ", then its callers" : "");
+  const std::string amount =
+      fmt::format("{} {}", shows_total ? "total" : "self", measure.is_time() ? "time" : measure.name);
+  const std::string names =
+      fmt::format("{}{}", name_of(options.text.by), options.view == View::callers ? ", then its callers" : "");
   Table table({"self", "", "total", "", amount, names});
   for (const Row& row : report.rows) {
-    const auto share = [&](const Tally& part) { return part.weight > 0 ? format_share(share_of(part, report.all)) : "-"; };
-    const auto error = [&](const Tally& part) { return margin_text(error_of(part, report, measure)); };
+    const auto share = [&](const Tally& part) {
+      return part.weight > 0 ? format_share(share_of(part, report.all)) : "-";
+    };
+    const auto error = [&](const Tally& part) {
+      const double margin = error_of(part, report, measure);
+      // Beside "100.0%" a small one would only be clutter.
+      return part.weight == report.all.weight && margin < 0.01 ? "" : margin_text(margin);
+    };
     const double weight = (shows_total ? row.total : row.self).weight;
-    table.add({share(row.self), error(row.self), share(row.total), error(row.total), weight > 0 ? format_weight(measure, weight) : "-"},
+    table.add({share(row.self), error(row.self), share(row.total), error(row.total),
+               weight > 0 ? format_weight(measure, weight) : "-"},
               row.name, row.depth);
   }
   return table;

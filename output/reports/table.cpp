@@ -41,7 +41,8 @@ std::string Table::write(const Style& style) const {
   if (entries_.empty()) return {};
   std::vector<std::size_t> widths(titles_.size() - 1);
   for (std::size_t column = 0; column < widths.size(); ++column) {
-    for (const Entry& entry : entries_) widths[column] = std::max(widths[column], character_count(entry.figures[column]));
+    for (const Entry& entry : entries_)
+      widths[column] = std::max(widths[column], character_count(entry.figures[column]));
     if (widths[column] > 0) widths[column] = std::max(widths[column], character_count(titles_[column]));
   }
   const bool is_markdown = style.kind == Style::Kind::markdown;
@@ -52,7 +53,8 @@ std::string Table::write(const Style& style) const {
       const std::string& figure = figures[column];
       // A margin stands close to its figure.
       const std::size_t gap = titles_[column].empty() ? 1 : 2;
-      line += is_markdown ? "| " + figure + " " : std::string(widths[column] + gap - character_count(figure), ' ') + figure;
+      line += is_markdown ? "| " + figure + " "
+                          : std::string(widths[column] + gap - character_count(figure), ' ') + figure;
     }
     if (is_markdown) return line + "| " + last + " |\n";
     line += "  " + last;
@@ -61,7 +63,8 @@ std::string Table::write(const Style& style) const {
   std::string text = line_of(titles_, titles_.back());
   if (is_markdown) text += line_of(std::vector<std::string>(widths.size(), "--:"), ":--");
   for (const Entry& entry : entries_)
-    text += line_of(entry.figures, indent(entry.depth, is_markdown ? "\u00b7 " : "  ") + styled_name(entry.name, style));
+    text += line_of(entry.figures,
+                    indent(entry.depth, is_markdown ? "\u00b7 " : "  ") + styled_name(entry.name, style));
   return text;
 }
 

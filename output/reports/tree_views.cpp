@@ -39,7 +39,8 @@ void add_hottest_branches(const Paths& paths, const Grouping& grouping, const Cu
     const std::size_t next = waiting.top();
     waiting.pop();
     std::vector<std::size_t>& siblings = branches[branches[next].parent].shown;
-    if (share_of(branches[next].row.total, report.all) < cutoff.threshold || (!siblings.empty() && forks == cutoff.top)) {
+    if (share_of(branches[next].row.total, report.all) < cutoff.threshold ||
+        (!siblings.empty() && forks == cutoff.top)) {
       ++report.left_out;
       continue;
     }
@@ -84,6 +85,8 @@ void add_caller_rows(const Profile& profile, const Grouping& grouping, const Pat
   std::vector<Index> path;
   for (const Stack& stack : profile.stacks) {
     grouping.path_of(stack, path);
+    // A function that calls itself is not its own caller.
+    path.erase(std::unique(path.begin(), path.end()), path.end());
     // From a function's outermost frame, so that recursion does not hide who called it.
     for (auto frame = path.end(); frame != path.begin();) {
       --frame;

@@ -6,10 +6,6 @@
 #include "attach/linux/stack_copier.h"
 #include "cli/units.h"
 #include "cli/usage_error.h"
-#include "output/error.h"
-#include "output/formats/folded.h"
-#include "output/formats/pprof.h"
-#include "output/reports/hot_functions.h"
 #include "output/text.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf/frame_rules.h"
@@ -17,6 +13,7 @@
 #include "symbols/dwarf/package.h"
 #include "symbols/dwarf/unit_addresses.h"
 #include "symbols/elf/elf_module.h"
+#include "tests/fuzz/readers.h"
 #include "unwind/expression.h"
 #include "unwind/unwind.h"
 
@@ -175,27 +172,21 @@ void texts(Bytes bytes) {
   }
 }
 
-void pprof(Bytes bytes) try {
-  const output::Profile profile = output::read_pprof(as_text(bytes));
-  output::hot_functions(profile);
-  output::write_folded(profile, {true, true, true});
-  output::write_pprof(profile);
-} catch (const output::Error&) {
-  return;
-}
-
 }  // namespace
 
 const std::map<std::string, Harness>& harnesses() {
-  static const std::map<std::string, Harness> all = {{"dwarf", dwarf},
-                                                     {"elf", elf},
-                                                     {"frames", frames},
-                                                     {"go-table", go_table},
-                                                     {"instructions", instructions},
-                                                     {"memory-image", memory_image},
-                                                     {"pprof", pprof},
-                                                     {"snapshots", snapshots},
-                                                     {"texts", texts}};
+  static const std::map<std::string, Harness> all = {
+      {"budgets", [](Bytes bytes) { use_budgets(as_text(bytes)); }},
+      {"dwarf", dwarf},
+      {"elf", elf},
+      {"folded", [](Bytes bytes) { use_any_profile(as_text(bytes)); }},
+      {"frames", frames},
+      {"go-table", go_table},
+      {"instructions", instructions},
+      {"memory-image", memory_image},
+      {"pprof", [](Bytes bytes) { use_pprof(as_text(bytes)); }},
+      {"snapshots", snapshots},
+      {"texts", texts}};
   return all;
 }
 

@@ -1,10 +1,11 @@
 #include <random>
 
 #include "output/error.h"
+#include "output/format.h"
 #include "output/formats/folded.h"
 #include "output/formats/gzip.h"
 #include "output/formats/pprof.h"
-#include "output/reports/hot_functions.h"
+#include "output/reports/report.h"
 #include "output/text.h"
 #include "tests/support/catch.h"
 #include "tests/support/toolchain.h"
@@ -16,7 +17,7 @@ using namespace std::chrono_literals;
 
 // tests/output/stored/version-1.pb.gz holds exactly this. Neither may ever change.
 Profile version_1_profile() {
-  Profile profile = {"wall", 1ms, 1'700'000'000s, 2s};
+  Profile profile = {{"wall", "nanoseconds"}, 1'000'000, 1'700'000'000s, 2s};
   profile.mappings = {{"/opt/shop", "ab12", 0x1000, 0x3000, 0x1000}};
   profile.functions = {{"main", "main", "shop.cpp", 10},
                        {"Cart::sum", "_ZN4Cart3sumEv", "cart.h", 3},
@@ -31,7 +32,8 @@ Profile version_1_profile() {
        {"state", "sleeping"},
        {"wait", "read"}},
       {{"process", "shop"}, {"pid", "7"}, {"thread", "shop"}, {"tid", "7"}, {"state", "running"}}};
-  profile.stacks = {{{0}, 0, 2, 2400us}, {{0}, 1, 1, 1200us}, {{1, 1, 0}, 1, 3, 3ms}, {{1, 2}, 1, 1, 1400us}};
+  profile.stacks = {
+      {{0}, 0, 2, 2'400'000}, {{0}, 1, 1, 1'200'000}, {{1, 1, 0}, 1, 3, 3'000'000}, {{1, 2}, 1, 1, 1'400'000}};
   profile.statistics = {"ptrace", "wall", "duration", 7, 0.001, 2, 0.008, 0,  7,      6,   1,  2000,
                         3,        2,      1,          5, 4,     9, 16.5,  40, 0.0001, 0.1, 11, 12};
   return profile;
@@ -41,7 +43,7 @@ TEST_CASE("folded stacks are merged and sorted with counts from their time") {
   const Profile profile = version_1_profile();
   CHECK(write_folded(profile, {}) ==
         "[incomplete];walk:step 1\nmain;Cart::sum 4\nmain;Cart::sum;walk:step;walk:step 3\n");
-  CHECK(write_folded(profile, {true, true, true}) ==
+  CHECK(write_folded(profile, {true, true, Key::line}) ==
         "shop;io 1;main (shop.cpp:12);Cart::sum (cart.h:4) 2\n"
         "shop;shop;[incomplete];walk:step 1\n"
         "shop;shop;main (shop.cpp:12);Cart::sum (cart.h:4) 1\n"
@@ -93,7 +95,7 @@ TEST_CASE("the format follows the extension") {
   CHECK(format_of_path("a.PB.GZ")->name == "pprof");
   CHECK(format_of_path("a.prof.txt")->name == "folded");
   CHECK(format_of_path("a.gz") == nullptr);
-  CHECK(format_of_path("a.afdo.txt") == nullptr);
+  CHECK(format_of_path("a.afdo.txt")->name == "llvm-sample");
 }
 
 TEST_CASE("any bytes become text that a terminal only shows") {

@@ -39,6 +39,13 @@ void require_file(const std::string& path, const std::string& package) {
   if (!fs::exists(path)) skip(path, install_command(package));
 }
 
+void require_browser() {
+  require_program("chromium", "chromium");
+  require_program("node", "nodejs");
+  if (!fs::exists(source_path("node_modules/playwright-core")))
+    skip("the packages in tests/package.json", "`./dev setup --all`");
+}
+
 void require_perf() {
   require_program("perf", "linux-perf");
   if (run({"perf", "record", "-q", "-e", "cpu-clock", "-o", "perf.data", "true"}).status != 0) {

@@ -17,6 +17,8 @@ std::string source_path(const std::string& name);
 // Skips unless `program` is on the PATH. Call it before starting any process.
 void require_program(const std::string& program, const std::string& package);
 void require_file(const std::string& path, const std::string& package);
+// For the tests that drive Chromium.
+void require_browser();
 // Also skips where the kernel allows no perf events.
 void require_perf();
 // For the tests that make containers, and act as another user.

@@ -1,4 +1,5 @@
-// A fixed amount of mixed work: job ROUNDS PASSES. The time of `checksum` follows PASSES, and the rest does not.
+// A fixed amount of work: job ROUNDS PASSES [arithmetic]. The time of `checksum` follows PASSES. The rest is mixed
+// work, whose speed follows the load on the caches, or else plain arithmetic.
 #include "target.h"
 
 enum { record_count = 4096, table_size = 1 << 19, side = 96 };
@@ -65,8 +66,25 @@ KEEP void handle_batch(int round, int passes) {
   checksum(passes);
 }
 
+KEEP void plan(void) { SPIN(500000); }
+KEEP void price(void) { SPIN(250000); }
+KEEP void bill(void) { SPIN(100000); }
+
+KEEP void handle_sums(int passes) {
+  plan();
+  price();
+  bill();
+  checksum(passes);
+}
+
 int main(int count, char** arguments) {
-  if (count != 3) return 2;
-  for (int round = 0; round < number_in(arguments[1]); ++round) handle_batch(round, number_in(arguments[2]));
+  if (count < 3) return 2;
+  for (int round = 0; round < number_in(arguments[1]); ++round) {
+    if (count > 3 && is(arguments[3], "arithmetic")) {
+      handle_sums(number_in(arguments[2]));
+    } else {
+      handle_batch(round, number_in(arguments[2]));
+    }
+  }
   return 0;
 }

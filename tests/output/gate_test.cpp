@@ -1,0 +1,212 @@
+#include <fmt/format.h>
+
+#include <random>
+
+#include "output/formats/folded.h"
+#include "output/gate/diff_writer.h"
+#include "output/gate/identity.h"
+#include "output/gate/quantiles.h"
+#include "tests/support/catch.h"
+
+namespace sampler::output {
+namespace {
+
+// Stacks and the samples that each would get on average.
+using Program = std::map<std::string, double>;
+using Files = std::vector<std::string>;
+
+const Program shop = {{"main;serve;parse", 18'000}, {"main;serve;render", 9000}, {"main;store", 3000}};
+
+Program changed(Program program, const Program& factors, double runner = 1) {
+  for (auto& [stack, samples] : program) samples *= runner * (factors.contains(stack) ? factors.at(stack) : 1);
+  return program;
+}
+
+std::string exactly(const Program& program) {
+  std::string folded;
+  for (const auto& [stack, samples] : program) folded += fmt::format("{} {:.0f}\n", stack, samples);
+  return folded;
+}
+
+// `spread` is that of each stack's true time from run to run.
+std::string sampled(Program program, std::mt19937& random, double spread = 0) {
+  for (auto& [stack, samples] : program)
+    samples = std::poisson_distribution(samples * std::exp(spread * std::normal_distribution()(random)))(random);
+  return exactly(program);
+}
+
+struct Outcome {
+  std::string verdict;  // with the names that are blamed
+  std::string text;
+};
+
+Outcome gate(const Files& base, const Files& now, double limit = 0.05) {
+  RunCollector collector;
+  for (const std::string& file : base) collector.add(Side::base, read_folded(file));
+  for (const std::string& file : now) collector.add(Side::changed, read_folded(file));
+  const Runs runs = collector.take();
+  const Comparison comparison(runs, {});
+  const Judgement judgement = judge(comparison, limit);
+  Outcome outcome = {std::string(name_of(judgement.verdict)), write_diff(comparison, judgement, {}, {})};
+  for (const Culprit& culprit : judgement.verdict == Verdict::fail ? judgement.functions : std::vector<Culprit>())
+    outcome.verdict += " " + culprit.name;
+  return outcome;
+}
+
+std::string verdict(const Program& base, const Program& now) {
+  return gate({exactly(base)}, {exactly(now)}).verdict;
+}
+
+Files on_runners(const Program& program, const std::vector<double>& speeds) {
+  Files files;
+  for (const double speed : speeds) files.push_back(exactly(changed(program, {}, speed)));
+  return files;
+}
+
+TEST_CASE("the function that grew is blamed and none of its callers") {
+  CHECK(verdict(shop, shop) == "pass");
+  CHECK(verdict(shop, changed(shop, {{"main;serve;render", 1.4}})) == "fail render");
+  CHECK(verdict(shop, changed(shop, {{"main;serve;parse", 1.4}})) == "fail parse");
+  CHECK(verdict(shop, changed(shop, {{"main;serve;render", 1.1}})) == "pass");
+  CHECK(verdict(shop, changed(shop, {{"main;serve;render", 1.4}}, 1.1)) == "fail render");
+  CHECK(verdict(shop, changed(shop, {{"main;serve;render", 1.4}, {"main;serve;parse", 0.8}})) == "fail render");
+}
+
+TEST_CASE("a large regression does not hide a smaller one") {
+  CHECK(verdict(shop, changed(shop, {{"main;store", 9}, {"main;serve;render", 1.3}})) == "fail store render");
+}
+
+TEST_CASE("a function whose share rose but not its time is not blamed") {
+  CHECK(verdict(shop, changed(shop, {{"main;serve;parse", 0.2}})) == "pass");
+  CHECK(verdict(shop, changed(shop, {{"main;serve;parse", 0.5}}, 1.2)) == "pass");
+}
+
+TEST_CASE("growth that is spread over callees goes to their caller") {
+  Program base = {{"main;other", 20'000}};
+  Program factors;
+  for (int helper = 0; helper < 10; ++helper) {
+    base[fmt::format("main;loop;helper{}", helper)] = 1000;
+    factors[fmt::format("main;loop;helper{}", helper)] = 1.5;
+  }
+  CHECK(verdict(base, changed(base, factors)) == "fail loop");
+}
+
+TEST_CASE("a shared function is blamed with the caller under which it grew") {
+  const Program base = {{"main;load;memcpy", 5000}, {"main;save;memcpy", 3000}, {"main;work", 20'000}};
+  CHECK_HAS(gate({exactly(base)}, {exactly(changed(base, {{"main;save;memcpy", 2}}))}).text, "(most under save)");
+}
+
+TEST_CASE("a new function is blamed for new time and not for moved time") {
+  const auto with = [](const Program& more, double render) {
+    Program program = changed(shop, {{"main;serve;render", render}});
+    program.insert(more.begin(), more.end());
+    return program;
+  };
+  CHECK(verdict(shop, with({{"main;audit", 4000}}, 1)) == "fail audit");
+  CHECK(verdict(shop, with({{"main;serve;draw", 9000}}, 0)) == "pass");
+  CHECK(verdict(shop, with({{"main;serve;draw", 13'000}}, 0)) == "fail draw");
+  CHECK(verdict(shop, with({{"main;serve;render;layout", 6000}}, 1.0 / 3)) == "pass");
+}
+
+TEST_CASE("a slowdown of everything fails only with repeated runs") {
+  const Outcome pair = gate({exactly(shop)}, {exactly(changed(shop, {}, 1.2))});
+  CHECK(pair.verdict == "pass");
+  CHECK_HAS(pair.text, "Everything took 20.0% longer");
+  CHECK(verdict(shop, changed(shop, {}, 2)) == "cannot judge");
+  const Files base = on_runners(shop, {1, 1.01, 0.99});
+  const Outcome repeated = gate(base, on_runners(shop, {1.2, 1.21, 1.19}));
+  CHECK(repeated.verdict == "fail");
+  CHECK_HAS(repeated.text, "everything grew, by 20.0%");
+  CHECK(gate(base, on_runners(shop, {1.2})).verdict == "pass");
+  CHECK(gate(base, base).verdict == "pass");
+}
+
+TEST_CASE("the spread between runs counts as noise") {
+  CHECK(gate(on_runners(shop, {0.7, 1, 1.3}), on_runners(shop, {0.8, 1.2, 1.5})).verdict == "cannot judge");
+  const auto with_render = [](const std::vector<double>& factors) {
+    Files files;
+    for (const double factor : factors) files.push_back(exactly(changed(shop, {{"main;serve;render", factor}})));
+    return files;
+  };
+  CHECK(gate(with_render({0.5, 1, 1.5}), with_render({0.8, 1.4, 2})).verdict == "cannot judge");
+  CHECK(gate(with_render({0.98, 1, 1.02}), with_render({1.38, 1.4, 1.42})).verdict == "fail render");
+  CHECK(
+      gate(on_runners(shop, {0.9, 1, 1.1}), on_runners(changed(shop, {{"main;serve;render", 1.4}}), {0.9, 1, 1.1}))
+          .verdict == "fail render");
+}
+
+TEST_CASE("too few samples give no verdict but say how many would") {
+  const Program few = changed(shop, {}, 0.003);
+  const Outcome outcome = gate({exactly(few)}, {exactly(changed(few, {{"main;serve;render", 1.4}}))});
+  CHECK(outcome.verdict == "cannot judge");
+  CHECK_HAS(outcome.text, "too few samples for a limit of 5%; record about ");
+  CHECK(verdict(few, few) == "cannot judge");
+  CHECK(gate({""}, {exactly(shop)}).verdict == "cannot judge");
+  CHECK(gate({exactly(shop)}, {""}).verdict == "cannot judge");
+}
+
+TEST_CASE("among many functions chance raises few findings and no alarm") {
+  Program wide = {{"main;hot", 900}};
+  for (int index = 0; index < 100; ++index) wide[fmt::format("main;f{}", index)] = 21;
+  std::mt19937 random(1);
+  int with_findings = 0;
+  int caught = 0;
+  for (int pair = 0; pair < 50; ++pair) {
+    const Outcome same = gate({sampled(wide, random)}, {sampled(wide, random)});
+    CHECK(!same.verdict.starts_with("fail"));
+    with_findings += same.text.find("finding") != std::string::npos ? 1 : 0;
+    caught +=
+        gate({sampled(wide, random)}, {sampled(changed(wide, {{"main;hot", 1.5}}), random)}).verdict == "fail hot"
+            ? 1
+            : 0;
+  }
+  CHECK(with_findings <= 5);
+  CHECK(caught >= 48);
+}
+
+TEST_CASE("repeated runs that vary widely raise few alarms") {
+  std::mt19937 random(1);
+  const auto runs = [&] {
+    return Files{sampled(shop, random, 0.15), sampled(shop, random, 0.15), sampled(shop, random, 0.15)};
+  };
+  int alarms = 0;
+  for (int round = 0; round < 100; ++round) alarms += gate(runs(), runs()).verdict.starts_with("fail") ? 1 : 0;
+  CHECK(alarms <= 3);
+}
+
+TEST_CASE("a function keeps its identity across builds") {
+  const std::vector<std::pair<std::string, std::string>> same = {
+      {"parse", "parse.isra.0"},
+      {"parse.constprop.1.cold", "parse.llvm.8837462"},
+      {"parse(char*)", "parse(char*) [clone .part.0] [clone .cold]"},
+      {"run()::{lambda(int)#1}::operator()", "run()::{lambda(int)#3}::operator()"},
+      {"main::$_0::operator()", "main::$_12::operator()"},
+      {"f()::'lambda'()::operator()", "f()::'lambda1'()::operator()"},
+      {"app::run::{closure#0}::h0123456789abcdef", "app::run::{closure#2}::hfedcba9876543210"},
+      {"main.serve.func1", "main.serve.func2.1"},
+      {"Shop+<>c__DisplayClass3_0.<Main>b__0", "Shop+<>c__DisplayClass4_1.<Main>b__12"},
+      {"Shop$$Lambda$14/0x0000000800c01.run", "Shop$$Lambda$15/0x00000008aa.run"},
+      {"Shop.lambda$main$0", "Shop.lambda$main$3"},
+      {"libfoo.so+0x1a40", "libfoo.so+0x1b00"},
+      {"parse (shop.c:12)", "parse (shop.c:19)"},
+      {"[sleeping in read: /tmp/a1]", "[sleeping in read: /tmp/b2]"}};
+  for (const auto& [before, after] : same) CHECK(stable_name(before) == stable_name(after));
+  for (const char* name :
+       {"sha256", "Matrix<3>::solve", "v1.parse", "stage2", "main.func1", "os.part", "Weather.cold_start"})
+    CHECK(stable_name(name) == name);
+  CHECK(stable_name("libfoo.so+0x1a40") == "libfoo.so+0x?");
+  CHECK(gate({"main;a.isra.0 3000\nmain;b 7000\n"}, {"main;a.llvm.77 4500\nmain;b.cold 7000\n"}).verdict ==
+        "fail a");
+}
+
+TEST_CASE("quantiles agree with the tables") {
+  CHECK_NEAR(normal_quantile(0.025), 1.960, 0.001);
+  CHECK_NEAR(normal_quantile(1e-6), 4.753, 0.001);
+  CHECK_NEAR(student_quantile(0.025, 1), 12.706, 0.001);
+  CHECK_NEAR(student_quantile(0.005, 2), 9.925, 0.001);
+  CHECK_NEAR(student_quantile(0.05, 5), 2.015, 0.001);
+  CHECK_NEAR(student_quantile(0.001, 8), 4.501, 0.001);
+}
+
+}  // namespace
+}  // namespace sampler::output

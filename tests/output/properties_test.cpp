@@ -1,0 +1,114 @@
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "output/flamegraph/graph.h"
+#include "output/formats/folded.h"
+#include "output/formats/pprof.h"
+#include "output/formats/speedscope.h"
+#include "output/gate/judgement.h"
+#include "output/input.h"
+#include "output/merge.h"
+#include "output/reports/report.h"
+#include "output/selection.h"
+#include "tests/support/catch.h"
+#include "tests/support/profiles.h"
+
+namespace sampler::output {
+namespace {
+
+template <typename Check>
+void for_random_profiles(const Check& check) {
+  for (unsigned seed = 1; seed <= 60; ++seed) {
+    CAPTURE(seed);
+    std::mt19937 random(seed);
+    check(test::random_profile(random), random);
+  }
+}
+
+Profile merged(const std::vector<Profile>& profiles) {
+  Merger merger;
+  for (const Profile& profile : profiles) merger.add(profile);
+  return merger.take();
+}
+
+TEST_CASE("any profile is the same after writing and reading") {
+  for_random_profiles([](const Profile& profile, std::mt19937&) {
+    REQUIRE(parse_profile(write_pprof(profile)) == profile);
+    const std::string folded = write_folded(profile, {true, true, Key::line});
+    const Profile counts = parse_profile(folded);
+    REQUIRE(total_weight(counts) * profile.period == total_weight(profile));
+    REQUIRE(write_folded(counts, {}) == folded);
+    REQUIRE(parse_profile(write_pprof(counts)) == counts);
+  });
+}
+
+TEST_CASE("merging keeps totals in any order") {
+  for_random_profiles([](const Profile& first, std::mt19937& random) {
+    Profile second = test::random_profile(random);
+    second.measure = first.measure;
+    const Profile counts = parse_profile(write_folded(second, {}));
+    const Profile all = merged({first, second, counts});
+    REQUIRE(total_weight(all) == total_weight(first) + 2 * total_weight(second));
+    REQUIRE(total_samples(all) == total_samples(first) + total_samples(second) + total_samples(counts));
+    REQUIRE(write_folded(all, {true, true}) == write_folded(merged({counts, second, first}), {true, true}));
+    REQUIRE(merged({first, first}).stacks.size() == merged({first}).stacks.size());
+  });
+}
+
+TEST_CASE("every view sums to the same total") {
+  for_random_profiles([](const Profile& profile, std::mt19937& random) {
+    const auto total = static_cast<double>(total_weight(profile));
+    for (std::size_t key = 0; key < key_names.size(); ++key) {
+      const TextOptions text = {random() % 2 == 0, random() % 2 == 0, static_cast<Key>(key)};
+      for (const View view : {View::flat, View::tree, View::callers}) {
+        double selves = 0;
+        double roots = 0;
+        for (const Row& row : make_report(profile, {text, {0}, view, Pattern("")}).rows) {
+          REQUIRE((row.self.weight <= row.total.weight && row.total.weight <= total));
+          selves += view != View::callers || row.depth == 0 ? row.self.weight : 0;
+          roots += row.depth == 0 ? row.total.weight : 0;
+        }
+        REQUIRE(selves == total);
+        if (view == View::tree) REQUIRE(roots == total);
+      }
+      double leaves = 0;
+      for (const Graph::Leaf& leaf : make_graph({profile, text}, 0).leaves) leaves += leaf.self.now;
+      REQUIRE(leaves == total);
+    }
+    double in_threads = 0;
+    const auto document = nlohmann::json::parse(write_speedscope(profile, {}));
+    for (const auto& thread : document["profiles"]) {
+      for (const double weight : thread["weights"]) in_threads += weight;
+    }
+    REQUIRE(in_threads == total);
+  });
+}
+
+TEST_CASE("what a focus keeps and what an ignore keeps make up the whole") {
+  for_random_profiles([](const Profile& profile, std::mt19937&) {
+    Profile with = profile;
+    Profile without = profile;
+    const double kept = select(with, {.focus = {Pattern("ns1")}}) + select(without, {.ignore = {Pattern("ns1")}});
+    CHECK_NEAR(kept, 1, 1e-12);
+    REQUIRE(write_folded(merged({with, without}), {true, true, Key::line}) ==
+            write_folded(profile, {true, true, Key::line}));
+    for (const Function& function :
+         without.stacks.size() < profile.stacks.size() ? without.functions : std::vector<Function>())
+      REQUIRE(function.name.find("ns1") == std::string::npos);
+  });
+}
+
+TEST_CASE("no profile differs from itself") {
+  for_random_profiles([](const Profile& profile, std::mt19937&) {
+    RunCollector collector;
+    collector.add(Side::base, profile);
+    collector.add(Side::changed, profile);
+    const Runs runs = collector.take();
+    const Comparison comparison(runs, {});
+    REQUIRE(judge(comparison, 0.001).verdict != Verdict::fail);
+    for (const Comparison::Row& row : comparison.rows({0})) REQUIRE(row.total.growth == 0);
+  });
+}
+
+}  // namespace
+}  // namespace sampler::output
