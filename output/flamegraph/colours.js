@@ -16,7 +16,6 @@ export class Colours {
       this.#shades[name] = value(name).split(" ").map(Number);
     }
     this.label = value("box-ink");
-    this.ink = value("ink");
     this.font = `12px ${value("code")}`;
     this.match = hsl(this.#shades.match);
   }

@@ -6,17 +6,16 @@ const narrowest = 0.5;
 export class Graph {
   colours = null;
   matches = null;
-  hovered = null;
   #rows = [];
 
-  constructor(view, extent, canvas) {
-    Object.assign(this, { view, extent, canvas });
+  constructor({ graph: view, extent, canvas, cursor: cursorMark, hover: hoverMark }) {
+    Object.assign(this, { view, extent, canvas, cursorMark, hoverMark });
     view.addEventListener("scroll", () => this.draw());
     new ResizeObserver(() => this.#layOut()).observe(view);
   }
 
   show(root, side) {
-    Object.assign(this, { root, side, cursor: root, hovered: null });
+    Object.assign(this, { root, side, cursor: root });
     this.zoomTo(root);
   }
 
@@ -52,7 +51,21 @@ export class Graph {
     }
     this.#rows = rows.slice(0, -1);
     this.extent.style.height = `${this.height}px`;
+    this.#mark(this.cursorMark, this.cursor.parent && this.cursor);
     this.draw();
+  }
+
+  // An element lies over the box, so that pointing and moving need no drawing.
+  #mark(mark, marked) {
+    const placed = marked && this.#rows[marked.depth]?.find(({ box }) => box === marked);
+    mark.hidden = !placed;
+    if (!placed) return;
+    const [left, top, width] = [placed.x, marked.depth * rowHeight, Math.max(placed.width - 1, 1)];
+    Object.assign(mark.style, { left: `${left}px`, top: `${top}px`, width: `${width}px` });
+  }
+
+  hover(box) {
+    this.#mark(this.hoverMark, box);
   }
 
   boxAt(clientX, clientY) {
@@ -84,7 +97,7 @@ export class Graph {
     const top = box.depth * rowHeight;
     const room = Math.min(3 * rowHeight, view.clientHeight / 3);
     view.scrollTop = Math.min(Math.max(view.scrollTop, top + rowHeight + room - view.clientHeight), top - room);
-    this.draw();
+    this.#mark(this.cursorMark, box.parent && box);
   }
 
   draw() {
@@ -96,7 +109,7 @@ export class Graph {
     Object.assign(canvas.style, { width: `${view.clientWidth}px`, height: `${height}px` });
     const pen = canvas.getContext("2d");
     pen.scale(density, density);
-    Object.assign(pen, { font: this.colours.font, textBaseline: "middle", strokeStyle: this.colours.ink });
+    Object.assign(pen, { font: this.colours.font, textBaseline: "middle" });
     const letterWidth = pen.measureText("m").width;
     const first = Math.max(Math.floor(view.scrollTop / rowHeight), 0);
     for (const row of this.#rows.slice(first, first + Math.ceil(height / rowHeight) + 1)) {
@@ -126,12 +139,5 @@ export class Graph {
       pen.fillStyle = this.colours.label;
       pen.fillText(label, x + 5, y + rowHeight / 2, width - 8);
     }
-
-    const hasCursor = box === this.cursor && box !== this.root && document.activeElement === this.view;
-    if (!hasCursor && box !== this.hovered) return;
-    Object.assign(pen, { globalAlpha: 1, lineWidth: hasCursor ? 2 : 1 });
-    pen.beginPath();
-    pen.roundRect(x + 0.5, y + 0.5, Math.max(width - 2, 1), rowHeight - 2, 3);
-    pen.stroke();
   }
 }

@@ -8,7 +8,7 @@ import { FunctionTable } from "./table.js";
 
 const ui = Object.fromEntries([...document.querySelectorAll("[id]")].map((found) => [found.id, found]));
 const profile = new Profile(JSON.parse(ui.profile.textContent));
-const graph = new Graph(ui.graph, ui.extent, ui.canvas);
+const graph = new Graph(ui);
 const table = new FunctionTable(profile, { header: ui.columns, body: ui.rows, more: ui.more }, (name) => {
   ui.search.value = `^${name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$`;
   search();
@@ -43,10 +43,7 @@ function describeCursor() {
 function showTip(box, event) {
   ui.tip.hidden = !box;
   ui.canvas.style.cursor = box ? "pointer" : "";
-  if (box !== graph.hovered) {
-    graph.hovered = box;
-    graph.draw();
-  }
+  graph.hover(box);
   if (!box) return;
   const name = box.name.length > 1000 ? `${box.name.slice(0, 1000)}\u2026` : box.name;
   ui.tip.replaceChildren(
@@ -164,7 +161,6 @@ function listen() {
   ui.canvas.addEventListener("mousemove", (event) => showTip(graph.boxAt(event.clientX, event.clientY), event));
   ui.canvas.addEventListener("mouseleave", () => showTip(null));
   ui.canvas.addEventListener("click", (event) => zoomTo(graph.boxAt(event.clientX, event.clientY) ?? graph.zoomed));
-  for (const change of ["focus", "blur"]) ui.graph.addEventListener(change, () => graph.draw());
   document.addEventListener("keydown", (event) => {
     const action = event.ctrlKey || event.metaKey || event.altKey ? null : actionFor(event.key, event.target);
     if (!action) return;

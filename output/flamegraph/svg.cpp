@@ -102,7 +102,7 @@ std::string box_of(const Subject& subject, const Graph& graph, const Graph::Node
 }  // namespace
 
 std::string write_svg(const Subject& subject) {
-  const Graph graph = make_graph(subject, 0.25 / graph_width);
+  const Graph graph = make_graph(subject, 0.5 / graph_width);
   Index depth = 0;
   for (const Graph::Node& node : graph.nodes) depth = std::max(depth, node.total.now > 0 ? node.depth : 0);
   const double height = heading_height + std::min(depth, deepest) * row_height + edge;
