@@ -8,11 +8,13 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_6
     linux/capture.cpp
     linux/child_finder.cpp
     linux/command.cpp
+    linux/connection.cpp
     linux/descriptor_names.cpp
     linux/diagnosis.cpp
     linux/engines.cpp
     linux/event_feed.cpp
     linux/find_process.cpp
+    linux/growing_file.cpp
     linux/held_thread.cpp
     linux/inspection.cpp
     linux/linux_process.cpp

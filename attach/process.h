@@ -5,8 +5,11 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
+#include "attach/connection.h"
 #include "attach/file_bytes.h"
+#include "attach/growing_file.h"
 #include "attach/memory_map.h"
 
 namespace sampler::attach {
@@ -24,6 +27,20 @@ class Process {
   // Returns how many bytes, from the start, could be read.
   virtual std::size_t read_memory(std::uint64_t address, std::span<std::uint8_t> into) const = 0;
 
+  std::vector<std::uint8_t> read_bytes(std::uint64_t address, std::size_t most) const {
+    std::vector<std::uint8_t> bytes(most);
+    bytes.resize(read_memory(address, bytes));
+    return bytes;
+  }
+
+  template <typename Value>
+  std::optional<Value> read_value(std::uint64_t address) const {
+    Value value{};
+    const bool whole =
+        read_memory(address, {reinterpret_cast<std::uint8_t*>(&value), sizeof value}) == sizeof value;
+    return whole ? std::optional(value) : std::nullopt;
+  }
+
   // The file that `region` maps, never another that has its path now. Empty if there is none to be had.
   virtual FileBytes open_mapped_file(const Region& region) const = 0;
 
@@ -32,6 +49,22 @@ class Process {
 
   // The addresses behind "socket:[8812]", if it is still open. This can take milliseconds.
   virtual std::optional<std::string> describe_socket(const std::string& descriptor) const = 0;
+
+  // The rest serve managed runtimes. By default the process is as good as gone.
+
+  virtual bool is_alive() const { return false; }
+  virtual MemoryMap read_map() const { return {}; }
+
+  // What one of its threads, or the process itself, is called inside its container.
+  virtual ThreadId inner_id(ThreadId thread) const { return thread; }
+
+  // Null if there is none. Throws Error unless it is a regular file that this very process can have written.
+  virtual std::unique_ptr<GrowingFile> follow_own_file(const std::string& /*path*/) const { return nullptr; }
+
+  // The sockets at which it, or a process beside it, accepts connections.
+  virtual std::vector<std::string> listening_paths() const { return {}; }
+  // Throws Error unless this very process listens there.
+  virtual std::unique_ptr<Connection> connect(const std::string& /*path*/) const { return nullptr; }
 };
 
 // Finds a process by its id, the id of one of its threads, or its name, and checks that it can be sampled.

@@ -60,7 +60,7 @@ struct Sample {
   Duration weight{};
   std::uint64_t count = 0;                   // ticks that saw this
   std::shared_ptr<const Blockage> blockage;  // null for a running thread
-  Snapshot snapshot;
+  Snapshot snapshot;  // for the same stack of a blocked thread, only the time at which `weight` ends
   Source source = Source::own_copy;
 };
 

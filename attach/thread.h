@@ -15,6 +15,9 @@ enum class ThreadState : std::uint8_t { running, sleeping, disk_wait, stopped, e
 
 std::string_view state_name(ThreadState state);
 
+// The system cuts longer ones.
+constexpr std::size_t longest_thread_name = 15;
+
 // Who a sample is from. The names are the target's own bytes.
 struct ThreadLabel {
   ProcessId process_id = 0;

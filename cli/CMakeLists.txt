@@ -33,6 +33,8 @@ sampler_library(cli
   recorder/recorder.cpp
   recorder/recording.cpp
   recorder/ring.cpp
+  recorder/runtime_summary.cpp
+  recorder/sample_walker.cpp
   recorder/stack_counts.cpp
   recorder/summary.cpp
   recorder/totals.cpp
@@ -44,7 +46,7 @@ sampler_library(cli
   top/view.cpp)
 target_compile_definitions(sampler_cli PRIVATE SAMPLER_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sampler_cli
-  PUBLIC sampler_attach sampler_symbols sampler_unwind sampler_output
+  PUBLIC sampler_attach sampler_symbols sampler_unwind sampler_runtimes sampler_output
   PRIVATE CLI11::CLI11 deps::ncurses deps::re2 fmt::fmt nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads)
 
 add_executable(sampler main.cpp)

@@ -19,7 +19,15 @@ std::string quoted_for_shell(std::string_view word) {
 
 std::string advice_for(symbols::Module& module) {
   const std::string& path = module.path();
-  if (module.id() == symbols::anonymous_code) return "this code was generated at run time, and is in no file";
+  if (module.id() == symbols::anonymous_code)
+    return "this code was generated at run time, and is in no file; have its runtime write a perf map or a jitdump";
+  if (module.holds_managed_code()) return "its own tables do not name this precompiled code";
+  if (module.is_runtime && module.file_name().find("mono") == std::string_view::npos) {
+    return fmt::format(
+        "this is the runtime's own code; `dotnet-symbol --symbols -o DIR {}` fetches its names, for --debug-dir "
+        "DIR",
+        quoted_for_shell(path));
+  }
   if (!module.is_readable()) return "it could not be read as an ELF file; if it is one, run `sudo sampler ...`";
   if (path == "[vdso]") return "the kernel gives no names for the inner functions of its vdso";
   if (module.detail() == symbols::Module::Detail::lines)

@@ -8,6 +8,7 @@
 #include "output/reports/report.h"
 #include "output/reports/table.h"
 #include "output/selection.h"
+#include "unwind/runtimes/options.h"
 
 namespace sampler::cli {
 
@@ -30,6 +31,7 @@ struct OutputOptions {
 struct RecordOptions {
   attach::SamplingOptions sampling;
   std::string engine = "auto";
+  unwind::RuntimeOptions runtimes;
   NamingOptions naming;
   OutputOptions output;
 };

@@ -39,7 +39,8 @@ CodeKind kind_of(const Profile& profile, const Location& location, const Functio
   if (parse_wait(name)) return CodeKind::wait;
   // These endings are how other tools mark kinds in folded stacks.
   if (module.starts_with("[kernel") || name.ends_with("_[k]")) return CodeKind::kernel;
-  if (name.ends_with("_[j]") || name.ends_with("_[i]")) return CodeKind::managed;
+  if (function.kind == code::managed || name.ends_with("_[j]") || name.ends_with("_[i]")) return CodeKind::managed;
+  if (function.kind == code::runtime) return CodeKind::runtime;
   if (is_bracketed(name) || name.find("+0x") != absent || name.starts_with("0x")) return CodeKind::unknown;
   const bool is_library = module.ends_with(".so") || module.find(".so.") != absent || module.ends_with(".dll") ||
                           module == "[vdso]" || name.ends_with("@plt");

@@ -21,7 +21,7 @@ std::optional<Wait> parse_wait(std::string_view frame);
 // A wait, or one of `marker`.
 bool is_marker(std::string_view frame);
 
-enum class CodeKind : std::uint8_t { program, library, managed, kernel, wait, unknown };
+enum class CodeKind : std::uint8_t { program, library, managed, runtime, kernel, wait, unknown };
 
 CodeKind kind_of(const Profile& profile, const Location& location, const Function& function);
 

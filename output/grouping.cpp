@@ -17,7 +17,8 @@ bool shows_every_frame(Key key) { return key <= Key::line; }
 std::string_view kind_name(const Profile& profile, const Location& location, const Function& function) {
   switch (kind_of(profile, location, function)) {
     case CodeKind::kernel: return "kernel";
-    case CodeKind::managed: return "managed";
+    case CodeKind::managed: return code::managed;
+    case CodeKind::runtime: return code::runtime;
     default: return location.mapping ? "native" : "";
   }
 }
@@ -30,7 +31,9 @@ std::string value_of(const Profile& profile, const Location& location, const Lin
       if (function.file.empty() || line.number == 0) return {};
       return fmt::format("{} ({}:{})", function.name, function.file, line.number);
     case Key::file: return function.file;
-    case Key::class_name: return std::string(scope_of(function.name));
+    case Key::class_name: return function.kind.empty() ? std::string(scope_of(function.name)) : function.class_name;
+    case Key::assembly: return function.assembly;
+    case Key::tier: return function.tier;
     case Key::module: return std::string(module_of(profile, location));
     case Key::kind: return std::string(kind_name(profile, location, function));
     default: return function.name;
@@ -59,6 +62,8 @@ std::vector<std::string> thread_names(const std::vector<Labels>& label_sets) {
 }  // namespace
 
 Grouping::Grouping(const Profile& profile, const TextOptions& options) : profile_(profile), key_(options.by) {
+  // Native code is at the root of every managed stack, and would head these tables with a total of 100%.
+  if (key_ == Key::assembly || key_ == Key::tier) only_at_leaf_ = index_of("");
   if (!is_label(key_)) name_frames();
   name_labels(options);
 }
@@ -110,6 +115,7 @@ void Grouping::path_of(const Stack& stack, std::vector<Index>& path) const {
     for (const Index location : stack.locations) {
       if (!every_frame && is_marker_[location]) continue;
       for (const Index name : names_at(location)) {
+        if (name == only_at_leaf_ && !path.empty()) continue;
         if (every_frame || path.empty() || path.back() != name) path.push_back(name);
       }
     }

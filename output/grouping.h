@@ -18,20 +18,21 @@ enum class Key : std::uint8_t {
   file,
   class_name,
   module,
+  assembly,
   kind,
+  tier,
   // From here on each is a label of the whole stack, under the key's own name.
   thread,
   process,
   state,
-  assembly,
   appdomain,
-  tier,
   gc,
+  activity,
 };
 
-constexpr std::array<std::string_view, 13> key_names = {"function",  "line",   "file",    "class", "module",
-                                                        "kind",      "thread", "process", "state", "assembly",
-                                                        "appdomain", "tier",   "gc"};
+constexpr std::array<std::string_view, 14> key_names = {"function", "line",      "file", "class",   "module",
+                                                        "assembly", "kind",      "tier", "thread",  "process",
+                                                        "state",    "appdomain", "gc",   "activity"};
 
 constexpr std::string_view name_of(Key key) { return key_names[static_cast<std::size_t>(key)]; }
 
@@ -67,6 +68,7 @@ class Grouping {
   const Profile& profile_;
   Key key_;
   Interner<std::string> names_;
+  std::optional<Index> only_at_leaf_;
   bool has_data_ = false;
   // Location N has the names from starts_[N] to starts_[N + 1].
   std::vector<std::size_t> starts_;

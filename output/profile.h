@@ -31,9 +31,19 @@ struct Function {
   std::string system_name;  // empty if `name` is only a place or a marker
   std::string file;
   std::uint32_t start_line = 0;
+  // What a runtime tells of it. A method that was compiled twice is two functions of one name.
+  std::string kind;  // one of `code`; empty for native code
+  std::string tier;
+  std::string class_name;
+  std::string assembly;
 
   auto operator<=>(const Function&) const = default;
 };
+
+namespace code {
+constexpr std::string_view managed = "managed";
+constexpr std::string_view runtime = "runtime";
+}  // namespace code
 
 struct Line {
   Index function = 0;
@@ -61,6 +71,9 @@ constexpr const char* thread_id = "tid";
 constexpr const char* state = "state";
 constexpr const char* wait = "wait";
 constexpr const char* waits_on = "waits_on";
+constexpr const char* domain = "appdomain";
+constexpr const char* gc = "gc";
+constexpr const char* activity = "activity";
 }  // namespace label
 
 // Frames that stand for no code.

@@ -42,6 +42,16 @@ void for_each_field(Record& statistics, const Visit& visit) {
   visit("shortened_calls", statistics.shortened_calls);
   visit("event_samples", statistics.event_samples);
   visit("lost_records", statistics.lost_records);
+  visit("runtimes", statistics.runtimes);
+  visit("gc_collections", statistics.gc_collections);
+  visit("gc_pause_s", statistics.gc_pause_s);
+  visit("gc_longest_pause_s", statistics.gc_longest_pause_s);
+  visit("activity_s", statistics.activity_s);
+  visit("exceptions", statistics.exceptions);
+  visit("contentions", statistics.contentions);
+  visit("contention_s", statistics.contention_s);
+  visit("lost_runtime_events", statistics.lost_runtime_events);
+  visit("rejected_jit_records", statistics.rejected_jit_records);
 }
 
 Json as_json(const Statistics& statistics) {
@@ -54,16 +64,39 @@ Json as_json(const Statistics& statistics) {
 
 void add_statistics(Statistics& sum, const Statistics& more) {
   using S = Statistics;
-  for (const auto time : {&S::duration_s, &S::sampled_s, &S::unsampled_s, &S::held_s, &S::profiler_cpu_s})
+  for (const auto time : {&S::duration_s, &S::sampled_s, &S::unsampled_s, &S::held_s, &S::profiler_cpu_s,
+                          &S::gc_pause_s, &S::contention_s})
     sum.*time += more.*time;
   for (const auto count :
        {&S::samples, &S::complete_stacks, &S::ticks, &S::missed_ticks, &S::stops, &S::spared_stops,
-        &S::refused_stops, &S::restarted_calls, &S::shortened_calls, &S::event_samples, &S::lost_records})
+        &S::refused_stops, &S::restarted_calls, &S::shortened_calls, &S::event_samples, &S::lost_records,
+        &S::contentions, &S::lost_runtime_events, &S::rejected_jit_records})
     sum.*count += more.*count;
   for (const auto most : {&S::unnamed_frames, &S::threads, &S::processes})
     sum.*most = std::max(sum.*most, more.*most);
-  for (const auto longest : {&S::stop_us_p50, &S::stop_us_p99})
+  for (const auto longest : {&S::stop_us_p50, &S::stop_us_p99, &S::gc_longest_pause_s})
     sum.*longest = std::max(sum.*longest, more.*longest);
+  sum.runtimes.insert(more.runtimes.begin(), more.runtimes.end());
+  for (std::size_t generation = 0; generation < sum.gc_collections.size(); ++generation)
+    sum.gc_collections[generation] += more.gc_collections[generation];
+  for (const auto& [activity, time] : more.activity_s) sum.activity_s[activity] += time;
+  for (const auto& [type, count] : more.exceptions) sum.exceptions[type] += count;
+  limit_exception_types(sum);
+}
+
+void limit_exception_types(Statistics& statistics) {
+  constexpr std::size_t most_types = 50;
+  auto& types = statistics.exceptions;
+  if (types.size() <= most_types) return;
+  std::uint64_t others = types["[other]"];
+  types.erase("[other]");
+  std::multimap<std::uint64_t, std::string> by_count;
+  for (const auto& [type, count] : types) by_count.emplace(count, type);
+  for (auto rarest = by_count.begin(); types.size() >= most_types; ++rarest) {
+    others += rarest->first;
+    types.erase(rarest->second);
+  }
+  types["[other]"] = others;
 }
 
 std::string summary_json(const Summary& summary) {
@@ -82,6 +115,10 @@ std::string summary_json(const Summary& summary) {
   }
   json["hottest"] = std::move(hottest);
   json["modules_without_symbols"] = std::move(modules);
+  json["unoptimised"] = Json::array();
+  for (const UnoptimisedMethod& method : summary.unoptimised)
+    json["unoptimised"].push_back(
+        {{"name", method.name}, {"tier", method.tier}, {"self", method.self}, {"total", method.total}});
   json["files"] = summary.files;
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }

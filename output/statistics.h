@@ -1,7 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +18,14 @@ struct HotFunction {
   double total = 0;
 
   bool operator==(const HotFunction&) const = default;
+};
+
+// A hot method that has run only as the JIT first compiled it, or as it was precompiled.
+struct UnoptimisedMethod {
+  std::string name;
+  std::string tier;
+  double self = 0;
+  double total = 0;
 };
 
 struct UnnamedModule {
@@ -56,11 +67,25 @@ struct Statistics {
   std::uint64_t event_samples = 0;
   std::uint64_t lost_records = 0;
 
+  std::set<std::string> runtimes;
+  std::array<std::uint64_t, 3> gc_collections{};  // by their oldest generation
+  double gc_pause_s = 0;
+  double gc_longest_pause_s = 0;
+  std::map<std::string, double> activity_s;         // the time of the samples, by what the runtime was doing
+  std::map<std::string, std::uint64_t> exceptions;  // by type
+  std::uint64_t contentions = 0;
+  double contention_s = 0;
+  std::uint64_t lost_runtime_events = 0;
+  std::uint64_t rejected_jit_records = 0;
+
   bool operator==(const Statistics&) const = default;
 };
 
 // For two recordings as one. Counts and times are summed; of the others, the first's or the larger is kept.
 void add_statistics(Statistics& sum, const Statistics& more);
+
+// So that the stored comment stays short, the rarest become "[other]".
+void limit_exception_types(Statistics& statistics);
 
 // The closing summary: the statistics, and what can be worked out from the profile again and so is not stored in
 // it.
@@ -68,6 +93,7 @@ struct Summary {
   Statistics statistics;
   std::vector<HotFunction> hottest;
   std::vector<UnnamedModule> modules_without_symbols;
+  std::vector<UnoptimisedMethod> unoptimised;
   std::vector<std::string> files;
 };
 

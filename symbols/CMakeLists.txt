@@ -2,7 +2,15 @@ sampler_library(symbols
   address_space.cpp
   demangle.cpp
   module_set.cpp
+  source_frame.cpp
   symbolizer.cpp
+  clr/assembly.cpp
+  clr/managed_names.cpp
+  clr/metadata.cpp
+  clr/portable_pdb.cpp
+  clr/precompiled_module.cpp
+  clr/ready_to_run.cpp
+  clr/signatures.cpp
   dwarf/debug_info.cpp
   dwarf/die.cpp
   dwarf/die_names.cpp
@@ -22,5 +30,11 @@ sampler_library(symbols
   elf/plt.cpp
   elf/symbol_table.cpp
   go/go_table.cpp
-  linux/helper_process.cpp)
+  jit/jit_module.cpp
+  jit/jitdump.cpp
+  jit/perf_map.cpp
+  linux/helper_process.cpp
+  pe/pe_file.cpp
+  pe/pe_module.cpp
+  pe/unwind_codes.cpp)
 target_link_libraries(sampler_symbols PUBLIC sampler_attach PRIVATE deps::deflate deps::dwarf deps::iberty deps::lzma deps::zstd fmt::fmt)

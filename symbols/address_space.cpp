@@ -35,4 +35,12 @@ AddressSpace::AddressSpace(std::shared_ptr<const attach::Process> process, attac
   }
 }
 
+// The kernel's own pages have names in brackets, and "[anon:...]" is one that a process gave.
+bool AddressSpace::has_generated_code() const {
+  return std::ranges::any_of(regions_, [](const attach::Region& region) {
+    return region.inode == 0 &&
+           (region.path.empty() || region.path.starts_with("[anon") || region.path == "[heap]");
+  });
+}
+
 }  // namespace sampler::symbols

@@ -27,6 +27,16 @@ class AddressSpace {
 
   const MappedCode* find(std::uint64_t address) const { return find_holder(code_, address); }
 
+  template <typename Predicate>
+  const MappedCode* find_module(const Predicate& is_wanted) const {
+    for (const MappedCode& code : code_) {
+      if (code.module->id() != anonymous_code && is_wanted(*code.module)) return &code;
+    }
+    return nullptr;
+  }
+
+  bool has_generated_code() const;
+
   // For code that no file holds. False unless all of it could be read.
   bool read_live_code(std::uint64_t address, std::span<std::uint8_t> into) const {
     return process_ && process_->read_memory(address, into) == into.size();

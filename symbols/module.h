@@ -47,10 +47,19 @@ class Module {
   virtual std::uint64_t entry_point() const { return 0; }
   virtual bool is_go() const { return false; }
 
+  virtual bool is_program() const { return false; }
+  virtual bool holds_managed_code() const { return false; }
+
+  // A function or variable that it offers to other modules.
+  virtual std::optional<AddressRange> exported(std::string_view /*name*/) { return std::nullopt; }
+  virtual attach::Bytes section(std::string_view /*name*/) const { return {}; }
+
   // From `address` to the end of its segment.
   virtual attach::Bytes code_at(std::uint64_t /*address*/) const { return {}; }
 
   virtual std::optional<FrameRule> frame_rule(std::uint64_t /*address*/) { return std::nullopt; }
+  // For tables that leave epilogues out. `address` must be the start of an instruction.
+  virtual std::optional<FrameRule> rule_in_epilogue(std::uint64_t /*address*/) { return std::nullopt; }
   // The function around `address` according to the unwind tables.
   virtual std::optional<AddressRange> unwind_range(std::uint64_t /*address*/) { return std::nullopt; }
   virtual std::optional<Symbol> symbol(std::uint64_t /*address*/) { return std::nullopt; }
@@ -66,6 +75,9 @@ class Module {
     return std::vector<std::vector<SourceFrame>>(addresses.size());
   }
 
+  // In place of symbols and debug information, if it `holds_managed_code`.
+  virtual std::optional<Naming> name_managed(std::uint64_t /*address*/) { return std::nullopt; }
+
   // How much can be named with the files at hand.
   enum class Detail : std::uint8_t { nothing, exported_functions, functions, lines };
   virtual Detail detail() { return Detail::nothing; }
@@ -77,6 +89,9 @@ class Module {
   virtual std::string missing_build_id() { return {}; }
   // Forgets which debug files were found. Rules and symbols that it gave before are no longer valid.
   virtual void look_again() {}
+
+  // Set by a managed runtime that knows it for a part of itself.
+  bool is_runtime = false;
 
  private:
   ModuleId id_;

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "symbols/clr/precompiled_module.h"
 #include "symbols/elf/elf_module.h"
+#include "symbols/jit/jit_module.h"
 
 namespace sampler::symbols {
 namespace {
@@ -18,6 +20,14 @@ std::string identity_of(const attach::FileBytes& file, const attach::Region& reg
 ModuleSet::ModuleSet(std::vector<std::string> debug_folders) : places_(std::make_shared<DebugPlaces>()) {
   places_->folders = std::move(debug_folders);
   modules_.push_back(std::make_unique<Module>(anonymous_code, ""));
+  auto jit = std::make_unique<JitModule>(jit_code);
+  jit_ = jit.get();
+  modules_.push_back(std::move(jit));
+}
+
+PdbSearch ModuleSet::pdb_search(const std::shared_ptr<const attach::Process>& process,
+                                const std::string& path) const {
+  return {path, [process](const std::string& file) { return process->open_own_file(file); }, places_->folders};
 }
 
 Module& ModuleSet::open(const std::shared_ptr<const attach::Process>& process, const attach::Region& region) {
@@ -26,7 +36,9 @@ Module& ModuleSet::open(const std::shared_ptr<const attach::Process>& process, c
   if (const auto known = by_identity_.find(identity); known != by_identity_.end()) return *known->second;
   if ((!file && region.inode == 0) || is_full()) return *modules_[anonymous_code];
 
-  if (auto elf = ElfFile::open(std::move(file))) {
+  if (const auto assembly = PeFile::open(file)) {
+    modules_.push_back(std::make_unique<PrecompiledModule>(next_id(), assembly, pdb_search(process, region.path)));
+  } else if (auto elf = ElfFile::open(std::move(file))) {
     modules_.push_back(
         std::make_unique<ElfModule>(next_id(), std::move(elf), DebugSearch{region.path, process, places_}));
   } else {

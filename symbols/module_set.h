@@ -10,10 +10,14 @@
 
 namespace sampler::symbols {
 
+class JitModule;
 struct DebugPlaces;
+struct PdbSearch;
 
 // Stands for all code that comes from no file. Its addresses are those of the process.
 constexpr ModuleId anonymous_code = 0;
+// The same code, once a runtime has spoken of it.
+constexpr ModuleId jit_code = 1;
 
 // Every module of a recording, each opened once however many processes map it.
 class ModuleSet {
@@ -33,6 +37,11 @@ class ModuleSet {
   // Modules that are open already find it when they `look_again`.
   void add_debug_file(const std::string& build_id, const std::string& path);
 
+  // Holds the methods of all JITs.
+  JitModule& jit() const { return *jit_; }
+
+  PdbSearch pdb_search(const std::shared_ptr<const attach::Process>& process, const std::string& path) const;
+
   Module& operator[](ModuleId id) const { return *modules_[id]; }
   bool is_full() const { return modules_.size() > most_modules; }
 
@@ -41,6 +50,7 @@ class ModuleSet {
 
   std::shared_ptr<DebugPlaces> places_;
   std::vector<std::unique_ptr<Module>> modules_;
+  JitModule* jit_ = nullptr;
   std::unordered_map<std::string, Module*> by_identity_;
 };
 

@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t longest_name = 16U << 10;
 
 std::string place_name(Module& module, std::uint64_t address) {
-  if (module.id() == anonymous_code) return "[anonymous code]";
+  if (module.id() == anonymous_code) return anonymous_name;
   // The start of the function, so that one function stays one frame.
   const auto function = module.unwind_range(address);
   return fmt::format("{}+{:#x}", module.file_name(), function ? function->start : address);
@@ -23,8 +23,10 @@ std::string name_of_symbol(const Module& module, std::string_view name) {
   return is_go_name ? std::string(name) : display_name(name);
 }
 
+Origin native_origin(const Module& module) { return {module.is_runtime ? CodeKind::runtime : CodeKind::native}; }
+
 Naming complete(Module& module, std::uint64_t address, std::vector<SourceFrame> frames) {
-  Naming naming = {std::move(frames), true};
+  Naming naming = module.name_managed(address).value_or(Naming{std::move(frames), true, native_origin(module)});
   if (naming.frames.empty()) naming.frames.emplace_back();
   SourceFrame& outer = naming.frames.back();
   // The symbol table has the name that callers use: `malloc`, where debug information has `__GI___libc_malloc`.
@@ -51,8 +53,9 @@ std::vector<Naming> name_addresses(Module& module, std::span<const std::uint64_t
 }
 
 Naming place_address(Module& module, std::uint64_t address) {
-  if (module.path() == "[vdso]" || module.is_stub(address)) return complete(module, address, {});
-  return {{SourceFrame{place_name(module, address)}}, false};
+  if (module.path() == "[vdso]" || module.is_stub(address) || module.holds_managed_code())
+    return complete(module, address, {});
+  return {{SourceFrame{place_name(module, address)}}, false, native_origin(module)};
 }
 
 }  // namespace sampler::symbols

@@ -1,22 +1,42 @@
 #pragma once
 
-#include <cstdint>
+#include <optional>
 
 #include "attach/registers.h"
+#include "symbols/address_space.h"
 #include "unwind/frame.h"
 #include "unwind/stack_reader.h"
 
 namespace sampler::unwind {
 
+// Where a walk stands.
+struct Cursor {
+  attach::Time time;
+  attach::Registers registers;
+  StackReader stack;
+  const symbols::AddressSpace& space;
+  bool was_interrupted = true;  // so its pc is the next instruction to run, not a return address
+
+  // An address inside the instruction that the frame is at.
+  std::uint64_t place() const { return registers.pc() - (was_interrupted ? 0 : 1); }
+
+  bool is_in_generated_code() const {
+    const symbols::MappedCode* code = space.find(place());
+    return code != nullptr && code->module->id() == symbols::anonymous_code;
+  }
+};
+
 // Knows frames that no unwind table describes, such as those of a managed runtime.
 class FrameStepper {
  public:
-  enum class Outcome : std::uint8_t { not_mine, stepped, root, lost };
+  struct Step {
+    std::optional<WalkEnd> end;  // else the cursor has the caller's registers
+  };
 
   virtual ~FrameStepper() = default;
 
-  // Unless the frame is `not_mine`, appends what it stands for. If `stepped`, `registers` are now its caller's.
-  virtual Outcome step(attach::Time time, attach::Registers& registers, StackReader& stack, Frames& frames) = 0;
+  // None if the frame is not its own. Else it appends what the frame stands for.
+  virtual std::optional<Step> step(Cursor& cursor, Frames& frames) = 0;
 };
 
 }  // namespace sampler::unwind

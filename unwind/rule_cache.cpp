@@ -4,6 +4,7 @@
 #include "symbols/byte_reader.h"
 #include "unwind/go_frames.h"
 #include "unwind/x86_64/code_patterns.h"
+#include "unwind/x86_64/generated_frames.h"
 
 namespace sampler::unwind {
 namespace {
@@ -71,7 +72,10 @@ Place RuleCache::examine(Module& module, std::uint64_t offset) {
   if (place.ends_walk) return place;
 
   place.rule = module.frame_rule(offset);
+  place.rule_if_interrupted = module.rule_in_epilogue(offset);
   place.rule_is_derived = !place.rule;
+  if (!place.rule && module.is_stub(offset))
+    place.rule_if_interrupted = stub_rule(symbols::slice(module.code_at(offset), 0, 32));
   if (!place.rule) place.rule = derive_rule(module, offset);
   if (place.rule && role == GoRole::injected) place.rule->is_signal_frame = true;
   return place;

@@ -21,6 +21,7 @@ struct Place {
   };
 
   std::optional<symbols::FrameRule> rule;
+  std::optional<symbols::FrameRule> rule_if_interrupted;  // where that differs
   Return as_return = Return::invalid;
   bool rule_is_derived = false;  // from the instructions, not from a table
   bool ends_walk = false;        // no caller can be trusted, by whatever means it is found

@@ -23,10 +23,7 @@ struct Location {
 class Walker {
  public:
   Walker(const attach::Snapshot& snapshot, const symbols::AddressSpace& space, RuleCache& cache, Frames& frames)
-      : time_(snapshot.time),
-        registers_(snapshot.registers),
-        stack_(snapshot.stack),
-        space_(space),
+      : cursor_{snapshot.time, snapshot.registers, StackReader(snapshot.stack), space},
         cache_(cache),
         frames_(frames) {}
 
@@ -39,7 +36,7 @@ class Walker {
 
  private:
   Location locate(std::uint64_t address) const {
-    const symbols::MappedCode* code = space_.find(address);
+    const symbols::MappedCode* code = cursor_.space.find(address);
     if (code == nullptr) return {};
     const std::uint64_t offset = address - code->bias;
     return {code, offset, code->module->is_readable() ? &cache_.at(*code->module, offset) : nullptr};
@@ -48,34 +45,36 @@ class Walker {
   Place::Return judge_return(const Location& call, std::uint64_t address) const {
     if (call.place != nullptr) return call.place->as_return;
     std::array<std::uint8_t, longest_call> before{};
-    const bool follows_call =
-        call.code != nullptr && space_.read_live_code(address - before.size(), before) && ends_with_call(before);
+    const bool follows_call = call.code != nullptr &&
+                              cursor_.space.read_live_code(address - before.size(), before) &&
+                              ends_with_call(before);
     return follows_call ? Place::Return::after_call : Place::Return::invalid;
   }
 
   std::optional<WalkEnd> visit_frame(std::span<FrameStepper* const> steppers) {
     const std::uint64_t sp = registers_.sp();
     for (FrameStepper* stepper : steppers) {
-      const FrameStepper::Outcome outcome = stepper->step(time_, registers_, stack_, frames_);
-      if (outcome == FrameStepper::Outcome::not_mine) continue;
-      if (outcome != FrameStepper::Outcome::stepped)
-        return outcome == FrameStepper::Outcome::root ? WalkEnd::root : WalkEnd::no_unwind_info;
-      was_interrupted_ = false;
+      const auto taken = stepper->step(cursor_, frames_);
+      if (!taken) continue;
+      if (taken->end) return taken->end;
+      cursor_.was_interrupted = false;
       return registers_.sp() > sp ? std::nullopt : std::optional(WalkEnd::no_progress);
     }
 
     const std::uint64_t pc = registers_.pc();
-    Location here = locate(was_interrupted_ ? pc : pc - 1);
-    if (was_interrupted_ && here.code == nullptr) return WalkEnd::unknown_code;
-    if (!was_interrupted_) {
+    Location here = locate(cursor_.place());
+    if (cursor_.was_interrupted && here.code == nullptr) return WalkEnd::unknown_code;
+    if (!cursor_.was_interrupted) {
       const Place::Return kind = judge_return(here, pc);
       if (kind == Place::Return::planted) here = locate(pc);
       if (kind == Place::Return::invalid || here.code == nullptr) return WalkEnd::bad_return_address;
     }
     frames_.push_back({here.code->module->id(), here.offset});
     if (here.place != nullptr && here.place->ends_walk) {
-      return here.place->is_root_as_caller && !was_interrupted_ ? WalkEnd::root : WalkEnd::no_unwind_info;
+      return here.place->is_root_as_caller && !cursor_.was_interrupted ? WalkEnd::root : WalkEnd::no_unwind_info;
     }
+    if (cursor_.was_interrupted && here.place != nullptr && here.place->rule_if_interrupted)
+      return step_by_rule(here, *here.place->rule_if_interrupted);
     return here.place != nullptr && here.place->rule ? step_by_rule(here, *here.place->rule)
                                                      : step_by_frame_pointer(here);
   }
@@ -93,8 +92,8 @@ class Walker {
     if (end) return end;
 
     // `vfork` keeps its return address in a register, so its caller's sp is its own.
-    const bool went_up = registers_.sp() > sp || (registers_.sp() == sp && was_interrupted_);
-    was_interrupted_ = rule.is_signal_frame;
+    const bool went_up = registers_.sp() > sp || (registers_.sp() == sp && cursor_.was_interrupted);
+    cursor_.was_interrupted = rule.is_signal_frame;
     if (rule.is_signal_frame)
       return ++signal_frames_ > most_signal_frames ? std::optional(WalkEnd::no_progress) : std::nullopt;
     if (!went_up) return WalkEnd::no_progress;
@@ -114,13 +113,13 @@ class Walker {
     }
     if (!was_called_from(here, caller.pc()) && holds_return_address(sp, *fp)) return WalkEnd::no_unwind_info;
     registers_ = caller;
-    was_interrupted_ = false;
+    cursor_.was_interrupted = false;
     return std::nullopt;
   }
 
   bool was_called_from(const Location& here, std::uint64_t return_address) const {
     const auto function = here.code->module->symbol(here.offset);
-    const symbols::MappedCode* caller = space_.find(return_address - 1);
+    const symbols::MappedCode* caller = cursor_.space.find(return_address - 1);
     if (!function || caller == nullptr) return false;
     const auto distance = direct_call_distance(
         symbols::slice(caller->module->code_at(return_address - caller->bias - longest_call), 0, longest_call));
@@ -135,13 +134,11 @@ class Walker {
     return false;
   }
 
-  attach::Time time_;
-  attach::Registers registers_;
-  StackReader stack_;
-  const symbols::AddressSpace& space_;
+  Cursor cursor_;
+  attach::Registers& registers_ = cursor_.registers;
+  StackReader& stack_ = cursor_.stack;
   RuleCache& cache_;
   Frames& frames_;
-  bool was_interrupted_ = true;  // so its pc is the next instruction to run, not a return address
   int signal_frames_ = 0;
 };
 

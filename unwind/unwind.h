@@ -18,6 +18,9 @@ struct Walk {
   WalkEnd end = WalkEnd::root;
   const attach::StackPiece* last_piece = nullptr;  // of the snapshot; null if the walk read none
   std::uint64_t read_end = 0;                      // how far it read in that piece, or tried to
+
+  // Where the outermost frame ends; 0 if the walk did not get there.
+  std::uint64_t root() const { return end == WalkEnd::root ? read_end : 0; }
 };
 
 // Replaces `frames` by those of `snapshot`, leaf first. Reads only the snapshot and the code of `space`.

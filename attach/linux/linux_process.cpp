@@ -53,14 +53,23 @@ LinuxProcess::LinuxProcess(ProcessId id, UniqueFd tasks) : id_(id), tasks_(std::
   root_ = open_at(tasks_.get(), live_path("root"), O_PATH | O_DIRECTORY);
 }
 
+bool LinuxProcess::has_memory(ThreadId thread) const {
+  const std::string sizes = read_text(tasks_.get(), std::to_string(thread) + "/statm");
+  return !sizes.empty() && !sizes.starts_with("0 ");
+}
+
+MemoryMap LinuxProcess::read_map() const { return parse_maps(read_text(tasks_.get(), live_path("maps"))); }
+
+ThreadId LinuxProcess::inner_id(ThreadId thread) const {
+  const std::string status = read_text(tasks_.get(), std::to_string(thread) + "/status");
+  const std::string_view ids = field_of(status, "NSpid");
+  return parse_number<ThreadId>(ids.substr(ids.rfind('\t') + 1)).value_or(0);
+}
+
 bool LinuxProcess::find_live_thread() {
-  const auto has_memory = [&](ThreadId thread) {
-    const std::string sizes = read_text(tasks_.get(), std::to_string(thread) + "/statm");
-    return !sizes.empty() && !sizes.starts_with("0 ");
-  };
   if (has_memory(live_thread_)) return true;
   const std::vector<ThreadId> threads = list_threads();
-  const auto live = std::ranges::find_if(threads, has_memory);
+  const auto live = std::ranges::find_if(threads, [&](ThreadId thread) { return has_memory(thread); });
   if (live != threads.end()) live_thread_ = *live;
   return live != threads.end();
 }
@@ -99,10 +108,10 @@ std::optional<std::string> LinuxProcess::describe_socket(const std::string& desc
   return socket_addresses(*this, descriptor);
 }
 
-UniqueFd LinuxProcess::open_in_root(const std::string& path) const {
+UniqueFd LinuxProcess::open_in_root(const std::string& path, bool follows_last_link) const {
   if (!root_ || !path.starts_with('/')) return {};
   open_how how = {};
-  how.flags = O_PATH | O_CLOEXEC;
+  how.flags = O_PATH | O_CLOEXEC | (follows_last_link ? 0 : O_NOFOLLOW);
   how.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS;
   UniqueFd file(static_cast<int>(::syscall(SYS_openat2, root_.get(), path.c_str(), &how, sizeof how)));
   if (file || (errno != ENOSYS && errno != EPERM)) return file;

@@ -24,14 +24,15 @@ class LinuxProcess final : public Process {
   FileBytes open_mapped_file(const Region& region) const override;
   FileBytes open_own_file(const std::string& path) const override;
   std::optional<std::string> describe_socket(const std::string& descriptor) const override;
+  bool is_alive() const override { return has_memory(live_thread_); }
+  MemoryMap read_map() const override;
+  ThreadId inner_id(ThreadId thread) const override;
+  std::unique_ptr<GrowingFile> follow_own_file(const std::string& path) const override;
+  std::vector<std::string> listening_paths() const override;
+  std::unique_ptr<Connection> connect(const std::string& path) const override;
 
-  template <typename Value>
-  std::optional<Value> read_value(std::uint64_t address) const {
-    Value value{};
-    const bool whole =
-        read_memory(address, {reinterpret_cast<std::uint8_t*>(&value), sizeof value}) == sizeof value;
-    return whole ? std::optional(value) : std::nullopt;
-  }
+  // As O_PATH. No link leads out of its root.
+  UniqueFd open_in_root(const std::string& path, bool follows_last_link = true) const;
 
   int task_folder() const { return tasks_.get(); }
   std::vector<ThreadId> list_threads(const Breather& breathe = {}) const;
@@ -53,7 +54,7 @@ class LinuxProcess final : public Process {
   LinuxProcess(ProcessId id, UniqueFd tasks);
 
  private:
-  UniqueFd open_in_root(const std::string& path) const;
+  bool has_memory(ThreadId thread) const;
   bool is_mapped_by(const Region& region, const UniqueFd& candidate, const FileBytes& file) const;
 
   ProcessId id_;

@@ -75,9 +75,9 @@ std::optional<TaskStat> parse_stat(std::string_view text) {
 
   // Numbered as in proc(5).
   constexpr std::uint64_t nanoseconds_per_tick = 10'000'000;
-  enum Field { state = 3, parent, flags = 9, children_user = 16, children_system };
-  std::array<std::string_view, children_system + 1> fields;
-  for (int number = state; number <= children_system; ++number) fields[number] = take_word(text);
+  enum Field { state = 3, parent, flags = 9, children_user = 16, children_system, started = 22 };
+  std::array<std::string_view, started + 1> fields;
+  for (int number = state; number <= started; ++number) fields[number] = take_word(text);
   if (fields[children_system].empty()) return std::nullopt;
   const auto number = [&](Field field) { return parse_number<std::uint64_t>(fields[field]).value_or(0); };
 
@@ -86,6 +86,7 @@ std::optional<TaskStat> parse_stat(std::string_view text) {
   stat.parent = static_cast<ProcessId>(number(parent));
   stat.kernel_thread = (number(flags) & kernel_thread_flag) != 0;
   stat.children_cpu = Duration((number(children_user) + number(children_system)) * nanoseconds_per_tick);
+  stat.started = Duration(number(started) * nanoseconds_per_tick);
   return stat;
 }
 
@@ -127,6 +128,9 @@ MemoryMap parse_maps(std::string_view text) {
     if (permissions.size() < 3 || region.end <= region.start) continue;
     region.readable = permissions[0] == 'r';
     region.executable = permissions[2] == 'x';
+    // A JIT that may not write where it runs maps a nameless file twice. A loader's mappings are private.
+    if (region.executable && region.deleted && permissions.ends_with('s'))
+      region = {.start = region.start, .end = region.end, .readable = region.readable, .executable = true};
     // The file is read a page at a time, so a map that changes meanwhile can show an address twice. The later wins.
     while (!map.empty() && map.back().end > region.start) map.pop_back();
     map.push_back(std::move(region));

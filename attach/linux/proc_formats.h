@@ -34,6 +34,7 @@ struct TaskStat {
   ProcessId parent = 0;
   bool kernel_thread = false;
   Duration children_cpu{};
+  Duration started{};  // since the machine did
 };
 std::optional<TaskStat> parse_stat(std::string_view text);
 

@@ -86,7 +86,7 @@ void ThreadLedger::end_wait() {
 
 void ThreadLedger::charge_wait_until(Time time, std::uint64_t tick_number) {
   if (!blockage_ || time < charged_until_ || tick_number < charged_tick_) return;
-  emit(Sample::Kind::same_stack, time - charged_until_, tick_number - charged_tick_);
+  emit(Sample::Kind::same_stack, time - charged_until_, tick_number - charged_tick_, {time});
   charged_until_ = time;
   charged_tick_ = tick_number;
 }

@@ -23,9 +23,7 @@ struct GlibcMutex {
 // The target knows its threads by their ids inside its own pid namespace.
 std::optional<ThreadId> thread_known_as(const LinuxProcess& process, std::int64_t inner_id) {
   const auto has_inner_id = [&](std::int64_t id) {
-    const std::string status = read_text(process.task_folder(), std::to_string(id) + "/status");
-    const std::string_view ids = field_of(status, "NSpid");
-    return parse_number<std::int64_t>(ids.substr(ids.rfind('\t') + 1)) == inner_id;
+    return process.inner_id(static_cast<ThreadId>(id)) == inner_id;
   };
   if (inner_id <= 0) return std::nullopt;
   if (has_inner_id(inner_id)) return static_cast<ThreadId>(inner_id);

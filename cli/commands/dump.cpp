@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <thread>
+
 #include "attach/error.h"
 #include "cli/commands/commands.h"
 #include "cli/debuginfod.h"
@@ -9,29 +11,60 @@
 #include "cli/module_advice.h"
 #include "cli/signals.h"
 #include "output/files.h"
+#include "unwind/runtimes/runtime_set.h"
 #include "unwind/unwind.h"
 
 namespace sampler::cli {
 namespace {
 
-void add_threads(const std::shared_ptr<attach::Process>& process, const attach::ThreadFilter& wants_thread,
-                 Dump& dump) {
+struct Walked {
+  std::vector<DumpedThread> threads;
+  attach::Inspection inspection;
+  attach::Time time;
+};
+
+Walked walk_threads(const std::shared_ptr<attach::Process>& process, const attach::ThreadFilter& wants_thread,
+                    unwind::RuntimeSet& runtimes, symbols::ModuleSet& modules) {
   std::optional<symbols::AddressSpace> space;
   unwind::RuleCache rules;
   const auto walk = [&](const attach::Inspection& inspection, const attach::Snapshot& snapshot,
                         unwind::Frames& frames) {
-    if (!space) space.emplace(process, *inspection.code, dump.modules);
-    return unwind::unwind(snapshot, *space, rules, frames).end;
+    if (!space) {
+      runtimes.detect(space.emplace(process, *inspection.code, modules));
+      runtimes.catch_up(*space);
+    }
+    return unwind::unwind(snapshot, *space, rules, frames, runtimes.steppers());
   };
-  attach::Inspection inspection = attach::inspect(
-      process, wants_thread, [&](const attach::Inspection& so_far, const attach::Snapshot& snapshot) {
-        unwind::Frames frames;
-        return walk(so_far, snapshot, frames) == unwind::WalkEnd::missing_register;
-      });
+  Walked walked = {{},
+                   attach::inspect(process, wants_thread,
+                                   [&](const attach::Inspection& so_far, const attach::Snapshot& snapshot) {
+                                     unwind::Frames frames;
+                                     return walk(so_far, snapshot, frames).end == unwind::WalkEnd::missing_register;
+                                   })};
+  for (const attach::InspectedThread& thread : walked.inspection.threads) {
+    DumpedThread& dumped = walked.threads.emplace_back(DumpedThread{thread.label, thread.state, thread.wait});
+    if (!thread.snapshot) continue;
+    const unwind::Walk result = walk(walked.inspection, *thread.snapshot, dumped.frames);
+    dumped.end = result.end;
+    dumped.label = *runtimes.with_full_name(std::make_shared<attach::ThreadLabel>(thread.label), result.root());
+  }
+  walked.time = attach::Clock::now();
+  runtimes.stop();
+  for (; space && runtimes.known_until() < walked.time; runtimes.catch_up(*space))
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  return walked;
+}
 
-  for (attach::InspectedThread& thread : inspection.threads) {
-    DumpedThread dumped = {thread.label, thread.state, thread.wait};
-    if (thread.snapshot) dumped.end = walk(inspection, *thread.snapshot, dumped.frames);
+void add_threads(const std::shared_ptr<attach::Process>& process, const attach::ThreadFilter& wants_thread,
+                 Dump& dump) {
+  unwind::RuntimeSet runtimes({process, dump.modules, {.is_one_look = true}});
+  Walked walked = walk_threads(process, wants_thread, runtimes, dump.modules);
+  for (std::size_t index = 0; index < walked.threads.size(); ++index) {
+    const attach::InspectedThread& thread = walked.inspection.threads[index];
+    DumpedThread& dumped = walked.threads[index];
+    if (dumped.end)
+      dumped.runtime = runtimes.settle({thread.snapshot->time, walked.time, thread.label, dumped.frames,
+                                        *dumped.end, thread.state != attach::ThreadState::running});
     for (auto function = thread.kernel_frames.rbegin(); function != thread.kernel_frames.rend(); ++function) {
       dumped.frames.insert(dumped.frames.begin(), dump.names.add_text(kernel_code, *function));
     }
@@ -41,6 +74,7 @@ void add_threads(const std::shared_ptr<attach::Process>& process, const attach::
     for (const unwind::Frame& frame : dumped.frames) dump.names.add(frame);
     dump.threads.push_back(std::move(dumped));
   }
+  runtimes.add_to(dump.runtimes);
 }
 
 }  // namespace
@@ -67,6 +101,7 @@ int dump_command(const std::string& target, const DumpOptions& options) {
   dump.names.name_all();
   dump.deadlocks = find_deadlocks(dump.threads);
   output::write_file(std::string(output::standard_output), options.json ? dump_as_json(dump) : dump_as_text(dump));
+  for (const std::string& problem : dump.runtimes.problems) log::warning(problem);
   if (!options.naming.no_symbols) {
     for (const symbols::ModuleId id : dump.names.used_modules()) warn_of_problems(dump.modules[id]);
   }

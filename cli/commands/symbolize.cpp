@@ -29,8 +29,13 @@ output::Profile read_profile(const std::string& path) {
 std::vector<symbols::Module*> open_modules(const output::Profile& profile, symbols::ModuleSet& modules,
                                            const NamingOptions& naming) {
   std::map<std::pair<std::string, std::string>, symbols::Module*> opened;
-  for (const output::Mapping& mapping : profile.mappings) {
-    if (!mapping.path.starts_with('[')) opened[{mapping.path, mapping.build_id}] = nullptr;
+  // Managed code was named when it was recorded.
+  for (const output::Location& location : profile.locations) {
+    if (!location.mapping) continue;
+    const output::Mapping& mapping = profile.mappings[*location.mapping];
+    const bool is_managed = profile.functions[location.lines.back().function].kind == output::code::managed ||
+                            mapping.path.ends_with(".dll");
+    if (!is_managed && !mapping.path.starts_with('[')) opened[{mapping.path, mapping.build_id}] = nullptr;
   }
   for (auto& [file, module] : opened) module = &modules.open_recorded(file.first, file.second);
   if (naming.debuginfod) {
@@ -80,7 +85,10 @@ std::map<symbols::Module*, std::uint64_t> rename_locations(output::Profile& prof
     symbols::Module* module = module_of(location);
     const symbols::Naming* naming = module != nullptr ? &names.of({module->id(), location.address}) : nullptr;
     if (naming != nullptr && tells_more(*naming, location, profile)) {
-      location.lines = table.lines_of(*naming);
+      symbols::Naming renamed = *naming;
+      if (profile.functions[location.lines.back().function].kind == output::code::runtime)
+        renamed.origin.kind = symbols::CodeKind::runtime;
+      location.lines = table.lines_of(renamed);
     } else {
       for (output::Line& line : location.lines) line.function = table.index_of(profile.functions[line.function]);
     }

@@ -7,6 +7,7 @@
 #include "attach/inspection.h"
 #include "cli/options.h"
 #include "cli/recorder/frame_names.h"
+#include "unwind/runtimes/runtime.h"
 
 namespace sampler::cli {
 
@@ -16,6 +17,7 @@ struct DumpedThread {
   std::optional<attach::Wait> wait;
   unwind::Frames frames;
   std::optional<unwind::WalkEnd> end;  // none if it could not be caught
+  unwind::RuntimeState runtime;
 
   std::string_view how_it_ends() const { return end ? unwind::describe(*end) : "the thread could not be stopped"; }
 };
@@ -28,7 +30,10 @@ struct Dump {
       : process_id(id), modules(naming.debug_folders), names(modules, naming.no_symbols) {}
 
   std::string_view path_of(const unwind::Frame& frame) const {
-    return frame.code == kernel_code ? std::string_view("[kernel]") : modules[frame.code].path();
+    if (frame.code == kernel_code) return "[kernel]";
+    const symbols::Naming& naming = names.of(frame);
+    if (frame.code == symbols::jit_code && !naming.is_named) return "";
+    return naming.origin.path.empty() ? modules[frame.code].path() : naming.origin.path;
   }
 
   attach::ProcessId process_id;
@@ -36,6 +41,7 @@ struct Dump {
   FrameNames names;
   std::vector<DumpedThread> threads;
   std::vector<Deadlock> deadlocks;
+  unwind::RuntimeReport runtimes;
 };
 
 std::vector<Deadlock> find_deadlocks(const std::vector<DumpedThread>& threads);

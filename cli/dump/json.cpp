@@ -28,6 +28,10 @@ Json frames_json(const unwind::Frames& frames, const Dump& dump) {
   Json all = Json::array();
   for (const unwind::Frame& frame : frames) {
     const symbols::Naming& naming = dump.names.of(frame);
+    const std::string_view kind = name_of(naming.origin.kind);
+    const std::uint64_t offset = frame.code == kernel_code         ? 0
+                                 : frame.code == symbols::jit_code ? dump.modules.jit().shown_address(frame.offset)
+                                                                   : frame.offset;
     for (const symbols::SourceFrame& source : naming.frames) {
       all.push_back({{"name", source.name},
                      {"system_name", source.system_name},
@@ -35,7 +39,13 @@ Json frames_json(const unwind::Frames& frames, const Dump& dump) {
                      {"line", source.line},
                      {"inlined", &source != &naming.frames.back()},
                      {"module", printable(dump.path_of(frame))},
-                     {"offset", address(frame.code == kernel_code ? 0 : frame.offset)}});
+                     {"offset", address(offset)},
+                     {"kind", frame.code == kernel_code ? "kernel"
+                              : kind.empty()            ? "native"
+                                                        : kind},
+                     {"class", naming.origin.class_name},
+                     {"assembly", naming.origin.assembly},
+                     {"tier", name_of(naming.origin.tier)}});
     }
   }
   return all;
@@ -52,6 +62,8 @@ std::string dump_as_json(const Dump& dump) {
                        {"name", printable(thread.label.thread_name)},
                        {"state", attach::state_name(thread.state)},
                        {"wait", thread.wait ? wait_json(*thread.wait) : Json()},
+                       {"appdomain", printable(thread.runtime.domain)},
+                       {"activity", name_of(thread.runtime.activity.value_or(unwind::Activity::none))},
                        {"complete", thread.end == unwind::WalkEnd::root},
                        {"frames", frames_json(thread.frames, dump)}});
   }

@@ -27,6 +27,9 @@ std::string state_of(const DumpedThread& thread) {
   std::string text(attach::state_name(thread.state));
   if (thread.wait) text += " in " + thread.wait->call;
   if (thread.wait && !thread.wait->object.empty()) text += ", waiting for " + object_of(*thread.wait);
+  const unwind::Activity activity = thread.runtime.activity.value_or(unwind::Activity::none);
+  if (activity != unwind::Activity::none) text += fmt::format("; in the runtime for {}", name_of(activity));
+  if (!thread.runtime.domain.empty()) text += "; domain " + printable(thread.runtime.domain);
   return text;
 }
 
@@ -45,6 +48,7 @@ std::string stack_of(const DumpedThread& thread, const Dump& dump) {
         text += frame.code == kernel_code ? " [kernel]"
                                           : fmt::format(" ({})", printable(path.substr(path.rfind('/') + 1)));
       }
+      if (naming.origin.tier != symbols::Tier::unknown) text += fmt::format(" [{}]", name_of(naming.origin.tier));
       text += '\n';
     }
   }

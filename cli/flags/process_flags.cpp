@@ -8,6 +8,7 @@
 #include "cli/thread_filter.h"
 #include "cli/units.h"
 #include "cli/usage_error.h"
+#include "output/text_file.h"
 
 namespace sampler::cli::flags {
 namespace {
@@ -44,6 +45,24 @@ void add_target_options(CLI::App& command, attach::ThreadFilter& wants_thread, b
   add_naming_options(command, naming);
 }
 
+unwind::RuntimeOptions parse_events(std::string_view list) {
+  unwind::RuntimeOptions events = {.collections = false};
+  for (std::size_t start = 0; start <= list.size();) {
+    const std::string_view item = list.substr(start, list.find(',', start) - start);
+    const std::string_view name = output::trimmed(item);
+    start += item.size() + 1;
+    bool* wanted = name == "gc"           ? &events.collections
+                   : name == "exceptions" ? &events.exceptions
+                   : name == "contention" ? &events.contention
+                                          : nullptr;
+    if (wanted != nullptr) *wanted = true;
+    if (wanted != nullptr || list == "none") continue;
+    throw UsageError(fmt::format("there is no event '{}' for --events", name),
+                     "give some of gc,exceptions,contention, or none alone");
+  }
+  return events;
+}
+
 void add_sampling_options(CLI::App& command, RecordOptions& options) {
   attach::SamplingOptions& sampling = options.sampling;
   add_value(command, "-r,--rate", "RATE", "A period (250us, 1ms) or a frequency (99Hz); default 1ms",
@@ -58,6 +77,8 @@ void add_sampling_options(CLI::App& command, RecordOptions& options) {
             [&](Text text) { options.engine = text; });
   add_value(command, "--max-overhead", "P%", "Hold no thread for more of its time than this; default 10%",
             [&](Text text) { sampling.max_overhead = parse_share("--max-overhead", text); });
+  add_value(command, "--events", "LIST", "Of a managed runtime: gc (default), exceptions, contention; or none",
+            [&](Text text) { options.runtimes = parse_events(text); });
   add_output(command, options.output);
   add_target_options(command, sampling.wants_thread, sampling.children, options.naming);
 }

@@ -1,6 +1,7 @@
 #include "cli/recorder/frame_names.h"
 
 #include "output/text.h"
+#include "symbols/jit/jit_module.h"
 
 namespace sampler::cli {
 
@@ -19,6 +20,7 @@ unwind::Frame FrameNames::add_text(symbols::ModuleId code, const std::string& te
 
 bool FrameNames::name_some() {
   constexpr std::size_t most_at_once = 64;
+  for (const std::uint64_t address : modules_.jit().take_renamed()) waiting_.insert({symbols::jit_code, address});
   if (waiting_.empty()) return false;
   symbols::Module& module = modules_[waiting_.begin()->code];
   std::vector<std::uint64_t> addresses;
@@ -34,6 +36,8 @@ bool FrameNames::name_some() {
     for (symbols::SourceFrame& source : naming.frames) {
       for (std::string* text : {&source.name, &source.system_name, &source.file}) *text = output::printable(*text);
     }
+    symbols::Origin& origin = naming.origin;
+    for (std::string* text : {&origin.class_name, &origin.assembly, &origin.path}) *text = output::printable(*text);
     names_[{module.id(), addresses[index]}] = std::move(naming);
   }
   return true;
@@ -48,7 +52,8 @@ std::set<symbols::ModuleId> FrameNames::used_modules() const {
   std::set<symbols::ModuleId> used;
   for (const auto& [frame, naming] : names_) used.insert(frame.code);
   for (const unwind::Frame& frame : waiting_) used.insert(frame.code);
-  for (const symbols::ModuleId none : {symbols::anonymous_code, kernel_code, marker_code}) used.erase(none);
+  for (const symbols::ModuleId none : {symbols::anonymous_code, symbols::jit_code, kernel_code, marker_code})
+    used.erase(none);
   return used;
 }
 

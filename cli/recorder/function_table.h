@@ -23,8 +23,11 @@ class FunctionTable {
     std::vector<output::Line> lines;
     lines.reserve(naming.frames.size());
     for (const symbols::SourceFrame& source : naming.frames) {
-      lines.push_back({index_of({source.name, source.system_name, source.file, source.start_line}), source.line,
-                       source.discriminator});
+      const symbols::Origin& origin = naming.origin;
+      const output::Index function = index_of({source.name, source.system_name, source.file, source.start_line,
+                                               std::string(name_of(origin.kind)), std::string(name_of(origin.tier)),
+                                               origin.class_name, origin.assembly});
+      lines.push_back({function, source.line, source.discriminator});
     }
     return lines;
   }

@@ -5,6 +5,7 @@
 
 #include "cli/recorder/function_table.h"
 #include "output/text.h"
+#include "symbols/jit/jit_module.h"
 
 namespace sampler::cli {
 namespace {
@@ -35,8 +36,7 @@ class Builder {
   void add_mappings() {
     std::set<symbols::ModuleId> used;
     for (const StackCounts::Node& node : counts_.nodes()) used.insert(node.frame.code);
-    used.erase(symbols::anonymous_code);
-    used.erase(marker_code);
+    for (const symbols::ModuleId none : {symbols::anonymous_code, symbols::jit_code, marker_code}) used.erase(none);
     for (const symbols::ModuleId id : used) {
       if (id == kernel_code) {
         mappings_[id].push_back(append(profile_.mappings, {"[kernel]", "", 0, INT64_MAX}));
@@ -73,11 +73,24 @@ class Builder {
     return entry->second;
   }
 
+  // The file that it was compiled from.
+  std::optional<Index> jit_mapping(const symbols::Naming& naming) {
+    if (!naming.is_named) return std::nullopt;
+    const auto [entry, is_new] =
+        jit_mappings_.try_emplace(naming.origin.path.empty() ? "[jit]" : naming.origin.path);
+    if (is_new) entry->second = append(profile_.mappings, {entry->first, "", 0, INT64_MAX});
+    return entry->second;
+  }
+
   Index location_of(const unwind::Frame& frame) {
     const auto [entry, is_new] = locations_.try_emplace(frame);
     if (!is_new) return entry->second;
     output::Location location = {std::nullopt, frame.code < marker_code ? frame.offset : 0,
                                  functions_.lines_of(names_.of(frame))};
+    if (frame.code == symbols::jit_code) {
+      location.address = modules_.jit().shown_address(frame.offset);
+      location.mapping = jit_mapping(names_.of(frame));
+    }
     for (const Index index : mappings_[frame.code]) {
       if (!location.mapping || frame.offset >= profile_.mappings[index].start) location.mapping = index;
     }
@@ -89,6 +102,7 @@ class Builder {
   const symbols::ModuleSet& modules_;
   output::Profile profile_;
   std::unordered_map<symbols::ModuleId, std::vector<Index>> mappings_;
+  std::map<std::string, Index> jit_mappings_;
   std::unordered_map<Index, Index> label_sets_;
   FunctionTable functions_{profile_.functions};
   std::map<std::string_view, Index> markers_;

@@ -23,7 +23,13 @@ Recording::Recording(const RecordOptions& options, attach::ProcessId id)
       id_(id),
       modules_(options.naming.debug_folders),
       names_(modules_, options.naming.no_symbols),
-      counts_(modules_, names_) {}
+      walker_(modules_, options.runtimes),
+      counts_(names_) {}
+
+void Recording::add(WalkedBatch& batch) {
+  counts_.add(batch);
+  if (batch.last) walker_.finish(batch, runtimes_);
+}
 
 void Recording::add(const attach::SamplingStats& stats) {
   sampled_.append(stats);
@@ -58,6 +64,7 @@ void Recording::note_counts(output::Statistics& statistics, SummaryDetails& deta
 }
 
 Recording::Result Recording::result() {
+  walker_.add_to(runtimes_);
   names_.name_all();
   Result made = {build_profile(counts_, counts_.tallies(), names_, modules_)};
   output::Profile& profile = made.profile;
@@ -69,12 +76,16 @@ Recording::Result Recording::result() {
   UnnamedCode unnamed = find_unnamed_code(counts_, names_, modules_, options_.naming.no_symbols);
   made.summary = {{{}, profile.measure.name, {}, id_, seconds(options_.sampling.period)},
                   output::hot_functions(profile),
-                  std::move(unnamed.modules)};
+                  std::move(unnamed.modules),
+                  find_unoptimised(profile)};
+  made.details.runtimes = {options_.runtimes, runtimes_.knows_collections, runtimes_.has_events,
+                           runtimes_.problems};
   made.details.sampling = sampled_;
   made.details.threads_were_filtered = static_cast<bool>(options_.sampling.wants_thread);
   output::Statistics& statistics = made.summary.statistics;
   note_sampling(sampled_, statistics);
   note_counts(statistics, made.details);
+  note_runtimes(runtimes_, profile, statistics);
   statistics.unnamed_frames = unnamed.frames;
   statistics.profiler_cpu_s = seconds(profiler_cpu_time() - cpu_before_);
   profile.statistics = statistics;
@@ -99,6 +110,8 @@ output::Profile Recording::latest() {
 void Recording::start_afresh() {
   at_latest_.clear();
   counts_.start_afresh();
+  walker_.start_afresh();
+  runtimes_ = {};
   sampled_ = {};
   cpu_before_ = profiler_cpu_time();
 }
@@ -107,6 +120,10 @@ void Recording::warn_of_problems() {
   if (modules_.is_full()) {
     log::warning("code was mapped from more than " + format_count(symbols::ModuleSet::most_modules, "file") +
                  ", which is the limit; the rest is [anonymous code]");
+  }
+  if (modules_.jit().is_full()) {
+    log::warning("more than " + format_count(symbols::JitModule::most_methods, "generated method") +
+                 " were sampled, which is the limit; the rest is [anonymous code]");
   }
   if (options_.naming.no_symbols) return;
   for (const symbols::ModuleId id : names_.used_modules()) cli::warn_of_problems(modules_[id]);

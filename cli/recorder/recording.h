@@ -15,7 +15,8 @@ class Recording {
  public:
   Recording(const RecordOptions& options, attach::ProcessId id);
 
-  void add(const attach::Batch& batch) { counts_.add(batch); }
+  SampleWalker& walker() { return walker_; }
+  void add(WalkedBatch& batch);
   void add(const attach::SamplingStats& stats);
   std::uint64_t samples() const { return counts_.samples(); }
 
@@ -44,7 +45,9 @@ class Recording {
   attach::ProcessId id_;
   symbols::ModuleSet modules_;
   FrameNames names_;
+  SampleWalker walker_;
   StackCounts counts_;
+  unwind::RuntimeReport runtimes_;
   std::vector<StackCounts::Tally> at_latest_;
   attach::SamplingStats sampled_;
   std::chrono::nanoseconds ended_{};  // since 1970

@@ -5,15 +5,13 @@
 #include <unordered_map>
 #include <vector>
 
-#include "attach/sample.h"
 #include "cli/recorder/frame_names.h"
-#include "cli/recorder/wait_names.h"
+#include "cli/recorder/sample_walker.h"
 #include "output/profile.h"
-#include "unwind/unwind.h"
 
 namespace sampler::cli {
 
-// Unwinds samples and adds them up. Stacks share their callers, so memory follows the distinct paths, not the time.
+// Adds samples up. Stacks share their callers, so memory follows the distinct paths, not the time.
 class StackCounts {
  public:
   using NodeId = std::uint32_t;
@@ -42,9 +40,9 @@ class StackCounts {
     bool is_empty() const { return samples == 0 && time <= attach::Duration(); }
   };
 
-  StackCounts(symbols::ModuleSet& modules, FrameNames& names) : modules_(modules), names_(names) {}
+  explicit StackCounts(FrameNames& names) : names_(names) {}
 
-  void add(const attach::Batch& batch);
+  void add(WalkedBatch& batch);
 
   // Forgets all but the stacks in which living threads were last seen.
   void start_afresh();
@@ -63,10 +61,6 @@ class StackCounts {
       return unwind::FrameHash()(node.frame) + std::size_t{node.caller} * 0x9e3779b1U;
     }
   };
-  struct KnownProcess {
-    std::shared_ptr<const attach::MemoryMap> code;
-    symbols::AddressSpace space;
-  };
   struct Tables {
     std::vector<Node> nodes = std::vector<Node>(root_count);
     std::unordered_map<Node, NodeId, NodeHash> node_ids;
@@ -80,24 +74,20 @@ class StackCounts {
   struct KnownThread {
     std::weak_ptr<attach::ThreadLink> link;
     std::shared_ptr<const attach::ThreadLabel> label;
+    unwind::RuntimeState state;
     output::Index labels_when_running = 0;
   };
 
-  std::size_t tally_of(const attach::Sample& sample, const attach::Process& process,
-                       const symbols::AddressSpace& space);
+  std::size_t tally_of(WalkedSample& walked, const WalkedBatch& batch);
   std::size_t tally_of(NodeId leaf, output::Index labels, unwind::WalkEnd end);
-  void learn_from(const attach::Sample& sample, const unwind::Walk& walk, std::size_t tally);
-  output::Index add_wait(const attach::Sample& sample, const attach::Process& process);
+  void replace_cut_samples(const WalkedSample& walked, std::size_t tally);
+  void move_pauses(const attach::Sample& sample, const unwind::RuntimeSet& runtimes, std::size_t tally);
+  output::Index add_wait(WalkedSample& walked, const unwind::RuntimeState& state);
   NodeId node_of(NodeId root, const unwind::Frames& frames);
-  output::Index labels_when_running(const attach::Sample& sample);
+  output::Index labels_when_running(const attach::Sample& sample, const unwind::RuntimeState& state);
   output::Index index_of(const output::Labels& labels);
 
-  symbols::ModuleSet& modules_;
   FrameNames& names_;
-  WaitNames waits_;
-  unwind::RuleCache rules_;
-  unwind::Frames frames_;
-  std::unordered_map<const attach::Process*, KnownProcess> processes_;
   std::unordered_map<const attach::ThreadLink*, KnownThread> threads_;
   std::size_t next_thread_sweep_ = 0;
   Tables tables_;

@@ -163,9 +163,11 @@ void print_summary(const output::Summary& summary, const SummaryDetails& details
   print_hottest(summary.hottest);
   print_samples(summary.statistics, details);
   print_cost(summary.statistics);
+  for (const auto& [title, text] : describe_runtimes(summary, details.runtimes)) print_fact(title, text);
   print_gaps(summary, details);
   if (!summary.files.empty()) print_fact("Wrote", fmt::format("{}", fmt::join(summary.files, ", ")));
   print_warnings(summary.statistics, details);
+  warn_of_runtimes(summary.statistics, details.runtimes);
 }
 
 }  // namespace sampler::cli

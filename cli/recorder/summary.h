@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "attach/sampling_stats.h"
+#include "cli/recorder/runtime_summary.h"
 #include "output/statistics.h"
 #include "unwind/frame.h"
 
@@ -13,6 +14,7 @@ namespace sampler::cli {
 struct SummaryDetails {
   std::map<unwind::WalkEnd, std::uint64_t> incomplete;  // samples, by the reason
   attach::SamplingStats sampling;
+  RuntimeDetails runtimes;
   bool threads_were_filtered = false;
   bool stacks_were_many = false;
 };

@@ -38,6 +38,12 @@ void add_interval(output::Summary& total, SummaryDetails& total_details, const o
   const double weight = sum.sampled_s > 0 ? before.sampled_s / sum.sampled_s : 0;
   blend(total.hottest, part.hottest, weight, &output::HotFunction::name);
   blend(total.modules_without_symbols, part.modules_without_symbols, weight, &output::UnnamedModule::path);
+  // A method that has been compiled again is off the list.
+  if (part.statistics.samples > 0) total.unoptimised = part.unoptimised;
+  total_details.runtimes.wanted = details.runtimes.wanted;
+  total_details.runtimes.knows_collections |= details.runtimes.knows_collections;
+  total_details.runtimes.has_events |= details.runtimes.has_events;
+  total_details.runtimes.problems.insert(details.runtimes.problems.begin(), details.runtimes.problems.end());
   for (const auto& [reason, count] : details.incomplete) total_details.incomplete[reason] += count;
   total_details.threads_were_filtered = details.threads_were_filtered;
   total_details.stacks_were_many |= details.stacks_were_many;

@@ -27,8 +27,9 @@ UnnamedCode find_unnamed_code(const StackCounts& counts, const FrameNames& names
       const bool is_leaf = frame.code < marker_code && !std::exchange(has_leaf, true);
       if (names.of(frame).is_named) continue;
       unnamed.insert(frame);
-      if (is_leaf) by_module[frame.code].self += time;
-      if (in_stack.insert(frame.code).second) by_module[frame.code].total += time;
+      const symbols::ModuleId module = frame.code == symbols::jit_code ? symbols::anonymous_code : frame.code;
+      if (is_leaf) by_module[module].self += time;
+      if (in_stack.insert(module).second) by_module[module].total += time;
     }
   }
 
@@ -36,9 +37,9 @@ UnnamedCode find_unnamed_code(const StackCounts& counts, const FrameNames& names
   if (no_symbols || all <= 0) return found;
   for (const auto& [id, times] : by_module) {
     symbols::Module& module = modules[id];
-    found.modules.push_back({id == symbols::anonymous_code ? "[anonymous code]" : output::printable(module.path()),
-                             module.build_id(), times.self / all, times.total / all,
-                             output::printable(advice_for(module))});
+    found.modules.push_back(
+        {id == symbols::anonymous_code ? symbols::anonymous_name : output::printable(module.path()),
+         module.build_id(), times.self / all, times.total / all, output::printable(advice_for(module))});
   }
   std::ranges::sort(found.modules, std::greater(),
                     [](const output::UnnamedModule& module) { return std::pair(module.self, module.total); });

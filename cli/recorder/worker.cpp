@@ -8,6 +8,8 @@ namespace sampler::cli {
 namespace {
 
 constexpr std::size_t most_queued_bytes = 32U << 20;
+constexpr std::size_t most_held_bytes = 64U << 20;
+constexpr auto holding_interval = std::chrono::milliseconds(30);
 constexpr auto report_interval = std::chrono::milliseconds(250);
 
 std::size_t bytes_of(const attach::Batch& batch) {
@@ -61,28 +63,51 @@ std::exception_ptr Worker::finish() {
   return failure_;
 }
 
+void Worker::hold(Job job) {
+  attach::Batch* batch = std::get_if<attach::Batch>(&job);
+  if (batch == nullptr) {
+    held_.emplace_back(std::move(std::get<1>(job)));
+    return;
+  }
+  const std::size_t bytes = bytes_of(*batch);
+  held_bytes_ += std::get<WalkedBatch>(held_.emplace_back(recording_.walker().walk(std::move(*batch)))).bytes;
+  queued_bytes_ -= bytes;
+}
+
+void Worker::count_what_is_ready() {
+  for (; !held_.empty(); held_.pop_front()) {
+    if (WalkedBatch* batch = std::get_if<WalkedBatch>(&held_.front())) {
+      if (!batch->is_ready() && held_bytes_ < most_held_bytes) return;
+      held_bytes_ -= batch->bytes;
+      recording_.add(*batch);
+    } else {
+      recording_.add(*std::get<1>(held_.front()));
+      callbacks_.save();
+    }
+  }
+}
+
 void Worker::work() {
   bool has_naming_to_do = false;
   for (attach::Time next_report = attach::Clock::now();;) {
     std::optional<Job> job;
     {
       std::unique_lock lock(mutex_);
-      if (!has_naming_to_do) changed_.wait_until(lock, next_report, [&] { return finishing_ || !queue_.empty(); });
-      if (queue_.empty() && finishing_) return;
+      const attach::Time wake = held_.empty() ? next_report : attach::Clock::now() + holding_interval;
+      if (!has_naming_to_do)
+        changed_.wait_until(lock, wake, [&] { return (finishing_ && held_.empty()) || !queue_.empty(); });
+      if (queue_.empty() && held_.empty() && finishing_) return;
       if (!queue_.empty()) {
         job = std::move(queue_.front());
         queue_.pop_front();
       }
     }
-    if (const attach::Batch* batch = job ? std::get_if<attach::Batch>(&*job) : nullptr) {
-      recording_.add(*batch);
-      queued_bytes_ -= bytes_of(*batch);
-    } else if (job) {
-      recording_.add(*std::get<std::unique_ptr<attach::SamplingStats>>(*job));
-      callbacks_.save();
-    }
+    const bool is_idle = !job;
+    if (job) hold(std::move(*job));
+    recording_.walker().tend();
+    count_what_is_ready();
     // Names are sought in rounds, as each round costs an exchange with another process.
-    if (!job) has_naming_to_do = recording_.name_some();
+    if (is_idle) has_naming_to_do = recording_.name_some();
     if (const attach::Time now = attach::Clock::now(); now >= next_report) {
       has_naming_to_do = true;
       callbacks_.report();

@@ -40,11 +40,18 @@ class Worker final : public attach::SampleSink {
  private:
   using Job = std::variant<attach::Batch, std::unique_ptr<attach::SamplingStats>>;
 
+  using Held = std::variant<WalkedBatch, std::unique_ptr<attach::SamplingStats>>;
+
   void enqueue(Job job);
+  void hold(Job job);
+  void count_what_is_ready();
   void work();
 
   Recording& recording_;
   Callbacks callbacks_;
+  // What waits for a runtime to tell of its time, and what came after that. Only the worker's thread uses these.
+  std::deque<Held> held_;
+  std::size_t held_bytes_ = 0;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Job> queue_;

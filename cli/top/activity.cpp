@@ -12,7 +12,9 @@ void Activity::Thread::add(const Thread& more) {
     Times& sum = functions[name];
     sum.self += times.self;
     sum.total += times.total;
+    if (!times.tier.empty()) sum.tier = times.tier;
   }
+  for (const auto& [activity, part] : more.in_runtime) in_runtime[activity] += part;
 }
 
 Activity::Activity(const output::Profile& profile, attach::Duration stretch) : length(stretch) {
@@ -30,6 +32,12 @@ Activity::Activity(const output::Profile& profile, attach::Duration stretch) : l
       if (std::exchange(counted_in[name], &stack) != &stack)
         thread.functions[grouping.names()[name]].total += weight;
     }
+    for (const output::Index location : stack.locations) {
+      const output::Function& function = profile.functions[profile.locations[location].lines.front().function];
+      if (!function.tier.empty()) thread.functions[function.name].tier = function.tier;
+    }
+    const std::string_view activity = output::label_of(profile.label_sets[stack.labels], output::label::activity);
+    if (!activity.empty() && activity != "none") thread.in_runtime[std::string(activity)] += weight;
   }
 }
 
@@ -58,7 +66,7 @@ void ActivityLog::add(Activity latest) {
 
 Activity ActivityLog::recent() const {
   Activity sum;
-  for (const Activity& part : recent_) sum.add(part);
+  for (auto part = recent_.rbegin(); part != recent_.rend(); ++part) sum.add(*part);
   return sum;
 }
 

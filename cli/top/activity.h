@@ -15,11 +15,13 @@ struct Activity {
   struct Times {
     double self = 0;
     double total = 0;
+    std::string tier;  // of a managed method, when it was last seen
   };
   struct Thread {
     double time = 0;
     std::uint64_t samples = 0;
     std::unordered_map<std::string, Times> functions;
+    std::map<std::string, double> in_runtime;  // by what it was doing
 
     void add(const Thread& more);
   };

@@ -18,6 +18,14 @@ constexpr std::size_t thread_width = 26;
 
 std::string share_text(double part, double whole) { return part > 0 ? output::format_share(part / whole) : "-"; }
 
+std::string runtime_line(const Activity::Thread& thread) {
+  std::string text;
+  for (const auto& [activity, time] : thread.in_runtime)
+    text +=
+        fmt::format("{} {} {}", text.empty() ? "In the runtime:" : ",", activity, share_text(time, thread.time));
+  return text;
+}
+
 std::size_t moved(std::size_t from, std::ptrdiff_t by, std::size_t last) {
   return static_cast<std::size_t>(
       std::clamp(static_cast<std::ptrdiff_t>(from) + by, std::ptrdiff_t{0}, static_cast<std::ptrdiff_t>(last)));
@@ -66,9 +74,10 @@ std::vector<TopView::Row> TopView::function_rows(const Activity::Thread& thread)
   std::vector<Row> rows;
   rows.reserve(order.size());
   for (const auto& [first, second, name] : order) {
+    const std::string& tier = thread.functions.at(std::string(name)).tier;
     rows.push_back({fmt::format("{:>7} {:>7}  ", share_text(by_total_ ? -second : -first, thread.time),
                                 share_text(by_total_ ? -first : -second, thread.time)),
-                    std::string(name)});
+                    tier.empty() ? std::string(name) : fmt::format("{}  [{}]", name, tier)});
   }
   return rows;
 }
@@ -119,7 +128,7 @@ std::vector<Screen::Line> TopView::lines(std::size_t height) {
                    is_paused_ ? "  PAUSED (still recording)" : ""),
        Look::strong},
       {heading(shown)},
-      {},
+      {runtime_line(shown)},
       {lists_threads_
            ? fmt::format("{:>7}  {:{}}  hottest function", "share", "thread", thread_width)
            : fmt::format("{:>7} {:>7}  function", by_total_ ? "self" : "*self", by_total_ ? "*total" : "total"),

@@ -1,5 +1,5 @@
 // In the order of CodeKind.
-const kinds = ["program", "library", "managed", "kernel", "waiting", "other"];
+const kinds = ["program", "library", "managed", "runtime", "kernel", "waiting", "other"];
 
 const hsl = ([hue, saturation, lightness]) => `hsl(${hue} ${saturation}% ${lightness}%)`;
 

@@ -73,7 +73,9 @@ class Builder {
       const std::span<const Index> names = grouping_.names_at(index);
       for (std::size_t line = 0; line < names.size(); ++line) {
         Graph::Frame& frame = graph_.frames[names[line]];
-        frame.kind = kind_of(profile_, location, profile_.functions[location.lines[line].function]);
+        const Function& function = profile_.functions[location.lines[line].function];
+        frame.kind = kind_of(profile_, location, function);
+        if (!function.tier.empty()) frame.tiers.insert(function.tier);
         frame.module = module_of(profile_, location);
       }
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,7 @@ struct Graph {
     std::string name;
     std::string module;
     CodeKind kind = CodeKind::unknown;
+    std::set<std::string_view> tiers;
   };
   // In a difference these are the means of a run; else `base` is 0.
   struct Weights {

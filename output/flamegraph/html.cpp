@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <iterator>
 
@@ -26,6 +26,8 @@ std::string json_of(const Graph& graph, const Subject& subject) {
                                  json_string(subject.profile.measure.unit), graph.sample_weight);
   add_column(json, "names", graph.frames, [](Frame frame) { return json_string(frame.name); });
   add_column(json, "modules", graph.frames, [](Frame frame) { return json_string(frame.module); });
+  add_column(json, "tiers", graph.frames,
+             [](Frame frame) { return json_string(fmt::to_string(fmt::join(frame.tiers, ", "))); });
   add_column(json, "kinds", graph.frames, [](Frame frame) { return static_cast<int>(frame.kind); });
   add_column(json, "places", graph.places, json_string);
   add_column(json, "threads", graph.threads, json_string);

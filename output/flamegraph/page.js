@@ -28,7 +28,10 @@ function figuresOf(box) {
   return `${amount(box.now)}, ${formatShare(box.now, profile.now.all)}${self}`;
 }
 
-const sourceOf = (box) => [profile.placeOf(box.node), profile.modules[box.frame]].filter(Boolean).join(" \u00b7 ");
+const sourceOf = (box) =>
+  [profile.placeOf(box.node), profile.modules[box.frame], profile.tiers[box.frame]]
+    .filter(Boolean)
+    .join(" \u00b7 ");
 
 function describeCursor() {
   const box = graph.cursor;

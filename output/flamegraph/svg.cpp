@@ -32,9 +32,10 @@ struct Shade {
 };
 
 // In the order of CodeKind.
-constexpr std::array<Shade, 6> kinds = {{{"program", {247, 161, 107}},
+constexpr std::array<Shade, 7> kinds = {{{"program", {247, 161, 107}},
                                          {"library", {243, 210, 122}},
                                          {"managed", {143, 208, 160}},
+                                         {"runtime", {151, 206, 206}},
                                          {"kernel", {190, 168, 234}},
                                          {"waiting", {148, 194, 232}},
                                          {"other", {203, 207, 213}}}};

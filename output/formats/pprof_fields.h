@@ -23,7 +23,9 @@ enum : std::uint32_t {
 }
 namespace location { enum : std::uint32_t { id = 1, mapping_id, address, line }; }
 namespace line { enum : std::uint32_t { function_id = 1, line, discriminator = 1000 }; }
-namespace function { enum : std::uint32_t { id = 1, name, system_name, filename, start_line }; }
+namespace function {
+enum : std::uint32_t { id = 1, name, system_name, filename, start_line, kind = 1000, tier, class_name, assembly };
+}
 // clang-format on
 
 }  // namespace sampler::output::field

@@ -146,6 +146,12 @@ class Reader {
     functions_.add(message.number(field::function::id));
     Function function = {text(message, field::function::name), text(message, field::function::system_name),
                          text(message, field::function::filename), small(message, field::function::start_line)};
+    if (message.number(field::function::kind) != 0) {
+      function.kind = text(message, field::function::kind);
+      function.tier = text(message, field::function::tier);
+      function.class_name = text(message, field::function::class_name);
+      function.assembly = text(message, field::function::assembly);
+    }
     if (function.name.empty()) function.name = function.system_name;
     profile_.functions.push_back(std::move(function));
   }

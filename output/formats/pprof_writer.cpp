@@ -113,6 +113,11 @@ class Writer {
     message.add_uint64(field::function::system_name, intern(function.system_name));
     message.add_uint64(field::function::filename, intern(function.file));
     message.add_uint64(field::function::start_line, function.start_line);
+    if (function.kind.empty()) return;
+    message.add_uint64(field::function::kind, intern(function.kind));
+    message.add_uint64(field::function::tier, intern(function.tier));
+    message.add_uint64(field::function::class_name, intern(function.class_name));
+    message.add_uint64(field::function::assembly, intern(function.assembly));
   }
 
   const Profile& profile_;

@@ -14,7 +14,9 @@ std::string_view linker_name(const Profile& profile, const Location& location, c
       R"(^\[|^(ld-(linux|musl)|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|c\+\+|c\+\+abi)[.-]))");
   static const Pattern plain_name(R"(^[A-Za-z_][\w.$]*$)");
   const Function& function = profile.functions[line.function];
-  if (runtime.matches(module_of(profile, location)) || function.system_name.ends_with("@plt")) return {};
+  if (!function.kind.empty() || runtime.matches(module_of(profile, location)) ||
+      function.system_name.ends_with("@plt"))
+    return {};
   if (!function.system_name.empty()) return function.system_name;
   // Folded stacks, and inlined C functions, have only the one name.
   return plain_name.matches(function.name) ? std::string_view(function.name) : std::string_view();

@@ -10,11 +10,12 @@
 namespace sampler::symbols {
 namespace {
 
-bool inflate(attach::Bytes packed, void* into, std::size_t size) {
+bool inflate(Compression method, attach::Bytes packed, void* into, std::size_t size) {
   const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> decompressor(
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  return decompressor && libdeflate_zlib_decompress(decompressor.get(), packed.data(), packed.size(), into, size,
-                                                    nullptr) == LIBDEFLATE_SUCCESS;
+  const auto unpack = method == Compression::zlib ? libdeflate_zlib_decompress : libdeflate_deflate_decompress;
+  return decompressor &&
+         unpack(decompressor.get(), packed.data(), packed.size(), into, size, nullptr) == LIBDEFLATE_SUCCESS;
 }
 
 }  // namespace
@@ -40,7 +41,8 @@ attach::FileBytes decompress(Compression method, attach::Bytes packed, std::uint
   const std::shared_ptr<void> memory(std::malloc(size), std::free);
   if (!memory) return {};
   const bool whole =
-      (method == Compression::zlib && inflate(packed, memory.get(), size)) ||
+      ((method == Compression::zlib || method == Compression::deflate) &&
+       inflate(method, packed, memory.get(), size)) ||
       (method == Compression::zstd && ZSTD_decompress(memory.get(), size, packed.data(), packed.size()) == size);
   if (!whole) return {};
   return {{static_cast<const std::uint8_t*>(memory.get()), size}, {}, memory};

@@ -6,7 +6,7 @@
 
 namespace sampler::symbols {
 
-enum class Compression : std::uint8_t { none, zlib, zstd, unknown };
+enum class Compression : std::uint8_t { none, deflate, zlib, zstd, unknown };
 
 // Real debug sections shrink to a tenth at best; a claim far beyond that is an attempt to use up our memory.
 constexpr bool may_unpack(std::uint64_t packed_size, std::uint64_t size) {

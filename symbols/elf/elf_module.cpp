@@ -43,6 +43,15 @@ std::vector<Segment> ElfModule::code_segments() const {
   return segments;
 }
 
+bool ElfModule::is_program() const {
+  return std::ranges::count(file_->segments(), PT_INTERP, &Elf64_Phdr::p_type) > 0;
+}
+
+std::optional<AddressRange> ElfModule::exported(std::string_view name) {
+  const auto known = exports_.find(name);
+  return (known != exports_.end() ? known : exports_.emplace(name, find_export(*file_, name)).first)->second;
+}
+
 const FoundFile& ElfModule::debug_file() {
   if (!found_->debug_file) {
     const bool is_whole = file_->section(".debug_info") != nullptr && file_->section(".symtab") != nullptr;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -23,6 +24,9 @@ class ElfModule final : public Module {
   std::vector<Segment> code_segments() const override;
   std::uint64_t entry_point() const override { return file_->entry_point(); }
   bool is_go() const override { return is_go_; }
+  bool is_program() const override;
+  std::optional<AddressRange> exported(std::string_view name) override;
+  attach::Bytes section(std::string_view name) const override { return file_->contents(name); }
   attach::Bytes code_at(std::uint64_t address) const override { return file_->loaded_at(address); }
 
   std::optional<FrameRule> frame_rule(std::uint64_t address) override;
@@ -65,6 +69,7 @@ class ElfModule final : public Module {
   std::shared_ptr<const ElfFile> file_;
   DebugSearch search_;
   bool is_go_;
+  std::map<std::string, std::optional<AddressRange>, std::less<>> exports_;  // those that were asked for
   std::optional<FdeIndex> eh_frame_;
   std::optional<std::optional<GoTable>> go_table_;
   std::unique_ptr<Found> found_ = std::make_unique<Found>();

@@ -75,4 +75,16 @@ AddressRange SymbolTable::gap_around(std::uint64_t address) const {
   return {start <= address ? start : 0, above == entries_.end() ? UINT64_MAX : above->start};
 }
 
+std::optional<AddressRange> find_export(const ElfFile& file, std::string_view name) {
+  const ElfSection* table = file.section(".dynsym");
+  if (table == nullptr) return std::nullopt;
+  const Bytes names = file.linked_contents(*table);
+  for (ByteReader reader(table->contents()); !reader.at_end();) {
+    const auto symbol = reader.read<Elf64_Sym>();
+    if (symbol.st_shndx != SHN_UNDEF && text_at(slice(names, symbol.st_name, name.size() + 1), 0) == name)
+      return AddressRange{symbol.st_value, symbol.st_value + symbol.st_size};
+  }
+  return std::nullopt;
+}
+
 }  // namespace sampler::symbols

@@ -30,4 +30,6 @@ class SymbolTable {
   std::vector<Entry> entries_;
 };
 
+std::optional<AddressRange> find_export(const ElfFile& file, std::string_view name);
+
 }  // namespace sampler::symbols

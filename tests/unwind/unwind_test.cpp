@@ -141,12 +141,13 @@ TEST_CASE("a signal frame leads to an exact pc on a lower stack") {
 
 TEST_CASE("a stepper is asked before the tables") {
   struct Interpreter : FrameStepper {
-    Outcome step(attach::Time /*time*/, attach::Registers& registers, StackReader& stack, Frames& frames) override {
-      if (registers.pc() != back_to(framed)) return Outcome::not_mine;
-      frames.push_back({9, stack.read(registers.sp()).value()});
-      registers.set(reg::pc, stack.read(registers.sp() + 8).value());
+    std::optional<Step> step(Cursor& cursor, Frames& frames) override {
+      attach::Registers& registers = cursor.registers;
+      if (registers.pc() != back_to(framed)) return std::nullopt;
+      frames.push_back({9, cursor.stack.read(registers.sp()).value()});
+      registers.set(reg::pc, cursor.stack.read(registers.sp() + 8).value());
       registers.set(reg::sp, registers.sp() + 16);
-      return Outcome::stepped;
+      return Step();
     }
   } interpreter;
   const std::array<FrameStepper*, 1> steppers = {&interpreter};

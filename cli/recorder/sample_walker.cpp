@@ -1,0 +1,96 @@
+#include "cli/recorder/sample_walker.h"
+
+namespace sampler::cli {
+namespace {
+
+using attach::Sample;
+using unwind::WalkEnd;
+using namespace std::chrono_literals;
+
+constexpr auto longest_wait = 10s;
+constexpr auto tending_interval = 25ms;
+
+void learn_from(const unwind::Walk& walk, WalkedSample& walked) {
+  const attach::Snapshot& snapshot = walked.sample.snapshot;
+  attach::StackHints& hints = walked.sample.link->hints;
+  const std::uint64_t sp = snapshot.registers.sp();
+  if (walk.end == WalkEnd::missing_register) hints.ask_for_registers(sp);
+  if (walk.last_piece == nullptr) return;
+  hints.learn(*walk.last_piece, walk.read_end, walk.end == WalkEnd::root);
+  walked.needed = walk.last_piece == snapshot.stack.data() ? walk.read_end - std::min(sp, walk.read_end)
+                                                           : WalkedSample::other_stack;
+  if (walked.needed > attach::max_event_stack_bytes) hints.note_large(snapshot.time);
+}
+
+}  // namespace
+
+bool WalkedBatch::is_ready() const {
+  return runtimes->known_until() >= (last ? attach::Time::max() : walked) ||
+         attach::Clock::now() > walked + longest_wait;
+}
+
+WalkedBatch SampleWalker::walk(attach::Batch batch) {
+  KnownProcess& process = processes_[batch.process.get()];
+  if (!process.runtimes)
+    process.runtimes = std::make_shared<unwind::RuntimeSet>(unwind::Host{batch.process, modules_, options_});
+  if (process.code != batch.code) {
+    process.space = symbols::AddressSpace(batch.process, *batch.code, modules_, process.space);
+    process.code = batch.code;
+    process.runtimes->detect(process.space);
+  }
+  process.runtimes->catch_up(process.space);
+
+  WalkedBatch result = {process.runtimes, {}, batch.last};
+  result.samples.reserve(batch.samples.size());
+  for (Sample& sample : batch.samples) {
+    WalkedSample& walked = result.samples.emplace_back(WalkedSample{std::move(sample)});
+    std::uint64_t root = 0;
+    if (walked.sample.kind == Sample::Kind::new_stack) root = walk(walked, process);
+    if (walked.sample.blockage) walked.waits_on = waits_.object_of(*walked.sample.blockage, *batch.process);
+    walked.sample.label = process.runtimes->with_full_name(walked.sample.label, root);
+    result.bytes += sizeof walked + walked.frames.size() * sizeof(unwind::Frame);
+  }
+  result.walked = process.tended = attach::Clock::now();
+  if (batch.last) {
+    process.runtimes->stop();
+    process.runtimes->catch_up(process.space);
+  }
+  return result;
+}
+
+// Returns where its root is.
+std::uint64_t SampleWalker::walk(WalkedSample& walked, const KnownProcess& process) {
+  Sample& sample = walked.sample;
+  const unwind::Walk result =
+      unwind::unwind(sample.snapshot, process.space, rules_, frames_, process.runtimes->steppers());
+  walked.frames = frames_;
+  walked.end = result.end;
+  if (sample.source == Sample::Source::own_copy) {
+    learn_from(result, walked);
+  } else if (sample.source == Sample::Source::event_for_stop && result.end == WalkEnd::outside_snapshot) {
+    sample.link->hints.note_large(sample.snapshot.time);
+    walked.cut_at = sample.snapshot.stack.front().bytes.size();
+  }
+  sample.snapshot.stack.clear();
+  return result.root();
+}
+
+void SampleWalker::tend() {
+  const attach::Time now = attach::Clock::now();
+  if (now < next_tending_) return;
+  next_tending_ = now + tending_interval;
+  for (auto& [key, process] : processes_) {
+    if (now - process.tended >= tending_interval) process.runtimes->catch_up(process.space);
+  }
+}
+
+void SampleWalker::add_to(unwind::RuntimeReport& report) {
+  for (const auto& [key, process] : processes_) process.runtimes->add_to(report);
+}
+
+void SampleWalker::finish(const WalkedBatch& batch, unwind::RuntimeReport& report) {
+  batch.runtimes->add_to(report);
+  processes_.erase(&batch.runtimes->process());
+}
+
+}  // namespace sampler::cli

@@ -1,0 +1,109 @@
+#include "symbols/clr/ready_to_run.h"
+
+#include <bit>
+
+#include "symbols/clr/signatures.h"
+
+namespace sampler::symbols {
+namespace {
+
+// The count of low bits that are set is the count of further bytes.
+std::uint32_t read_number(ByteReader& reader, bool is_signed = false) {
+  const std::uint8_t first = reader.byte();
+  const int more = std::countr_one(first);
+  if (more >= 4) return reader.read<std::uint32_t>();
+  std::uint32_t value = first;
+  for (int index = 1; index <= more; ++index) value |= std::uint32_t{reader.byte()} << 8 * index;
+  const int unused = 24 - 8 * more;
+  if (is_signed)
+    return static_cast<std::uint32_t>(static_cast<std::int32_t>(value << unused) >> (unused + more + 1));
+  return value >> (more + 1);
+}
+
+std::uint32_t read_index(Bytes indexes, std::uint64_t number, unsigned size_code) {
+  ByteReader reader(indexes, number << std::min(size_code, 2U));
+  return size_code == 0   ? reader.byte()
+         : size_code == 1 ? reader.read<std::uint16_t>()
+                          : reader.read<std::uint32_t>();
+}
+
+// The low bits tell of fixups.
+std::uint32_t read_function_index(ByteReader& reader) {
+  const std::uint32_t value = read_number(reader);
+  return value >> ((value & 1) != 0 ? 2 : 1);
+}
+
+// Each 16 elements of a sparse array are a binary tree. False if this one is absent.
+bool seek_element(ByteReader& tree, std::uint32_t index) {
+  for (unsigned bit = 8; bit > 0; bit >>= 1) {
+    const std::uint64_t node = tree.offset();
+    const std::uint32_t value = read_number(tree);
+    const bool goes_right = (index & bit) != 0;
+    if ((value & (goes_right ? 2 : 1)) == 0) return tree.ok() && value == (index & 15) << 2;
+    if (goes_right) tree.seek(node + (value >> 2));
+  }
+  return tree.ok();
+}
+
+}  // namespace
+
+ReadyToRun::ReadyToRun(const Assembly& assembly) : assembly_(assembly) {
+  enum Section { definitions = 103, thunks = 106, instances = 109, cold_parts = 120 };
+  constexpr std::uint32_t signature = 0x525452;
+  const PeFile& file = assembly.file();
+  ByteReader clr_header(file.directory(PeFile::Directory::clr), 64);
+  ByteReader header(file.loaded_at(clr_header.read<std::uint32_t>()));
+  if (header.read<std::uint32_t>() != signature) return;
+  header.seek(12);
+  std::array<Bytes, 2> entry_points;
+  for (auto left = std::min(header.read<std::uint32_t>(), 256U); left > 0; --left) {
+    const auto [kind, address, size] = header.read<std::array<std::uint32_t, 3>>();
+    if (kind == definitions || kind == instances)
+      entry_points.at(kind == instances ? 1 : 0) = file.loaded_at(address);
+    if (kind == thunks) thunks_ = {address, std::uint64_t{address} + size};
+    if (kind == cold_parts) is_whole_ = false;
+  }
+  add_definitions(entry_points[0]);
+  add_instances(entry_points[1]);
+  sort_by_start(entries_);
+}
+
+void ReadyToRun::add_definitions(Bytes array) {
+  ByteReader header(array);
+  const std::uint32_t sizes = read_number(header);
+  const Bytes blocks = slice(array, header.offset());
+  const std::uint32_t count = std::min(sizes >> 2, assembly_.metadata().row_count(Metadata::method_def));
+  for (std::uint32_t index = 0; index < count; ++index) {
+    ByteReader tree(blocks, read_index(blocks, index / 16, sizes & 3));
+    if (seek_element(tree, index)) entries_.push_back({read_function_index(tree), index + 1});
+  }
+}
+
+// A hash table. Its buckets lie one after another, and hold a byte of the hash and a distance for each entry.
+void ReadyToRun::add_instances(Bytes table) {
+  constexpr std::size_t most_entries = 2'000'000;
+  const std::uint8_t sizes = ByteReader(table).byte();
+  const Bytes buckets = slice(table, 1);
+  const std::uint32_t end = read_index(buckets, std::uint64_t{1} << (sizes >> 2 & 31), sizes & 3);
+  for (ByteReader reader(buckets, read_index(buckets, 0, sizes & 3)); is_whole_ && reader.offset() < end;) {
+    reader.byte();
+    const auto here = static_cast<std::uint32_t>(reader.offset());
+    const Bytes signature = slice(buckets, here + read_number(reader, true));
+    ByteReader entry(signature);
+    skip_method_signature(entry);
+    entries_.push_back({read_function_index(entry), 0, signature});
+    is_whole_ = reader.ok() && entry.ok() && entries_.size() < most_entries;
+  }
+}
+
+std::optional<ReadyToRun::Method> ReadyToRun::method_of(std::size_t function) const {
+  const auto above = first_above(entries_, function);
+  if (above == entries_.begin()) return std::nullopt;
+  const Entry& entry = *std::prev(above);
+  if (!is_whole_ && entry.start != function) return std::nullopt;
+  if (!entry.signature.empty()) return read_method_signature(entry.signature, assembly_);
+  return Method{assembly_.type_name(Metadata::type_def, assembly_.owner_of(entry.row)),
+                std::string(assembly_.method_name(entry.row)), entry.row};
+}
+
+}  // namespace sampler::symbols

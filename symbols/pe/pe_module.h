@@ -1,0 +1,32 @@
+#pragma once
+
+#include "symbols/module.h"
+#include "symbols/pe/pe_file.h"
+#include "symbols/pe/unwind_codes.h"
+
+namespace sampler::symbols {
+
+// The code and unwind tables of a PE file.
+class PeModule : public Module {
+ public:
+  PeModule(ModuleId id, std::string path, std::shared_ptr<const PeFile> file);
+
+  bool is_readable() const override { return true; }
+  std::vector<Segment> code_segments() const override { return file_->code_segments(); }
+  attach::Bytes code_at(std::uint64_t address) const override { return file_->loaded_at(address); }
+
+  std::optional<FrameRule> frame_rule(std::uint64_t address) override;
+  std::optional<FrameRule> rule_in_epilogue(std::uint64_t address) override;
+  std::optional<AddressRange> unwind_range(std::uint64_t address) override;
+
+ protected:
+  const PeFile& file() const { return *file_; }
+  RuntimeFunction function(std::size_t index) const;
+  std::optional<std::size_t> index_at(std::uint64_t address) const;
+
+ private:
+  std::shared_ptr<const PeFile> file_;
+  Bytes functions_;
+};
+
+}  // namespace sampler::symbols

@@ -1,0 +1,108 @@
+#include "symbols/pe/unwind_codes.h"
+
+#include <array>
+
+#include "attach/registers.h"
+
+namespace sampler::symbols {
+namespace {
+
+namespace reg = attach::reg;
+
+// As instructions number them.
+constexpr std::array<std::uint8_t, 16> registers = {reg::rax, reg::rcx, reg::rdx, reg::rbx, reg::rsp, reg::rbp,
+                                                    reg::rsi, reg::rdi, reg::r8,  reg::r9,  reg::r10, reg::r11,
+                                                    reg::r12, reg::r13, reg::r14, reg::r15};
+
+// Takes a frame down, from its lowest address up to the return address.
+struct Frame {
+  std::uint8_t base = reg::sp;
+  std::int64_t base_offset = 0;  // from the register to the lowest address
+  std::int64_t height = 0;
+  std::vector<SavedRegister> saved;
+
+  void save(unsigned number, std::int64_t place) {
+    saved.push_back({registers[number], {ValueRule::Kind::at_cfa, 0, place}});
+  }
+  void pop(unsigned number) { save(number, std::exchange(height, height + 8)); }
+  void rest_on(unsigned number, std::int64_t offset) {
+    base = registers[number];
+    base_offset = -offset;
+    height = 0;
+  }
+
+  FrameRule rule() && {
+    const std::int64_t cfa = height + 8;
+    for (SavedRegister& one : saved) one.rule.offset -= cfa;
+    return {{ValueRule::Kind::is_register, base, base_offset + cfa},
+            {ValueRule::Kind::at_cfa, 0, -8},
+            std::move(saved)};
+  }
+};
+
+// A jump through a register leaves the function only if it has the REX.W prefix, which compilers add for this.
+bool leaves(Bytes function, std::uint64_t offset) {
+  ByteReader code(function, offset);
+  std::uint8_t first = code.byte();
+  const bool is_wide = (first & 0xf8) == 0x48;
+  if (is_wide || first == 0xf3) first = code.byte();
+  if (first == 0xc3 || first == 0xc2) return true;
+  if (first == 0xff) {
+    const std::uint8_t operand = code.byte();
+    return operand == 0x25 || (is_wide && (operand >> 3 & 7) == 4);
+  }
+  if (first != 0xe9 && first != 0xeb) return false;
+  const std::uint64_t distance = first == 0xe9 ? code.extended<std::int32_t>() : code.extended<std::int8_t>();
+  const std::uint64_t target = code.offset() + distance;
+  return code.ok() && (target == 0 || target >= function.size());
+}
+
+}  // namespace
+
+std::optional<FrameRule> rule_from_unwind_codes(Bytes codes, std::uint64_t offset) {
+  enum Operation { push, allocate_large, allocate_small, set_frame, save, save_far, save_xmm = 8, save_xmm_far };
+  // .NET's own, for a frame pointer more than 240 bytes above sp.
+  constexpr unsigned set_frame_far = 11;
+  constexpr unsigned chained = 0x20;
+  ByteReader header(codes);
+  const auto [version, prologue_size, count, pointer] = header.read<std::array<std::uint8_t, 4>>();
+  ByteReader reader(header.take(2 * count));
+  if (!header.ok() || (version & (7 | chained)) != 1) return std::nullopt;
+
+  Frame frame;
+  for (Frame not_yet; !reader.at_end();) {
+    Frame& changed = reader.byte() <= offset ? frame : not_yet;
+    const std::uint8_t code = reader.byte();
+    const unsigned detail = code >> 4;
+    const auto near = [&] { return 8 * std::int64_t{reader.read<std::uint16_t>()}; };
+    const auto far = [&] { return std::int64_t{reader.read<std::uint32_t>()}; };
+    switch (code & 15) {
+      case push: changed.pop(detail); break;
+      case allocate_large: changed.height += detail == 0 ? near() : far(); break;
+      case allocate_small: changed.height += 8 * detail + 8; break;
+      case set_frame: changed.rest_on(pointer & 15, pointer & 0xf0); break;
+      case set_frame_far: changed.rest_on(pointer & 15, 16 * far()); break;
+      case save: changed.save(detail, near()); break;
+      case save_far: changed.save(detail, far()); break;
+      case save_xmm: near(); break;
+      case save_xmm_far: far(); break;
+      default: return std::nullopt;
+    }
+  }
+  return reader.ok() ? std::optional(std::move(frame).rule()) : std::nullopt;
+}
+
+std::optional<FrameRule> epilogue_rule(Bytes function, std::uint64_t offset) {
+  Frame frame;
+  while (!leaves(function, offset)) {
+    ByteReader code(function, offset);
+    const std::uint8_t first = code.byte();
+    const std::uint8_t operation = first == 0x41 ? code.byte() : first;
+    if ((operation & 0xf8) != 0x58 || frame.saved.size() == registers.size()) return std::nullopt;
+    frame.pop((operation & 7U) + (first == 0x41 ? 8 : 0));
+    offset = code.offset();
+  }
+  return std::move(frame).rule();
+}
+
+}  // namespace sampler::symbols

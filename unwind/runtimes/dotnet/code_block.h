@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+
+#include "symbols/jit/jit_module.h"
+#include "symbols/pe/unwind_codes.h"
+#include "unwind/runtimes/code_copy.h"
+
+namespace sampler::unwind::dotnet {
+
+// One method as the JIT left it in memory: a pointer to its header, its code and that of its handlers, and their
+// unwind codes. It is found by that shape alone, which is the same in every version and needs no event.
+class CodeBlock {
+ public:
+  // Null unless `address` is in one.
+  static std::unique_ptr<CodeBlock> around(const attach::Process& process, const symbols::AddressSpace& space,
+                                           std::uint64_t address);
+
+  const CodeCopy& code() const { return code_; }
+  std::uint64_t method_id() const { return method_id_; }
+  // False only if other code is seen there now.
+  bool is_still_there(const attach::Process& process) const;
+
+  const Place& place_of(const Cursor& cursor);
+
+  // The runtime's notes on it.
+  std::optional<symbols::JitModule::MethodId> named;
+  std::uint64_t checked_in_round = 0;
+  bool is_permanent = false;
+
+  explicit CodeBlock(CodeCopy code) : code_(std::move(code)) {}
+
+ private:
+  struct Part : symbols::AddressRange {
+    std::vector<std::uint8_t> unwind_codes;
+  };
+
+  static std::unique_ptr<CodeBlock> at(const attach::Process& process, std::uint64_t start, std::uint64_t header);
+
+  CodeCopy code_;
+  std::uint64_t header_ = 0;
+  std::uint64_t method_id_ = 0;
+  std::vector<Part> parts_;  // by their offsets
+};
+
+}  // namespace sampler::unwind::dotnet

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "attach/connection.h"
+#include "attach/process.h"
+
+namespace sampler::unwind::dotnet {
+
+// The commands of the runtime's diagnostics socket. Each takes a connection of its own, and throws attach::Error.
+class DiagnosticsSocket {
+ public:
+  struct Subscription {
+    std::uint64_t keywords = 0;
+    std::uint32_t level = 0;
+    bool ends_with_rundown = false;
+  };
+  struct Stream {
+    std::uint64_t id = 0;
+    std::unique_ptr<attach::Connection> connection;
+    std::vector<std::uint8_t> received;
+  };
+
+  explicit DiagnosticsSocket(const attach::Process& process);
+
+  Stream start(const Subscription& subscription);
+
+  // Does not wait for the answer, which comes only once the stream has been read. Keep the connection until then.
+  std::unique_ptr<attach::Connection> stop(std::uint64_t stream) const;
+
+ private:
+  std::unique_ptr<attach::Connection> send(std::uint8_t command, const std::vector<std::uint8_t>& payload) const;
+
+  const attach::Process& process_;
+  std::string path_;
+  bool knows_newer_command_ = true;
+};
+
+}  // namespace sampler::unwind::dotnet

@@ -1,0 +1,187 @@
+// CoreCLR. Its precompiled code is in modules that need nothing from here.
+#include <fmt/core.h>
+
+#include "unwind/runtimes/dotnet/activity_log.h"
+#include "unwind/runtimes/dotnet/code_block.h"
+#include "unwind/runtimes/dotnet/event_pipe.h"
+#include "unwind/runtimes/dotnet/method_log.h"
+#include "unwind/runtimes/dotnet/runtime_objects.h"
+
+namespace sampler::unwind {
+namespace {
+
+using namespace dotnet;
+using namespace std::chrono_literals;
+using attach::Time;
+using symbols::Module;
+
+// "…/Microsoft.NETCore.App/8.0.15/libcoreclr.so"
+std::string title_of(const Module& library) {
+  std::string_view folder = library.path();
+  folder = folder.substr(0, folder.rfind('/'));
+  const std::size_t slash = folder.rfind('/');
+  const bool is_shared = folder.substr(0, slash).ends_with("Microsoft.NETCore.App");
+  return is_shared ? fmt::format(".NET {}", folder.substr(slash + 1)) : ".NET";
+}
+
+class Dotnet final : public Runtime {
+ public:
+  Dotnet(const Host& host, const symbols::MappedCode& library)
+      : host_(host),
+        library_(library),
+        methods_(host),
+        objects_(*host.process),
+        pipe_(host.process, host.options) {}
+
+  bool catch_up(const symbols::AddressSpace& space) override {
+    ++round_;
+    news_ = pipe_.take_news();
+    lost_events_ += news_.lost;
+    for (const Event& event : std::exchange(news_.events, {})) {
+      methods_.add(event, news_.listening_since);
+      activity_.add(event);
+    }
+    if (const Time now = attach::Clock::now(); now >= next_sweep_) {
+      methods_.forget_before(now - 15s);
+      blocks_.forget_before(now - 15s);
+      next_sweep_ = now + 1s;
+    }
+    space.find_module([&](Module& module) {
+      const std::string_view name = module.file_name();
+      if (name.starts_with("libclr") || name == "libhostfxr.so" || name == "libhostpolicy.so")
+        module.is_runtime = true;
+      if (name == "libclrjit.so") compiler_ = module.id();
+      return false;
+    });
+    const symbols::MappedCode* code = space.find(library_.start);
+    return code != nullptr && code->module == library_.module;
+  }
+
+  void stop() override { pipe_.stop(); }
+  Time known_until() const override { return news_.known_until; }
+
+  std::optional<Step> step(Cursor& cursor, Frames& frames) override {
+    if (!cursor.is_in_generated_code()) return std::nullopt;
+    const Frame frame = {symbols::anonymous_code, cursor.place()};
+    if (CodeBlock* block = block_at(cursor)) return step_over(frame, block->place_of(cursor), cursor, frames);
+    if (!stub_) stub_ = host_.modules.jit().add(symbols::stub_naming());
+    return step_over_stub(*host_.process, host_.frame_in(*stub_), cursor, frames);
+  }
+
+  void settle(const Moment& moment, RuntimeState& state) override {
+    state.activity = Activity::none;
+    bool has_managed = false;
+    for (std::size_t index = 0; index < moment.frames.size(); ++index) {
+      Frame& frame = moment.frames[index];
+      if (frame.code == compiler_ && !has_managed) state.activity = Activity::jit;
+      if (frame.code == symbols::anonymous_code && !name(frame, moment)) {
+        moment.frames.resize(index + 1);
+        moment.end = WalkEnd::unknown_code;
+      }
+      has_managed = has_managed || host_.modules[frame.code].holds_managed_code();
+    }
+    if (has_managed) state.domain = methods_.domain();
+    if (!knows_collections()) return;
+    state.knows_collections = true;
+    if (moment.is_blocked) return;
+    for (const Pause& pause : activity_.pauses_between(moment.sampled, moment.sampled))
+      state.generation = pause.generation;
+    if (moment.thread.thread_name == ".NET BGC") state.generation = 2;
+    if (state.generation) state.activity = Activity::gc;
+  }
+
+  std::vector<Pause> pauses_between(Time start, Time end) const override {
+    return activity_.pauses_between(start, end);
+  }
+
+  std::string full_thread_name(const attach::ThreadLabel& thread, std::uint64_t root) override {
+    return objects_.thread_name(thread, root);
+  }
+
+  void add_to(RuntimeReport& report) override {
+    report.names.insert(title_of(*library_.module));
+    report.knows_collections |= knows_collections();
+    report.has_events |= news_.listening_since != Time::max();
+    report.lost_events += std::exchange(lost_events_, 0);
+    activity_.add_to(report);
+    if (news_.failure.empty()) return;
+    report.problems.insert(fmt::format("process {} is named from its memory, with no tiers, lines or events: {}",
+                                       host_.process->id(), news_.failure));
+  }
+
+ private:
+  bool knows_collections() const {
+    return host_.options.collections && !host_.options.is_one_look && news_.listening_since != Time::max();
+  }
+
+  CodeBlock* block_at(const Cursor& cursor) {
+    constexpr std::size_t most_blocks = 100'000;
+    const std::uint64_t address = cursor.place();
+    Time since = Time::min();
+    if (auto* entry = blocks_.latest(address)) {
+      CodeBlock& block = *entry->code;
+      if (block.is_permanent || std::exchange(block.checked_in_round, round_) == round_) return &block;
+      if (block.is_still_there(*host_.process)) return &block;
+      blocks_.retire(symbols::AddressRange(*entry), since = attach::Clock::now());
+    }
+    std::unique_ptr<CodeBlock> block = CodeBlock::around(*host_.process, cursor.space, address);
+    if (!block) return nullptr;
+    block->checked_in_round = round_;
+    // Now, since the process may be gone when it turns out that no event names it.
+    if (auto naming = objects_.name_method(block->method_id()))
+      block->named = host_.modules.jit().add(std::move(*naming));
+    if (blocks_.size() >= most_blocks) blocks_.drop_if([](const auto&) { return true; });
+    const symbols::AddressRange range = block->code();
+    return blocks_.add(range, since, std::move(block)).code.get();
+  }
+
+  // False if other code took its place before the walk, which then went by the wrong rules.
+  bool name(Frame& frame, const Moment& moment) {
+    const std::uint64_t address = frame.offset;
+    const auto* walked = blocks_.find(address, moment.walked);
+    CodeBlock* block = walked != nullptr ? walked->code.get() : nullptr;
+    MethodLog::Entry* method = methods_.find(address, moment.sampled);
+    const MethodLog::Entry* successor = methods_.find(address, moment.walked);
+    const bool was_replaced = successor != nullptr && successor != method && successor->since > moment.sampled &&
+                              successor->since != news_.listening_since;
+    // They differ if events were lost.
+    const bool agree =
+        method != nullptr &&
+        (block == nullptr || (method->start == walked->start && method->code.id == block->method_id()));
+    if (method != nullptr && (agree || was_replaced)) {
+      frame = methods_.frame_in(*method, address);
+      if (agree && block != nullptr) block->is_permanent = !method->code.may_be_unloaded();
+    } else if (block != nullptr && block->named && !was_replaced && walked->since <= moment.sampled) {
+      frame = host_.frame_in(*block->named);
+    }
+    return !was_replaced;
+  }
+
+  const Host& host_;
+  symbols::MappedCode library_;
+  std::optional<symbols::ModuleId> compiler_;
+  std::optional<symbols::JitModule::MethodId> stub_;
+  symbols::CodeTable<std::unique_ptr<CodeBlock>> blocks_;
+  std::uint64_t round_ = 0;
+  Time next_sweep_;
+  MethodLog methods_;
+  ActivityLog activity_;
+  RuntimeObjects objects_;
+  EventPipe::News news_;
+  std::uint64_t lost_events_ = 0;
+  EventPipe pipe_;
+};
+
+}  // namespace
+
+std::unique_ptr<Runtime> detect_dotnet(const Host& host, const symbols::AddressSpace& space) {
+  const symbols::MappedCode* library = space.find_module([](Module& module) {
+    // A program that was published as one file has the runtime inside it.
+    return module.file_name() == "libcoreclr.so" || (module.is_program() && module.exported("DotNetRuntimeInfo"));
+  });
+  if (library == nullptr) return nullptr;
+  library->module->is_runtime = true;
+  return std::make_unique<Dotnet>(host, *library);
+}
+
+}  // namespace sampler::unwind

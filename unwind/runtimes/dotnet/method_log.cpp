@@ -1,0 +1,181 @@
+#include "unwind/runtimes/dotnet/method_log.h"
+
+#include "symbols/clr/managed_names.h"
+
+namespace sampler::unwind::dotnet {
+namespace {
+
+using attach::Time;
+using symbols::ByteReader;
+using symbols::Tier;
+
+enum EventId : std::uint32_t {
+  method_load = 143,
+  method_unload,
+  module_load = 152,
+  module_unload,
+  assembly_load,
+  assembly_unload,
+  il_map = 190,
+  listed_method = Event::in_rundown + 144,
+  listed_il_map = Event::in_rundown + 150,
+  listed_module = Event::in_rundown + 154,
+  listed_assembly = Event::in_rundown + 156,
+  listed_domain = Event::in_rundown + 158,
+};
+
+constexpr std::uint32_t is_dynamic = 1;
+constexpr std::uint32_t is_compiled_by_jit = 8;
+constexpr std::size_t most_methods = 1'000'000;
+constexpr std::size_t most_modules = 100'000;
+
+// Unoptimised code of a debug build counts as tier0, and code that is optimised at once as tier1.
+Tier tier_of(std::uint32_t flags) {
+  constexpr std::array tiers = {Tier::unknown, Tier::tier0, Tier::tier1, Tier::tier0,
+                                Tier::tier1,   Tier::osr,   Tier::tier0, Tier::tier1};
+  return tiers[flags >> 7 & 7];
+}
+
+template <typename Item>
+const std::shared_ptr<Item>& item_of(std::unordered_map<std::uint64_t, std::shared_ptr<Item>>& items,
+                                     std::uint64_t id) {
+  if (items.size() > most_modules) items.clear();
+  std::shared_ptr<Item>& item = items[id];
+  if (!item) item = std::make_shared<Item>();
+  return item;
+}
+
+}  // namespace
+
+bool MethodLog::Method::may_be_unloaded() const {
+  return (flags & is_dynamic) != 0 || module->assembly->is_collectible;
+}
+
+void MethodLog::add(const Event& event, Time listening_since) {
+  ByteReader reader(event.payload);
+  switch (event.id) {
+    case method_load:
+    case method_unload:
+    case listed_method: return add_method(event, listening_since);
+    case il_map:
+    case listed_il_map: return add_il_offsets(event);
+    case module_load:
+    case listed_module: return add_module(event);
+    case assembly_load:
+    case listed_assembly: return add_assembly(event);
+    case module_unload: modules_.erase(reader.read<std::uint64_t>()); return;
+    case assembly_unload: assemblies_.erase(reader.read<std::uint64_t>()); return;
+    case listed_domain:
+      reader.take(12);
+      domain_ = read_text(reader);
+      return;
+    default: return;
+  }
+}
+
+void MethodLog::add_method(const Event& event, Time listening_since) {
+  ByteReader reader(event.payload);
+  const auto [id, module, start] = reader.read<std::array<std::uint64_t, 3>>();
+  const auto [size, token, flags] = reader.read<std::array<std::uint32_t, 3>>();
+  const symbols::AddressRange range = {start, start + size};
+  if ((flags & is_compiled_by_jit) == 0 || range.end <= range.start || table_.size() >= most_methods) return;
+  Method method = {id, token, flags, read_text(reader), read_text(reader), item_of(modules_, module)};
+  if (!reader.ok()) return;
+  if (event.id == listed_method && next_in_rundown_.first == id)
+    method.il_offsets = std::exchange(next_in_rundown_, {}).second;
+
+  const Entry* known = table_.latest(start);
+  if (event.id == method_load) {
+    table_.add(range, event.time, std::move(method));
+    if (last_compiled_.size() > attach::max_threads) last_compiled_.clear();
+    last_compiled_[event.thread] = start;
+  } else if (known == nullptr || known->start != start || known->code.id != id) {
+    const bool is_transient = (flags & is_dynamic) != 0 && !method.name.starts_with("IL_STUB");
+    const Time since = known != nullptr ? event.time : is_transient ? listening_since : Time::min();
+    table_.add(range, since, std::move(method));
+  }
+  if (event.id == method_unload) table_.retire(range, event.time);
+}
+
+// It follows the event for its method, but in a rundown comes before that.
+void MethodLog::add_il_offsets(const Event& event) {
+  constexpr std::uint32_t prologue = 0xffff'fffe;
+  constexpr std::uint32_t epilogue = 0xffff'fffd;
+  constexpr std::size_t most_offsets = 100'000;
+  ByteReader reader(event.payload);
+  const auto id = reader.read<std::uint64_t>();
+  reader.take(9);
+  const auto count = reader.read<std::uint16_t>();
+  ByteReader offsets(reader.take(4 * count));
+  ByteReader starts(reader.take(4 * count));
+
+  std::vector<IlOffset>* list = &next_in_rundown_.second;
+  if (event.id == il_map) {
+    const auto start = last_compiled_.find(event.thread);
+    Entry* entry = start != last_compiled_.end() ? table_.latest(start->second) : nullptr;
+    if (entry == nullptr || entry->code.id != id) return;
+    list = &entry->code.il_offsets;
+  } else if (std::exchange(next_in_rundown_.first, id) != id) {
+    list->clear();
+  }
+  while (!starts.at_end() && list->size() < most_offsets) {
+    const IlOffset next = {starts.read<std::uint32_t>(), offsets.read<std::uint32_t>()};
+    if (next.offset == prologue || next.offset < epilogue)
+      list->push_back({next.start, next.offset == prologue ? 0 : next.offset});
+  }
+}
+
+void MethodLog::add_module(const Event& event) {
+  ByteReader reader(event.payload);
+  const auto [id, assembly, flags] = reader.read<std::array<std::uint64_t, 3>>();
+  LoadedModule& module = *item_of(modules_, id);
+  module.assembly = item_of(assemblies_, assembly);
+  module.path = read_text(reader);
+  read_text(reader);
+  reader.take(2);
+  const attach::Bytes pdb_id = reader.take(16);
+  module.pdb_id.assign(pdb_id.begin(), pdb_id.end());
+}
+
+void MethodLog::add_assembly(const Event& event) {
+  constexpr std::uint32_t collectible = 8;
+  ByteReader reader(event.payload);
+  LoadedAssembly& assembly = *item_of(assemblies_, reader.read<std::uint64_t>());
+  reader.take(16);
+  assembly.is_collectible = (reader.read<std::uint32_t>() & collectible) != 0;
+  const std::string full_name = read_text(reader);
+  assembly.name = full_name.substr(0, full_name.find(", Version="));
+}
+
+const std::optional<symbols::PortablePdb>& MethodLog::pdb_of(LoadedModule& module) const {
+  if (!module.pdb) {
+    const auto file = symbols::PeFile::open(host_.process->open_own_file(module.path));
+    module.pdb = host_.modules.pdb_search(host_.process, module.path).find(file.get(), module.pdb_id);
+  }
+  return *module.pdb;
+}
+
+Frame MethodLog::frame_in(Entry& entry, std::uint64_t address) {
+  Method& method = entry.code;
+  if (method.named) return host_.frame_in(*method.named, address - entry.start);
+  symbols::Naming naming = {{symbols::SourceFrame()}, true};
+  symbols::name_method(method.type, method.name, naming.frames[0], naming.origin);
+  naming.origin.tier = tier_of(method.flags);
+  naming.origin.assembly = method.module->assembly->name;
+  naming.origin.path = method.module->path;
+
+  symbols::JitModule::Lines lines;
+  if ((method.flags & is_dynamic) == 0 && pdb_of(*method.module)) {
+    symbols::sort_by_start(method.il_offsets);
+    lines = [module = method.module, row = method.token & 0xff'ffff, offsets = std::move(method.il_offsets)](
+                std::uint32_t offset, symbols::SourceFrame& source) {
+      const auto above = symbols::first_above(offsets, offset);
+      (*module->pdb)
+          ->locate(row, above != offsets.begin() ? std::optional(std::prev(above)->offset) : std::nullopt, source);
+    };
+  }
+  method.named = host_.modules.jit().add(std::move(naming), std::move(lines));
+  return host_.frame_in(*method.named, address - entry.start);
+}
+
+}  // namespace sampler::unwind::dotnet

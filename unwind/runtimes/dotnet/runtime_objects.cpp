@@ -1,0 +1,118 @@
+#include "unwind/runtimes/dotnet/runtime_objects.h"
+
+#include "symbols/clr/managed_names.h"
+#include "unwind/runtimes/target_memory.h"
+
+namespace sampler::unwind::dotnet {
+namespace {
+
+// As in .NET 8 to 10.
+struct MethodDesc {
+  std::uint16_t low_token;
+  std::uint8_t words_into_chunk;
+  std::uint8_t unused;
+  std::uint16_t slot;
+  std::uint16_t flags;
+};
+
+struct MethodDescChunk {
+  std::uint64_t type;
+  std::uint64_t next;
+  std::uint16_t sizes;
+  std::uint16_t high_token;
+};
+
+struct MethodTable {
+  std::uint64_t unused;
+  std::uint32_t flags_and_row;  // the row starts at bit 16 in .NET 8, and at bit 8 later
+  std::uint32_t counts;
+  std::uint64_t parent;
+  std::uint64_t module;
+};
+
+}  // namespace
+
+// A module points at its own name, in the metadata of its mapped file.
+RuntimeObjects::File RuntimeObjects::find_file(std::uint64_t module) {
+  constexpr std::size_t fields = 64;
+  const std::vector<std::uint64_t> words = words_at(process_, module, fields);
+  for (std::size_t index = 0; index < words.size(); ++index) {
+    const attach::Region* region = attach::find_region(map_, words[index]);
+    if (region == nullptr || region->inode == 0) continue;
+    const std::string name = name_at(process_, words[index]);
+    const auto file = name.empty() ? nullptr : symbols::PeFile::open(process_.open_mapped_file(*region));
+    const auto assembly = file ? std::make_shared<const symbols::Assembly>(file) : nullptr;
+    if (assembly && assembly->name() == name) return {region->path, assembly, module + 8 * index, words[index]};
+  }
+  return {};
+}
+
+const RuntimeObjects::File& RuntimeObjects::file_of(std::uint64_t module) {
+  constexpr std::size_t most_files = 2000;
+  if (files_.size() > most_files) files_.clear();
+  File& file = files_[module];
+  if (file.assembly && word_at(process_, file.name_field) == file.name) return file;
+  file = find_file(module);
+  if (const attach::Time start = attach::Clock::now(); !file.assembly && start >= next_map_) {
+    map_ = process_.read_map();
+    file = find_file(module);
+    // An assembly that was loaded from memory is never found.
+    if (!file.assembly) next_map_ = start + 50 * (attach::Clock::now() - start);
+  }
+  return file;
+}
+
+std::optional<symbols::Naming> RuntimeObjects::name_method(std::uint64_t id) {
+  constexpr unsigned dynamic = 7;
+  const auto method = process_.read_value<MethodDesc>(id);
+  if (!method) return std::nullopt;
+  if ((method->flags & 7) == dynamic) return symbols::dynamic_naming();
+  const auto chunk =
+      process_.read_value<MethodDescChunk>(id - sizeof(MethodDescChunk) - 8U * method->words_into_chunk);
+  const auto type = chunk ? process_.read_value<MethodTable>(chunk->type) : std::nullopt;
+  if (!type) return std::nullopt;
+  const File& file = file_of(type->module);
+  const std::uint32_t row = (chunk->high_token & 0xfffU) << 12 | (method->low_token & 0xfffU);
+  const std::uint32_t owner = file.assembly ? file.assembly->owner_of(row) : 0;
+  if (owner == 0 || (owner != type->flags_and_row >> 16 && owner != type->flags_and_row >> 8)) return std::nullopt;
+
+  symbols::Naming naming = {{symbols::SourceFrame()}, true};
+  symbols::name_method(file.assembly->type_name(symbols::Metadata::type_def, owner),
+                       file.assembly->method_name(row), naming.frames[0], naming.origin);
+  naming.origin.assembly = file.assembly->name();
+  naming.origin.path = file.path;
+  return naming;
+}
+
+// The managed Thread points back at the native one, and at a string that begins as the system's name does.
+std::string RuntimeObjects::name_in(std::uint64_t object, std::uint64_t native_thread,
+                                    std::string_view start) const {
+  constexpr std::uint32_t longest = 512;
+  const std::vector<std::uint64_t> fields = words_at(process_, object, 12);
+  if (std::ranges::count(fields, native_thread) == 0) return {};
+  for (const std::uint64_t field : fields) {
+    const std::uint32_t length =
+        may_be_pointer(field) ? process_.read_value<std::uint32_t>(field + 8).value_or(0) : 0;
+    if (length == 0 || length > longest) continue;
+    if (std::string name = from_utf16(process_.read_bytes(field + 12, 2 * length)); name.starts_with(start))
+      return name;
+  }
+  return {};
+}
+
+// The native Thread holds the thread's id, and a handle to the managed one.
+std::string RuntimeObjects::thread_name(const attach::ThreadLabel& thread, std::uint64_t root) const {
+  const auto id = static_cast<std::uint64_t>(process_.inner_id(thread.thread_id));
+  for (const std::uint64_t candidate : pointers_near_root(process_, root)) {
+    const std::vector<std::uint64_t> fields = words_at(process_, candidate, 96);
+    if (std::ranges::count(fields, id) == 0) continue;
+    for (const std::uint64_t handle : fields) {
+      if (!may_be_pointer(handle)) continue;
+      if (std::string name = name_in(word_at(process_, handle), candidate, thread.thread_name); !name.empty())
+        return name;
+    }
+  }
+  return {};
+}
+
+}  // namespace sampler::unwind::dotnet

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+
+#include "attach/thread.h"
+#include "symbols/clr/assembly.h"
+#include "symbols/source_frame.h"
+
+namespace sampler::unwind::dotnet {
+
+// Names from the runtime's own structures, for when no event gives them. Their layouts are not published, so each
+// reading must agree with something that is known otherwise.
+class RuntimeObjects {
+ public:
+  explicit RuntimeObjects(const attach::Process& process) : process_(process) {}
+
+  // Without tier, lines or type arguments. `id` is the address of its MethodDesc.
+  std::optional<symbols::Naming> name_method(std::uint64_t id);
+
+  // Empty if it cannot be found.
+  std::string thread_name(const attach::ThreadLabel& thread, std::uint64_t root) const;
+
+ private:
+  struct File {
+    std::string path;
+    std::shared_ptr<const symbols::Assembly> assembly;
+    std::uint64_t name_field = 0;  // the module's pointer to its name, while it is still this module
+    std::uint64_t name = 0;
+  };
+
+  const File& file_of(std::uint64_t module);
+  File find_file(std::uint64_t module);
+  std::string name_in(std::uint64_t object, std::uint64_t native_thread, std::string_view start) const;
+
+  const attach::Process& process_;
+  std::map<std::uint64_t, File> files_;
+  attach::MemoryMap map_;
+  attach::Time next_map_;
+};
+
+}  // namespace sampler::unwind::dotnet

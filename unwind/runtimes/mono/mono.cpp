@@ -1,0 +1,195 @@
+// Mono, which is only ever read.
+#include <fmt/core.h>
+
+#include "symbols/byte_reader.h"
+#include "symbols/jit/code_table.h"
+#include "unwind/runtimes/code_copy.h"
+#include "unwind/runtimes/mono/aot_image.h"
+#include "unwind/runtimes/mono/collector.h"
+#include "unwind/runtimes/mono/tables.h"
+#include "unwind/runtimes/target_memory.h"
+#include "unwind/x86_64/generated_frames.h"
+
+namespace sampler::unwind {
+namespace {
+
+using namespace mono;
+using attach::Time;
+using symbols::CodeKind;
+using MethodId = symbols::JitModule::MethodId;
+
+// Mono's code builds its whole frame first. A generic trampoline is called from a stub, whose address it pops.
+std::optional<symbols::FrameRule> rule_at(attach::Bytes code, std::uint64_t offset, bool is_called_from_stub) {
+  return generated_rule(shape_from_prologue(code, offset, {is_called_from_stub ? 16 : FrameShape::at_entry}));
+}
+
+Activity activity_of(const symbols::Naming& method) {
+  const std::string_view name = method.frames[0].name;
+  const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
+  if (method.origin.class_name == "System.Threading.Monitor") return Activity::monitors;
+  if (method.origin.kind != CodeKind::runtime) return Activity::none;
+  if (name.starts_with("generic_trampoline")) return Activity::jit;
+  if (has("throw_") && has("exception")) return Activity::exceptions;
+  return has("mono_monitor_") ? Activity::monitors : Activity::none;
+}
+
+class Mono final : public Runtime {
+ public:
+  Mono(const Host& host, const symbols::MappedCode& runtime)
+      : host_(host), runtime_(runtime), collector_(*host.process, runtime) {}
+
+  bool catch_up(const symbols::AddressSpace& space) override {
+    const symbols::MappedCode* code = space.find(runtime_.start);
+    if (code == nullptr || code->module != runtime_.module) return false;
+    round_ = attach::Clock::now();
+    if (!tables_) tables_ = Tables::open(*host_.process, Exports(runtime_));
+    if (tables_ && root_domain_name_.empty()) root_domain_name_ = tables_->domain_name(tables_->root_domain());
+    if (host_.options.collections) collector_.read_counters();
+    return true;
+  }
+
+  std::optional<Step> step(Cursor& cursor, Frames& frames) override {
+    const symbols::MappedCode* code = cursor.space.find(cursor.place());
+    if (code == nullptr) return std::nullopt;
+    const bool is_generated = code->module->id() == symbols::anonymous_code;
+    if (!is_generated && !is_aot(*code->module)) return std::nullopt;
+    if (is_generated && !tables_) {
+      ++frames_without_tables_;
+      return std::nullopt;
+    }
+    if (Method* method = is_generated ? compiled_method(cursor.place()) : aot_method(*code, cursor.place())) {
+      const Place& place = method->copy.place_of(cursor, [&](std::uint64_t offset) {
+        return rule_at(method->copy.bytes(), offset, method->is_called_from_stub);
+      });
+      return step_over(frame_of(*method, cursor), place, cursor, frames);
+    }
+    return step_over_stub(*host_.process, host_.frame_in(host_.modules.jit().add(symbols::stub_naming())), cursor,
+                          frames);
+  }
+
+  // What the runtime does for a thread shows between the leaf and the innermost method of the program.
+  void settle(const Moment& moment, RuntimeState& state) override {
+    state.activity = Activity::none;
+    const symbols::JitModule& jit = host_.modules.jit();
+    std::size_t count = 0;
+    for (; count < moment.frames.size(); ++count) {
+      if (moment.frames[count].code != symbols::jit_code) continue;
+      const symbols::Naming& method = jit.method_at(moment.frames[count].offset);
+      if (state.activity == Activity::none) state.activity = activity_of(method);
+      if (method.origin.kind != CodeKind::managed) continue;
+      state.domain = method.origin.domain.empty() ? root_domain_name_ : method.origin.domain;
+      break;
+    }
+    const bool is_worker = moment.thread.thread_name == "SGen worker" && !moment.is_blocked;
+    const auto generation = is_worker ? 1 : collector_.generation_in(std::span(moment.frames).first(count));
+    if (generation) state.activity = Activity::gc;
+    state.knows_collections = host_.options.collections && collector_.is_known();
+    if (state.knows_collections) state.generation = generation;
+  }
+
+  // A MonoInternalThread holds its name and its pthread_t, which points just above the stack.
+  std::string full_thread_name(const attach::ThreadLabel& thread, std::uint64_t root) override {
+    constexpr std::uint64_t above_stack = 64U << 10;
+    for (const std::uint64_t candidate : pointers_near_root(*host_.process, root)) {
+      const std::vector<std::uint64_t> fields = words_at(*host_.process, candidate, 12);
+      if (fields.size() < 12 || fields[11] - root > above_stack) continue;
+      if (std::string name = name_at(*host_.process, fields[5]); name.starts_with(thread.thread_name)) return name;
+    }
+    return {};
+  }
+
+  void add_to(RuntimeReport& report) override {
+    report.names.insert("Mono");
+    collector_.add_to(report);
+    if (tables_ || frames_without_tables_ == 0) return;
+    report.problems.insert(fmt::format(
+        "{} is a build of Mono whose tables are not known, so its JIT's code has no names; run it with --jitmap",
+        runtime_.module->path()));
+  }
+
+ private:
+  struct Method {
+    CodeCopy copy;
+    MethodId named = 0;
+    Tables::Code code;
+    bool is_called_from_stub = false;
+    Time checked = Time::max();  // the latest round; or never, if it cannot be freed
+    Time certain_since = Time::min();
+  };
+
+  bool is_aot(symbols::Module& module) {
+    const auto [entry, is_new] = images_.try_emplace(module.id());
+    if (is_new && AotImage::is_one(module)) entry->second.emplace(module);
+    return entry->second.has_value();
+  }
+
+  Method* aot_method(const symbols::MappedCode& code, std::uint64_t address) {
+    if (auto* known = methods_.latest(address)) return &known->code;
+    const AotImage& image = *images_.at(code.module->id());
+    const auto symbol = image.method_at(address - code.bias);
+    if (!symbol) return nullptr;
+    const attach::Bytes bytes = symbols::slice(code.module->code_at(symbol->start), 0, symbol->end - symbol->start);
+    if (bytes.empty() || bytes.size() > CodeCopy::largest) return nullptr;
+    return &add({CodeCopy(symbol->start + code.bias, bytes), host_.modules.jit().add(image.name(*symbol))});
+  }
+
+  // Dynamic methods are freed, and so are those of a domain that is unloaded.
+  Method* compiled_method(std::uint64_t address) {
+    auto* known = methods_.latest(address);
+    if (known != nullptr && known->code.checked >= round_) return &known->code;
+    const auto code = tables_->find(address);
+    if (!code) return known != nullptr && !host_.process->is_alive() ? &known->code : nullptr;
+    auto naming = tables_->name(*code);
+    if (!naming) return nullptr;
+    const bool is_called_from_stub = naming->frames[0].name.starts_with("generic_trampoline");
+    const MethodId named = host_.modules.jit().add(std::move(*naming));
+    if (known != nullptr && known->code.code.is_same(*code) && known->code.named == named) {
+      known->code.checked = round_;
+      return &known->code;
+    }
+    Method method = {CodeCopy(*host_.process, *code), named, *code, is_called_from_stub};
+    if (method.copy.bytes().empty()) return nullptr;
+    if (code->is_dynamic || code->domain != tables_->root_domain()) method.checked = round_;
+    if ((code->is_dynamic && !host_.options.is_one_look) || known != nullptr)
+      method.certain_since = attach::Clock::now();
+    return &add(std::move(method));
+  }
+
+  Method& add(Method method) {
+    constexpr std::size_t most_methods = 100'000;
+    if (methods_.size() >= most_methods) methods_ = {};
+    const symbols::AddressRange range = method.copy;
+    return methods_.add(range, Time::min(), std::move(method)).code;
+  }
+
+  // Before it was first seen, another method may have had its place.
+  Frame frame_of(const Method& method, const Cursor& cursor) const {
+    if (cursor.time >= method.certain_since) return host_.frame_in(method.named);
+    if (!method.code.is_dynamic) return {symbols::anonymous_code, cursor.place()};
+    return host_.frame_in(host_.modules.jit().add(symbols::dynamic_naming()));
+  }
+
+  const Host& host_;
+  symbols::MappedCode runtime_;
+  std::optional<Tables> tables_;
+  std::string root_domain_name_;
+  Collector collector_;
+  std::unordered_map<symbols::ModuleId, std::optional<AotImage>> images_;
+  symbols::CodeTable<Method> methods_;
+  Time round_;
+  std::uint64_t frames_without_tables_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Runtime> detect_mono(const Host& host, const symbols::AddressSpace& space) {
+  const symbols::MappedCode* runtime = space.find_module([](symbols::Module& module) {
+    return (module.is_program() || module.file_name().starts_with("libmono")) &&
+           module.exported("mono_get_root_domain");
+  });
+  if (runtime == nullptr) return nullptr;
+  runtime->module->is_runtime = true;
+  return std::make_unique<Mono>(host, *runtime);
+}
+
+}  // namespace sampler::unwind

@@ -1,0 +1,12 @@
+#pragma once
+
+namespace sampler::unwind {
+
+struct RuntimeOptions {
+  bool collections = true;
+  bool exceptions = false;
+  bool contention = false;
+  bool is_one_look = false;  // names are wanted for one moment only
+};
+
+}  // namespace sampler::unwind

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "attach/sampling_stats.h"
+#include "attach/thread.h"
+#include "symbols/jit/jit_module.h"
+#include "unwind/frame_stepper.h"
+#include "unwind/runtimes/options.h"
+
+namespace sampler::unwind {
+
+// A process, and what its runtimes share with the rest of a recording.
+struct Host {
+  std::shared_ptr<const attach::Process> process;
+  symbols::ModuleSet& modules;
+  RuntimeOptions options;
+
+  Frame frame_in(symbols::JitModule::MethodId method, std::uint64_t offset = 0) const {
+    return {symbols::jit_code, modules.jit().address_of(method, offset)};
+  }
+};
+
+// A walk, once the runtime has told of its moment.
+struct Moment {
+  attach::Time sampled;
+  attach::Time walked;
+  const attach::ThreadLabel& thread;
+  Frames& frames;
+  WalkEnd& end;
+  bool is_blocked = false;  // so the stack stands for a while, and not for this moment only
+};
+
+enum class Activity : std::uint8_t { none, gc, jit, exceptions, monitors };
+
+constexpr std::string_view name_of(Activity activity) {
+  return std::array{"none", "gc", "jit", "exceptions", "monitors"}.at(static_cast<std::size_t>(activity));
+}
+
+// What the runtime was doing at a moment.
+struct RuntimeState {
+  bool knows_collections = false;
+  std::optional<int> generation;  // that was being collected
+  std::optional<Activity> activity;
+  std::string domain;
+
+  bool operator==(const RuntimeState&) const = default;
+};
+
+// Every managed thread was stopped for a collection.
+struct Pause {
+  attach::Time start;
+  attach::Time end;
+  int generation = 0;
+};
+
+struct RuntimeReport {
+  std::set<std::string> names;  // ".NET 8.0.15"
+  bool knows_collections = false;
+  bool has_events = false;                     // of exceptions and contention, if those were asked for
+  std::array<std::uint64_t, 3> collections{};  // by their oldest generation
+  attach::Duration paused{};
+  attach::Duration longest_pause{};
+  std::map<std::string, std::uint64_t> exceptions;  // by type
+  std::uint64_t contentions = 0;
+  attach::Duration contended{};
+  std::uint64_t lost_events = 0;
+  std::uint64_t rejected_records = 0;
+  std::set<std::string> problems;
+};
+
+// What one runtime in one process needs. One thread owns it. Stacks are walked at once, while the code that they
+// pass through is still there. What the runtime says of that moment may come later, and `settle` then adds it.
+class Runtime : public FrameStepper {
+ public:
+  // Before each round of walks, and now and then. False if the runtime is no longer there, as after `exec`.
+  virtual bool catch_up(const symbols::AddressSpace& space) = 0;
+
+  // No more stacks will be walked.
+  virtual void stop() {}
+
+  // All that it will ever say of the time before this has come.
+  virtual attach::Time known_until() const { return attach::Time::max(); }
+
+  // Names the frames that the walk left as `anonymous_code`, and may cut the stack short.
+  virtual void settle(const Moment& moment, RuntimeState& state) = 0;
+
+  virtual std::vector<Pause> pauses_between(attach::Time /*start*/, attach::Time /*end*/) const { return {}; }
+
+  // The whole of a name that the system has cut short, or empty. `root` is where the thread's outermost frame ends.
+  virtual std::string full_thread_name(const attach::ThreadLabel& /*thread*/, std::uint64_t /*root*/) { return {}; }
+
+  // Adds what has happened since the last call.
+  virtual void add_to(RuntimeReport& report) = 0;
+};
+
+// Each is null unless the process has such a runtime.
+std::unique_ptr<Runtime> detect_dotnet(const Host& host, const symbols::AddressSpace& space);
+std::unique_ptr<Runtime> detect_mono(const Host& host, const symbols::AddressSpace& space);
+std::unique_ptr<Runtime> detect_jit_maps(const Host& host, const symbols::AddressSpace& space);
+
+}  // namespace sampler::unwind

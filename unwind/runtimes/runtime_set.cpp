@@ -1,0 +1,79 @@
+#include "unwind/runtimes/runtime_set.h"
+
+namespace sampler::unwind {
+namespace {
+
+// The first that knows a frame has it.
+constexpr std::array detectors = {detect_dotnet, detect_mono, detect_jit_maps};
+
+}  // namespace
+
+void RuntimeSet::detect(const symbols::AddressSpace& space) {
+  for (std::size_t index = 0; index < detectors.size(); ++index) {
+    const auto is_known = [&](const auto& entry) { return entry.first == index && entry.second.is_there; };
+    if (std::ranges::any_of(all_, is_known)) continue;
+    if (auto runtime = detectors[index](host_, space)) all_.emplace(index, Found{std::move(runtime)});
+  }
+  list_steppers();
+}
+
+void RuntimeSet::list_steppers() {
+  steppers_.clear();
+  for (const auto& [index, found] : all_) {
+    if (found.is_there) steppers_.push_back(found.runtime.get());
+  }
+}
+
+// One that has gone is kept for the samples that still wait for it.
+void RuntimeSet::catch_up(const symbols::AddressSpace& space) {
+  for (auto& [index, found] : all_) {
+    if (found.runtime->catch_up(space) || !std::exchange(found.is_there, false)) continue;
+    found.runtime->stop();
+    list_steppers();
+  }
+}
+
+void RuntimeSet::stop() {
+  for (const auto& [index, found] : all_) found.runtime->stop();
+}
+
+attach::Time RuntimeSet::known_until() const {
+  attach::Time earliest = attach::Time::max();
+  for (const auto& [index, found] : all_) earliest = std::min(earliest, found.runtime->known_until());
+  return earliest;
+}
+
+RuntimeState RuntimeSet::settle(const Moment& moment) {
+  RuntimeState state;
+  for (const auto& [index, found] : all_) found.runtime->settle(moment, state);
+  return state;
+}
+
+std::vector<Pause> RuntimeSet::pauses_between(attach::Time start, attach::Time end) const {
+  for (const auto& [index, found] : all_) {
+    if (auto pauses = found.runtime->pauses_between(start, end); !pauses.empty()) return pauses;
+  }
+  return {};
+}
+
+void RuntimeSet::add_to(RuntimeReport& report) {
+  for (const auto& [index, found] : all_) found.runtime->add_to(report);
+}
+
+std::shared_ptr<const attach::ThreadLabel> RuntimeSet::with_full_name(
+    const std::shared_ptr<const attach::ThreadLabel>& thread, std::uint64_t root) {
+  if (all_.empty() || thread->thread_name.size() != attach::longest_thread_name) return thread;
+  if (thread_names_.size() > attach::max_threads) thread_names_.clear();
+  ThreadName& known = thread_names_[thread->thread_id];
+  if (known.cut == thread->thread_name) return known.full;
+  if (root == 0) return thread;
+  attach::ThreadLabel label = *thread;
+  for (const auto& [index, found] : all_) {
+    if (std::string name = found.runtime->full_thread_name(*thread, root); !name.empty())
+      label.thread_name = std::move(name);
+  }
+  known = {thread->thread_name, std::make_shared<const attach::ThreadLabel>(std::move(label))};
+  return known.full;
+}
+
+}  // namespace sampler::unwind

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+
+#include "unwind/runtimes/runtime.h"
+
+namespace sampler::unwind {
+
+// The runtimes of one process, as one. See `Runtime` for what each call means.
+class RuntimeSet {
+ public:
+  explicit RuntimeSet(Host host) : host_(std::move(host)) {}
+  RuntimeSet(const RuntimeSet&) = delete;
+  RuntimeSet& operator=(const RuntimeSet&) = delete;
+
+  const attach::Process& process() const { return *host_.process; }
+
+  // Whenever the process's code has changed.
+  void detect(const symbols::AddressSpace& space);
+
+  void catch_up(const symbols::AddressSpace& space);
+  std::span<FrameStepper* const> steppers() const { return steppers_; }
+  void stop();
+
+  attach::Time known_until() const;
+  RuntimeState settle(const Moment& moment);
+  std::vector<Pause> pauses_between(attach::Time start, attach::Time end) const;
+  void add_to(RuntimeReport& report);
+
+  // `thread` itself, unless a runtime knows more of its name. `root` is 0 if the walk did not get there.
+  std::shared_ptr<const attach::ThreadLabel> with_full_name(
+      const std::shared_ptr<const attach::ThreadLabel>& thread, std::uint64_t root);
+
+ private:
+  struct Found {
+    std::unique_ptr<Runtime> runtime;
+    bool is_there = true;
+  };
+  struct ThreadName {
+    std::string cut;
+    std::shared_ptr<const attach::ThreadLabel> full;
+  };
+
+  void list_steppers();
+
+  Host host_;
+  std::multimap<std::size_t, Found> all_;  // by their place in the table of detectors
+  std::vector<FrameStepper*> steppers_;
+  std::map<attach::ThreadId, ThreadName> thread_names_;
+};
+
+}  // namespace sampler::unwind

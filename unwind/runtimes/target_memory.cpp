@@ -1,0 +1,48 @@
+#include "unwind/runtimes/target_memory.h"
+
+#include <utf8/unchecked.h>
+
+#include <algorithm>
+
+#include "symbols/byte_reader.h"
+
+namespace sampler::unwind {
+
+std::vector<std::uint64_t> words_at(const attach::Process& process, std::uint64_t address, std::size_t count) {
+  std::vector<std::uint64_t> words(count);
+  words.resize(process.read_memory(address, {reinterpret_cast<std::uint8_t*>(words.data()), 8 * count}) / 8);
+  return words;
+}
+
+std::string name_at(const attach::Process& process, std::uint64_t address) {
+  constexpr std::size_t longest = 1024;
+  const std::vector<std::uint8_t> bytes = process.read_bytes(address, longest);
+  const std::string_view text = symbols::text_at(bytes, 0);
+  const bool is_plain = std::ranges::none_of(text, [](unsigned char letter) { return letter < ' '; });
+  return std::string(is_plain ? text : "");
+}
+
+std::vector<std::uint64_t> pointers_near_root(const attach::Process& process, std::uint64_t root) {
+  constexpr std::uint64_t below = 2048;
+  constexpr std::size_t count = 1280;
+  std::vector<std::uint64_t> words = words_at(process, (root - below) / 8 * 8, count);
+  std::erase_if(words, [](std::uint64_t word) { return !may_be_pointer(word); });
+  std::ranges::sort(words);
+  words.erase(std::unique(words.begin(), words.end()), words.end());
+  return words;
+}
+
+// Half of a pair, which .NET allows, becomes bytes that `printable` replaces.
+std::string from_utf16(attach::Bytes bytes) {
+  std::string text;
+  for (symbols::ByteReader reader(bytes); !reader.at_end();) {
+    std::uint32_t point = reader.read<std::uint16_t>();
+    const std::uint32_t next = symbols::ByteReader(reader).read<std::uint16_t>();
+    if (point >> 10 == 0x36 && next >> 10 == 0x37)
+      point = 0x10000 + ((point & 0x3ff) << 10 | (reader.read<std::uint16_t>() & 0x3ffU));
+    utf8::unchecked::append(point, std::back_inserter(text));
+  }
+  return text;
+}
+
+}  // namespace sampler::unwind

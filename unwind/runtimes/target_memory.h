@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "attach/process.h"
+
+// Reading a runtime's structures, any of which may be freed or be something else.
+namespace sampler::unwind {
+
+// 0 if it cannot be read.
+inline std::uint64_t word_at(const attach::Process& process, std::uint64_t address) {
+  return process.read_value<std::uint64_t>(address).value_or(0);
+}
+
+// As many as can be read.
+std::vector<std::uint64_t> words_at(const attach::Process& process, std::uint64_t address, std::size_t count);
+
+constexpr bool may_be_pointer(std::uint64_t value) {
+  return value >= 0x10000 && value >> 47 == 0 && value % 8 == 0;
+}
+
+// Zero-terminated. Empty if it is not there, too long, or has control characters.
+std::string name_at(const attach::Process& process, std::uint64_t address);
+
+// What may be pointers in a thread's outermost frames, and in the thread-local data above them.
+std::vector<std::uint64_t> pointers_near_root(const attach::Process& process, std::uint64_t root);
+
+std::string from_utf16(attach::Bytes bytes);
+
+}  // namespace sampler::unwind
