@@ -13,7 +13,7 @@ perf_package='linux-perf|linux-tools-generic:perf'
 heavy_packages=(
   "$perf_package" clang:clang++ lld:ld.lld llvm:llvm-symbolizer mold:mold musl-tools:musl-gcc libc6-dbg
   python3 redis-server:redis-server redis-tools:redis-benchmark debuginfod:debuginfod dwz:dwz xz-utils:xz
-  chromium:chromium
+  chromium:chromium mono-runtime:mono mono-runtime-boehm:mono-boehm mono-mcs:mcs
 )
 
 is_present() {
@@ -68,7 +68,21 @@ install_node_packages() {
 }
 
 # Programs that Debian lacks come from conda-forge, into a folder that ./dev puts on the PATH.
-conda_tools=${XDG_CACHE_HOME:-$HOME/.cache}/sampler/tools
+downloads=${XDG_CACHE_HOME:-$HOME/.cache}/sampler
+conda_tools=$downloads/tools
+
+# Each version is in a folder of its own, where the tests look for it.
+install_dotnet() {
+  local version
+  for version in 8 10; do
+    if [[ -x $downloads/dotnet-$version/lib/dotnet/dotnet ]]; then continue; fi
+    if command -v micromamba >/dev/null; then
+      micromamba create -y -q -p "$downloads/dotnet-$version" -c conda-forge "dotnet-sdk=$version" >/dev/null
+    else
+      echo "Some tests need the .NET $version SDK in $downloads/dotnet-$version/lib/dotnet, or micromamba to fetch it." >&2
+    fi
+  done
+}
 
 install_actionlint() {
   if command -v actionlint >/dev/null; then return; fi

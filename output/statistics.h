@@ -34,6 +34,7 @@ struct UnnamedModule {
   double self = 0;   // the fraction of time with a frame of it that has no name as the leaf
   double total = 0;  // or anywhere
   std::string remedy;
+  bool is_runtime = false;
 
   bool operator==(const UnnamedModule&) const = default;
 };

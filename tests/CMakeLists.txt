@@ -1,7 +1,7 @@
 find_package(Catch2 REQUIRED)
 include(Catch)
 
-add_library(test_support STATIC support/child.cpp support/profiles.cpp support/toolchain.cpp)
+add_library(test_support STATIC support/child.cpp support/managed.cpp support/profiles.cpp support/toolchain.cpp)
 target_link_libraries(test_support PUBLIC sampler_settings sampler_output fmt::fmt)
 target_compile_definitions(test_support PRIVATE
   SAMPLER_SOURCE_DIR="${PROJECT_SOURCE_DIR}" SAMPLER_BINARY_DIR="${PROJECT_BINARY_DIR}")
@@ -24,6 +24,7 @@ sampler_tests(unit
   fuzz/found_test.cpp
   fuzz/harnesses.cpp
   fuzz/readers.cpp
+  fuzz/runtime_formats.cpp
   output/budgets_test.cpp
   output/feedback_test.cpp
   output/files_test.cpp
@@ -33,8 +34,10 @@ sampler_tests(unit
   output/properties_test.cpp
   output/reports_test.cpp
   symbols/elf_test.cpp
+  symbols/jit_test.cpp
   symbols/oracles_test.cpp
   unwind/code_test.cpp
+  unwind/dotnet_test.cpp
   unwind/unwind_test.cpp)
 target_link_libraries(unit_tests PRIVATE sampler_cli deps::dwarf deps::protozero)
 
@@ -43,15 +46,21 @@ sampler_tests(e2e
   e2e/command_line_test.cpp
   e2e/consumers_test.cpp
   e2e/debug_files_test.cpp
+  e2e/dotnet_test.cpp
   e2e/dump_test.cpp
   e2e/events_test.cpp
   e2e/harm_test.cpp
   e2e/intervals_test.cpp
+  e2e/jit_maps_test.cpp
   e2e/lifecycle_test.cpp
+  e2e/managed_recording.cpp
+  e2e/managed_stacks_test.cpp
+  e2e/mono_test.cpp
   e2e/production_test.cpp
   e2e/reading_test.cpp
   e2e/real_programs_test.cpp
   e2e/recording.cpp
+  e2e/runtime_events_test.cpp
   e2e/saving_test.cpp
   e2e/stacks_test.cpp
   e2e/toolchains_test.cpp
@@ -63,7 +72,8 @@ add_dependencies(e2e_tests sampler)
 catch_discover_tests(e2e_tests TEST_SPEC "[auto]" TEST_PREFIX "auto:"
   PROPERTIES LABELS e2e SKIP_RETURN_CODE 77 TIMEOUT 300 ENVIRONMENT SAMPLER_TEST_ENGINE=auto)
 
-add_executable(bench EXCLUDE_FROM_ALL bench/bench.cpp bench/cost.cpp bench/feedback.cpp bench/gate.cpp bench/report.cpp)
+add_executable(bench EXCLUDE_FROM_ALL
+  bench/bench.cpp bench/cost.cpp bench/feedback.cpp bench/gate.cpp bench/managed.cpp bench/report.cpp)
 add_executable(soak EXCLUDE_FROM_ALL bench/soak.cpp)
 foreach(name bench soak)
   target_link_libraries(${name} PRIVATE test_support Threads::Threads)
@@ -71,12 +81,12 @@ foreach(name bench soak)
 endforeach()
 
 # Links only with Clang; see `./dev fuzz`.
-add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/fuzzer.cpp fuzz/harnesses.cpp fuzz/readers.cpp)
+add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/fuzzer.cpp fuzz/harnesses.cpp fuzz/readers.cpp fuzz/runtime_formats.cpp)
 target_link_libraries(fuzzer PRIVATE sampler_cli deps::dwarf)
 target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 
 # The tests build these themselves, in many ways. This target only tells the linter how to read them.
-file(GLOB profiled_programs targets/*.c targets/*.cpp bench/*.c)
+file(GLOB profiled_programs targets/*.c targets/*.cpp targets/managed/*.c bench/*.c)
 add_library(profiled_programs OBJECT EXCLUDE_FROM_ALL ${profiled_programs})
 target_compile_definitions(profiled_programs PRIVATE _GNU_SOURCE)
 

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
@@ -10,6 +10,7 @@
 #include "output/files.h"
 #include "output/text.h"
 #include "symbols/module_set.h"
+#include "unwind/runtimes/runtime_set.h"
 
 namespace sampler::cli {
 namespace {
@@ -25,6 +26,7 @@ Finding diagnose_module(symbols::Module& module, bool is_deleted) {
                                                                         : "no names";
   Finding finding = {Finding::Grade::fine, "names",
                      fmt::format("{}{}: {}", module.path(), is_deleted ? " (deleted or replaced)" : "", names)};
+  if (module.holds_managed_code()) return {Finding::Grade::fine, "names", module.path() + ": precompiled methods"};
   const std::vector<std::string> problems = module.problems();
   for (const std::string& problem : problems) finding.text += "; " + problem;
   if (detail != Detail::lines || !problems.empty()) finding.grade = Finding::Grade::limited;
@@ -32,10 +34,27 @@ Finding diagnose_module(symbols::Module& module, bool is_deleted) {
   return finding;
 }
 
+void add_runtimes(const attach::ProcessDiagnosis& diagnosis, symbols::ModuleSet& modules,
+                  std::vector<Finding>& findings) {
+  const symbols::AddressSpace space(diagnosis.process, diagnosis.code, modules);
+  unwind::RuntimeSet runtimes({diagnosis.process, modules, {.is_one_look = true}});
+  runtimes.detect(space);
+  runtimes.finish(space);
+  unwind::RuntimeReport report;
+  runtimes.add_to(report);
+  for (const auto& [text, remedy] : report.problems)
+    findings.push_back({Finding::Grade::limited, "runtime", text, remedy});
+  if (report.problems.empty() && !report.names.empty()) {
+    findings.push_back({Finding::Grade::fine, "runtime",
+                        fmt::format("{}: generated code has names", fmt::join(report.names, ", "))});
+  }
+}
+
 void add_process(const std::string& target, const NamingOptions& naming, std::vector<Finding>& findings) {
   const attach::ProcessDiagnosis diagnosis = attach::diagnose_process(target);
   findings.insert(findings.end(), diagnosis.findings.begin(), diagnosis.findings.end());
   symbols::ModuleSet modules(naming.debug_folders);
+  if (!diagnosis.code.empty()) add_runtimes(diagnosis, modules, findings);
   std::set<symbols::ModuleId> seen = {symbols::anonymous_code};
   for (const attach::Region& region : diagnosis.code) {
     symbols::Module& module = modules.open(diagnosis.process, region);

@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <thread>
-
 #include "attach/error.h"
 #include "cli/commands/commands.h"
 #include "cli/debuginfod.h"
@@ -49,9 +47,7 @@ Walked walk_threads(const std::shared_ptr<attach::Process>& process, const attac
     dumped.label = *runtimes.with_full_name(std::make_shared<attach::ThreadLabel>(thread.label), result.root());
   }
   walked.time = attach::Clock::now();
-  runtimes.stop();
-  for (; space && runtimes.known_until() < walked.time; runtimes.catch_up(*space))
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  if (space) runtimes.finish(*space);
   return walked;
 }
 
@@ -101,7 +97,7 @@ int dump_command(const std::string& target, const DumpOptions& options) {
   dump.names.name_all();
   dump.deadlocks = find_deadlocks(dump.threads);
   output::write_file(std::string(output::standard_output), options.json ? dump_as_json(dump) : dump_as_text(dump));
-  for (const std::string& problem : dump.runtimes.problems) log::warning(problem);
+  for (const auto& [problem, remedy] : dump.runtimes.problems) log::warning(fmt::format("{}; {}", problem, remedy));
   if (!options.naming.no_symbols) {
     for (const symbols::ModuleId id : dump.names.used_modules()) warn_of_problems(dump.modules[id]);
   }

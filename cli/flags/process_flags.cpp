@@ -46,7 +46,7 @@ void add_target_options(CLI::App& command, attach::ThreadFilter& wants_thread, b
 }
 
 unwind::RuntimeOptions parse_events(std::string_view list) {
-  unwind::RuntimeOptions events = {.collections = false};
+  unwind::RuntimeOptions events = {.collections = list != "none"};
   for (std::size_t start = 0; start <= list.size();) {
     const std::string_view item = list.substr(start, list.find(',', start) - start);
     const std::string_view name = output::trimmed(item);
@@ -77,7 +77,8 @@ void add_sampling_options(CLI::App& command, RecordOptions& options) {
             [&](Text text) { options.engine = text; });
   add_value(command, "--max-overhead", "P%", "Hold no thread for more of its time than this; default 10%",
             [&](Text text) { sampling.max_overhead = parse_share("--max-overhead", text); });
-  add_value(command, "--events", "LIST", "Of a managed runtime: gc (default), exceptions, contention; or none",
+  add_value(command, "--events", "LIST",
+            "Of a managed runtime: exceptions and contention beside gc (default); or none",
             [&](Text text) { options.runtimes = parse_events(text); });
   add_output(command, options.output);
   add_target_options(command, sampling.wants_thread, sampling.children, options.naming);

@@ -137,8 +137,9 @@ Facts describe_runtimes(const output::Summary& summary, const RuntimeDetails& de
 
 void warn_of_runtimes(const Statistics& statistics, const RuntimeDetails& details) {
   std::size_t shown = 0;
-  for (const std::string& problem : details.problems) {
-    if (++shown <= most_lines || log::shows(log::Level::detail)) log::warning(problem);
+  for (const auto& [problem, remedy] : details.problems) {
+    if (++shown <= most_lines || log::shows(log::Level::detail))
+      log::warning(fmt::format("{}; {}", problem, remedy));
   }
   if (statistics.lost_runtime_events > 0) {
     log::warning(fmt::format("the runtime had no room for {}, so its counts are too low; choose fewer --events",

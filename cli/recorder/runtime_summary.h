@@ -1,6 +1,6 @@
 #pragma once
 
-#include <set>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -18,7 +18,7 @@ struct RuntimeDetails {
   unwind::RuntimeOptions wanted;
   bool knows_collections = false;
   bool has_events = false;
-  std::set<std::string> problems;
+  std::map<std::string, std::string> problems;
 };
 
 void note_runtimes(const unwind::RuntimeReport& report, const output::Profile& profile,

@@ -93,7 +93,9 @@ void print_gaps(const output::Summary& summary, const SummaryDetails& details) {
                                            : "mostly in threads or processes too brief for a tick to catch"));
   }
   for (const output::UnnamedModule& module : summary.modules_without_symbols) {
-    if (module.total < worth_telling && !log::shows(log::Level::detail)) continue;
+    // A runtime lies under every stack of its program.
+    if ((module.is_runtime ? module.self : module.total) < worth_telling && !log::shows(log::Level::detail))
+      continue;
     print_fact("No names",
                fmt::format("{} ({} self, {} total)", module.path, percent(module.self), percent(module.total)));
     print_fact("", module.remedy);

@@ -39,7 +39,8 @@ UnnamedCode find_unnamed_code(const StackCounts& counts, const FrameNames& names
     symbols::Module& module = modules[id];
     found.modules.push_back(
         {id == symbols::anonymous_code ? symbols::anonymous_name : output::printable(module.path()),
-         module.build_id(), times.self / all, times.total / all, output::printable(advice_for(module))});
+         module.build_id(), times.self / all, times.total / all, output::printable(advice_for(module)),
+         module.is_runtime});
   }
   std::ranges::sort(found.modules, std::greater(),
                     [](const output::UnnamedModule& module) { return std::pair(module.self, module.total); });

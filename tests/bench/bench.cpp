@@ -35,11 +35,15 @@ Timed run_timed(const Words& command) {
 
 int main(int count, char** arguments) try {
   using namespace sampler::test;
-  const std::map<std::string, bool (*)()> benchmarks = {
-      {"cost", bench_cost}, {"feedback", bench_feedback}, {"gate", bench_gate}, {"report", bench_report}};
+  const std::map<std::string, bool (*)()> benchmarks = {{"cost", bench_cost},
+                                                        {"feedback", bench_feedback},
+                                                        {"gate", bench_gate},
+                                                        {"managed", bench_managed},
+                                                        {"report", bench_report}};
   const Words chosen(arguments + 1, arguments + count);
   for (const std::string& name : chosen) {
-    if (!benchmarks.contains(name)) throw std::runtime_error("choose among cost, feedback, gate and report");
+    if (!benchmarks.contains(name))
+      throw std::runtime_error("choose among cost, feedback, gate, managed and report");
   }
   bool all_met = true;
   for (const auto& [name, measure] : benchmarks) {

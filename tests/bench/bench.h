@@ -10,6 +10,7 @@ namespace sampler::test {
 bool bench_cost();
 bool bench_feedback();
 bool bench_gate();
+bool bench_managed();
 bool bench_report();
 
 // Prints whether the value is in its range, and returns that.

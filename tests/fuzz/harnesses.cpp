@@ -13,7 +13,9 @@
 #include "symbols/dwarf/package.h"
 #include "symbols/dwarf/unit_addresses.h"
 #include "symbols/elf/elf_module.h"
+#include "tests/fuzz/fake_process.h"
 #include "tests/fuzz/readers.h"
+#include "tests/fuzz/runtime_formats.h"
 #include "unwind/expression.h"
 #include "unwind/unwind.h"
 
@@ -134,22 +136,6 @@ void snapshots(Bytes bytes) {
   unwind::unwind(snapshot, space, rules, found);
 }
 
-class FakeProcess : public attach::Process {
- public:
-  explicit FakeProcess(Bytes memory) : memory_(memory) {}
-  attach::ProcessId id() const override { return 1; }
-  attach::FileBytes open_mapped_file(const attach::Region& /*region*/) const override { return {}; }
-  attach::FileBytes open_own_file(const std::string& /*path*/) const override { return {}; }
-  std::optional<std::string> describe_socket(const std::string& /*descriptor*/) const override { return {}; }
-  std::size_t read_memory(std::uint64_t address, std::span<std::uint8_t> into) const override {
-    const Bytes part = slice(memory_, address, into.size());
-    return static_cast<std::size_t>(std::copy(part.begin(), part.end(), into.begin()) - into.begin());
-  }
-
- private:
-  Bytes memory_;
-};
-
 void memory_image(Bytes bytes) {
   ElfFile::open(attach::copy_loaded_image(FakeProcess(bytes), {0x1000, 0x2000, 0x1000}));
 }
@@ -176,6 +162,7 @@ void texts(Bytes bytes) {
 
 const std::map<std::string, Harness>& harnesses() {
   static const std::map<std::string, Harness> all = {
+      {"assembly", use_assembly},
       {"budgets", [](Bytes bytes) { use_budgets(as_text(bytes)); }},
       {"dwarf", dwarf},
       {"elf", elf},
@@ -183,7 +170,11 @@ const std::map<std::string, Harness>& harnesses() {
       {"frames", frames},
       {"go-table", go_table},
       {"instructions", instructions},
+      {"jitdump", use_jitdump},
       {"memory-image", memory_image},
+      {"nettrace", use_nettrace},
+      {"pdb", use_pdb},
+      {"perf-map", use_perf_map},
       {"pprof", [](Bytes bytes) { use_pprof(as_text(bytes)); }},
       {"snapshots", snapshots},
       {"texts", texts}};

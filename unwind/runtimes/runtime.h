@@ -71,7 +71,7 @@ struct RuntimeReport {
   attach::Duration contended{};
   std::uint64_t lost_events = 0;
   std::uint64_t rejected_records = 0;
-  std::set<std::string> problems;
+  std::map<std::string, std::string> problems;  // and what mends each
 };
 
 // What one runtime in one process needs. One thread owns it. Stacks are walked at once, while the code that they

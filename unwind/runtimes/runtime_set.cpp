@@ -1,5 +1,7 @@
 #include "unwind/runtimes/runtime_set.h"
 
+#include <thread>
+
 namespace sampler::unwind {
 namespace {
 
@@ -35,6 +37,12 @@ void RuntimeSet::catch_up(const symbols::AddressSpace& space) {
 
 void RuntimeSet::stop() {
   for (const auto& [index, found] : all_) found.runtime->stop();
+}
+
+void RuntimeSet::finish(const symbols::AddressSpace& space) {
+  stop();
+  for (catch_up(space); known_until() != attach::Time::max(); catch_up(space))
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
 }
 
 attach::Time RuntimeSet::known_until() const {

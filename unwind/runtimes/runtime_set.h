@@ -21,6 +21,8 @@ class RuntimeSet {
   void catch_up(const symbols::AddressSpace& space);
   std::span<FrameStepper* const> steppers() const { return steppers_; }
   void stop();
+  // Stops, and waits until all is known.
+  void finish(const symbols::AddressSpace& space);
 
   attach::Time known_until() const;
   RuntimeState settle(const Moment& moment);

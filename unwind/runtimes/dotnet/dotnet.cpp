@@ -47,10 +47,8 @@ class Dotnet final : public Runtime {
       next_sweep_ = now + 1s;
     }
     space.find_module([&](Module& module) {
-      const std::string_view name = module.file_name();
-      if (name.starts_with("libclr") || name == "libhostfxr.so" || name == "libhostpolicy.so")
-        module.is_runtime = true;
-      if (name == "libclrjit.so") compiler_ = module.id();
+      if (seen_.insert(module.id()).second && belongs_to_runtime(module)) module.is_runtime = true;
+      if (module.file_name() == "libclrjit.so") compiler_ = module.id();
       return false;
     });
     const symbols::MappedCode* code = space.find(library_.start);
@@ -104,12 +102,21 @@ class Dotnet final : public Runtime {
     report.has_events |= news_.listening_since != Time::max();
     report.lost_events += std::exchange(lost_events_, 0);
     activity_.add_to(report);
-    if (news_.failure.empty()) return;
-    report.problems.insert(fmt::format("process {} is named from its memory, with no tiers, lines or events: {}",
-                                       host_.process->id(), news_.failure));
+    if (!news_.failure) return;
+    report.problems.emplace(fmt::format("process {} is named from its memory, with no tiers, lines or events: {}",
+                                        host_.process->id(), news_.failure->what()),
+                            news_.failure->remedy());
   }
 
  private:
+  // The program is `dotnet`, or a copy of the launcher with the name of an assembly beside it.
+  bool belongs_to_runtime(const Module& module) const {
+    const std::string_view name = module.file_name();
+    if (module.is_program()) return name == "dotnet" || host_.process->open_own_file(module.path() + ".dll");
+    return name.starts_with("libclr") || name.starts_with("libSystem.") || name == "libhostfxr.so" ||
+           name == "libhostpolicy.so";
+  }
+
   bool knows_collections() const {
     return host_.options.collections && !host_.options.is_one_look && news_.listening_since != Time::max();
   }
@@ -159,6 +166,7 @@ class Dotnet final : public Runtime {
 
   const Host& host_;
   symbols::MappedCode library_;
+  std::set<symbols::ModuleId> seen_;
   std::optional<symbols::ModuleId> compiler_;
   std::optional<symbols::JitModule::MethodId> stub_;
   symbols::CodeTable<std::unique_ptr<CodeBlock>> blocks_;

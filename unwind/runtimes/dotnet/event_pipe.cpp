@@ -1,9 +1,5 @@
 #include "unwind/runtimes/dotnet/event_pipe.h"
 
-#include <fmt/core.h>
-
-#include "attach/error.h"
-
 namespace sampler::unwind::dotnet {
 namespace {
 
@@ -30,13 +26,13 @@ constexpr std::uint32_t verbose = 5;
 EventPipe::EventPipe(std::shared_ptr<const attach::Process> process, const RuntimeOptions& options)
     : process_(std::move(process)), options_(options) {
   thread_ = std::thread([this] {
-    std::string failure;
+    std::optional<attach::Error> failure;
     try {
       if (wait_for_start()) listen();
     } catch (const attach::Error& error) {
-      if (process_->is_alive()) failure = fmt::format("{}; {}", error.what(), error.remedy());
+      if (process_->is_alive()) failure = error;
     } catch (const std::exception& error) {
-      failure = error.what();
+      failure.emplace(error.what(), "try again");
     }
     sessions_.clear();
     const std::lock_guard lock(mutex_);

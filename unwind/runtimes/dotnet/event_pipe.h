@@ -5,6 +5,7 @@
 #include <mutex>
 #include <thread>
 
+#include "attach/error.h"
 #include "unwind/runtimes/dotnet/diagnostics_socket.h"
 #include "unwind/runtimes/dotnet/nettrace.h"
 #include "unwind/runtimes/runtime.h"
@@ -20,7 +21,7 @@ class EventPipe {
     attach::Time known_until = attach::Time::min();
     attach::Time listening_since = attach::Time::max();
     std::uint64_t lost = 0;
-    std::string failure;
+    std::optional<attach::Error> failure;
   };
 
   EventPipe(std::shared_ptr<const attach::Process> process, const RuntimeOptions& options);

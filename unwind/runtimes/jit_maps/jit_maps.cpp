@@ -108,11 +108,12 @@ class JitMaps final : public Runtime {
       report.names.insert(index == 0 ? "jitdump" : "perf map");
       report.rejected_records += maps_[index]->take_rejected();
       if (maps_[index]->has_dropped_code()) {
-        report.problems.insert(fmt::format("a JIT map has over {} functions in use, and the oldest have no names",
-                                           FollowedMap::most_entries));
+        report.problems.emplace(fmt::format("a JIT map has over {} functions in use, and the oldest have no names",
+                                            FollowedMap::most_entries),
+                                "record soon after it starts");
       }
     }
-    for (const auto& [path, refusal] : refusals_) report.problems.insert(refusal);
+    for (const auto& [path, refusal] : refusals_) report.problems.emplace(refusal.what(), refusal.remedy());
   }
 
  private:
@@ -137,7 +138,7 @@ class JitMaps final : public Runtime {
       refusals_.erase(path);
     }
   } catch (const attach::Error& error) {
-    refusals_[path] = fmt::format("{}; {}", error.what(), error.remedy());
+    refusals_.insert_or_assign(path, error);
   }
 
   Entry* find(std::uint64_t address, Time time) {
@@ -174,7 +175,7 @@ class JitMaps final : public Runtime {
   const Host& host_;
   int inner_id_;
   std::array<std::optional<FollowedMap>, 2> maps_;  // the jitdump first, since it knows times and lines
-  std::map<std::string, std::string> refusals_;
+  std::map<std::string, attach::Error> refusals_;
   std::unordered_map<std::uint64_t, Unnamed> unnamed_;
   Time next_search_;
   Time next_renaming_;

@@ -42,7 +42,10 @@ class Mono final : public Runtime {
     const symbols::MappedCode* code = space.find(runtime_.start);
     if (code == nullptr || code->module != runtime_.module) return false;
     round_ = attach::Clock::now();
-    if (!tables_) tables_ = Tables::open(*host_.process, Exports(runtime_));
+    if (!tables_ && round_ >= next_try_) {
+      tables_ = Tables::open(*host_.process, Exports(runtime_));
+      next_try_ = round_ + 20 * (attach::Clock::now() - round_);
+    }
     if (tables_ && root_domain_name_.empty()) root_domain_name_ = tables_->domain_name(tables_->root_domain());
     if (host_.options.collections) collector_.read_counters();
     return true;
@@ -101,10 +104,11 @@ class Mono final : public Runtime {
   void add_to(RuntimeReport& report) override {
     report.names.insert("Mono");
     collector_.add_to(report);
-    if (tables_ || frames_without_tables_ == 0) return;
-    report.problems.insert(fmt::format(
-        "{} is a build of Mono whose tables are not known, so its JIT's code has no names; run it with --jitmap",
-        runtime_.module->path()));
+    if (tables_ || (frames_without_tables_ == 0 && !host_.options.is_one_look)) return;
+    report.problems.emplace(
+        fmt::format("{} is a build of Mono whose tables are not known, so its JIT's code has no names",
+                    runtime_.module->path()),
+        "run it with --jitmap");
   }
 
  private:
@@ -143,7 +147,8 @@ class Mono final : public Runtime {
     if (!naming) return nullptr;
     const bool is_called_from_stub = naming->frames[0].name.starts_with("generic_trampoline");
     const MethodId named = host_.modules.jit().add(std::move(*naming));
-    if (known != nullptr && known->code.code.is_same(*code) && known->code.named == named) {
+    const bool is_named_alike = known != nullptr && known->start == code->start && known->code.named == named;
+    if (is_named_alike && known->code.code.is_same(*code)) {
       known->code.checked = round_;
       return &known->code;
     }
@@ -151,7 +156,7 @@ class Mono final : public Runtime {
     if (method.copy.bytes().empty()) return nullptr;
     if (code->is_dynamic || code->domain != tables_->root_domain()) method.checked = round_;
     if ((code->is_dynamic && !host_.options.is_one_look) || known != nullptr)
-      method.certain_since = attach::Clock::now();
+      method.certain_since = is_named_alike && !code->is_dynamic ? known->code.certain_since : attach::Clock::now();
     return &add(std::move(method));
   }
 
@@ -177,6 +182,7 @@ class Mono final : public Runtime {
   std::unordered_map<symbols::ModuleId, std::optional<AotImage>> images_;
   symbols::CodeTable<Method> methods_;
   Time round_;
+  Time next_try_;  // so that a build that is not known costs little
   std::uint64_t frames_without_tables_ = 0;
 };
 

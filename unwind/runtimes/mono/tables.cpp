@@ -84,7 +84,8 @@ bool Tables::find_code_table() {
   for (table_offset_ = 0; table_offset_ < last_field; table_offset_ += 8) {
     for (const std::uint64_t address : chunks_of(root_domain_)) {
       const Chunk chunk = process_->read_value<Chunk>(address).value_or(Chunk());
-      if (chunk.count == 0 || chunk.count > chunk.records.size()) break;
+      // One that has been split since the list was read holds anything.
+      if (chunk.count > chunk.records.size()) continue;
       for (const std::uint64_t record : std::span(chunk.records).first(chunk.count)) {
         const auto code = code_of(record, root_domain_);
         if (code && code->is_trampoline && text_in(code->owner, trampoline_name).starts_with("generic_trampoline"))

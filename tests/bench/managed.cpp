@@ -1,0 +1,74 @@
+// What sampling costs a managed thread, beside a native one that does the same.
+#include <fmt/core.h>
+
+#include <map>
+#include <span>
+
+#include "output/formats/pprof.h"
+#include "tests/bench/bench.h"
+#include "tests/support/managed.h"
+
+namespace sampler::test {
+namespace {
+
+constexpr int rounds = 7;
+constexpr int seconds = 5;
+
+struct Costs {
+  std::vector<double> lost_alone;
+  std::vector<double> lost;
+  std::vector<double> cpu;
+  std::vector<double> ticks;
+
+  double added_loss() const { return median(lost) - median(lost_alone); }
+};
+
+// The loss includes the start of the recording, when .NET lists its methods.
+void measure(const Words& command, Costs& costs) {
+  for (const bool is_sampled : {false, true}) {
+    Target gauge(command);
+    gauge.wait_for_work(0.5);
+    const Scratch folder;
+    const std::string length = std::to_string(seconds);
+    gauge.signal(SIGUSR1);
+    const Result result = run_timed(is_sampled ? Words{sampler_program(), "attach", gauge.pid(), "-d", length, "-o",
+                                                       folder / "out.pb.gz"}
+                                               : Words{"sleep", length})
+                              .result;
+    (is_sampled ? costs.lost : costs.lost_alone).push_back(100 * std::stod(gauge.finish()));
+    if (!is_sampled) continue;
+    const output::Statistics statistics = output::read_pprof(read_file(folder / "out.pb.gz")).statistics.value();
+    costs.cpu.push_back(100 * result.cpu_seconds / seconds);
+    costs.ticks.push_back(100 * static_cast<double>(statistics.samples) / (seconds * 1000));
+  }
+}
+
+}  // namespace
+
+bool bench_managed() {
+  const Words targets = {"native", "dotnet-8", "dotnet-10", "mono"};
+  std::map<std::string, Costs> costs;
+  for (int round = 1; round <= rounds; ++round) {
+    fmt::print(stderr, "round {} of {}\n", round, rounds);
+    for (const std::string& target : targets)
+      measure(target == "native" ? Words{build_target("bench/gauge.c")} : managed_target(target, "gauge"),
+              costs[target]);
+  }
+  fmt::print(
+      "\n| median (range) | loses alone, % | loses when sampled, % | own CPU, % of a core | ticks sampled, % "
+      "|\n|---|---|---|---|---|\n");
+  for (const std::string& target : targets) {
+    const Costs& row = costs[target];
+    fmt::print("| {} | {} | {} | {} | {} |\n", target, spread_text(row.lost_alone, 1), spread_text(row.lost, 1),
+               spread_text(row.cpu, 1), spread_text(row.ticks, 1));
+  }
+  bool all_met = true;
+  for (const std::string& target : std::span(targets).subspan(1)) {
+    all_met &= judge(target + ": loss at most 1.5 times a native thread's",
+                     costs[target].added_loss() / costs["native"].added_loss(), -1, 1.5);
+    all_met &= judge(target + ": at least 90% of ticks sampled", median(costs[target].ticks), 90, 110);
+  }
+  return all_met;
+}
+
+}  // namespace sampler::test

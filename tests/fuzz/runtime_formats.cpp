@@ -1,0 +1,92 @@
+#include "tests/fuzz/runtime_formats.h"
+
+#include "symbols/clr/precompiled_module.h"
+#include "symbols/module_set.h"
+#include "tests/fuzz/fake_process.h"
+#include "unwind/runtimes/dotnet/activity_log.h"
+#include "unwind/runtimes/dotnet/method_log.h"
+#include "unwind/runtimes/jit_maps/followed_map.h"
+
+namespace sampler::test {
+namespace {
+
+using attach::Bytes;
+using attach::Time;
+
+class FileInPieces final : public attach::GrowingFile {
+ public:
+  explicit FileInPieces(Bytes bytes) : rest_(bytes) {}
+  bool was_rewritten() override { return false; }
+  bool read_more(std::string& into) override {
+    const Bytes piece = symbols::slice(rest_, 0, std::min<std::size_t>(rest_.size(), 37));
+    into.append(piece.begin(), piece.end());
+    rest_ = rest_.subspan(piece.size());
+    return !piece.empty();
+  }
+
+ private:
+  Bytes rest_;
+};
+
+void use_map(Bytes file, unwind::FollowedMap::MakeReader make_reader) {
+  unwind::FollowedMap map(std::make_unique<FileInPieces>(file), make_reader);
+  map.catch_up({});
+  std::string pending(file.begin(), file.end());
+  make_reader()->read(pending, [&](const symbols::JitRecord& record) {
+    map.find(record.start, record.time.value_or(Time()));
+    if (!record.details) return;
+    for (const auto& line : record.details->lines) static_cast<void>(record.details->files.at(line.file));
+  });
+}
+
+}  // namespace
+
+void use_nettrace(Bytes stream) {
+  using namespace unwind::dotnet;
+  symbols::ModuleSet modules(std::vector<std::string>{});
+  const unwind::Host host = {std::make_shared<FakeProcess>(Bytes()), modules};
+  MethodLog methods(host);
+  ActivityLog activity;
+  std::vector<std::uint8_t> pending(stream.begin(), stream.end());
+  NettraceReader().read(pending, [&](const Event& event) {
+    methods.add(event, Time());
+    activity.add(event);
+    activity.pauses_between(Time(), event.time);
+    const auto start = symbols::ByteReader(event.payload, 16).read<std::uint64_t>();
+    if (auto* entry = methods.find(start, event.time))
+      modules.jit().name_managed(methods.frame_in(*entry, start).offset);
+  });
+}
+
+void use_jitdump(Bytes file) { use_map(file, symbols::jitdump_reader); }
+
+void use_perf_map(Bytes file) { use_map(file, symbols::perf_map_reader); }
+
+void use_pdb(Bytes file) {
+  const symbols::PortablePdb pdb({file});
+  symbols::SourceFrame source;
+  for (std::uint32_t method = 0; method < 40; ++method) pdb.locate(method, 3 * method, source);
+}
+
+void use_assembly(Bytes file) {
+  const auto image = symbols::PeFile::open({file});
+  if (!image) return;
+  const symbols::PdbSearch search = {"/absent.dll", [](const std::string&) { return attach::FileBytes(); }};
+  search.find(image.get(), symbols::pdb_id_of(*image));
+  const symbols::Assembly assembly(image);
+  for (std::uint32_t method = 0; method < 40; ++method) {
+    assembly.method_name(method);
+    assembly.type_name(symbols::Metadata::type_def, assembly.owner_of(method));
+  }
+  symbols::PrecompiledModule module(2, image, search);
+  unwind::RuleCache rules;
+  for (const symbols::Segment& segment : module.code_segments()) {
+    for (std::uint64_t step = 0; step < 32; ++step) {
+      const std::uint64_t address = segment.start + (segment.end - segment.start) / 32 * step;
+      rules.at(module, address);
+      module.name_managed(address);
+    }
+  }
+}
+
+}  // namespace sampler::test

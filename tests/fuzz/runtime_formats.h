@@ -1,0 +1,14 @@
+#pragma once
+
+#include "attach/file_bytes.h"
+
+// Each reads what a runtime or its compiler wrote, and asks all that a recording would.
+namespace sampler::test {
+
+void use_nettrace(attach::Bytes stream);
+void use_jitdump(attach::Bytes file);
+void use_perf_map(attach::Bytes file);
+void use_pdb(attach::Bytes file);
+void use_assembly(attach::Bytes file);
+
+}  // namespace sampler::test
