@@ -44,10 +44,12 @@ class Walker {
 
   Place::Return judge_return(const Location& call, std::uint64_t address) const {
     if (call.place != nullptr) return call.place->as_return;
-    std::array<std::uint8_t, longest_call> before{};
-    const bool follows_call = call.code != nullptr &&
-                              cursor_.space.read_live_code(address - before.size(), before) &&
-                              ends_with_call(before);
+    if (call.code == nullptr) return Place::Return::invalid;
+    std::array<std::uint8_t, longest_call> room{};
+    // The call may be among the first bytes of its mapping.
+    const bool is_first = cursor_.space.find(address - room.size()) == nullptr;
+    const auto before = std::span(room).first(is_first ? address - call.code->start : room.size());
+    const bool follows_call = cursor_.space.read_live_code(address - before.size(), before) && ends_with_call(before);
     return follows_call ? Place::Return::after_call : Place::Return::invalid;
   }
 

@@ -95,7 +95,9 @@ class JitdumpReader final : public JitMapReader {
       const auto number = body.read<std::uint32_t>();
       body.take(4);
       const std::string_view file = body.text().substr(0, longest_name);
-      if (!body.ok()) break;
+      // Some releases of V8 write freed memory for the file, whose zeros then put all that follows out of step.
+      if (address - lines_for_ > largest_jit_code) body.fail();
+      if (!body.ok()) return details_.lines.clear();
       // One byte of 0xff stands for the last file again.
       if (files.empty() || (file != files.back() && file != "\xff")) files.emplace_back(file);
       details_.lines.push_back(

@@ -71,7 +71,7 @@ TEST_CASE("Mono's frames tell of its exceptions and monitors") {
   CHECK(waits.recording.statistics.activity_s.at("monitors") > 0.5);
 }
 
-TEST_CASE("--events none leaves collections out and names in") {
+TEST_CASE("asking for no events leaves collections out and names in") {
   const Target target(managed_target(GENERATE("dotnet-10", "mono"), "allocate"));
   const Recording recording = record_samples(target, 300, {"--events", "none"});
   CHECK(recording.statistics.gc_collections[0] == 0);

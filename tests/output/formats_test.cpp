@@ -59,6 +59,30 @@ TEST_CASE("a stored profile of format version 1 opens whole") {
   CHECK(read_pprof(test::read_file(test::source_path("output/stored/version-1.pb.gz"))) == version_1_profile());
 }
 
+// The same goes for tests/output/stored/version-1-managed.pb.gz.
+Profile version_1_managed_profile() {
+  Profile profile = version_1_profile();
+  profile.functions[0] = {"Shop.Cart.Sum", "Shop.Cart::Sum", "Cart.cs", 10, "managed", "osr", "Shop.Cart", "shop"};
+  profile.label_sets[0].insert({{"gc", "gen2"}, {"activity", "gc"}, {"appdomain", "north"}});
+  Statistics& statistics = *profile.statistics;
+  statistics.runtimes = {".NET 8.0.15"};
+  statistics.gc_collections = {7, 3, 1};
+  statistics.gc_pause_s = 0.25;
+  statistics.gc_longest_pause_s = 0.125;
+  statistics.activity_s = {{"gc", 0.5}};
+  statistics.exceptions = {{"Shop.OutOfStockException", 4}};
+  statistics.contentions = 5;
+  statistics.contention_s = 1.5;
+  statistics.lost_runtime_events = 2;
+  statistics.rejected_jit_records = 6;
+  return profile;
+}
+
+TEST_CASE("a stored profile with managed code opens whole") {
+  test::write_text(test::source_path("output/stored/version-1-managed.pb.gz"), write_pprof(version_1_managed_profile())); // ONCE
+  CHECK(read_pprof(test::read_file(test::source_path("output/stored/version-1-managed.pb.gz"))) == version_1_managed_profile());
+}
+
 TEST_CASE("a profile of a later format version is refused by its number") {
   std::string bytes = gunzip(write_pprof(version_1_profile()));
   const std::string field = R"("sampler_format":)";

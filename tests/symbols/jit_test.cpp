@@ -71,6 +71,22 @@ TEST_CASE("a jitdump skips what it does not know and stops at a size that cannot
   CHECK(read.rejected == 2);
 }
 
+TEST_CASE("V8's lines are shifted back and dropped if their file is freed memory") {
+  const bool is_freed = GENERATE(false, true);
+  const std::string file = is_freed ? std::string("\xdc\0\0\0a.js", 9) : std::string("dir/a.js", 9);
+  std::string dump = bytes_of(0x4a695444, 1, 40, 62, 0xdeadbeef, 1, 0UL, 0UL) +
+                     record_of(2, bytes_of(0x1000UL, 2UL, 0x1040UL, 7, 1) + file + bytes_of(0x1044UL, 8, 1) + file) +
+                     record_of(0, bytes_of(1, 1, 0x1000UL, 0x1000UL, 8UL, 0UL) + std::string("f", 2));
+  std::vector<JitRecord> records;
+  jitdump_reader()->read(dump, [&](const JitRecord& record) { records.push_back(record); });
+  REQUIRE(records.size() == 1);
+  REQUIRE((records[0].details == nullptr) == is_freed);
+  if (is_freed) return;
+  CHECK(records[0].details->files == Words{"dir/a.js"});
+  CHECK(records[0].details->lines.at(1).start == 4);
+  CHECK(records[0].details->lines.at(1).number == 8);
+}
+
 TEST_CASE("a code table gives what lay at each address at each time") {
   constexpr std::uint64_t size = 64;
   std::mt19937 random(GENERATE(1, 2, 3));

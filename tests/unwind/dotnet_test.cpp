@@ -28,8 +28,9 @@ Trace trace_of(const std::string& runtime) {
   for (const std::string& line : split(read_file("/proc/" + target.pid() + "/maps"), '\n')) {
     if (!line.ends_with("/System.Private.CoreLib.dll")) continue;
     const Words fields = split(line, ' ');
-    if (fields[2] == "00000000") last_start = std::stoull(fields[0], nullptr, 16);
+    // Its headers are mapped right before its code.
     if (fields[1][2] == 'x' && trace.base == 0) trace = {"", fields.back(), last_start};
+    last_start = std::stoull(fields[0], nullptr, 16);
   }
   target.finish();
   trace.stream = read_file(folder / "trace");
@@ -91,7 +92,7 @@ TEST_CASE("managed types are shown as C# writes them") {
   CHECK(display_type("Shop.Cart+Line") == "Shop.Cart.Line");
   CHECK(display_type("Shop.Map`2") == "Shop.Map<,>");
   CHECK(display_type("Shop.Map`2[System.__Canon,System.Int32]") == "Shop.Map<__Canon, int>");
-  CHECK(display_type("List`1[Shop.Pair`2[System.Byte,System.Char[]]]") == "List<Pair<byte, char[]>>");
+  CHECK(display_type("List`1[Shop.Pair`2[System.Byte,System.Char[]]]") == "List<Shop.Pair<byte, char[]>>");
 }
 
 }  // namespace
