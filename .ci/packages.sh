@@ -4,9 +4,10 @@
 
 build_packages=(
   g++:g++ cmake:cmake ninja-build:ninja ccache:ccache
-  libcapstone-dev libcli11-dev libdeflate-dev libdwarf-dev libfmt-dev libiberty-dev liblzma-dev libncurses-dev
-  libprotozero-dev libre2-dev libspdlog-dev libutfcpp-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
+  libcapstone-dev libcli11-dev libdeflate-dev libdwarf-dev libfmt-dev libiberty-dev liblzma-dev libminizip-dev
+  libncurses-dev libprotozero-dev libre2-dev libspdlog-dev libutfcpp-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
 )
+windows_packages=(g++-mingw-w64-x86-64-posix libz-mingw-w64-dev dpkg-dev:dpkg-source make:make)
 test_packages=('libcatch2-dev|catch2' binutils:readelf make:make tmux:tmux)
 lint_packages=(clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck pyflakes3:pyflakes3 golang-go:go rustc:rustc git:git)
 perf_package='linux-perf|linux-tools-generic:perf'
@@ -14,6 +15,7 @@ heavy_packages=(
   "$perf_package" clang:clang++ lld:ld.lld llvm:llvm-symbolizer mold:mold musl-tools:musl-gcc libc6-dbg
   python3 redis-server:redis-server redis-tools:redis-benchmark debuginfod:debuginfod dwz:dwz xz-utils:xz
   chromium:chromium mono-runtime:mono mono-runtime-boehm:mono-boehm mono-mcs:mcs
+  wine:wine wine64 zip:zip "${windows_packages[@]}"
 )
 
 is_present() {

@@ -1,5 +1,22 @@
-sampler_library(attach code_history.cpp histogram.cpp memory_map.cpp sampling_stats.cpp thread.cpp)
-target_link_libraries(sampler_attach PRIVATE fmt::fmt Threads::Threads)
+sampler_library(attach
+  code_history.cpp
+  histogram.cpp
+  image.cpp
+  memory_map.cpp
+  sampling_stats.cpp
+  thread.cpp
+  utf16.cpp
+  etw/decoder.cpp
+  etw/etl_file.cpp
+  etw/etl_zip.cpp
+  etw/etw_engine.cpp
+  etw/event.cpp
+  etw/lz77.cpp
+  etw/machine.cpp
+  etw/session.cpp
+  etw/stack_joiner.cpp
+  etw/traced_process.cpp)
+target_link_libraries(sampler_attach PRIVATE deps::minizip deps::utf8 fmt::fmt Threads::Threads)
 
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   target_sources(sampler_attach PRIVATE
@@ -34,6 +51,25 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_6
     linux/thread_ledger.cpp
     linux/tracer_thread.cpp
     linux/wait_details.cpp)
+elseif(WIN32 AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  target_sources(sampler_attach PRIVATE
+    windows/command.cpp
+    windows/diagnosis.cpp
+    windows/engines.cpp
+    windows/find_process.cpp
+    windows/image_list.cpp
+    windows/inspection.cpp
+    windows/last_resort.cpp
+    windows/mapped_file.cpp
+    windows/sampled_process.cpp
+    windows/sampled_thread.cpp
+    windows/suspend_engine.cpp
+    windows/system_calls.cpp
+    windows/thread_reader.cpp
+    windows/trace_calls.cpp
+    windows/win32.cpp
+    windows/windows_process.cpp)
+  target_link_libraries(sampler_attach PRIVATE winmm)
 else()
-  message(FATAL_ERROR "sampler builds for Linux on x86-64 only")
+  message(FATAL_ERROR "sampler builds for Linux and Windows on x86-64 only")
 endif()

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "attach/clock.h"
-
 #include "attach/process.h"
 #include "attach/sample.h"
 
@@ -52,6 +51,9 @@ class Engine {
 
 // The engines of this platform, the preferred one first.
 std::vector<std::unique_ptr<Engine>> available_engines();
+
+// For the help.
+const char* engine_choices();
 
 // CPU time that this program has used so far.
 Duration own_cpu_time();

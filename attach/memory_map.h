@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "attach/image.h"
 
 namespace sampler::attach {
 
@@ -17,6 +20,7 @@ struct Region {
   bool executable = false;
   bool deleted = false;
   std::string path;
+  std::optional<Image> image;  // if it is a whole PE file, as Windows loads one
 
   bool contains(std::uint64_t address) const { return address >= start && address < end; }
   bool operator==(const Region&) const = default;

@@ -11,6 +11,7 @@
 #include "attach/file_bytes.h"
 #include "attach/growing_file.h"
 #include "attach/memory_map.h"
+#include "attach/runtime_event.h"
 
 namespace sampler::attach {
 
@@ -65,6 +66,10 @@ class Process {
   virtual std::vector<std::string> listening_paths() const { return {}; }
   // Throws Error unless this very process listens there.
   virtual std::unique_ptr<Connection> connect(const std::string& /*path*/) const { return nullptr; }
+
+  // Whether it is known through ETW, which brings its runtime's events too. Each of those is given once.
+  virtual bool is_traced() const { return false; }
+  virtual std::vector<RuntimeEvent> take_runtime_events() const { return {}; }
 };
 
 // Finds a process by its id, the id of one of its threads, or its name, and checks that it can be sampled.

@@ -17,6 +17,7 @@ void SamplingStats::append(const SamplingStats& later) {
   lost_records += later.lost_records;
   kernel_time_unseen |= later.kernel_time_unseen;
   threads_were_many |= later.threads_were_many;
+  if (!engine_problem) engine_problem = later.engine_problem;
   if (!refused_child) refused_child = later.refused_child;
   outliving_children = later.outliving_children;
   stops.add(later.stops);

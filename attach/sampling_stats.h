@@ -31,6 +31,7 @@ struct SamplingStats {
   std::uint64_t lost_records = 0;   // the kernel had no room for them
   bool kernel_time_unseen = false;  // events were allowed for user code only
   bool threads_were_many = false;
+  std::optional<Error> engine_problem;
   std::optional<Error> refused_child;    // the first
   std::uint64_t outliving_children = 0;  // still there when the target exited
   Histogram stops;

@@ -29,6 +29,7 @@ struct Snapshot {
   Registers registers;
   std::vector<StackPiece> stack;            // the current stack, then the one that a signal handler left
   std::vector<std::uint64_t> ready_frames;  // a walk that the system made itself, leaf first; replaces ours
+  bool ready_frames_are_cut = false;
 };
 
 }  // namespace sampler::attach

@@ -22,11 +22,6 @@ sampler_library(cli
   flags/flags.cpp
   flags/process_flags.cpp
   flags/reading_flags.cpp
-  linux/debuginfod_find.cpp
-  linux/screen.cpp
-  linux/signals.cpp
-  linux/terminal.cpp
-  linux/terminal_keeper.cpp
   recorder/destinations.cpp
   recorder/frame_names.cpp
   recorder/profile_builder.cpp
@@ -38,6 +33,7 @@ sampler_library(cli
   recorder/stack_counts.cpp
   recorder/summary.cpp
   recorder/totals.cpp
+  recorder/trace_import.cpp
   recorder/unnamed_modules.cpp
   recorder/wait_names.cpp
   recorder/worker.cpp
@@ -47,9 +43,17 @@ sampler_library(cli
 target_compile_definitions(sampler_cli PRIVATE SAMPLER_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sampler_cli
   PUBLIC sampler_attach sampler_symbols sampler_unwind sampler_runtimes sampler_output
-  PRIVATE CLI11::CLI11 deps::ncurses deps::re2 fmt::fmt nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads)
+  PRIVATE CLI11::CLI11 deps::re2 fmt::fmt nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads)
 
-add_executable(sampler main.cpp)
+if(WIN32)
+  target_sources(sampler_cli PRIVATE windows/no_debuginfod.cpp windows/screen.cpp windows/signals.cpp windows/terminal.cpp)
+  add_executable(sampler windows/main.cpp)
+else()
+  target_sources(sampler_cli PRIVATE
+    linux/debuginfod_find.cpp linux/screen.cpp linux/signals.cpp linux/terminal.cpp linux/terminal_keeper.cpp)
+  target_link_libraries(sampler_cli PRIVATE deps::ncurses)
+  add_executable(sampler linux/main.cpp)
+endif()
 target_link_libraries(sampler PRIVATE sampler_cli)
 set_target_properties(sampler PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS sampler)

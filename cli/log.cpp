@@ -1,8 +1,11 @@
 #include "cli/log.h"
 
 #include <spdlog/logger.h>
-#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/sinks/base_sink.h>
 
+#include <mutex>
+
+#include "output/files.h"
 #include "output/text.h"
 
 namespace sampler::cli::log {
@@ -10,14 +13,16 @@ namespace {
 
 std::function<void(const std::string&)> diverted_to;
 
+// spdlog's own would leave UTF-8 to the code page of a Windows console.
+class ErrorSink final : public spdlog::sinks::base_sink<std::mutex> {
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    output::write_to_stderr(std::string(message.payload.begin(), message.payload.end()) + "\n");
+  }
+  void flush_() override {}
+};
+
 spdlog::logger& logger() {
-  static spdlog::logger instance = [] {
-    spdlog::logger made("sampler", std::make_shared<spdlog::sinks::stderr_sink_mt>());
-    made.set_pattern("%v");
-    // A terminal that has hung up must not keep the profile from being saved.
-    made.set_error_handler([](const std::string&) {});
-    return made;
-  }();
+  static spdlog::logger instance("sampler", std::make_shared<ErrorSink>());
   return instance;
 }
 

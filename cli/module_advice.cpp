@@ -28,6 +28,11 @@ std::string advice_for(symbols::Module& module) {
         "DIR",
         quoted_for_shell(path));
   }
+  if (module.is_for_windows()) {
+    return module.is_readable() ? "put its PDB beside it, in a --debug-dir folder or on _NT_SYMBOL_PATH; with "
+                                  "MinGW, build it with -g"
+                                : "it is not on this machine; pass a copy to `sampler symbolize --debug-dir`";
+  }
   if (!module.is_readable()) return "it could not be read as an ELF file; if it is one, run `sudo sampler ...`";
   if (path == "[vdso]") return "the kernel gives no names for the inner functions of its vdso";
   if (module.detail() == symbols::Module::Detail::lines)

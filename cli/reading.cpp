@@ -2,6 +2,7 @@
 
 #include "cli/exit_status.h"
 #include "cli/log.h"
+#include "cli/recorder/trace_import.h"
 #include "cli/terminal.h"
 #include "output/files.h"
 #include "output/input.h"
@@ -9,7 +10,7 @@
 namespace sampler::cli {
 
 Selected read_selected(const std::vector<std::string>& paths, const output::Selection& selection, output::Key key) {
-  Selected read = {output::read_merged(paths, log::warning)};
+  Selected read = {output::read_merged(paths, log::warning, import_trace)};
   output::require_data(read.profile, key);
   read.kept = output::select(read.profile, selection);
   if (read.kept == 0) log::warning("no stack passes the filters");

@@ -6,6 +6,7 @@ add_custom_command(OUTPUT page.cpp
 sampler_library(output
   amounts.cpp
   call_tree.cpp
+  file_errors.cpp
   format.cpp
   frames.cpp
   grouping.cpp
@@ -43,10 +44,15 @@ sampler_library(output
   gate/judgement.cpp
   gate/quantiles.cpp
   gate/runs.cpp
-  posix/files.cpp
   reports/report.cpp
   reports/report_writer.cpp
   reports/table.cpp
   reports/tree_views.cpp)
 target_link_libraries(sampler_output
   PRIVATE deps::deflate deps::protozero deps::re2 deps::utf8 deps::zlib fmt::fmt nlohmann_json::nlohmann_json)
+
+if(WIN32)
+  target_sources(sampler_output PRIVATE windows/files.cpp)
+else()
+  target_sources(sampler_output PRIVATE posix/files.cpp)
+endif()

@@ -27,6 +27,9 @@ void check_writable(const std::string& path);
 // Replaces a file that is there, keeping its permissions. A link is followed.
 void write_file(const std::string& path, std::string_view contents);
 
+// Never fails.
+void write_to_stderr(std::string_view text);
+
 // False, with nothing written, if the name is taken.
 bool write_new_file(const std::string& path, std::string_view contents);
 

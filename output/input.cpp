@@ -22,7 +22,7 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::string_view_literals;
 
-constexpr const char* give_a_profile = "give a pprof file (.pb.gz) or folded stacks";
+constexpr const char* give_a_profile = "give a pprof file (.pb.gz), folded stacks or an .etl file";
 
 void refuse_known_strangers(std::string_view bytes) {
   struct Stranger {
@@ -63,11 +63,14 @@ Profile parse_unpacked(std::string_view bytes) {
   }
 }
 
-void read_one(const std::string& path, const TakeProfile& take) {
+void read_one(const std::string& path, const TakeProfile& take, const Warn& warn, const Import& import) {
   std::string bytes = read_file(path);
   try {
-    Profile profile = parse_profile(std::exchange(bytes, {}));
-    take(std::move(profile));
+    const auto warn_of_file = [&](std::string_view text) { warn(in_file(path, Error(std::string(text), ""))); };
+    std::optional<Profile> profile = import ? import(bytes, warn_of_file) : std::nullopt;
+    if (!profile) profile = parse_profile(bytes);
+    std::string().swap(bytes);
+    take(std::move(*profile));
   } catch (const ForeignFile& error) {
     throw ForeignFile(in_file(path, error), error.remedy());
   } catch (const Error& error) {
@@ -103,13 +106,13 @@ Profile parse_profile(std::string_view bytes) {
   return is_gzip(bytes) ? parse_unpacked(gunzip(bytes)) : parse_unpacked(bytes);
 }
 
-void for_each_profile(const std::string& path, const TakeProfile& take, const Warn& warn) {
+void for_each_profile(const std::string& path, const TakeProfile& take, const Warn& warn, const Import& import) {
   std::error_code ignored;
-  if (!fs::is_directory(path, ignored)) return read_one(path, take);
+  if (!fs::is_directory(path, ignored)) return read_one(path, take, warn, import);
   std::size_t found = 0;
   for (const std::string& file : files_in(path)) {
     try {
-      read_one(file, take);
+      read_one(file, take, warn, import);
       ++found;
     } catch (const ForeignFile& error) {
       warn(fmt::format("passed over {}", error.what()));
@@ -118,18 +121,19 @@ void for_each_profile(const std::string& path, const TakeProfile& take, const Wa
   if (found == 0) throw Error(fmt::format("the folder '{}' holds no profile", path), "record into it with -o");
 }
 
-Profile read_merged(const std::vector<std::string>& paths, const Warn& warn) {
+Profile read_merged(const std::vector<std::string>& paths, const Warn& warn, const Import& import) {
   std::error_code ignored;
   // One file needs no second look at each of its stacks.
   if (paths.size() == 1 && !fs::is_directory(paths.front(), ignored)) {
     Profile only;
-    read_one(paths.front(), [&](Profile profile) { only = std::move(profile); });
+    read_one(
+        paths.front(), [&](Profile profile) { only = std::move(profile); }, warn, import);
     return only;
   }
   Merger merger;
   for (const std::string& path : paths)
     for_each_profile(
-        path, [&](Profile profile) { merger.add(std::move(profile)); }, warn);
+        path, [&](Profile profile) { merger.add(std::move(profile)); }, warn, import);
   return merger.take();
 }
 

@@ -14,13 +14,16 @@ Profile parse_profile(std::string_view bytes);
 
 using TakeProfile = std::function<void(Profile)>;
 using Warn = std::function<void(std::string_view)>;
+// Reads a kind of file that needs more than this library has. None for any other kind.
+using Import = std::function<std::optional<Profile>(std::string_view bytes, const Warn& warn)>;
 
 // Reads a file, "-" for stdin, or each profile in a folder. A recording that is there in both formats is read once,
 // and files that are no profiles are passed over with a warning. Throws Error, which names the file, also for one
 // that `take` throws.
-void for_each_profile(const std::string& path, const TakeProfile& take, const Warn& warn);
+void for_each_profile(const std::string& path, const TakeProfile& take, const Warn& warn,
+                      const Import& import = {});
 
 // All of them as one.
-Profile read_merged(const std::vector<std::string>& paths, const Warn& warn);
+Profile read_merged(const std::vector<std::string>& paths, const Warn& warn, const Import& import = {});
 
 }  // namespace sampler::output

@@ -43,6 +43,7 @@ struct Function {
 namespace code {
 constexpr std::string_view managed = "managed";
 constexpr std::string_view runtime = "runtime";
+constexpr std::string_view kernel = "kernel";
 }  // namespace code
 
 struct Line {

@@ -1,6 +1,7 @@
 sampler_library(symbols
   address_space.cpp
   demangle.cpp
+  inflate.cpp
   module_set.cpp
   source_frame.cpp
   symbolizer.cpp
@@ -22,19 +23,32 @@ sampler_library(symbols
   dwarf/session.cpp
   dwarf/unit.cpp
   dwarf/unit_addresses.cpp
-  elf/debug_files.cpp
-  elf/decompress.cpp
-  elf/dynamic_sections.cpp
-  elf/elf_file.cpp
-  elf/elf_module.cpp
-  elf/plt.cpp
-  elf/symbol_table.cpp
-  go/go_table.cpp
   jit/jit_module.cpp
   jit/jitdump.cpp
   jit/perf_map.cpp
-  linux/helper_process.cpp
+  pe/image_module.cpp
+  pe/pdb_file.cpp
   pe/pe_file.cpp
   pe/pe_module.cpp
+  pe/pe_symbols.cpp
   pe/unwind_codes.cpp)
-target_link_libraries(sampler_symbols PUBLIC sampler_attach PRIVATE deps::deflate deps::dwarf deps::iberty deps::lzma deps::zstd fmt::fmt)
+target_link_libraries(sampler_symbols PUBLIC sampler_attach PRIVATE deps::deflate deps::dwarf deps::iberty fmt::fmt)
+
+if(WIN32)
+  target_sources(sampler_symbols PRIVATE windows/dbghelp_names.cpp windows/helper_process.cpp windows/no_elf.cpp)
+  target_link_libraries(sampler_symbols PRIVATE dbghelp deps::zlib)
+else()
+  target_sources(sampler_symbols PRIVATE
+    elf/debug_files.cpp
+    elf/decompress.cpp
+    elf/dynamic_sections.cpp
+    elf/elf_file.cpp
+    elf/elf_module.cpp
+    elf/open.cpp
+    elf/plt.cpp
+    elf/symbol_table.cpp
+    go/go_table.cpp
+    linux/helper_process.cpp
+    linux/no_pdb.cpp)
+  target_link_libraries(sampler_symbols PRIVATE deps::lzma deps::zstd)
+endif()

@@ -7,6 +7,7 @@ namespace {
 // Where two of those share one, a loader has given both the same bias.
 std::uint64_t bias_of(const attach::Region& region, const Module& module, const MappedCode* below) {
   if (module.id() == anonymous_code) return 0;
+  if (region.image) return region.start;
   const std::uint64_t file_start = region.start - region.file_offset;
   std::optional<std::uint64_t> found;
   for (const Segment& segment : module.code_segments()) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "attach/file_bytes.h"
+#include "attach/registers.h"
 
 namespace sampler::symbols {
 
@@ -32,9 +33,10 @@ struct SavedRegister {
 // How to get from one instruction to its caller's registers.
 struct FrameRule {
   ValueRule cfa;
-  ValueRule return_address;          // undefined in the outermost frame
-  std::vector<SavedRegister> saved;  // those that do not hold the caller's value now
-  bool is_signal_frame = false;      // the caller made no call: it was interrupted
+  ValueRule return_address;                             // undefined in the outermost frame
+  std::vector<SavedRegister> saved;                     // those that do not hold the caller's value now
+  bool is_signal_frame = false;                         // the caller made no call: it was interrupted
+  std::uint32_t preserved = attach::reg::callee_saved;  // by a call
 };
 
 }  // namespace sampler::symbols

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "attach/memory_map.h"
+#include "attach/paths.h"
 #include "symbols/address_range.h"
 #include "symbols/frame_rule.h"
 #include "symbols/source_frame.h"
@@ -39,13 +40,14 @@ class Module {
 
   ModuleId id() const { return id_; }
   const std::string& path() const { return path_; }
-  std::string_view file_name() const { return std::string_view(path_).substr(path_.rfind('/') + 1); }
+  std::string_view file_name() const { return attach::file_name_of(path_); }
 
   virtual bool is_readable() const { return false; }
   virtual std::string build_id() const { return {}; }
   virtual std::vector<Segment> code_segments() const { return {}; }
   virtual std::uint64_t entry_point() const { return 0; }
   virtual bool is_go() const { return false; }
+  virtual bool is_for_windows() const { return false; }
 
   virtual bool is_program() const { return false; }
   virtual bool holds_managed_code() const { return false; }
@@ -92,6 +94,7 @@ class Module {
 
   // Set by a managed runtime that knows it for a part of itself.
   bool is_runtime = false;
+  bool is_kernel = false;
 
  private:
   ModuleId id_;

@@ -3,16 +3,17 @@
 #include <fmt/core.h>
 
 #include "symbols/clr/precompiled_module.h"
-#include "symbols/elf/elf_module.h"
+#include "symbols/elf/open.h"
 #include "symbols/jit/jit_module.h"
+#include "symbols/pe/image_module.h"
 
 namespace sampler::symbols {
 namespace {
 
 std::string identity_of(const attach::FileBytes& file, const attach::Region& region) {
-  return file.identity.empty()
-             ? fmt::format("{} {} {} {}", file.bytes.size(), region.device, region.inode, region.path)
-             : file.identity;
+  const std::string place = fmt::format("{} {} {} {}", file.bytes.size(), region.device, region.inode, region.path);
+  if (region.image) return fmt::format("{} {} {}", place, region.image->build_id, region.end - region.start);
+  return file.identity.empty() ? place : file.identity;
 }
 
 }  // namespace
@@ -36,27 +37,36 @@ Module& ModuleSet::open(const std::shared_ptr<const attach::Process>& process, c
   if (const auto known = by_identity_.find(identity); known != by_identity_.end()) return *known->second;
   if ((!file && region.inode == 0) || is_full()) return *modules_[anonymous_code];
 
-  if (const auto assembly = PeFile::open(file)) {
-    modules_.push_back(std::make_unique<PrecompiledModule>(next_id(), assembly, pdb_search(process, region.path)));
-  } else if (auto elf = ElfFile::open(std::move(file))) {
-    modules_.push_back(
-        std::make_unique<ElfModule>(next_id(), std::move(elf), DebugSearch{region.path, process, places_}));
-  } else {
-    modules_.push_back(std::make_unique<Module>(next_id(), region.path));
+  Module& module = *modules_.emplace_back(make_module(process, region, std::move(file)));
+  module.is_kernel = region.image && region.image->is_kernel;
+  return *(by_identity_[identity] = &module);
+}
+
+std::unique_ptr<Module> ModuleSet::make_module(const std::shared_ptr<const attach::Process>& process,
+                                               const attach::Region& region, attach::FileBytes file) const {
+  const Whereabouts where = {region.path, process, places_};
+  const auto image = PeFile::open(file);
+  if (region.image && !(image && image->is_loaded_in(region))) {
+    return std::make_unique<AbsentImage>(
+        next_id(), region, image ? std::vector{from_another_build(region.path)} : std::vector<std::string>());
   }
-  by_identity_[identity] = modules_.back().get();
-  return *modules_.back();
+  if (image && image->is_ready_to_run())
+    return std::make_unique<PrecompiledModule>(next_id(), image, pdb_search(process, region.path));
+  if (image) return std::make_unique<ImageModule>(next_id(), image, where);
+  auto elf = open_elf(next_id(), std::move(file), where);
+  return elf ? std::move(elf) : std::make_unique<Module>(next_id(), region.path);
 }
 
 Module& ModuleSet::open_recorded(const std::string& path, const std::string& build_id) {
-  DebugSearch search = {path, nullptr, places_};
-  FoundFile found = search.find_by_build_id(build_id);
-  if (found.file)
-    return *modules_.emplace_back(std::make_unique<ElfModule>(next_id(), std::move(found.file), std::move(search)));
-  for (std::string& refused : found.refused)
-    refused += build_id.empty() ? " cannot be told from another build, having no build id"
-                                : " is from another build, and was not used";
-  return *modules_.emplace_back(std::make_unique<Module>(next_id(), path, std::move(found.refused)));
+  Whereabouts where = {path, nullptr, places_};
+  std::vector<std::string> refused;
+  if (auto elf = find_elf(next_id(), build_id, where, refused)) return *modules_.emplace_back(std::move(elf));
+  if (const auto image = ImageModule::find(build_id, where, refused))
+    return *modules_.emplace_back(std::make_unique<ImageModule>(next_id(), image, where));
+  for (std::string& file : refused)
+    file = build_id.empty() ? file.append(" cannot be told from another build, having no build id")
+                            : from_another_build(file);
+  return *modules_.emplace_back(std::make_unique<Module>(next_id(), path, std::move(refused)));
 }
 
 void ModuleSet::add_debug_file(const std::string& build_id, const std::string& path) {

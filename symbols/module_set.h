@@ -46,6 +46,8 @@ class ModuleSet {
   bool is_full() const { return modules_.size() > most_modules; }
 
  private:
+  std::unique_ptr<Module> make_module(const std::shared_ptr<const attach::Process>& process,
+                                      const attach::Region& region, attach::FileBytes file) const;
   ModuleId next_id() const { return static_cast<ModuleId>(modules_.size()); }
 
   std::shared_ptr<DebugPlaces> places_;

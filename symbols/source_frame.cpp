@@ -5,7 +5,7 @@
 namespace sampler::symbols {
 
 std::string_view name_of(CodeKind kind) {
-  return std::array{"", "managed", "runtime"}.at(static_cast<std::size_t>(kind));
+  return std::array{"", "managed", "runtime", "kernel"}.at(static_cast<std::size_t>(kind));
 }
 
 std::string_view name_of(Tier tier) {

@@ -17,7 +17,7 @@ struct SourceFrame {
   std::uint32_t start_line = 0;
 };
 
-enum class CodeKind : std::uint8_t { native, managed, runtime };
+enum class CodeKind : std::uint8_t { native, managed, runtime, kernel };
 enum class Tier : std::uint8_t { unknown, tier0, tier1, osr, precompiled };
 
 // Both are empty for the first.

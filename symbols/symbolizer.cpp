@@ -23,7 +23,9 @@ std::string name_of_symbol(const Module& module, std::string_view name) {
   return is_go_name ? std::string(name) : display_name(name);
 }
 
-Origin native_origin(const Module& module) { return {module.is_runtime ? CodeKind::runtime : CodeKind::native}; }
+Origin native_origin(const Module& module) {
+  return {module.is_kernel ? CodeKind::kernel : module.is_runtime ? CodeKind::runtime : CodeKind::native};
+}
 
 Naming complete(Module& module, std::uint64_t address, std::vector<SourceFrame> frames) {
   Naming naming = module.name_managed(address).value_or(Naming{std::move(frames), true, native_origin(module)});

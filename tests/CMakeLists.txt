@@ -1,8 +1,9 @@
 find_package(Catch2 REQUIRED)
 include(Catch)
 
-add_library(test_support STATIC support/child.cpp support/managed.cpp support/profiles.cpp support/toolchain.cpp)
-target_link_libraries(test_support PUBLIC sampler_settings sampler_output fmt::fmt)
+add_library(test_support STATIC support/child.cpp support/managed.cpp support/profiles.cpp support/toolchain.cpp
+  support/traces.cpp)
+target_link_libraries(test_support PUBLIC sampler_settings sampler_attach sampler_output fmt::fmt)
 target_compile_definitions(test_support PRIVATE
   SAMPLER_SOURCE_DIR="${PROJECT_SOURCE_DIR}" SAMPLER_BINARY_DIR="${PROJECT_BINARY_DIR}")
 # Tests wait on other programs, so optimising them would only slow the build.
@@ -18,6 +19,8 @@ function(sampler_tests name)
 endfunction()
 
 sampler_tests(unit
+  attach/etl_test.cpp
+  attach/etw_engine_test.cpp
   attach/formats_test.cpp
   attach/sampling_test.cpp
   cli/units_test.cpp
@@ -38,6 +41,7 @@ sampler_tests(unit
   symbols/oracles_test.cpp
   unwind/code_test.cpp
   unwind/dotnet_test.cpp
+  unwind/pe_test.cpp
   unwind/unwind_test.cpp)
 target_link_libraries(unit_tests PRIVATE sampler_cli deps::dwarf deps::protozero)
 
@@ -65,7 +69,9 @@ sampler_tests(e2e
   e2e/stacks_test.cpp
   e2e/toolchains_test.cpp
   e2e/top_test.cpp
-  e2e/weights_test.cpp)
+  e2e/traces_test.cpp
+  e2e/weights_test.cpp
+  e2e/windows_test.cpp)
 target_link_libraries(e2e_tests PRIVATE deps::re2 sampler_symbols)
 add_dependencies(e2e_tests sampler)
 # Those ran with --engine ptrace. Whatever is about stacks or shares must hold for the default engine too.
@@ -82,8 +88,10 @@ endforeach()
 
 # Links only with Clang; see `./dev fuzz`.
 add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/fuzzer.cpp fuzz/harnesses.cpp fuzz/readers.cpp fuzz/runtime_formats.cpp)
-target_link_libraries(fuzzer PRIVATE sampler_cli deps::dwarf)
+target_link_libraries(fuzzer PRIVATE sampler_cli deps::dwarf fmt::fmt)
 target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+add_executable(write_traces EXCLUDE_FROM_ALL fuzz/write_traces.cpp)
+target_link_libraries(write_traces PRIVATE test_support)
 
 # The tests build these themselves, in many ways. This target only tells the linter how to read them.
 file(GLOB profiled_programs targets/*.c targets/*.cpp targets/managed/*.c bench/*.c)

@@ -2,6 +2,7 @@
 
 #include "attach/registers.h"
 #include "symbols/byte_reader.h"
+#include "symbols/pe/unwind_codes.h"
 #include "unwind/go_frames.h"
 #include "unwind/x86_64/code_patterns.h"
 #include "unwind/x86_64/generated_frames.h"
@@ -77,6 +78,9 @@ Place RuleCache::examine(Module& module, std::uint64_t offset) {
   if (!place.rule && module.is_stub(offset))
     place.rule_if_interrupted = stub_rule(symbols::slice(module.code_at(offset), 0, 32));
   if (!place.rule) place.rule = derive_rule(module, offset);
+  // Windows leaves a function out of its tables if that neither calls nor touches the stack.
+  if (!place.rule && module.is_for_windows() && !module.unwind_range(offset))
+    place.rule_if_interrupted = symbols::leaf_rule();
   if (place.rule && role == GoRole::injected) place.rule->is_signal_frame = true;
   return place;
 }

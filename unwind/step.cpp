@@ -46,7 +46,7 @@ std::optional<WalkEnd> step(const symbols::FrameRule& rule, attach::Registers& r
   if (return_address.failure) return return_address.failure;
 
   attach::Registers caller = registers;
-  caller.keep_only(reg::callee_saved);
+  caller.keep_only(rule.preserved);
   caller.set(reg::sp, cfa.number);
   caller.set(reg::pc, return_address.number);
   for (const symbols::SavedRegister& saved : rule.saved) {

@@ -49,7 +49,8 @@ class Walker {
     // The call may be among the first bytes of its mapping.
     const bool is_first = cursor_.space.find(address - room.size()) == nullptr;
     const auto before = std::span(room).first(is_first ? address - call.code->start : room.size());
-    const bool follows_call = cursor_.space.read_live_code(address - before.size(), before) && ends_with_call(before);
+    const bool follows_call =
+        cursor_.space.read_live_code(address - before.size(), before) && ends_with_call(before);
     return follows_call ? Place::Return::after_call : Place::Return::invalid;
   }
 
@@ -144,15 +145,15 @@ class Walker {
   int signal_frames_ = 0;
 };
 
-Walk adopt_ready_frames(std::span<const std::uint64_t> addresses, const symbols::AddressSpace& space,
-                        Frames& frames) {
-  for (const std::uint64_t pc : addresses) {
+// The system has found each of them, so one that is in no file is generated code.
+Walk adopt_ready_frames(const attach::Snapshot& snapshot, const symbols::AddressSpace& space, Frames& frames) {
+  for (const std::uint64_t pc : snapshot.ready_frames) {
     const std::uint64_t address = frames.empty() ? pc : pc - 1;
     const symbols::MappedCode* code = space.find(address);
-    if (code == nullptr) return {WalkEnd::unknown_code};
-    frames.push_back({code->module->id(), address - code->bias});
+    frames.push_back(code != nullptr ? Frame{code->module->id(), address - code->bias}
+                                     : Frame{symbols::anonymous_code, address});
   }
-  return {WalkEnd::root};
+  return {snapshot.ready_frames_are_cut ? WalkEnd::cut_by_system : WalkEnd::root};
 }
 
 }  // namespace
@@ -161,7 +162,7 @@ Walk unwind(const attach::Snapshot& snapshot, const symbols::AddressSpace& space
             std::span<FrameStepper* const> steppers) {
   frames.clear();
   cache.trim();
-  if (!snapshot.ready_frames.empty()) return adopt_ready_frames(snapshot.ready_frames, space, frames);
+  if (!snapshot.ready_frames.empty()) return adopt_ready_frames(snapshot, space, frames);
   return Walker(snapshot, space, cache, frames).run(steppers);
 }
 

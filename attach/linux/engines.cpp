@@ -12,6 +12,8 @@ std::vector<std::unique_ptr<Engine>> available_engines() {
   return engines;
 }
 
+const char* engine_choices() { return "auto (default), ptrace (stops threads) or perf (never does)"; }
+
 Duration own_cpu_time() { return read_cpu_clock(CLOCK_PROCESS_CPUTIME_ID).value_or(Duration()); }
 
 }  // namespace sampler::attach

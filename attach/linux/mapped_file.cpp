@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "attach/linux/procfs.h"
+#include "attach/paths.h"
 
 namespace sampler::attach {
 namespace {
@@ -51,5 +52,7 @@ FileBytes map_regular_file(const UniqueFd& path_only) {
 }
 
 FileBytes open_file(const std::string& path) { return map_regular_file(open_at(AT_FDCWD, path, O_PATH)); }
+
+std::string with_drive_letter(const std::string& kernel_path) { return kernel_path; }
 
 }  // namespace sampler::attach

@@ -4,6 +4,7 @@
 #include "cli/exit_status.h"
 #include "cli/log.h"
 #include "cli/reading.h"
+#include "cli/recorder/trace_import.h"
 #include "cli/usage_error.h"
 #include "output/files.h"
 #include "output/flamegraph/flamegraph.h"
@@ -33,7 +34,7 @@ output::Runs read_runs(const ReadOptions& reading, output::Key key) {
       output::select(run, reading.selection);
       collector.add(side, std::move(run));
     };
-    output::for_each_profile(reading.paths.at(static_cast<std::size_t>(side)), take, log::warning);
+    output::for_each_profile(reading.paths.at(static_cast<std::size_t>(side)), take, log::warning, import_trace);
   }
   return collector.take();
 }

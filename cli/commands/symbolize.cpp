@@ -10,6 +10,7 @@
 #include "cli/recorder/destinations.h"
 #include "cli/recorder/frame_names.h"
 #include "cli/recorder/function_table.h"
+#include "cli/recorder/trace_import.h"
 #include "cli/signals.h"
 #include "cli/units.h"
 #include "output/input.h"
@@ -18,7 +19,7 @@ namespace sampler::cli {
 namespace {
 
 output::Profile read_profile(const std::string& path) {
-  output::Profile profile = output::read_merged({path}, log::warning);
+  output::Profile profile = output::read_merged({path}, log::warning, import_trace);
   if (profile.statistics) return profile;
   // Its addresses would be those of a process, where ours are a module's own.
   throw output::Error(fmt::format("'{}' was not recorded by sampler", path),
@@ -34,7 +35,7 @@ std::vector<symbols::Module*> open_modules(const output::Profile& profile, symbo
     if (!location.mapping) continue;
     const output::Mapping& mapping = profile.mappings[*location.mapping];
     const bool is_managed = profile.functions[location.lines.back().function].kind == output::code::managed ||
-                            mapping.path.ends_with(".dll");
+                            (mapping.build_id.empty() && mapping.path.ends_with(".dll"));
     if (!is_managed && !mapping.path.starts_with('[')) opened[{mapping.path, mapping.build_id}] = nullptr;
   }
   for (auto& [file, module] : opened) module = &modules.open_recorded(file.first, file.second);
@@ -86,8 +87,9 @@ std::map<symbols::Module*, std::uint64_t> rename_locations(output::Profile& prof
     const symbols::Naming* naming = module != nullptr ? &names.of({module->id(), location.address}) : nullptr;
     if (naming != nullptr && tells_more(*naming, location, profile)) {
       symbols::Naming renamed = *naming;
-      if (profile.functions[location.lines.back().function].kind == output::code::runtime)
-        renamed.origin.kind = symbols::CodeKind::runtime;
+      const std::string& kind = profile.functions[location.lines.back().function].kind;
+      if (kind == output::code::runtime) renamed.origin.kind = symbols::CodeKind::runtime;
+      if (kind == output::code::kernel) renamed.origin.kind = symbols::CodeKind::kernel;
       location.lines = table.lines_of(renamed);
     } else {
       for (output::Line& line : location.lines) line.function = table.index_of(profile.functions[line.function]);

@@ -45,8 +45,8 @@ std::string stack_of(const DumpedThread& thread, const Dump& dump) {
         text += fmt::format(" ({}:{})", source.file, source.line);
       } else if (naming.is_named) {
         const std::string_view path = dump.path_of(frame);
-        text += frame.code == kernel_code ? " [kernel]"
-                                          : fmt::format(" ({})", printable(path.substr(path.rfind('/') + 1)));
+        text +=
+            frame.code == kernel_code ? " [kernel]" : fmt::format(" ({})", printable(attach::file_name_of(path)));
       }
       if (naming.origin.tier != symbols::Tier::unknown) text += fmt::format(" [{}]", name_of(naming.origin.tier));
       text += '\n';

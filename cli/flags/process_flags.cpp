@@ -73,8 +73,7 @@ void add_sampling_options(CLI::App& command, RecordOptions& options) {
             [&](Text text) { sampling.delay = parse_duration("--delay", text, true); });
   add_value(command, "--mode", "MODE", "cpu (default): where CPU time goes; wall: running or blocked",
             [&](Text text) { sampling.mode = parse_mode(text); });
-  add_value(command, "--engine", "NAME", "auto (default), ptrace (stops threads) or perf (never does)",
-            [&](Text text) { options.engine = text; });
+  add_value(command, "--engine", "NAME", attach::engine_choices(), [&](Text text) { options.engine = text; });
   add_value(command, "--max-overhead", "P%", "Hold no thread for more of its time than this; default 10%",
             [&](Text text) { sampling.max_overhead = parse_share("--max-overhead", text); });
   add_value(command, "--events", "LIST",

@@ -84,7 +84,7 @@ Destinations::Destinations(OutputOptions options) : options_(std::move(options))
   for (const std::string& path : paths) {
     std::error_code error;
     const fs::path real = fs::weakly_canonical(fs::absolute(path, error), error);
-    if (distinct.insert(error ? fs::path(path) : real).second || path == "/dev/null") continue;
+    if (distinct.insert(error ? fs::path(path) : real).second || path == "/dev/null" || path == "NUL") continue;
     throw UsageError(fmt::format("'{}' is given for two outputs", path), "give each output a path of its own");
   }
   for (const std::string& path : paths) output::check_writable(path);
@@ -113,7 +113,7 @@ output::Error Destinations::rescue(const output::Profile& profile, attach::Proce
        {fs::current_path(ignored), fs::temp_directory_path(ignored), fs::path("/var/tmp"), fs::path("/dev/shm")}) {
     try {
       const std::vector<std::string> files =
-          save_under_default_names(profile, id, folder / "", usual_formats(), text);
+          save_under_default_names(profile, id, (folder / "").string(), usual_formats(), text);
       return {failure.what(), fmt::format("the profile was saved as {} instead", fmt::join(files, " and "))};
     } catch (const output::Error&) {
       continue;

@@ -29,7 +29,7 @@ Ring::Ring(const OutputOptions& options)
   if (error)
     throw output::Error(fmt::format("cannot make the folder '{}': {}", folder_, error.message()),
                         "choose a place that you may write to");
-  output::check_writable(fs::path(folder_) / "sampler-PID.pb.gz");
+  output::check_writable((fs::path(folder_) / "sampler-PID.pb.gz").string());
 }
 
 std::string Ring::add(const output::Profile& profile, attach::ProcessId id) const {
@@ -37,9 +37,10 @@ std::string Ring::add(const output::Profile& profile, attach::ProcessId id) cons
   // First, so that the folder is never over its size, and a full disk gets room.
   drop_oldest(contents.size());
   for (auto start = std::chrono::duration_cast<std::chrono::milliseconds>(profile.started).count();; ++start) {
-    std::string path = fs::path(folder_) / fmt::format("sampler-{}-{:%Y%m%dT%H%M%S}.{:03}Z{}", id,
-                                                       fmt::gmtime(static_cast<std::time_t>(start / 1000)),
-                                                       start % 1000, format_->extensions.front());
+    std::string path = (fs::path(folder_) / fmt::format("sampler-{}-{:%Y%m%dT%H%M%S}.{:03}Z{}", id,
+                                                        fmt::gmtime(static_cast<std::time_t>(start / 1000)),
+                                                        start % 1000, format_->extensions.front()))
+                           .string();
     if (output::write_new_file(path, contents)) return path;
   }
 }

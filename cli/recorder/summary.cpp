@@ -103,6 +103,8 @@ void print_gaps(const output::Summary& summary, const SummaryDetails& details) {
 }
 
 void print_warnings(const Statistics& statistics, const SummaryDetails& details) {
+  if (const auto& problem = details.sampling.engine_problem)
+    log::warning(fmt::format("{}; {}", problem->what(), problem->remedy()));
   for (const attach::ThreadLabel& thread : details.sampling.shortened_threads) {
     log::warning(fmt::format("a stop cut a system call of thread {} \"{}\" short, so it was not stopped again",
                              thread.thread_id, thread.thread_name));

@@ -12,37 +12,16 @@
 #include <cstdio>
 #include <filesystem>
 #include <random>
-#include <system_error>
 
-#include "output/error.h"
-#include "output/limits.h"
+#include "output/file_errors.h"
 
 namespace sampler::output {
 namespace {
 
 namespace fs = std::filesystem;
 
-const char* remedy_for(int error_number) {
-  switch (error_number) {
-    case ENOENT:
-    case ENOTDIR: return "create the folder, or choose another path";
-    case EISDIR: return "give the name of a file";
-    case ENOSPC:
-    case EDQUOT:
-    case EFBIG: return "make room, or choose a path on another disk";
-    case ETIMEDOUT:
-    case EPIPE:
-    case EBADF: return "keep the reader running, or write to a file with -o";
-    default: return "choose a path in a folder that you may write to";
-  }
-}
-
 [[noreturn]] void fail(const std::string& path, int error_number) {
-  const std::string name = path == standard_output ? "to stdout" : "'" + path + "'";
-  throw Error(
-      fmt::format("cannot write {}: {}", name,
-                  error_number == ETIMEDOUT ? "nothing reads it" : std::generic_category().message(error_number)),
-      remedy_for(error_number));
+  fail_to_write(path, error_number, error_number == EDQUOT ? ENOSPC : error_number);
 }
 
 // Waits for the reader of a pipe for as long as that takes; but once a signal has asked us to end, for five
@@ -157,10 +136,6 @@ bool is_stream(const std::string& path) {
          path.starts_with("/proc/self/fd/");
 }
 
-std::string in_file(const std::string& path, const Error& error) {
-  return fmt::format("{}: {}", path == "-" ? "stdin" : "'" + path + "'", error.what());
-}
-
 std::string read_file(const std::string& path, std::size_t most_megabytes) {
   const std::size_t largest = most_megabytes << 20;
   const int fd = path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
@@ -179,10 +154,7 @@ std::string read_file(const std::string& path, std::size_t most_megabytes) {
   }
   if (fd >= 0) ::close(fd);
   if (error_number == 0) return contents;
-  throw Error(fmt::format("cannot read '{}': {}", path, std::generic_category().message(error_number)),
-              error_number != EFBIG   ? "check the path and its permissions"
-              : most_megabytes < 1024 ? fmt::format("the limit is {} MB", most_megabytes)
-                                      : fmt::format("the limit is {} GB", most_megabytes >> 10));
+  fail_to_read(path, error_number, most_megabytes);
 }
 
 void check_writable(const std::string& path) {
@@ -203,6 +175,11 @@ void write_file(const std::string& path, std::string_view contents) {
   const int error_number = fd < 0 ? -fd : write_all(fd, contents);
   if (fd >= 0 && !is_stdout) ::close(fd);
   if (error_number != 0) fail(path, error_number);
+}
+
+void write_to_stderr(std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stderr);
+  std::fflush(stderr);
 }
 
 bool write_new_file(const std::string& path, std::string_view contents) {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "symbols/elf/decompress.h"
+#include "symbols/inflate.h"
 
 namespace sampler::symbols {
 namespace {
@@ -39,7 +39,11 @@ void for_each_point(const Metadata& metadata, std::uint32_t method, const Visit&
 
 attach::FileBytes embedded_pdb(const PeFile& assembly) {
   const Bytes record = assembly.debug_record(PeFile::DebugKind::embedded_pdb);
-  return decompress(Compression::deflate, slice(record, 8), ByteReader(record, 4).read<std::uint32_t>());
+  const auto size = ByteReader(record, 4).read<std::uint32_t>();
+  std::vector<std::uint8_t> plain(may_unpack(record.size(), size) ? size : 0);
+  return !plain.empty() && inflate(Wrapper::none, slice(record, 8), plain)
+             ? attach::FileBytes::from_copy(std::move(plain))
+             : attach::FileBytes();
 }
 
 }  // namespace
@@ -84,7 +88,7 @@ std::optional<PortablePdb> PdbSearch::find(const PeFile* assembly, Bytes id) con
   if (assembly != nullptr) consider(embedded_pdb(*assembly));
   if (!found && open_own_file) consider(open_own_file(beside));
   for (const std::string& folder : folders) {
-    if (!found) consider(attach::open_file(fmt::format("{}/{}", folder, beside.substr(beside.rfind('/') + 1))));
+    if (!found) consider(attach::open_file(fmt::format("{}/{}", folder, attach::file_name_of(beside))));
   }
   return found;
 }

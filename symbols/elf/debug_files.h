@@ -5,17 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "attach/process.h"
+#include "symbols/debug_places.h"
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/elf/elf_file.h"
 
 namespace sampler::symbols {
-
-// Where to look beside the system's folders. These paths are ours, not the target's.
-struct DebugPlaces {
-  std::vector<std::string> folders;
-  std::map<std::string, std::string> by_build_id;
-};
 
 struct FoundFile {
   std::shared_ptr<const ElfFile> file;  // null if none was found

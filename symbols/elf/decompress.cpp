@@ -1,6 +1,5 @@
 #include "symbols/elf/decompress.h"
 
-#include <libdeflate.h>
 #include <lzma.h>
 #include <zstd.h>
 
@@ -8,17 +7,6 @@
 #include <memory>
 
 namespace sampler::symbols {
-namespace {
-
-bool inflate(Compression method, attach::Bytes packed, void* into, std::size_t size) {
-  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> decompressor(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  const auto unpack = method == Compression::zlib ? libdeflate_zlib_decompress : libdeflate_deflate_decompress;
-  return decompressor &&
-         unpack(decompressor.get(), packed.data(), packed.size(), into, size, nullptr) == LIBDEFLATE_SUCCESS;
-}
-
-}  // namespace
 
 attach::FileBytes decompress_xz(attach::Bytes packed) {
   for (std::size_t room = 8 * packed.size(); room > 0 && may_unpack(packed.size(), room); room *= 2) {
@@ -41,8 +29,8 @@ attach::FileBytes decompress(Compression method, attach::Bytes packed, std::uint
   const std::shared_ptr<void> memory(std::malloc(size), std::free);
   if (!memory) return {};
   const bool whole =
-      ((method == Compression::zlib || method == Compression::deflate) &&
-       inflate(method, packed, memory.get(), size)) ||
+      (method == Compression::zlib &&
+       inflate(Wrapper::zlib, packed, {static_cast<std::uint8_t*>(memory.get()), size})) ||
       (method == Compression::zstd && ZSTD_decompress(memory.get(), size, packed.data(), packed.size()) == size);
   if (!whole) return {};
   return {{static_cast<const std::uint8_t*>(memory.get()), size}, {}, memory};

@@ -188,13 +188,11 @@ std::string ElfModule::missing_build_id() {
 
 std::vector<std::string> ElfModule::problems() {
   std::vector<std::string> found(found_->problems.begin(), found_->problems.end());
-  for (const std::string& refused : debug_file().refused)
-    found.push_back(refused + " is from another build, and was not used");
+  for (const std::string& refused : debug_file().refused) found.push_back(from_another_build(refused));
   const ElfFile& holder = *holder_of(".debug_info");
   // Debian leaves the link in a stripped file too.
   if (holder.section(".debug_info") != nullptr && !shared_build_id(holder).empty() && !shared_file().file) {
-    for (const std::string& refused : shared_file().refused)
-      found.push_back(refused + " is from another build, and was not used");
+    for (const std::string& refused : shared_file().refused) found.push_back(from_another_build(refused));
     found.push_back(fmt::format("{} was not found, so inlined calls lack names; pass --debug-dir with its folder",
                                 text_at(holder.contents(".gnu_debugaltlink"), 0)));
   }

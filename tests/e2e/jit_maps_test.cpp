@@ -136,7 +136,8 @@ TEST_CASE("Node's perf map and jitdump name its functions", "[auto]") {
   CHECK(recording.stacks.share("^_start;.*[*~^]outer [^;]*;[^;]*\\*inner ") > 0.9);
   for (const output::Location& location : recording.profile.locations) {
     const output::Line& line = location.lines.front();
-    if (recording.profile.functions[line.function].name.find("*inner ") != std::string::npos) CHECK(line.number <= 6);
+    if (recording.profile.functions[line.function].name.find("*inner ") != std::string::npos)
+      CHECK(line.number <= 6);
   }
 }
 

@@ -1,7 +1,12 @@
 #include "tests/fuzz/runtime_formats.h"
 
+#include "cli/recorder/trace_import.h"
+#include "output/error.h"
 #include "symbols/clr/precompiled_module.h"
 #include "symbols/module_set.h"
+#include "symbols/pe/image_module.h"
+#include "symbols/pe/pdb_file.h"
+#include "symbols/pe/pe_symbols.h"
 #include "tests/fuzz/fake_process.h"
 #include "unwind/runtimes/dotnet/activity_log.h"
 #include "unwind/runtimes/dotnet/method_log.h"
@@ -66,6 +71,27 @@ void use_pdb(Bytes file) {
   const symbols::PortablePdb pdb({file});
   symbols::SourceFrame source;
   for (std::uint32_t method = 0; method < 40; ++method) pdb.locate(method, 3 * method, source);
+}
+
+// Not `source_frames`: that is libdwarf's work.
+void use_image(Bytes file) {
+  symbols::build_id_of_pdb(file);
+  const auto image = symbols::PeFile::open({file});
+  if (!image) return;
+  symbols::read_exports(*image);
+  symbols::ImageModule module(2, image, {"absent.exe"});
+  module.build_id();
+  unwind::RuleCache rules;
+  for (const symbols::Segment& segment : module.code_segments()) {
+    for (std::uint64_t step = 0; step < 16; ++step)
+      rules.at(module, segment.start + (segment.end - segment.start) / 16 * step);
+  }
+}
+
+void use_etl(Bytes file) try {
+  cli::import_trace({reinterpret_cast<const char*>(file.data()), file.size()}, [](std::string_view) {});
+} catch (const output::Error&) {
+  return;
 }
 
 void use_assembly(Bytes file) {

@@ -2,7 +2,7 @@
 
 #include "attach/file_bytes.h"
 
-// Each reads what a runtime or its compiler wrote, and asks all that a recording would.
+// Each reads what a runtime, a compiler or Windows wrote, and asks all that a recording would.
 namespace sampler::test {
 
 void use_nettrace(attach::Bytes stream);
@@ -10,5 +10,7 @@ void use_jitdump(attach::Bytes file);
 void use_perf_map(attach::Bytes file);
 void use_pdb(attach::Bytes file);
 void use_assembly(attach::Bytes file);
+void use_image(attach::Bytes file);
+void use_etl(attach::Bytes file);
 
 }  // namespace sampler::test

@@ -21,14 +21,19 @@ std::string sampler_program() { return SAMPLER_BINARY_DIR "/sampler"; }
 
 std::string source_path(const std::string& name) { return SAMPLER_SOURCE_DIR "/tests/" + name; }
 
-void skip(const std::string& missing, const std::string& remedy) {
+void leave_out(const std::string& missing) {
   constexpr int skipped = 77;
-  const std::string message = fmt::format("needs {}: {}\n", missing, remedy);
-  fmt::print(stderr, "{}", message);
+  fmt::print(stderr, "needs {}\n", missing);
   // CTest does not show what a skipped test printed, so `./dev test` shows this file.
-  std::ofstream(SAMPLER_BINARY_DIR "/skipped.txt", std::ios::app) << message;
+  std::ofstream(SAMPLER_BINARY_DIR "/skipped.txt", std::ios::app) << "needs " << missing << "\n";
+  std::_Exit(skipped);
+}
+
+void skip(const std::string& missing, const std::string& remedy) {
   const char* in_ci = std::getenv("CI");
-  std::_Exit(in_ci != nullptr && *in_ci != '\0' ? EXIT_FAILURE : skipped);
+  if (in_ci == nullptr || *in_ci == '\0') leave_out(missing + ": " + remedy);
+  fmt::print(stderr, "needs {}: {}\n", missing, remedy);
+  std::_Exit(EXIT_FAILURE);
 }
 
 void require_program(const std::string& program, const std::string& package) {

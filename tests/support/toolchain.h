@@ -14,6 +14,9 @@ std::string source_path(const std::string& name);
 // Ends the test as skipped, saying what is missing and how to get it. In CI that is a failure.
 [[noreturn]] void skip(const std::string& missing, const std::string& remedy);
 
+// The same for what cannot be installed, which is no failure in CI either.
+[[noreturn]] void leave_out(const std::string& missing);
+
 // Skips unless `program` is on the PATH. Call it before starting any process.
 void require_program(const std::string& program, const std::string& package);
 void require_file(const std::string& path, const std::string& package);

@@ -4,6 +4,7 @@
 #include "symbols/jit/jit_map.h"
 #include "tests/support/catch.h"
 #include "tests/support/child.h"
+#include "tests/support/traces.h"
 
 namespace sampler::test {
 namespace {
@@ -50,11 +51,6 @@ TEST_CASE("a perf map's endless line is dropped and not kept") {
   CHECK(reader->rejected == 1);
 }
 
-template <typename... Value>
-std::string bytes_of(const Value&... values) {
-  return (std::string(reinterpret_cast<const char*>(&values), sizeof values) + ...);
-}
-
 std::string record_of(std::uint32_t kind, const std::string& body) {
   return bytes_of(kind, static_cast<std::uint32_t>(body.size() + 16), 5UL) + body;
 }
@@ -74,9 +70,10 @@ TEST_CASE("a jitdump skips what it does not know and stops at a size that cannot
 TEST_CASE("V8's lines are shifted back and dropped if their file is freed memory") {
   const bool is_freed = GENERATE(false, true);
   const std::string file = is_freed ? std::string("\xdc\0\0\0a.js", 9) : std::string("dir/a.js", 9);
-  std::string dump = bytes_of(0x4a695444, 1, 40, 62, 0xdeadbeef, 1, 0UL, 0UL) +
-                     record_of(2, bytes_of(0x1000UL, 2UL, 0x1040UL, 7, 1) + file + bytes_of(0x1044UL, 8, 1) + file) +
-                     record_of(0, bytes_of(1, 1, 0x1000UL, 0x1000UL, 8UL, 0UL) + std::string("f", 2));
+  std::string dump =
+      bytes_of(0x4a695444, 1, 40, 62, 0xdeadbeef, 1, 0UL, 0UL) +
+      record_of(2, bytes_of(0x1000UL, 2UL, 0x1040UL, 7, 1) + file + bytes_of(0x1044UL, 8, 1) + file) +
+      record_of(0, bytes_of(1, 1, 0x1000UL, 0x1000UL, 8UL, 0UL) + std::string("f", 2));
   std::vector<JitRecord> records;
   jitdump_reader()->read(dump, [&](const JitRecord& record) { records.push_back(record); });
   REQUIRE(records.size() == 1);

@@ -75,8 +75,8 @@ TEST_CASE("precompiled methods have the names that the runtime gives them") {
     const std::uint64_t address = reader.read<std::array<std::uint64_t, 3>>()[2] - trace.base;
     const auto [size, token, flags] = reader.read<std::array<std::uint32_t, 3>>();
     if ((flags & 8) != 0 || address >= module.code_segments().back().end) continue;
-    const std::string type = unwind::dotnet::read_text(reader);
-    const std::string expected = without_arguments(type) + "::" + unwind::dotnet::read_text(reader);
+    const std::string type = attach::read_utf16(reader);
+    const std::string expected = without_arguments(type) + "::" + attach::read_utf16(reader);
     for (const std::uint64_t place : {address, address + size - 1}) {
       const std::string name = module.name_managed(place).value().frames.at(0).system_name;
       CHECK(without_arguments(name.substr(0, name.rfind("::"))) + name.substr(name.rfind("::")) == expected);

@@ -1,20 +1,25 @@
-sampler_library(runtimes
-  code_copy.cpp
-  runtime_set.cpp
-  target_memory.cpp
-  dotnet/activity_log.cpp
-  dotnet/code_block.cpp
-  dotnet/diagnostics_socket.cpp
-  dotnet/dotnet.cpp
-  dotnet/event_pipe.cpp
-  dotnet/method_log.cpp
-  dotnet/nettrace.cpp
-  dotnet/runtime_objects.cpp
-  jit_maps/followed_map.cpp
-  jit_maps/jit_maps.cpp
-  mono/aot_image.cpp
-  mono/collector.cpp
-  mono/exports.cpp
-  mono/mono.cpp
-  mono/tables.cpp)
-target_link_libraries(sampler_runtimes PUBLIC sampler_unwind PRIVATE deps::utf8 fmt::fmt Threads::Threads)
+sampler_library(runtimes runtime_set.cpp dotnet/method_log.cpp dotnet/traced.cpp)
+target_link_libraries(sampler_runtimes PUBLIC sampler_unwind PRIVATE fmt::fmt Threads::Threads)
+
+if(WIN32)
+  target_sources(sampler_runtimes PRIVATE windows/detectors.cpp)
+else()
+  target_sources(sampler_runtimes PRIVATE
+    code_copy.cpp
+    target_memory.cpp
+    dotnet/activity_log.cpp
+    dotnet/code_block.cpp
+    dotnet/diagnostics_socket.cpp
+    dotnet/dotnet.cpp
+    dotnet/event_pipe.cpp
+    dotnet/nettrace.cpp
+    dotnet/runtime_objects.cpp
+    jit_maps/followed_map.cpp
+    jit_maps/jit_maps.cpp
+    mono/aot_image.cpp
+    mono/collector.cpp
+    mono/exports.cpp
+    mono/mono.cpp
+    mono/tables.cpp
+    linux/detectors.cpp)
+endif()

@@ -99,7 +99,13 @@ class Runtime : public FrameStepper {
   virtual void add_to(RuntimeReport& report) = 0;
 };
 
-// Each is null unless the process has such a runtime.
+// Null unless the process has such a runtime.
+using Detector = std::unique_ptr<Runtime> (*)(const Host& host, const symbols::AddressSpace& space);
+
+// Those of this system. The first that knows a frame has it.
+std::span<const Detector> all_detectors();
+
+std::unique_ptr<Runtime> detect_traced_dotnet(const Host& host, const symbols::AddressSpace& space);
 std::unique_ptr<Runtime> detect_dotnet(const Host& host, const symbols::AddressSpace& space);
 std::unique_ptr<Runtime> detect_mono(const Host& host, const symbols::AddressSpace& space);
 std::unique_ptr<Runtime> detect_jit_maps(const Host& host, const symbols::AddressSpace& space);

@@ -3,14 +3,9 @@
 #include <thread>
 
 namespace sampler::unwind {
-namespace {
-
-// The first that knows a frame has it.
-constexpr std::array detectors = {detect_dotnet, detect_mono, detect_jit_maps};
-
-}  // namespace
 
 void RuntimeSet::detect(const symbols::AddressSpace& space) {
+  const std::span<const Detector> detectors = all_detectors();
   for (std::size_t index = 0; index < detectors.size(); ++index) {
     const auto is_known = [&](const auto& entry) { return entry.first == index && entry.second.is_there; };
     if (std::ranges::any_of(all_, is_known)) continue;

@@ -1,7 +1,5 @@
 #include "unwind/runtimes/target_memory.h"
 
-#include <utf8/unchecked.h>
-
 #include <algorithm>
 
 #include "symbols/byte_reader.h"
@@ -30,19 +28,6 @@ std::vector<std::uint64_t> pointers_near_root(const attach::Process& process, st
   std::ranges::sort(words);
   words.erase(std::unique(words.begin(), words.end()), words.end());
   return words;
-}
-
-// Half of a pair, which .NET allows, becomes bytes that `printable` replaces.
-std::string from_utf16(attach::Bytes bytes) {
-  std::string text;
-  for (symbols::ByteReader reader(bytes); !reader.at_end();) {
-    std::uint32_t point = reader.read<std::uint16_t>();
-    const std::uint32_t next = symbols::ByteReader(reader).read<std::uint16_t>();
-    if (point >> 10 == 0x36 && next >> 10 == 0x37)
-      point = 0x10000 + ((point & 0x3ff) << 10 | (reader.read<std::uint16_t>() & 0x3ffU));
-    utf8::unchecked::append(point, std::back_inserter(text));
-  }
-  return text;
 }
 
 }  // namespace sampler::unwind

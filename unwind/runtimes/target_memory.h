@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "attach/process.h"
+#include "attach/utf16.h"
 
 // Reading a runtime's structures, any of which may be freed or be something else.
 namespace sampler::unwind {
@@ -25,7 +26,5 @@ std::string name_at(const attach::Process& process, std::uint64_t address);
 
 // What may be pointers in a thread's outermost frames, and in the thread-local data above them.
 std::vector<std::uint64_t> pointers_near_root(const attach::Process& process, std::uint64_t root);
-
-std::string from_utf16(attach::Bytes bytes);
 
 }  // namespace sampler::unwind

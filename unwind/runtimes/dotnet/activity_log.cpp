@@ -28,7 +28,7 @@ void ActivityLog::add(const Event& event) {
   } else if (event.id == restart_end) {
     end_pause(event);
   } else if (event.id == exception_thrown) {
-    const std::string type = read_text(reader);
+    const std::string type = attach::read_utf16(reader);
     const bool fits = counts_.exceptions.size() < most_exception_types || counts_.exceptions.contains(type);
     ++counts_.exceptions[fits ? type : "[other]"];
   } else if (event.id == contention_end) {

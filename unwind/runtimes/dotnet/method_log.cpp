@@ -67,7 +67,7 @@ void MethodLog::add(const Event& event, Time listening_since) {
     case assembly_unload: assemblies_.erase(reader.read<std::uint64_t>()); return;
     case listed_domain:
       reader.take(12);
-      domain_ = read_text(reader);
+      domain_ = attach::read_utf16(reader);
       return;
     default: return;
   }
@@ -79,7 +79,8 @@ void MethodLog::add_method(const Event& event, Time listening_since) {
   const auto [size, token, flags] = reader.read<std::array<std::uint32_t, 3>>();
   const symbols::AddressRange range = {start, start + size};
   if ((flags & is_compiled_by_jit) == 0 || range.end <= range.start || table_.size() >= most_methods) return;
-  Method method = {id, token, flags, read_text(reader), read_text(reader), item_of(modules_, module)};
+  Method method = {
+      id, token, flags, attach::read_utf16(reader), attach::read_utf16(reader), item_of(modules_, module)};
   if (!reader.ok()) return;
   if (event.id == listed_method && next_in_rundown_.first == id)
     method.il_offsets = std::exchange(next_in_rundown_, {}).second;
@@ -130,8 +131,8 @@ void MethodLog::add_module(const Event& event) {
   const auto [id, assembly, flags] = reader.read<std::array<std::uint64_t, 3>>();
   LoadedModule& module = *item_of(modules_, id);
   module.assembly = item_of(assemblies_, assembly);
-  module.path = read_text(reader);
-  read_text(reader);
+  module.path = attach::read_utf16(reader);
+  attach::read_utf16(reader);
   reader.take(2);
   const attach::Bytes pdb_id = reader.take(16);
   module.pdb_id.assign(pdb_id.begin(), pdb_id.end());
@@ -143,7 +144,7 @@ void MethodLog::add_assembly(const Event& event) {
   LoadedAssembly& assembly = *item_of(assemblies_, reader.read<std::uint64_t>());
   reader.take(16);
   assembly.is_collectible = (reader.read<std::uint32_t>() & collectible) != 0;
-  const std::string full_name = read_text(reader);
+  const std::string full_name = attach::read_utf16(reader);
   assembly.name = full_name.substr(0, full_name.find(", Version="));
 }
 

@@ -50,14 +50,6 @@ struct NettraceReader::Header {
   }
 };
 
-std::string read_text(ByteReader& reader) {
-  constexpr std::uint64_t longest = 8192;
-  ByteReader start = reader;
-  while (reader.read<std::uint16_t>() != 0) {
-  }
-  return reader.ok() ? from_utf16(start.take(std::min(reader.offset() - start.offset() - 2, longest))) : "";
-}
-
 void NettraceReader::read(std::vector<std::uint8_t>& pending, const Take& take) {
   ByteReader reader(pending);
   if (position_ == 0 && !is_damaged_) {
@@ -122,7 +114,7 @@ void NettraceReader::read_block(Bytes block, bool is_metadata, const Take& take)
 void NettraceReader::read_metadata(Bytes payload) {
   ByteReader reader(payload);
   const auto metadata = reader.read<std::uint32_t>();
-  const std::string provider = read_text(reader);
+  const std::string provider = attach::read_utf16(reader);
   const std::uint32_t id = reader.read<std::uint16_t>();
   if (!provider.starts_with(runtime_provider) || event_ids_.size() >= most_kept) return;
   const std::string_view ending = std::string_view(provider).substr(runtime_provider.size());

@@ -6,26 +6,15 @@
 #include <unordered_map>
 #include <vector>
 
-#include "attach/clock.h"
+#include "attach/runtime_event.h"
+#include "attach/utf16.h"
 #include "symbols/byte_reader.h"
 
 namespace sampler::unwind::dotnet {
 
 constexpr std::string_view runtime_provider = "Microsoft-Windows-DotNETRuntime";
 
-// The runtime describes none of its own events, so their readers know the layouts.
-struct Event {
-  // A rundown lists what is there already, in events of its own numbering.
-  static constexpr std::uint32_t in_rundown = 1U << 16;
-
-  std::uint32_t id = 0;
-  attach::Time time;  // by the target's clock
-  std::uint64_t thread = 0;
-  std::vector<std::uint8_t> payload;
-};
-
-// Zero-terminated UTF-16, of which at most a few thousand characters are kept.
-std::string read_text(symbols::ByteReader& reader);
+using Event = attach::RuntimeEvent;
 
 // Reads the stream of an EventPipe session (nettrace 4 and 5) as it arrives, and passes on the runtime's events.
 class NettraceReader {

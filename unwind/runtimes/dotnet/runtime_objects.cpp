@@ -94,7 +94,7 @@ std::string RuntimeObjects::name_in(std::uint64_t object, std::uint64_t native_t
     const std::uint32_t length =
         may_be_pointer(field) ? process_.read_value<std::uint32_t>(field + 8).value_or(0) : 0;
     if (length == 0 || length > longest) continue;
-    if (std::string name = from_utf16(process_.read_bytes(field + 12, 2 * length)); name.starts_with(start))
+    if (std::string name = attach::from_utf16(process_.read_bytes(field + 12, 2 * length)); name.starts_with(start))
       return name;
   }
   return {};

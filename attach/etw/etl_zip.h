@@ -1,0 +1,11 @@
+#pragma once
+
+#include "attach/file_bytes.h"
+
+namespace sampler::attach::etw {
+
+// The one `.etl` file in a zip archive, as PerfView packs it. Empty if this is no archive, or one without a trace.
+// Throws Error.
+FileBytes unzip_etl(Bytes archive, std::uint64_t most_bytes);
+
+}  // namespace sampler::attach::etw

@@ -1,0 +1,138 @@
+#include "attach/etw/etw_engine.h"
+
+#include <fmt/core.h>
+
+#include <thread>
+
+#include "attach/etw/decoder.h"
+#include "attach/etw/session.h"
+
+namespace sampler::attach::etw {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto look_interval = 20ms;
+// Each processor's buffer is sent once a second, and a stack may be half a second behind its sample.
+constexpr Duration events_have_come = 1500ms;
+constexpr Duration stacks_have_come = 2200ms;
+
+// Windows counts in units of 100 ns, and takes no others.
+Duration interval_for(Duration period) { return std::clamp<Duration>(period / 100 * 100, 122'100ns, 1s); }
+
+class Run {
+ public:
+  Run(TraceCalls& calls, const Process& target, const SamplingOptions& options, SampleSink& sink)
+      : calls_(calls),
+        target_(target),
+        options_(options),
+        sink_(sink),
+        session_(calls, interval_for(options.period), {target.id(), options.children}),
+        decoder_({calls.frequency(),
+                  interval_for(options.period),
+                  {target.id(), options.children},
+                  options.wants_thread},
+                 sink) {}
+
+  // Throws Error only if no event came at all.
+  SamplingStats sample(const Requests& requests) {
+    std::optional<Ending> ending;
+    for (Duration next_cut = options_.every.value_or(Duration::max()); !(ending = reason_to_end(requests));) {
+      std::this_thread::sleep_for(look_interval);
+      if (sink_.is_behind()) continue;
+      const Duration now = elapsed();
+      decode(stamp_at(now - events_have_come));
+      const Duration known = std::clamp(now - stacks_have_come, cut_at_, next_cut);
+      decoder_.release(stamp_at(known), stats_);
+      if (known < next_cut && !requests.cut.exchange(false)) continue;
+      if (known == next_cut) next_cut += *options_.every;
+      sink_.cut(take_stats(Ending::cut, known));
+    }
+    const Duration end = std::min(elapsed(), options_.duration.value_or(Duration::max()));
+    stats_.lost_records += session_.take_lost();
+    const bool ended_early = session_.has_ended();
+    std::optional<Error> failure = session_.end();
+    if (ended_early && !failure) failure.emplace("another program stopped its session", "record again");
+    if (ended_early && !session_.has_delivered()) throw Error(*failure);
+    decode(INT64_MAX);
+    decoder_.release(stamp_at(end), stats_);
+    decoder_.finish();
+    if (failure)
+      stats_.engine_problem.emplace(fmt::format("ETW did not end well: {}", failure->what()), failure->remedy());
+    return take_stats(*ending, end);
+  }
+
+ private:
+  Duration elapsed() const { return time_of(calls_.now(), frequency_) - time_of(first_stamp_, frequency_); }
+
+  Stamp stamp_at(Duration since_start) const {
+    return first_stamp_ +
+           static_cast<Stamp>(std::chrono::duration<double>(since_start).count() * static_cast<double>(frequency_));
+  }
+
+  std::optional<Ending> reason_to_end(const Requests& requests) const {
+    if (requests.stop || session_.has_ended()) return Ending::asked;
+    if (options_.duration && elapsed() >= *options_.duration) return Ending::duration;
+    return target_.is_alive() ? std::nullopt : std::optional(Ending::target_exited);
+  }
+
+  void decode(Stamp until) {
+    std::ranges::move(session_.take_events(), std::back_inserter(waiting_));
+    sort_by_time(waiting_);
+    auto next = waiting_.begin();
+    for (; next != waiting_.end() && next->stamp <= until; ++next) decoder_.add(std::move(*next));
+    waiting_.erase(waiting_.begin(), next);
+  }
+
+  SamplingStats take_stats(Ending ending, Duration since_start) {
+    SamplingStats taken = std::exchange(stats_, {});
+    taken.ending = ending;
+    taken.engine = "etw";
+    taken.end = start_ + since_start;
+    taken.duration = since_start - std::exchange(cut_at_, since_start);
+    taken.lost_records += session_.take_lost();
+    taken.processes = processes_;
+    processes_ += taken.new_processes;
+    return taken;
+  }
+
+  TraceCalls& calls_;
+  const Process& target_;
+  const SamplingOptions& options_;
+  SampleSink& sink_;
+  Session session_;
+  Decoder decoder_;
+  std::int64_t frequency_ = calls_.frequency();
+  Stamp first_stamp_ = calls_.now();
+  Time start_ = Clock::now();
+  Duration cut_at_{};
+  std::uint64_t processes_ = 0;
+  std::vector<Event> waiting_;
+  SamplingStats stats_;
+};
+
+}  // namespace
+
+SamplingStats EtwEngine::run(const std::shared_ptr<Process>& target, const SamplingOptions& options,
+                             SampleSink& sink, const Requests& requests) {
+  if (!target || (options.mode == Mode::wall && name_ == "auto"))
+    return stand_in_->run(target, options, sink, requests);
+  for (const Time start = Clock::now() + options.delay;
+       Clock::now() < start && !requests.stop && target->is_alive();)
+    std::this_thread::sleep_for(look_interval);
+  std::optional<Error> refusal;
+  try {
+    if (options.mode == Mode::wall) throw Error("it samples only threads that run", "leave out --engine or --mode");
+    return Run(*calls_, *target, options, sink).sample(requests);
+  } catch (const Error& error) {
+    refusal.emplace(fmt::format("threads were suspended, as ETW could not start: {}", error.what()),
+                    error.remedy());
+  }
+  SamplingOptions rest = options;
+  rest.delay = {};
+  SamplingStats stats = stand_in_->run(target, rest, sink, requests);
+  stats.engine_problem = refusal;
+  return stats;
+}
+
+}  // namespace sampler::attach::etw

@@ -1,0 +1,41 @@
+#include "attach/inspection.h"
+
+#include "attach/windows/find_process.h"
+#include "attach/windows/image_list.h"
+#include "attach/windows/last_resort.h"
+#include "attach/windows/system_calls.h"
+#include "attach/windows/thread_reader.h"
+
+namespace sampler::attach {
+
+// A wait takes no harm from a suspension, so every thread gives all its registers.
+Inspection inspect(const std::shared_ptr<Process>& process, const ThreadFilter& wants_thread,
+                   const LacksRegisters& /*lacks_registers*/) {
+  const auto& target = static_cast<const WindowsProcess&>(*process);
+  target.check_is_x64();
+  start_keeper();
+  ImageList images(target);
+  images.read();
+  const MemoryMap before = images.map();
+  Inspection inspection = {process};
+  for (const ListedThread& listed : list_threads()) {
+    const auto reader = listed.process == target.id() ? ThreadReader::open(target, listed.id) : nullptr;
+    if (!reader || (wants_thread && !wants_thread(reader->label()))) continue;
+    InspectedThread& thread = inspection.threads.emplace_back(InspectedThread{reader->label()});
+    auto capture = reader->capture(StackHints());
+    if (!capture) continue;
+    const std::uint64_t pc = capture->snapshot.registers.pc();
+    if (const SystemCall* call = blocking_call_at(pc)) {
+      thread.state = ThreadState::sleeping;
+      thread.wait = {std::string(call->name)};
+    }
+    if (capture->was_suspended_already) thread.state = ThreadState::stopped;
+    if (find_region(images.map(), pc) == nullptr) images.note_code_at(pc);
+    thread.snapshot = std::move(capture->snapshot);
+  }
+  images.read();
+  inspection.code = std::make_shared<const MemoryMap>(code_between(before, images.map()));
+  return inspection;
+}
+
+}  // namespace sampler::attach

@@ -1,0 +1,74 @@
+#include "cli/recorder/trace_import.h"
+
+#include <fmt/core.h>
+
+#include "attach/etw/decoder.h"
+#include "attach/etw/etl_file.h"
+#include "attach/etw/etl_zip.h"
+#include "cli/recorder/recording.h"
+#include "cli/units.h"
+#include "output/error.h"
+#include "output/limits.h"
+
+namespace sampler::cli {
+namespace {
+
+namespace etw = attach::etw;
+
+class DirectSink final : public attach::SampleSink {
+ public:
+  explicit DirectSink(Recording& recording) : recording_(recording) {}
+  void accept(attach::Batch batch) override {
+    WalkedBatch walked = recording_.walker().walk(std::move(batch));
+    recording_.add(walked);
+  }
+  void cut(attach::SamplingStats /*stats*/) override {}
+  bool is_behind() const override { return false; }
+
+ private:
+  Recording& recording_;
+};
+
+output::Profile profile_of(etw::Trace trace) {
+  RecordOptions options;
+  Recording recording(options, 0);
+  DirectSink sink(recording);
+  etw::Decoder decoder({trace.frequency}, sink);
+  const etw::Stamp last = std::max(trace.events.empty() ? 0 : trace.events.back().stamp, trace.first_stamp);
+  for (etw::Event& event : trace.events) decoder.add(std::move(event));
+  attach::SamplingStats stats = {attach::Ending::duration, "etw", attach::Clock::now()};
+  stats.duration = etw::time_of(last, trace.frequency) - etw::time_of(trace.first_stamp, trace.frequency);
+  stats.lost_records = trace.lost_events;
+  decoder.release(INT64_MAX, stats);
+  decoder.finish();
+  if (stats.event_samples == 0) {
+    throw output::Error(
+        trace.damage.empty() ? "the trace has no CPU samples" : trace.damage,
+        "record with `wpr -start CPU`, `xperf -on PROC_THREAD+LOADER+PROFILE -stackwalk Profile` or PerfView");
+  }
+  recording.add(stats);
+  options.sampling.period = decoder.interval();
+  output::Profile profile = recording.result().profile;
+  profile.started = trace.started;
+  profile.statistics->profiler_cpu_s = 0;
+  return profile;
+}
+
+}  // namespace
+
+std::optional<output::Profile> import_trace(std::string_view bytes, const output::Warn& warn) try {
+  const attach::Bytes file(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
+  const attach::FileBytes unpacked = etw::unzip_etl(file, output::limit::file_bytes);
+  if (!etw::is_etl(unpacked ? unpacked.bytes : file)) return std::nullopt;
+  etw::Trace trace = etw::read_etl(unpacked ? unpacked.bytes : file);
+  const std::string damage = trace.damage;
+  output::Profile profile = profile_of(std::move(trace));
+  if (!damage.empty()) warn(fmt::format("{}; the rest was read", damage));
+  if (const std::uint64_t lost = profile.statistics->lost_records; lost > 0)
+    warn(fmt::format("Windows had no room for {} of this trace", format_count(lost, "event")));
+  return profile;
+} catch (const attach::Error& error) {
+  throw output::Error(error.what(), error.remedy());
+}
+
+}  // namespace sampler::cli

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "attach/process.h"
+
+namespace sampler::symbols {
+
+// Where to look beside the system's folders. These paths are ours, not the target's.
+struct DebugPlaces {
+  std::vector<std::string> folders;
+  std::map<std::string, std::string> by_build_id;
+};
+
+// Where a module is, and so where its debug files may be.
+struct Whereabouts {
+  std::string path;
+  std::shared_ptr<const attach::Process> process;  // in whose root that path is; null if in ours
+  std::shared_ptr<const DebugPlaces> places = std::make_shared<DebugPlaces>();
+};
+
+inline std::string from_another_build(const std::string& path) {
+  return path + " is from another build, and was not used";
+}
+
+}  // namespace sampler::symbols
