@@ -1,5 +1,6 @@
 #include "attach/windows/suspend_engine.h"
 
+#include <algorithm>
 #include <list>
 #include <set>
 

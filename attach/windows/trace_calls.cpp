@@ -8,6 +8,7 @@
 #include <evntcons.h>
 #include <fmt/core.h>
 
+#include <atomic>
 #include <bit>
 
 namespace sampler::attach {

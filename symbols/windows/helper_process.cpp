@@ -3,6 +3,7 @@
 
 #include <future>
 #include <thread>
+#include <utility>
 
 #include "attach/windows/win32.h"
 

@@ -79,8 +79,6 @@ Profile version_1_managed_profile() {
 }
 
 TEST_CASE("a stored profile with managed code opens whole") {
-  test::write_text(test::source_path("output/stored/version-1-managed.pb.gz"),
-                   write_pprof(version_1_managed_profile()));  // ONCE
   CHECK(read_pprof(test::read_file(test::source_path("output/stored/version-1-managed.pb.gz"))) ==
         version_1_managed_profile());
 }
