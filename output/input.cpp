@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <filesystem>
 #include <map>
 
 #include "output/error.h"
@@ -14,6 +13,7 @@
 #include "output/formats/gzip.h"
 #include "output/formats/pprof.h"
 #include "output/merge.h"
+#include "output/paths.h"
 #include "output/text_file.h"
 
 namespace sampler::output {
@@ -81,11 +81,11 @@ void read_one(const std::string& path, const TakeProfile& take, const Warn& warn
 std::vector<std::string> files_in(const std::string& folder) {
   std::map<std::string, std::string> by_recording;
   std::error_code error;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+  for (fs::directory_iterator entry(as_path(folder), error); !error && entry != fs::directory_iterator();
        entry.increment(error)) {
     std::error_code ignored;
-    const std::string path = entry->path().string();
-    if (!entry->is_regular_file(ignored) || entry->path().filename().string().starts_with('.')) continue;
+    const std::string path = as_text(entry->path());
+    if (!entry->is_regular_file(ignored) || as_text(entry->path().filename()).starts_with('.')) continue;
     const Format* format = format_of_path(path);
     const bool is_stored = format != nullptr && format->name == "pprof";
     if (format != nullptr && !is_stored && format->name != "folded") continue;
@@ -108,7 +108,7 @@ Profile parse_profile(std::string_view bytes) {
 
 void for_each_profile(const std::string& path, const TakeProfile& take, const Warn& warn, const Import& import) {
   std::error_code ignored;
-  if (!fs::is_directory(path, ignored)) return read_one(path, take, warn, import);
+  if (!fs::is_directory(as_path(path), ignored)) return read_one(path, take, warn, import);
   std::size_t found = 0;
   for (const std::string& file : files_in(path)) {
     try {
@@ -124,7 +124,7 @@ void for_each_profile(const std::string& path, const TakeProfile& take, const Wa
 Profile read_merged(const std::vector<std::string>& paths, const Warn& warn, const Import& import) {
   std::error_code ignored;
   // One file needs no second look at each of its stacks.
-  if (paths.size() == 1 && !fs::is_directory(paths.front(), ignored)) {
+  if (paths.size() == 1 && !fs::is_directory(as_path(paths.front()), ignored)) {
     Profile only;
     read_one(
         paths.front(), [&](Profile profile) { only = std::move(profile); }, warn, import);

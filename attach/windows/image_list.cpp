@@ -26,7 +26,8 @@ std::optional<Region> ImageList::read_image(HMODULE module) const {
   ByteReader reader(bytes, ByteReader(bytes).read<IMAGE_DOS_HEADER>().e_lfanew);
   const auto headers = reader.read<IMAGE_NT_HEADERS64>();
   if (!reader.ok() || headers.Signature != IMAGE_NT_SIGNATURE) return std::nullopt;
-  Region region = {.start = start, .end = start + headers.OptionalHeader.SizeOfImage, .readable = true, .executable = true};
+  Region region = {
+      .start = start, .end = start + headers.OptionalHeader.SizeOfImage, .readable = true, .executable = true};
   region.image = {headers.FileHeader.TimeDateStamp, headers.OptionalHeader.CheckSum};
   const Region* known = find_region(map_, start);
   if (known != nullptr && known->start == start && known->end == region.end && known->image == region.image)
@@ -69,8 +70,10 @@ void ImageList::note_code_at(std::uint64_t pc) {
     return;
   const auto start = reinterpret_cast<std::uint64_t>(memory.BaseAddress);
   const auto above = region_at_or_above(map_, start);
-  insert(map_, {.start = start, .end = std::min(start + memory.RegionSize, above != map_.end() ? above->start : UINT64_MAX),
-                .readable = true, .executable = true});
+  insert(map_, {.start = start,
+                .end = std::min(start + memory.RegionSize, above != map_.end() ? above->start : UINT64_MAX),
+                .readable = true,
+                .executable = true});
 }
 
 }  // namespace sampler::attach

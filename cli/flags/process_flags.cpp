@@ -1,13 +1,12 @@
 #include <fmt/core.h>
 
-#include <filesystem>
-
 #include "cli/commands/commands.h"
 #include "cli/debuginfod.h"
 #include "cli/flags/flags.h"
 #include "cli/thread_filter.h"
 #include "cli/units.h"
 #include "cli/usage_error.h"
+#include "output/paths.h"
 #include "output/text_file.h"
 
 namespace sampler::cli::flags {
@@ -114,7 +113,7 @@ void check_naming(const NamingOptions& naming) {
   if (naming.debuginfod) Debuginfod::check();
   for (Text folder : naming.debug_folders) {
     std::error_code ignored;
-    if (std::filesystem::is_directory(folder, ignored)) continue;
+    if (std::filesystem::is_directory(output::as_path(folder), ignored)) continue;
     throw UsageError(fmt::format("--debug-dir '{}' is not a folder", folder),
                      "give the folder that holds the debug files");
   }

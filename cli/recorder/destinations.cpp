@@ -3,16 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <set>
 
 #include "cli/usage_error.h"
 #include "output/files.h"
+#include "output/paths.h"
 
 namespace sampler::cli {
 namespace {
 
 namespace fs = std::filesystem;
+using output::as_path;
 using output::is_stream;
 
 std::string list_formats() {
@@ -29,7 +30,7 @@ const output::Format* format_for(const std::string& path) {
   if (format == nullptr && is_stream(path)) format = output::format_named("folded");
   if (format != nullptr) return format;
   // A folder is wrong whatever the format, and is reported as that.
-  if (fs::is_directory(path, ignored)) output::check_writable(path);
+  if (fs::is_directory(as_path(path), ignored)) output::check_writable(path);
   throw UsageError(fmt::format("cannot tell the format of '{}' from its extension", path),
                    "change the extension or pass --format: " + list_formats());
 }
@@ -50,7 +51,7 @@ std::vector<std::string> save_under_default_names(const output::Profile& profile
   };
   const auto is_taken = [&](const output::Format* format) {
     std::error_code ignored;
-    return fs::exists(fs::symlink_status(name_for(format), ignored));
+    return fs::exists(fs::symlink_status(as_path(name_for(format)), ignored));
   };
   while (std::ranges::any_of(formats, is_taken)) ++number;
   for (const output::Format* format : formats) {
@@ -83,8 +84,8 @@ Destinations::Destinations(OutputOptions options) : options_(std::move(options))
   std::set<fs::path> distinct;
   for (const std::string& path : paths) {
     std::error_code error;
-    const fs::path real = fs::weakly_canonical(fs::absolute(path, error), error);
-    if (distinct.insert(error ? fs::path(path) : real).second || path == "/dev/null" || path == "NUL") continue;
+    const fs::path real = fs::weakly_canonical(fs::absolute(as_path(path), error), error);
+    if (distinct.insert(error ? as_path(path) : real).second || path == "/dev/null" || path == "NUL") continue;
     throw UsageError(fmt::format("'{}' is given for two outputs", path), "give each output a path of its own");
   }
   for (const std::string& path : paths) output::check_writable(path);
@@ -113,7 +114,7 @@ output::Error Destinations::rescue(const output::Profile& profile, attach::Proce
        {fs::current_path(ignored), fs::temp_directory_path(ignored), fs::path("/var/tmp"), fs::path("/dev/shm")}) {
     try {
       const std::vector<std::string> files =
-          save_under_default_names(profile, id, (folder / "").string(), usual_formats(), text);
+          save_under_default_names(profile, id, output::as_text(folder / ""), usual_formats(), text);
       return {failure.what(), fmt::format("the profile was saved as {} instead", fmt::join(files, " and "))};
     } catch (const output::Error&) {
       continue;

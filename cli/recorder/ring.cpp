@@ -3,16 +3,18 @@
 #include <fmt/chrono.h>
 #include <re2/re2.h>
 
-#include <filesystem>
 #include <map>
 
 #include "cli/recorder/destinations.h"
 #include "cli/usage_error.h"
 #include "output/files.h"
+#include "output/paths.h"
 
 namespace sampler::cli {
 
 namespace fs = std::filesystem;
+using output::as_path;
+using output::as_text;
 
 Ring::Ring(const OutputOptions& options)
     : options_(options),
@@ -20,16 +22,16 @@ Ring::Ring(const OutputOptions& options)
       folder_(options.paths.empty() ? "." : options.paths.front()) {
   std::error_code error;
   const bool looks_like_file = output::format_of_path(folder_) != nullptr || folder_ == output::standard_output ||
-                               fs::exists(folder_, error);
-  if (options.paths.size() > 1 || (looks_like_file && !fs::is_directory(folder_, error))) {
+                               fs::exists(as_path(folder_), error);
+  if (options.paths.size() > 1 || (looks_like_file && !fs::is_directory(as_path(folder_), error))) {
     throw UsageError("with --every, -o names one folder",
                      "write it like -o profiles; --format chooses the kind of file");
   }
-  fs::create_directories(folder_, error);
+  fs::create_directories(as_path(folder_), error);
   if (error)
     throw output::Error(fmt::format("cannot make the folder '{}': {}", folder_, error.message()),
                         "choose a place that you may write to");
-  output::check_writable((fs::path(folder_) / "sampler-PID.pb.gz").string());
+  output::check_writable(as_text(as_path(folder_) / "sampler-PID.pb.gz"));
 }
 
 std::string Ring::add(const output::Profile& profile, attach::ProcessId id) const {
@@ -37,10 +39,9 @@ std::string Ring::add(const output::Profile& profile, attach::ProcessId id) cons
   // First, so that the folder is never over its size, and a full disk gets room.
   drop_oldest(contents.size());
   for (auto start = std::chrono::duration_cast<std::chrono::milliseconds>(profile.started).count();; ++start) {
-    std::string path = (fs::path(folder_) / fmt::format("sampler-{}-{:%Y%m%dT%H%M%S}.{:03}Z{}", id,
-                                                        fmt::gmtime(static_cast<std::time_t>(start / 1000)),
-                                                        start % 1000, format_->extensions.front()))
-                           .string();
+    std::string path = as_text(as_path(folder_) / fmt::format("sampler-{}-{:%Y%m%dT%H%M%S}.{:03}Z{}", id,
+                                                              fmt::gmtime(static_cast<std::time_t>(start / 1000)),
+                                                              start % 1000, format_->extensions.front()));
     if (output::write_new_file(path, contents)) return path;
   }
 }
@@ -52,10 +53,11 @@ void Ring::drop_oldest(std::uint64_t room_needed) const {
   std::multimap<std::string, std::pair<fs::path, std::uint64_t>> by_time;
   std::uint64_t total = room_needed;
   std::error_code error;
-  for (fs::directory_iterator entry(folder_, error); entry != fs::directory_iterator(); entry.increment(error)) {
+  for (fs::directory_iterator entry(as_path(folder_), error); entry != fs::directory_iterator();
+       entry.increment(error)) {
     std::string time;
     const std::uint64_t size = entry->file_size(error);
-    if (error || !RE2::FullMatch(entry->path().filename().string(), ring_name, &time)) continue;
+    if (error || !RE2::FullMatch(as_text(entry->path().filename()), ring_name, &time)) continue;
     by_time.emplace(time, std::pair(entry->path(), size));
     total += size;
   }

@@ -59,15 +59,16 @@ class DbgHelpNames final : public PdbNames {
                : "";
   }
 
-  bool load(const std::string& image_path, std::uint32_t size, const std::string& pdb_path) {
+  bool load(const PeFile& image, const std::string& image_path, const std::string& pdb_path) {
+    const auto guid = ByteReader(image.debug_record(PeFile::DebugKind::code_view), 4).read<GUID>();
+    const std::uint32_t size = image.loaded_size();
     ::SymSetSearchPathW(this, widen(attach::folder_of(pdb_path)).c_str());
     // The image may have been replaced since it was loaded.
     for (const std::string& path : {image_path, pdb_path}) {
       IMAGEHLP_MODULEW64 module = {.SizeOfStruct = sizeof module};
       if (::SymLoadModuleExW(this, nullptr, widen(path).c_str(), nullptr, base, size, nullptr, 0) == 0) continue;
-      const bool is_ours =
-          ::SymGetModuleInfoW64(this, base, &module) != FALSE && module.SymType == SymPdb &&
-          attach::open_file(narrow(module.LoadedPdbName)).identity == attach::open_file(pdb_path).identity;
+      const bool is_ours = ::SymGetModuleInfoW64(this, base, &module) != FALSE && module.SymType == SymPdb &&
+                           module.PdbSig70 == guid && module.PdbUnmatched == FALSE;
       has_lines_ = module.LineNumbers != FALSE;
       if (is_ours) return true;
       ::SymUnloadModule64(this, base);
@@ -145,7 +146,7 @@ std::unique_ptr<PdbNames> open_pdb(const PeFile& image, const Whereabouts& where
     std::ranges::transform(refused, std::back_inserter(problems), from_another_build);
     return nullptr;
   }
-  if (names->load(where.path, image.loaded_size(), path)) return names;
+  if (names->load(image, where.path, path)) return names;
   problems.push_back(fmt::format("DbgHelp could not read {}", path));
   return nullptr;
 }

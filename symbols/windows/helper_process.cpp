@@ -1,8 +1,7 @@
 // Windows cannot copy a process, so a helper is a thread. One that crashes or takes too long is left behind.
 #include "symbols/helper_process.h"
 
-#include <future>
-#include <thread>
+#include <memory>
 #include <utility>
 
 #include "attach/windows/win32.h"
@@ -10,49 +9,58 @@
 namespace sampler::symbols {
 namespace {
 
-struct Answer {
+struct Job {
+  std::function<HelperProcess::Service()> start;
   HelperProcess::Service service;
-  std::optional<std::string> text;
+  std::string request;
+  std::optional<std::string> answer;
 };
 
-thread_local std::promise<Answer>* owed_answer = nullptr;
+const DWORD helper_mark = ::TlsAlloc();
 
-LONG WINAPI stop_crashed_helper(EXCEPTION_POINTERS* crash) {
+LONG WINAPI end_crashed_helper(EXCEPTION_POINTERS* crash) {
   constexpr DWORD is_error = 0xc000'0000;
-  if (owed_answer == nullptr || (crash->ExceptionRecord->ExceptionCode & 0xf000'0000) != is_error)
-    return EXCEPTION_CONTINUE_SEARCH;
-  std::exchange(owed_answer, nullptr)->set_value({});
-  for (;;) ::Sleep(INFINITE);
+  if ((crash->ExceptionRecord->ExceptionCode & 0xf000'0000) == is_error && ::TlsGetValue(helper_mark) != nullptr)
+    ::ExitThread(1);
+  return EXCEPTION_CONTINUE_SEARCH;
+}
+
+DWORD WINAPI do_job(void* address) {
+  Job& job = *static_cast<Job*>(address);
+  ULONG room_for_handler = 64U << 10;
+  ::SetThreadStackGuarantee(&room_for_handler);
+  ::TlsSetValue(helper_mark, &job);
+  try {
+    if (!job.service) job.service = job.start();
+    job.answer = job.service(job.request);
+  } catch (const std::exception&) {
+    job.service = {};
+  }
+  return 0;
 }
 
 }  // namespace
 
 HelperProcess::HelperProcess(std::function<Service()> start, attach::Duration patience)
     : start_(std::move(start)), patience_(patience) {
-  [[maybe_unused]] static const void* const handler = ::AddVectoredExceptionHandler(1, stop_crashed_helper);
+  [[maybe_unused]] static const void* const handler = ::AddVectoredExceptionHandler(1, end_crashed_helper);
 }
 
 std::optional<std::string> HelperProcess::ask(std::string_view request) {
-  std::promise<Answer> promise;
-  std::future<Answer> answer = promise.get_future();
-  std::thread([promise = std::move(promise), start = start_, service = std::exchange(in_this_process_, {}),
-               text = std::string(request)]() mutable {
-    ULONG room_for_handler = 64U << 10;
-    ::SetThreadStackGuarantee(&room_for_handler);
-    owed_answer = &promise;
-    Answer made;
-    try {
-      made.service = service ? std::move(service) : start();
-      made.text = made.service(text);
-    } catch (const std::exception&) {
-      made = {};
-    }
-    std::exchange(owed_answer, nullptr)->set_value(std::move(made));
-  }).detach();
-  if (answer.wait_for(patience_) != std::future_status::ready) return std::nullopt;
-  Answer got = answer.get();
-  in_this_process_ = std::move(got.service);
-  return std::move(got.text);
+  auto job = std::make_unique<Job>(Job{start_, std::exchange(in_this_process_, {}), std::string(request)});
+  const attach::Handle thread = attach::own(::CreateThread(nullptr, 0, do_job, job.get(), 0, nullptr));
+  if (!thread) return std::nullopt;
+  const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(patience_).count();
+  DWORD status = 1;
+  if (::WaitForSingleObject(thread.get(), static_cast<DWORD>(milliseconds)) == WAIT_OBJECT_0)
+    ::GetExitCodeThread(thread.get(), &status);
+  if (status != 0) {
+    // It is still in use, or in no state to be freed.
+    [[maybe_unused]] const Job* const left = job.release();
+    return std::nullopt;
+  }
+  in_this_process_ = std::move(job->service);
+  return std::move(job->answer);
 }
 
 void HelperProcess::end() { in_this_process_ = {}; }
