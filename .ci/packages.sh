@@ -8,6 +8,7 @@ build_packages=(
   libncurses-dev libprotozero-dev libre2-dev libspdlog-dev libutfcpp-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
 )
 windows_packages=(g++-mingw-w64-x86-64-posix libz-mingw-w64-dev dpkg-dev:dpkg-source make:make python3-six unicode-data)
+package_packages=(g++-aarch64-linux-gnu zip:zip "${windows_packages[@]}")
 test_packages=('libcatch2-dev|catch2' binutils:readelf make:make tmux:tmux)
 lint_packages=(clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck pyflakes3:pyflakes3 golang-go:go rustc:rustc git:git)
 perf_package='linux-perf|linux-tools-generic:perf'
@@ -15,7 +16,7 @@ heavy_packages=(
   "$perf_package" clang:clang++ lld:ld.lld llvm:llvm-symbolizer mold:mold musl-tools:musl-gcc libc6-dbg
   python3 redis-server:redis-server redis-tools:redis-benchmark debuginfod:debuginfod dwz:dwz xz-utils:xz
   chromium:chromium mono-runtime:mono mono-runtime-boehm:mono-boehm mono-mcs:mcs
-  wine:wine wine64 zip:zip "${windows_packages[@]}"
+  wine:wine wine64 qemu-system-arm:qemu-system-aarch64 cpio:cpio man-db:man zsh:zsh fish:fish "${package_packages[@]}"
 )
 
 is_present() {
@@ -73,24 +74,18 @@ install_node_packages() {
 downloads=${XDG_CACHE_HOME:-$HOME/.cache}/sampler
 conda_tools=$downloads/tools
 
-# Each version is in a folder of its own, where the tests look for it.
-install_dotnet() {
-  local version
-  for version in 8 10; do
-    if [[ -x $downloads/dotnet-$version/lib/dotnet/dotnet ]]; then continue; fi
-    if command -v micromamba >/dev/null; then
-      micromamba create -y -q -p "$downloads/dotnet-$version" -c conda-forge "dotnet-sdk=$version" >/dev/null
-    else
-      echo "Some tests need the .NET $version SDK in $downloads/dotnet-$version/lib/dotnet, or micromamba to fetch it." >&2
-    fi
-  done
+# from_conda FOLDER PACKAGE: each has a folder of its own, where the tests look for it.
+from_conda() {
+  if [[ -f $downloads/$1/conda-meta/history && -d $downloads/$1/bin ]]; then return; fi
+  if command -v micromamba >/dev/null; then
+    micromamba create -y -q -p "$downloads/$1" -c conda-forge "$2" >/dev/null
+    mkdir -p "$downloads/$1/bin"
+  else
+    echo "Some tests need $2 from conda-forge in $downloads/$1, or micromamba to fetch it." >&2
+  fi
 }
 
-install_actionlint() {
-  if command -v actionlint >/dev/null; then return; fi
-  if command -v micromamba >/dev/null; then
-    micromamba create -y -q -p "$conda_tools" -c conda-forge actionlint >/dev/null
-  else
-    echo "One test needs actionlint. Put that on the PATH, or micromamba to fetch it." >&2
-  fi
+install_runtimes() {
+  from_conda dotnet-8 dotnet-sdk=8
+  from_conda dotnet-10 dotnet-sdk=10
 }

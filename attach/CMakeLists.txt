@@ -16,10 +16,11 @@ sampler_library(attach
   etw/session.cpp
   etw/stack_joiner.cpp
   etw/traced_process.cpp)
-target_link_libraries(sampler_attach PRIVATE deps::minizip deps::utf8 fmt::fmt Threads::Threads)
+target_link_libraries(sampler_attach PRIVATE deps::minizip deps::utf8 deps::fmt Threads::Threads)
 
-if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+if(NOT WIN32)
   target_sources(sampler_attach PRIVATE
+    linux/${SAMPLER_CPU}/cpu.cpp
     linux/batcher.cpp
     linux/broken_call.cpp
     linux/capture.cpp
@@ -51,7 +52,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_6
     linux/thread_ledger.cpp
     linux/tracer_thread.cpp
     linux/wait_details.cpp)
-elseif(WIN32 AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+else()
   target_sources(sampler_attach PRIVATE
     windows/command.cpp
     windows/diagnosis.cpp
@@ -70,6 +71,4 @@ elseif(WIN32 AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     windows/win32.cpp
     windows/windows_process.cpp)
   target_link_libraries(sampler_attach PRIVATE winmm)
-else()
-  message(FATAL_ERROR "sampler builds for Linux and Windows on x86-64 only")
 endif()

@@ -4,16 +4,19 @@
 #include <cstdint>
 #include <optional>
 
+// Windows' unwind data is read on every CPU, and speaks of these.
+#include "attach/x86_64/registers.h"
+#ifdef __aarch64__
+#include "attach/arm64/registers.h"
+#endif
+
 namespace sampler::attach {
 
-// The general registers of x86-64, by their DWARF numbers.
-namespace reg {
-enum : std::uint8_t { rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8, r9, r10, r11, r12, r13, r14, r15, rip, count };
-constexpr std::uint8_t pc = rip;
-constexpr std::uint8_t sp = rsp;
-constexpr std::uint8_t fp = rbp;
-constexpr std::uint32_t callee_saved = 1U << rbx | 1U << rbp | 1U << r12 | 1U << r13 | 1U << r14 | 1U << r15;
-}  // namespace reg
+#ifdef __aarch64__
+namespace reg = arm64;
+#else
+namespace reg = x86_64;
+#endif
 
 // Register values, each of which may be unknown: a blocked thread shows only a few, and a call destroys others.
 class Registers {
@@ -24,17 +27,17 @@ class Registers {
   }
   void set(unsigned number, std::uint64_t value) {
     values_[number] = value;
-    valid_ |= 1U << number;
+    valid_ |= std::uint64_t{1} << number;
   }
-  void forget(unsigned number) { valid_ &= ~(1U << number); }
-  void keep_only(std::uint32_t mask) { valid_ &= mask; }
+  void forget(unsigned number) { valid_ &= ~(std::uint64_t{1} << number); }
+  void keep_only(std::uint64_t mask) { valid_ &= mask; }
 
   std::uint64_t pc() const { return values_[reg::pc]; }
   std::uint64_t sp() const { return values_[reg::sp]; }
 
  private:
   std::array<std::uint64_t, reg::count> values_{};
-  std::uint32_t valid_ = 0;
+  std::uint64_t valid_ = 0;
 };
 
 }  // namespace sampler::attach

@@ -20,8 +20,11 @@ sampler_library(cli
   dump/json.cpp
   dump/text.cpp
   flags/flags.cpp
+  flags/generate_flags.cpp
   flags/process_flags.cpp
   flags/reading_flags.cpp
+  manual/completions.cpp
+  manual/man_page.cpp
   recorder/destinations.cpp
   recorder/frame_names.cpp
   recorder/profile_builder.cpp
@@ -40,10 +43,15 @@ sampler_library(cli
   top/activity.cpp
   top/live_table.cpp
   top/view.cpp)
-target_compile_definitions(sampler_cli PRIVATE SAMPLER_VERSION="${PROJECT_VERSION}")
+set(version_file ${CMAKE_CURRENT_BINARY_DIR}/version.cpp)
+add_custom_target(version BYPRODUCTS ${version_file} COMMENT "Looking up the commit"
+  COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DVERSION=${PROJECT_VERSION} -DOUTPUT=${version_file}
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/version.cmake)
+add_dependencies(sampler_cli version)
+target_sources(sampler_cli PRIVATE ${version_file})
 target_link_libraries(sampler_cli
   PUBLIC sampler_attach sampler_symbols sampler_unwind sampler_runtimes sampler_output
-  PRIVATE CLI11::CLI11 deps::re2 fmt::fmt nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads)
+  PRIVATE deps::cli11 deps::re2 deps::fmt deps::json deps::spdlog Threads::Threads)
 
 if(WIN32)
   target_sources(sampler_cli PRIVATE windows/no_debuginfod.cpp windows/screen.cpp windows/signals.cpp windows/terminal.cpp)
@@ -56,4 +64,12 @@ else()
 endif()
 target_link_libraries(sampler PRIVATE sampler_cli)
 set_target_properties(sampler PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
 install(TARGETS sampler)
+install(FILES ../LICENSE ../README.md DESTINATION share/doc/sampler)
+install(DIRECTORY ../docs DESTINATION share/doc/sampler)
+set(SAMPLER_NATIVE "" CACHE FILEPATH "For a cross build: a sampler that runs here, to generate the man page")
+if(SAMPLER_NATIVE OR NOT CMAKE_CROSSCOMPILING)
+  install(CODE "set(sampler_program \"$<IF:$<BOOL:${SAMPLER_NATIVE}>,${SAMPLER_NATIVE},$<TARGET_FILE:sampler>>\")")
+  install(SCRIPT install.cmake)
+endif()

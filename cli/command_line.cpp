@@ -10,6 +10,7 @@
 #include "cli/log.h"
 #include "cli/signals.h"
 #include "cli/usage_error.h"
+#include "cli/version.h"
 #include "output/error.h"
 
 namespace sampler::cli {
@@ -18,7 +19,7 @@ namespace {
 class CommandLine {
  public:
   CommandLine() {
-    app_.set_version_flag("--version", "sampler " SAMPLER_VERSION);
+    app_.set_version_flag("--version", std::string("sampler ") + version);
     app_.get_formatter()->column_width(32);
     app_.require_subcommand(0, 1);
     app_.footer(
@@ -30,6 +31,7 @@ class CommandLine {
         "  sampler dump redis-server");
     flags::add_process_commands(app_, command_, commands_);
     flags::add_reading_commands(app_, commands_);
+    flags::add_generate_command(app_, commands_);
   }
 
   int execute(std::vector<std::string> arguments) {

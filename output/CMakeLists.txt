@@ -49,7 +49,7 @@ sampler_library(output
   reports/table.cpp
   reports/tree_views.cpp)
 target_link_libraries(sampler_output
-  PRIVATE deps::deflate deps::protozero deps::re2 deps::utf8 deps::zlib fmt::fmt nlohmann_json::nlohmann_json)
+  PRIVATE deps::deflate deps::protozero deps::re2 deps::utf8 deps::zlib deps::fmt deps::json)
 
 if(WIN32)
   target_sources(sampler_output PRIVATE windows/files.cpp)

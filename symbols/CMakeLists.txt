@@ -32,7 +32,7 @@ sampler_library(symbols
   pe/pe_module.cpp
   pe/pe_symbols.cpp
   pe/unwind_codes.cpp)
-target_link_libraries(sampler_symbols PUBLIC sampler_attach PRIVATE deps::deflate deps::dwarf deps::iberty fmt::fmt)
+target_link_libraries(sampler_symbols PUBLIC sampler_attach PRIVATE deps::deflate deps::dwarf deps::iberty deps::fmt)
 
 if(WIN32)
   target_sources(sampler_symbols PRIVATE windows/dbghelp_names.cpp windows/helper_process.cpp windows/no_elf.cpp)

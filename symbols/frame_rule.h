@@ -36,7 +36,7 @@ struct FrameRule {
   ValueRule return_address;                             // undefined in the outermost frame
   std::vector<SavedRegister> saved;                     // those that do not hold the caller's value now
   bool is_signal_frame = false;                         // the caller made no call: it was interrupted
-  std::uint32_t preserved = attach::reg::callee_saved;  // by a call
+  std::uint64_t preserved = attach::reg::callee_saved;  // by a call
 };
 
 }  // namespace sampler::symbols

@@ -3,7 +3,7 @@ include(Catch)
 
 add_library(test_support STATIC support/child.cpp support/managed.cpp support/profiles.cpp support/toolchain.cpp
   support/traces.cpp)
-target_link_libraries(test_support PUBLIC sampler_settings sampler_attach sampler_output fmt::fmt)
+target_link_libraries(test_support PUBLIC sampler_settings sampler_attach sampler_output deps::fmt)
 target_compile_definitions(test_support PRIVATE
   SAMPLER_SOURCE_DIR="${PROJECT_SOURCE_DIR}" SAMPLER_BINARY_DIR="${PROJECT_BINARY_DIR}")
 # Tests wait on other programs, so optimising them would only slow the build.
@@ -14,7 +14,7 @@ target_link_libraries(test_main PUBLIC test_support Catch2::Catch2)
 
 function(sampler_tests name)
   add_executable(${name}_tests ${ARGN})
-  target_link_libraries(${name}_tests PRIVATE test_main test_support nlohmann_json::nlohmann_json)
+  target_link_libraries(${name}_tests PRIVATE test_main test_support deps::json)
   catch_discover_tests(${name}_tests TEST_PREFIX "${name}:" PROPERTIES LABELS ${name} SKIP_RETURN_CODE 77 TIMEOUT 300)
 endfunction()
 
@@ -46,6 +46,7 @@ sampler_tests(unit
 target_link_libraries(unit_tests PRIVATE sampler_cli deps::dwarf deps::protozero)
 
 sampler_tests(e2e
+  e2e/arm64_test.cpp
   e2e/ci_recipe_test.cpp
   e2e/command_line_test.cpp
   e2e/consumers_test.cpp
@@ -60,6 +61,7 @@ sampler_tests(e2e
   e2e/managed_recording.cpp
   e2e/managed_stacks_test.cpp
   e2e/mono_test.cpp
+  e2e/packages_test.cpp
   e2e/production_test.cpp
   e2e/reading_test.cpp
   e2e/real_programs_test.cpp
@@ -88,7 +90,7 @@ endforeach()
 
 # Links only with Clang; see `./dev fuzz`.
 add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/fuzzer.cpp fuzz/harnesses.cpp fuzz/readers.cpp fuzz/runtime_formats.cpp)
-target_link_libraries(fuzzer PRIVATE sampler_cli deps::dwarf fmt::fmt)
+target_link_libraries(fuzzer PRIVATE sampler_cli deps::dwarf deps::fmt)
 target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 add_executable(write_traces EXCLUDE_FROM_ALL fuzz/write_traces.cpp)
 target_link_libraries(write_traces PRIVATE test_support)

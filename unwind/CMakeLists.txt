@@ -4,10 +4,13 @@ sampler_library(unwind
   rule_cache.cpp
   step.cpp
   unwind.cpp
-  x86_64/code_patterns.cpp
-  x86_64/frame_shape.cpp
-  x86_64/generated_frames.cpp
-  x86_64/shape_map.cpp)
-target_link_libraries(sampler_unwind PUBLIC sampler_attach sampler_symbols PRIVATE deps::capstone)
+  ${SAMPLER_CPU}/code_patterns.cpp
+  ${SAMPLER_CPU}/code_rules.cpp
+  ${SAMPLER_CPU}/frame_shape.cpp)
+target_link_libraries(sampler_unwind PUBLIC sampler_attach sampler_symbols)
+if(SAMPLER_CPU STREQUAL "x86_64")
+  target_sources(sampler_unwind PRIVATE x86_64/generated_frames.cpp x86_64/shape_map.cpp)
+  target_link_libraries(sampler_unwind PRIVATE deps::capstone)
+endif()
 
 add_subdirectory(runtimes)

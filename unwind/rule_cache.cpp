@@ -3,9 +3,8 @@
 #include "attach/registers.h"
 #include "symbols/byte_reader.h"
 #include "symbols/pe/unwind_codes.h"
+#include "unwind/code_patterns.h"
 #include "unwind/go_frames.h"
-#include "unwind/x86_64/code_patterns.h"
-#include "unwind/x86_64/generated_frames.h"
 
 namespace sampler::unwind {
 namespace {
@@ -14,7 +13,7 @@ using symbols::Module;
 using symbols::ValueRule;
 
 constexpr std::size_t most_places = 100'000;
-constexpr std::size_t most_shapes = 200'000;
+constexpr std::size_t most_instructions = 200'000;
 
 GoRole role_at(Module& module, std::uint64_t offset) {
   const auto function = module.is_go() ? module.symbol(offset) : std::nullopt;
@@ -53,9 +52,16 @@ Place::Return classify_return(Module& module, std::uint64_t address) {
 }  // namespace
 
 const Place& RuleCache::at(Module& module, std::uint64_t offset) {
-  const auto [entry, is_new] = places_.try_emplace({module.id(), offset});
-  if (is_new) entry->second = examine(module, offset);
-  return entry->second;
+  const Frame frame = {module.id(), offset};
+  const auto [entry, is_new] = places_.try_emplace(frame);
+  Place& place = entry->second;
+  if (is_new) {
+    place = examine(module, offset);
+    if (place.rule && place.as_return == Place::Return::after_call)
+      place.as_plain_caller = PlainRule::from(*place.rule);
+  }
+  recent_[FrameHash()(frame) % recent_count] = {frame, &place};
+  return place;
 }
 
 Place RuleCache::examine(Module& module, std::uint64_t offset) {
@@ -87,27 +93,20 @@ Place RuleCache::examine(Module& module, std::uint64_t offset) {
 
 std::optional<symbols::FrameRule> RuleCache::derive_rule(Module& module, std::uint64_t offset) {
   if (is_in_program_start(module, offset)) return symbols::FrameRule();
-  const FrameShape* shape = nullptr;
   if (const auto function = module.symbol(offset)) {
     // The cold part of a function is entered with the frame already built.
-    if (function->name.find(".cold") == std::string_view::npos) shape = shape_at(module, *function, true, offset);
-  } else if (const auto stretch = module.uncharted_range(offset)) {
-    shape = shape_at(module, *stretch, false, offset);
+    if (function->name.find(".cold") != std::string_view::npos) return std::nullopt;
+    return rules_of(module, *function, CodeRules::Extent::function).rule(offset);
   }
-  return shape != nullptr ? shape->rule() : std::nullopt;
+  const auto stretch = module.uncharted_range(offset);
+  return stretch ? rules_of(module, *stretch, CodeRules::Extent::stretch).rule(offset) : std::nullopt;
 }
 
-const FrameShape* RuleCache::shape_at(Module& module, symbols::AddressRange range, bool is_function,
-                                      std::uint64_t offset) {
-  if (range.end - range.start > ShapeMap::longest_code) return nullptr;
-  const auto [entry, is_new] = shapes_.try_emplace({module.id(), range.start});
-  if (is_new) {
-    const attach::Bytes code = symbols::slice(module.code_at(range.start), 0, range.end - range.start);
-    entry->second =
-        is_function ? ShapeMap::of_function(code, range.start) : ShapeMap::of_stretch(code, range.start);
-    shape_count_ += entry->second.size();
-  }
-  return entry->second.find(offset);
+const CodeRules& RuleCache::rules_of(Module& module, symbols::AddressRange range, CodeRules::Extent extent) {
+  const attach::Bytes code = symbols::slice(module.code_at(range.start), 0, range.end - range.start);
+  const auto [entry, is_new] = derived_.try_emplace({module.id(), range.start}, code, range.start, extent);
+  if (is_new) derived_instructions_ += entry->second.size() + 1;
+  return entry->second;
 }
 
 std::optional<std::uint64_t> RuleCache::frame_size(Module& module, std::uint64_t offset) {
@@ -115,17 +114,19 @@ std::optional<std::uint64_t> RuleCache::frame_size(Module& module, std::uint64_t
   if (!function) return std::nullopt;
   const auto& first = at(module, function->start).rule;
   const bool is_entered_by_call = first && first->cfa.kind == ValueRule::Kind::is_register &&
-                                  first->cfa.source == attach::reg::sp && first->cfa.offset == FrameShape::at_entry;
-  const FrameShape* shape = is_entered_by_call ? shape_at(module, *function, true, offset) : nullptr;
-  if (shape == nullptr || !shape->sp || !shape->fp || *shape->sp < *shape->fp) return std::nullopt;
-  return *shape->sp - *shape->fp;
+                                  first->cfa.source == attach::reg::sp && first->cfa.offset == frame_size_at_entry;
+  return is_entered_by_call ? rules_of(module, *function, CodeRules::Extent::function).frame_size(offset)
+                            : std::nullopt;
 }
 
 void RuleCache::trim() {
-  if (places_.size() > most_places) places_.clear();
-  if (shape_count_ > most_shapes) {
-    shapes_.clear();
-    shape_count_ = 0;
+  if (places_.size() > most_places) {
+    places_.clear();
+    recent_.assign(recent_count, {});
+  }
+  if (derived_instructions_ > most_instructions) {
+    derived_.clear();
+    derived_instructions_ = 0;
   }
 }
 

@@ -4,10 +4,12 @@
 #include <map>
 #include <optional>
 #include <unordered_map>
+#include <vector>
 
 #include "symbols/module.h"
+#include "unwind/code_rules.h"
 #include "unwind/frame.h"
-#include "unwind/x86_64/shape_map.h"
+#include "unwind/step.h"
 
 namespace sampler::unwind {
 
@@ -26,6 +28,7 @@ struct Place {
   bool rule_is_derived = false;  // from the instructions, not from a table
   bool ends_walk = false;        // no caller can be trusted, by whatever means it is found
   bool is_root_as_caller = false;
+  std::optional<PlainRule> as_plain_caller;  // if `rule` is all that there is to a frame that returns here
 };
 
 // Works out each place once. It holds for every process and moment, as its keys are not addresses.
@@ -34,21 +37,33 @@ class RuleCache {
   // Valid until `trim`.
   const Place& at(symbols::Module& module, std::uint64_t offset);
 
-  // How far rbp is above sp at this place, if its function has a frame pointer and a frame of fixed size.
+  // The same, if it was asked for lately.
+  const Place* recent(const Frame& frame) const {
+    const Recent& slot = recent_[FrameHash()(frame) % recent_count];
+    return slot.frame == frame ? slot.place : nullptr;
+  }
+
+  // How far the frame pointer is above sp at this place, if its function has one and a frame of fixed size.
   std::optional<std::uint64_t> frame_size(symbols::Module& module, std::uint64_t offset);
 
   // Keeps memory bounded. Call it between walks.
   void trim();
 
  private:
+  struct Recent {
+    Frame frame;
+    const Place* place = nullptr;
+  };
+  static constexpr std::size_t recent_count = 8192;
+
   Place examine(symbols::Module& module, std::uint64_t offset);
   std::optional<symbols::FrameRule> derive_rule(symbols::Module& module, std::uint64_t offset);
-  const FrameShape* shape_at(symbols::Module& module, symbols::AddressRange range, bool is_function,
-                             std::uint64_t offset);
+  const CodeRules& rules_of(symbols::Module& module, symbols::AddressRange range, CodeRules::Extent extent);
 
   std::unordered_map<Frame, Place, FrameHash> places_;
-  std::map<Frame, ShapeMap> shapes_;  // by the start of their code
-  std::size_t shape_count_ = 0;
+  std::vector<Recent> recent_ = std::vector<Recent>(recent_count);
+  std::map<Frame, CodeRules> derived_;  // by the start of their code
+  std::size_t derived_instructions_ = 0;
 };
 
 }  // namespace sampler::unwind

@@ -28,6 +28,15 @@ class StackReader {
     return std::nullopt;
   }
 
+  // Just past the copy of `size` bytes at `address`, if they are all in the piece that was read last. Else null.
+  const std::uint8_t* end_of(std::uint64_t address, std::size_t size) {
+    if (piece_ == nullptr) return nullptr;
+    const std::uint64_t offset = address - piece_->address;
+    if (offset >= piece_->bytes.size() || piece_->bytes.size() - offset < size) return nullptr;
+    read_end_ = std::max(read_end_, address + size);
+    return piece_->bytes.data() + offset + size;
+  }
+
   // The piece that was read last, if any, and the end of the highest read that was tried in it.
   const attach::StackPiece* last_piece() const { return piece_; }
   std::uint64_t read_end() const { return read_end_; }

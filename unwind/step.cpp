@@ -48,7 +48,7 @@ std::optional<WalkEnd> step(const symbols::FrameRule& rule, attach::Registers& r
   attach::Registers caller = registers;
   caller.keep_only(rule.preserved);
   caller.set(reg::sp, cfa.number);
-  caller.set(reg::pc, return_address.number);
+  caller.set(reg::pc, reg::without_signature(return_address.number));
   for (const symbols::SavedRegister& saved : rule.saved) {
     const Value value = follow(saved.rule, cfa.number, registers, stack);
     if (!value.failure) {
@@ -61,6 +61,26 @@ std::optional<WalkEnd> step(const symbols::FrameRule& rule, attach::Registers& r
   }
   registers = caller;
   return std::nullopt;
+}
+
+std::optional<PlainRule> PlainRule::from(const symbols::FrameRule& rule) {
+  const auto is_near_cfa = [](const ValueRule& value) {
+    return value.kind == ValueRule::Kind::at_cfa && value.offset <= -8 && value.offset >= -INT16_MAX;
+  };
+  if (rule.is_signal_frame || rule.cfa.kind != ValueRule::Kind::is_register || rule.cfa.source >= reg::count ||
+      rule.cfa.offset != static_cast<std::int32_t>(rule.cfa.offset) || !is_near_cfa(rule.return_address))
+    return std::nullopt;
+  const auto depth_of = [](const ValueRule& value) { return static_cast<std::uint16_t>(-value.offset); };
+  PlainRule plain = {rule.preserved, static_cast<std::int32_t>(rule.cfa.offset),
+                     static_cast<std::uint8_t>(rule.cfa.source), 0, depth_of(rule.return_address)};
+  plain.deepest = plain.return_depth;
+  for (const symbols::SavedRegister& saved : rule.saved) {
+    if (!is_near_cfa(saved.rule) || saved.number == reg::sp || plain.count == plain.saved.size())
+      return std::nullopt;
+    plain.saved[plain.count++] = {saved.number, depth_of(saved.rule)};
+    plain.deepest = std::max(plain.deepest, depth_of(saved.rule));
+  }
+  return plain;
 }
 
 }  // namespace sampler::unwind

@@ -3,8 +3,8 @@
 #include <array>
 
 #include "symbols/byte_reader.h"
+#include "unwind/code_patterns.h"
 #include "unwind/step.h"
-#include "unwind/x86_64/code_patterns.h"
 
 namespace sampler::unwind {
 namespace {
@@ -30,11 +30,30 @@ class Walker {
   Walk run(std::span<FrameStepper* const> steppers) {
     std::optional<WalkEnd> end;
     if (!registers_.has(reg::pc) || !registers_.has(reg::sp)) end = WalkEnd::missing_register;
-    while (!end) end = frames_.size() < max_frames ? visit_frame(steppers) : WalkEnd::too_deep;
+    while (!end) {
+      if (steppers.empty() && !cursor_.was_interrupted) pass_plain_frames();
+      end = is_at_root_ ? WalkEnd::root : frames_.size() < max_frames ? visit_frame(steppers) : WalkEnd::too_deep;
+    }
     return {*end, stack_.last_piece(), stack_.read_end()};
   }
 
  private:
+  // A short way for what `visit_frame` would do. It stops at the first frame that needs any thought.
+  void pass_plain_frames() {
+    const symbols::MappedCode* code = nullptr;
+    while (frames_.size() < max_frames) {
+      const std::uint64_t pc = registers_.pc();
+      if (code == nullptr || !code->contains(pc - 1)) code = cursor_.space.find(pc - 1);
+      if (code == nullptr) return;
+      const Frame frame = {code->module->id(), pc - 1 - code->bias};
+      const Place* place = cache_.recent(frame);
+      if (place == nullptr || !place->as_plain_caller || !place->as_plain_caller->try_step(registers_, stack_))
+        return;
+      frames_.push_back(frame);
+      is_at_root_ = registers_.pc() == 0 && !place->rule_is_derived;
+    }
+  }
+
   Location locate(std::uint64_t address) const {
     const symbols::MappedCode* code = cursor_.space.find(address);
     if (code == nullptr) return {};
@@ -85,7 +104,7 @@ class Walker {
   std::optional<WalkEnd> step_by_rule(const Location& here, const symbols::FrameRule& rule) {
     const std::uint64_t sp = registers_.sp();
     auto end = step(rule, registers_, stack_);
-    // The kernel does not show the rbp of a blocked thread.
+    // The kernel does not show the frame pointer of a blocked thread.
     if (end == WalkEnd::missing_register && !registers_.has(reg::fp)) {
       if (const auto size = cache_.frame_size(*here.code->module, here.offset)) {
         registers_.set(reg::fp, sp + *size);
@@ -106,12 +125,13 @@ class Walker {
   // If this function has no frame of its own, rbp is that of a caller, and following it would skip callers unseen.
   std::optional<WalkEnd> step_by_frame_pointer(const Location& here) {
     constexpr std::uint64_t largest_frame = 64U << 10;
+    if (frame_pointer_rule() == nullptr) return WalkEnd::no_unwind_info;
     const auto fp = registers_.get(reg::fp);
     if (!fp) return WalkEnd::missing_register;
     const std::uint64_t sp = registers_.sp();
     attach::Registers caller = registers_;
     if (*fp - sp > largest_frame || *fp % sizeof(std::uint64_t) != 0 ||
-        step(frame_pointer_rule(), caller, stack_)) {
+        step(*frame_pointer_rule(), caller, stack_)) {
       return WalkEnd::no_unwind_info;
     }
     if (!was_called_from(here, caller.pc()) && holds_return_address(sp, *fp)) return WalkEnd::no_unwind_info;
@@ -143,6 +163,7 @@ class Walker {
   RuleCache& cache_;
   Frames& frames_;
   int signal_frames_ = 0;
+  bool is_at_root_ = false;
 };
 
 // The system has found each of them, so one that is in no file is generated code.

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <sys/user.h>
-
 #include <cstdint>
 
 #include "attach/clock.h"
+#include "attach/linux/cpu.h"
 #include "attach/linux/held_thread.h"
 #include "attach/linux/linux_process.h"
 
@@ -20,13 +19,13 @@ struct BrokenCall {
   };
 
   Outcome outcome = Outcome::unharmed;
-  int fd = -1;        // of a short transfer
+  int fd = -1;        // of a short transfer; negative if it is not known
   Duration wasted{};  // at most this much work is done again
 };
 
 // Undoes the effect of the stop where that is possible. Call it first: if this program is killed before, the
 // target sees one EINTR.
-BrokenCall mend_broken_call(const HeldThread& thread, const user_regs_struct& registers);
+BrokenCall mend_broken_call(const HeldThread& thread, const StoppedCall& call);
 
 // Looks at the descriptor, so call it once the thread runs again.
 bool was_cut_short(const LinuxProcess& process, const BrokenCall& call);

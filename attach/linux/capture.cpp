@@ -7,22 +7,10 @@
 namespace sampler::attach {
 namespace {
 
-Registers registers_of(const user_regs_struct& saved) {
-  Registers registers;
-  unsigned number = 0;
-  for (const std::uint64_t value :
-       {saved.rax, saved.rdx, saved.rcx, saved.rbx, saved.rsi, saved.rdi, saved.rbp, saved.rsp, saved.r8, saved.r9,
-        saved.r10, saved.r11, saved.r12, saved.r13, saved.r14, saved.r15, saved.rip}) {
-    registers.set(number++, value);
-  }
-  return registers;
-}
-
 Registers registers_of(const BlockedCall& call) {
-  constexpr std::array argument_registers = {reg::rdi, reg::rsi, reg::rdx, reg::r10, reg::r8, reg::r9};
   Registers registers;
   for (std::size_t index = 0; call.number >= 0 && index < call.arguments.size(); ++index) {
-    registers.set(argument_registers[index], call.arguments[index]);
+    registers.set(call_argument_registers()[index], call.arguments[index]);
   }
   registers.set(reg::sp, call.sp);
   registers.set(reg::pc, call.pc);
@@ -40,28 +28,28 @@ bool is_result_of_broken_wait(std::int64_t result) {
 std::optional<StoppedCapture> capture_stopped(const ThreadEvent& stop, const CaptureSource& source,
                                               StackCopier& copier) {
   StoppedCapture capture;
-  std::optional<user_regs_struct> saved;
+  std::optional<StoppedState> saved;
   std::optional<SchedStat> times;
   {
     const HeldThread held(stop);
-    saved = held.registers();
+    saved = read_stopped_state(held.id());
     if (!saved) return std::nullopt;
-    capture.broken = mend_broken_call(held, *saved);
-    copier.copy(source.thread, saved->rsp, source.map, source.hints);
+    capture.broken = mend_broken_call(held, saved->call);
+    copier.copy(source.thread, saved->registers.sp(), source.map, source.hints);
     times = source.files.schedstat();
     capture.released = Clock::now();
   }
   if (!times) return std::nullopt;
-  capture.snapshot = {capture.released, registers_of(*saved), copier.pieces(), {}};
+  capture.snapshot = {capture.released, saved->registers, copier.pieces(), {}};
   capture.times = *times;
-  capture.call = static_cast<long>(saved->orig_rax);
-  capture.was_waiting = capture.call >= 0 && is_result_of_broken_wait(static_cast<std::int64_t>(saved->rax));
+  capture.call = saved->call.number;
+  capture.was_waiting = capture.call >= 0 && is_result_of_broken_wait(saved->call.result);
   return capture;
 }
 
 void release_unawaited(const ThreadEvent& stop) {
   const HeldThread held(stop);
-  if (const auto registers = held.registers()) mend_broken_call(held, *registers);
+  if (const auto saved = read_stopped_state(held.id())) mend_broken_call(held, saved->call);
 }
 
 std::optional<BlockedCapture> capture_blocked(const CaptureSource& source, ThreadState state, StackCopier& copier) {

@@ -65,6 +65,8 @@ ProcessId find_by_name(const std::string& name, bool with_children) {
 }  // namespace
 
 std::shared_ptr<LinuxProcess> find_process(const std::string& id_or_name, bool with_children) {
+  if (::access("/proc/self", F_OK) != 0 && ::access("/proc/1", F_OK) != 0)
+    throw Error("/proc is not mounted here", "run `mkdir -p /proc && mount -t proc proc /proc`");
   const bool is_id = !id_or_name.empty() && id_or_name.find_first_not_of("0123456789") == std::string::npos;
   const int id = is_id ? parse_number<int>(id_or_name).value_or(0) : find_by_name(id_or_name, with_children);
   const auto group = parse_number<ProcessId>(field_of(read_text(proc_path(id, "status")), "Tgid"));

@@ -4,7 +4,6 @@
 #include <sys/wait.h>
 
 #include <atomic>
-#include <cstddef>
 
 namespace sampler::attach {
 
@@ -57,18 +56,5 @@ std::optional<ThreadEvent> poll_event() {
 
 // Detaching also cancels an interrupt that a signal overtook, and puts a job-stopped thread back into its stop.
 HeldThread::~HeldThread() { ::ptrace(PTRACE_DETACH, stop_.thread, nullptr, static_cast<long>(stop_.value)); }
-
-std::optional<user_regs_struct> HeldThread::registers() const {
-  constexpr std::uint64_t code_segment_64 = 0x33;
-  user_regs_struct values = {};
-  if (::ptrace(PTRACE_GETREGS, stop_.thread, nullptr, &values) != 0 || values.cs != code_segment_64) {
-    return std::nullopt;
-  }
-  return values;
-}
-
-void HeldThread::set_call_result(std::int64_t result) const {
-  ::ptrace(PTRACE_POKEUSER, stop_.thread, offsetof(user_regs_struct, rax), result);
-}
 
 }  // namespace sampler::attach

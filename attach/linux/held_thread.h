@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/user.h>
-
 #include <csignal>
 #include <cstdint>
 #include <optional>
@@ -46,11 +44,6 @@ class HeldThread {
 
   ThreadId id() const { return stop_.thread; }
   bool is_job_stopped() const { return stop_.kind == ThreadEvent::Kind::job_stopped; }
-
-  // None if the thread was killed meanwhile, or runs 32-bit code.
-  std::optional<user_regs_struct> registers() const;
-
-  void set_call_result(std::int64_t result) const;
 
  private:
   ThreadEvent stop_;

@@ -14,12 +14,11 @@
 #include "attach/linux/descriptor_names.h"
 #include "attach/linux/mapped_file.h"
 #include "attach/linux/memory_image.h"
+#include "attach/linux/page_size.h"
 #include "attach/linux/proc_formats.h"
 
 namespace sampler::attach {
 namespace {
-
-constexpr std::size_t page_size = 4096;
 
 FileBytes copy_vdso(const Process& process, const Region& region) {
   constexpr std::uint64_t largest = 1U << 20;

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <mutex>
 
+#include "attach/linux/page_size.h"
 #include "attach/linux/procfs.h"
 #include "attach/paths.h"
 
@@ -15,7 +16,6 @@ namespace {
 // Touching a mapped page that a file has lost raises SIGBUS, and `cp new old` makes a file lose them all.
 // Zeros take the page's place, which every parser here treats as damage.
 void replace_lost_page(int signal_number, siginfo_t* info, void* /*context*/) {
-  constexpr std::uintptr_t page_size = 4096;
   char* page = static_cast<char*>(info->si_addr) - reinterpret_cast<std::uintptr_t>(info->si_addr) % page_size;
   const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
   if (info->si_code == BUS_ADRERR && ::mmap(page, page_size, PROT_READ, flags, -1, 0) != MAP_FAILED) return;

@@ -6,10 +6,11 @@
 #include <cstring>
 #include <optional>
 
+#include "attach/linux/page_size.h"
+
 namespace sampler::attach {
 namespace {
 
-constexpr std::uint64_t page_size = 4096;
 constexpr std::uint64_t largest_image = 256U << 20;
 
 struct LoadedFile {

@@ -11,19 +11,14 @@
 #include <cstring>
 #include <system_error>
 
+#include "attach/linux/cpu.h"
+#include "attach/linux/page_size.h"
 #include "attach/linux/procfs.h"
 
 namespace sampler::attach {
 namespace {
 
-constexpr std::size_t page_size = 4096;
 constexpr std::size_t least_room = 128U << 10;
-
-// In the order of the kernel's numbers. Between the two groups it has the flags and the segment registers.
-constexpr std::uint64_t register_mask = 0xff01ff;
-constexpr std::array sampled_registers = {reg::rax, reg::rbx, reg::rcx, reg::rdx, reg::rsi, reg::rdi,
-                                          reg::rbp, reg::rsp, reg::rip, reg::r8,  reg::r9,  reg::r10,
-                                          reg::r11, reg::r12, reg::r13, reg::r14, reg::r15};
 
 UniqueFd open_event(ThreadId thread, Duration period, bool with_kernel, std::size_t room) {
   perf_event_attr event = {};
@@ -32,7 +27,7 @@ UniqueFd open_event(ThreadId thread, Duration period, bool with_kernel, std::siz
   event.config = PERF_COUNT_SW_CPU_CLOCK;
   event.sample_period = static_cast<std::uint64_t>(period.count());
   event.sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-  event.sample_regs_user = register_mask;
+  event.sample_regs_user = event_registers().mask;
   event.sample_stack_user = max_event_stack_bytes;
   event.disabled = thread == 0 ? 1 : 0;
   event.exclude_kernel = with_kernel ? 0 : 1;
@@ -114,7 +109,7 @@ std::optional<Snapshot> PerfEvent::read_sample(std::uint64_t position) const {
   snapshot.time = Time(Duration(next_word()));
   // A thread that is exiting has no registers or no stack left.
   if (next_word() != PERF_SAMPLE_REGS_ABI_64) return std::nullopt;
-  for (const unsigned number : sampled_registers) snapshot.registers.set(number, next_word());
+  for (const unsigned number : event_registers().numbers) snapshot.registers.set(number, next_word());
   const std::uint64_t room = next_word();
   const std::uint64_t filled = room > 0 ? std::min(word_at(position + room), room) : 0;
   if (filled == 0) return std::nullopt;

@@ -80,6 +80,7 @@ SampledThread::Activity SampledThread::look() {
   note_name(stat->name);
   blocked_ = stat->state != ThreadState::running;
   off_core_ = blocked_ ? std::optional(latest_.times) : std::nullopt;
+  if (blocked_) note_kind_of_wait();
   events_.drain();
   if (!blocked_ || (last_active_ >= context_.tick.time && ledger_.owed() >= context_.options.period)) {
     events_.reconsider(may_be_stopped());
@@ -91,6 +92,13 @@ SampledThread::Activity SampledThread::look() {
   }
   if (context_.tick.after_gap) ledger_.write_off(Sample::Kind::unsampled);
   return blocked_ && !request_ ? Activity::idle : Activity::active;
+}
+
+void SampledThread::note_kind_of_wait() {
+  if (can_repeat_calls() || !may_be_stopped() || context_.means != Means::either || !context_.events.allows_any())
+    return;
+  const CallTraits& traits = call_traits(files_.blocked_call().value_or(BlockedCall{-1}).number);
+  fragile_ = traits.has(CallTraits::waits) && !traits.has(CallTraits::resumes);
 }
 
 SampledThread::Activity SampledThread::look_at_awaited() {

@@ -69,8 +69,9 @@ class SampledThread {
   Activity look_at_awaited();
   void look_at_running();
   void look_at_blocked(ThreadState state);
+  void note_kind_of_wait();
   void stop_for_registers();
-  bool may_be_stopped() const { return !harmed_ && context_.means != Means::events; }
+  bool may_be_stopped() const { return !harmed_ && !fragile_ && context_.means != Means::events; }
   void request();
   void note_harm(const StoppedCapture& capture, Duration held);
   CaptureSource source() { return {*process_.process, id_, files_, process_.batcher.map(), ledger_.hints()}; }
@@ -92,6 +93,7 @@ class SampledThread {
   Time last_active_;
   Time next_stop_allowed_;
   bool harmed_ = false;
+  bool fragile_ = false;  // it makes waits that a stop would end for good, and events can take over
   bool gone_ = false;
 };
 

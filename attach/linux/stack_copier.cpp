@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "attach/linux/cpu.h"
 #include "attach/linux/linux_process.h"
 
 namespace sampler::attach {
@@ -89,22 +90,21 @@ bool may_be_whole(const StackPiece& copy, const MemoryMap& map, const StackHints
 std::optional<std::uint64_t> find_interrupted_sp(std::uint64_t address, std::span<const std::uint8_t> stack) {
   constexpr std::size_t alignment = 16;
   constexpr std::size_t deepest_handler = 256U << 10;
-  constexpr std::size_t context_size = offsetof(ucontext_t, uc_mcontext) + sizeof(gregset_t);
-  constexpr std::uint64_t code_segment_64 = 0x33;
+  const ContextLayout layout = context_layout();
+  const std::size_t context_size = layout.mark + sizeof(std::uint64_t);
   const auto word = [&](std::size_t offset) {
     std::uint64_t value = 0;
     std::memcpy(&value, stack.data() + offset, sizeof value);
     return value;
   };
-  const auto saved = [](std::size_t number) { return offsetof(ucontext_t, uc_mcontext) + number * sizeof(greg_t); };
 
   std::optional<std::uint64_t> found;
   std::size_t end = std::min(stack.size(), deepest_handler);
   for (std::size_t at = (alignment - address % alignment) % alignment; at + context_size <= end; at += alignment) {
-    if ((word(at + saved(REG_CSGSFS)) & 0xffff) != code_segment_64) continue;
+    if ((word(at + layout.mark) & 0xffff) != layout.mark_value) continue;
     const std::uint64_t base = word(at + offsetof(ucontext_t, uc_stack.ss_sp));
     const std::uint64_t size = word(at + offsetof(ucontext_t, uc_stack.ss_size));
-    const std::uint64_t sp = word(at + saved(REG_RSP));
+    const std::uint64_t sp = word(at + layout.sp);
     const auto is_on_it = [&](std::uint64_t place) { return place - base < size; };
     if (!is_on_it(address + red_zone) || !is_on_it(address + at) || is_on_it(sp)) continue;
     found = sp;

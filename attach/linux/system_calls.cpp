@@ -5,6 +5,8 @@
 
 #include <array>
 
+#include "attach/linux/cpu.h"
+
 namespace sampler::attach {
 namespace {
 
@@ -23,15 +25,12 @@ constexpr auto table = [] {
   calls[SYS_nanosleep] = {"nanosleep", waits | resumes};
   calls[SYS_clock_nanosleep] = {"clock_nanosleep", waits | resumes};
   calls[SYS_restart_syscall] = {"restart_syscall", waits | resumes};
-  calls[SYS_pause] = {"pause", waits | resumes};
   calls[SYS_rt_sigsuspend] = {"sigsuspend", waits | resumes};
   calls[SYS_wait4] = {"wait4", waits | resumes};
   calls[SYS_waitid] = {"waitid", waits | resumes};
   calls[SYS_futex] = {"futex", waits | resumes};
   calls[futex_waitv_number] = {"futex_waitv", waits | resumes};
-  calls[SYS_poll] = {"poll", waits | resumes};
   calls[SYS_ppoll] = {"ppoll", waits | resumes};
-  calls[SYS_select] = {"select", waits | resumes};
   calls[SYS_pselect6] = {"pselect", waits | resumes};
   calls[SYS_msgrcv] = {"msgrcv", resumes};
   calls[SYS_msgsnd] = {"msgsnd", resumes};
@@ -41,7 +40,6 @@ constexpr auto table = [] {
   calls[SYS_fcntl] = {"fcntl", resumes | takes_fd};
 
   calls[SYS_rt_sigtimedwait] = {"sigtimedwait", waits | repeatable};
-  calls[SYS_epoll_wait] = {"epoll_wait", waits | repeatable | takes_fd};
   calls[SYS_epoll_pwait] = {"epoll_pwait", waits | repeatable | takes_fd};
   calls[epoll_pwait2_number] = {"epoll_pwait2", waits | repeatable | takes_fd};
   calls[SYS_semop] = {"semop", repeatable};
@@ -72,7 +70,6 @@ constexpr auto table = [] {
   calls[SYS_splice] = {"splice", repeatable | takes_fd};
   calls[SYS_copy_file_range] = {"copy_file_range", repeatable | takes_fd};
   calls[SYS_getrandom] = {"getrandom", repeatable};
-  calls[SYS_open] = {"open", repeatable};
   calls[SYS_openat] = {"openat", repeatable};
   calls[SYS_fallocate] = {"fallocate", repeatable | takes_fd};
   calls[SYS_fsync] = {"fsync", repeatable | takes_fd};
@@ -90,13 +87,22 @@ constexpr auto table = [] {
   calls[SYS_mmap] = {"mmap"};
   calls[SYS_munmap] = {"munmap"};
   calls[SYS_madvise] = {"madvise"};
-  calls[SYS_rename] = {"rename"};
-  calls[SYS_unlink] = {"unlink"};
   calls[SYS_unlinkat] = {"unlinkat"};
-  calls[SYS_vfork] = {"vfork"};
   calls[SYS_clone] = {"clone"};
   calls[SYS_clone3] = {"clone3"};
   calls[SYS_execve] = {"execve"};
+
+// Newer CPUs have only the later forms of these.
+#ifdef SYS_open
+  calls[SYS_pause] = {"pause", waits | resumes};
+  calls[SYS_poll] = {"poll", waits | resumes};
+  calls[SYS_select] = {"select", waits | resumes};
+  calls[SYS_epoll_wait] = {"epoll_wait", waits | repeatable | takes_fd};
+  calls[SYS_open] = {"open", repeatable};
+  calls[SYS_rename] = {"rename"};
+  calls[SYS_unlink] = {"unlink"};
+  calls[SYS_vfork] = {"vfork"};
+#endif
   return calls;
 }();
 
@@ -110,9 +116,12 @@ const CallTraits& call_traits(long number) {
 
 bool survives_stop(ThreadState state, const BlockedCall& call) {
   if (state != ThreadState::sleeping) return state == ThreadState::stopped;
+  if (!can_repeat_calls() && !call_traits(call.number).has(CallTraits::resumes)) return false;
   switch (call.number) {
     // A repeat starts the timeout of these afresh, so they are safe only without one.
+#ifdef SYS_epoll_wait
     case SYS_epoll_wait:
+#endif
     case SYS_epoll_pwait: return static_cast<int>(call.arguments[3]) < 0;
     case epoll_pwait2_number:
     case SYS_semtimedop: return call.arguments[3] == 0;

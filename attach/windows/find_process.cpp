@@ -65,7 +65,7 @@ std::shared_ptr<WindowsProcess> open_if_child(const ListedProcess& listed, const
   if (listed.parent != parent.id() || listed.id == parent.id() || has_name(listed, "conhost") ||
       static_cast<DWORD>(listed.id) == ::GetCurrentProcessId())
     return nullptr;
-  const auto child = WindowsProcess::open(listed.id);
+  auto child = WindowsProcess::open(listed.id);
   if (child->created() < parent.created()) return nullptr;
   child->check_is_x64();
   return child;

@@ -41,7 +41,7 @@ std::shared_ptr<WindowsProcess> WindowsProcess::open(ProcessId id) {
     throw Error(fmt::format("cannot open process {}: {}", id, describe_error(failure)),
                 "run sampler as its user or as an administrator; a protected process cannot be sampled");
   }
-  const auto process = handle ? std::make_shared<WindowsProcess>(id, std::move(handle)) : nullptr;
+  auto process = handle ? std::make_shared<WindowsProcess>(id, std::move(handle)) : nullptr;
   if (!process || !process->is_alive())
     throw Error(fmt::format("no such process: {}", id), "list the running ones with `tasklist`");
   return process;

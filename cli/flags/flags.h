@@ -35,4 +35,7 @@ void add_process_commands(CLI::App& app, std::vector<std::string>& command, std:
 // `report`, `convert`, `diff` and `check`.
 void add_reading_commands(CLI::App& app, std::vector<Command>& commands);
 
+// `generate`, which describes all of `app`.
+void add_generate_command(CLI::App& app, std::vector<Command>& commands);
+
 }  // namespace sampler::cli::flags

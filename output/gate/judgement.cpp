@@ -39,11 +39,11 @@ Judgement judge(const Comparison& comparison, double limit) {
   const double samples =
       std::min(comparison.sum_on(Side::base, whole).samples, comparison.sum_on(Side::changed, whole).samples);
   const double coarseness = comparison.yardstick().resolution(whole) / (slack * limit);
-  const Judgement too_few = {limit,
-                             Verdict::cannot_judge,
-                             Reason::too_few_samples,
-                             {},
-                             std::max(2 * std::max(samples, 10.0) * coarseness * coarseness, 2 * fewest_samples)};
+  Judgement too_few = {limit,
+                       Verdict::cannot_judge,
+                       Reason::too_few_samples,
+                       {},
+                       std::max(2 * std::max(samples, 10.0) * coarseness * coarseness, 2 * fewest_samples)};
   if (samples < fewest_samples) return too_few;
 
   Blame blame = find_blame(comparison, limit);

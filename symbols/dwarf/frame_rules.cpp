@@ -8,8 +8,10 @@
 namespace sampler::symbols {
 namespace {
 
+namespace reg = attach::reg;
+
 // Rules may name the vector registers, which libdwarf refuses unless its table has room for them.
-constexpr Dwarf_Half table_size = 100;
+constexpr Dwarf_Half table_size = 128;
 constexpr Dwarf_Half undefined_mark = 2000;
 constexpr Dwarf_Half same_mark = 2001;
 constexpr Dwarf_Half cfa_mark = 2002;
@@ -100,12 +102,16 @@ std::optional<FrameRule> frame_rule_at(const Fde& fde, std::uint64_t address) {
   if (!found) return std::nullopt;
 
   const auto cfa = convert(row.rt3_cfa_rule, record);
-  const auto return_address = convert(columns[attach::reg::pc], record);
+  auto return_address = convert(columns[reg::return_address], record);
+  // Where a call leaves it in a register, a leaf says nothing of it.
+  if (!return_address && reg::return_address != reg::pc)
+    return_address = ValueRule{ValueRule::Kind::is_register, reg::return_address};
   if (!cfa || !return_address) return std::nullopt;
   FrameRule rule = {*cfa, *return_address, {}, fde.is_signal_frame};
   if (rule.cfa.kind == ValueRule::Kind::at_expression) rule.cfa.kind = ValueRule::Kind::is_expression;
-  for (std::uint8_t number = 0; number < attach::reg::pc; ++number) {
-    if (const auto saved = convert(columns[number], record)) rule.saved.push_back({number, *saved});
+  for (std::uint8_t number = 0; number < reg::pc; ++number) {
+    const auto saved = number != reg::return_address ? convert(columns[number], record) : std::nullopt;
+    if (saved) rule.saved.push_back({number, *saved});
   }
   return rule;
 }

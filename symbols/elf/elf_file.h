@@ -47,6 +47,7 @@ class ElfFile {
   static std::unique_ptr<ElfFile> open(attach::FileBytes file);
 
   Bytes bytes() const { return file_.bytes; }
+  unsigned machine() const { return header_.e_machine; }
   std::uint64_t entry_point() const { return header_.e_entry; }
   const std::vector<Elf64_Phdr>& segments() const { return segments_; }
   const std::vector<ElfSection>& sections() const { return sections_; }

@@ -51,7 +51,8 @@ void SymbolTable::add_symbols(const ElfFile& file) {
       std::string_view name = text_at(names, symbol.st_name);
       name = name.substr(0, std::min(name.find("@@"), name.find("@GLIBC")));
       const std::uint64_t end = symbol.st_size > 0 ? symbol.st_value + symbol.st_size : section->addresses().end;
-      if (name.empty() || end <= symbol.st_value) continue;
+      // On arm64, "$x" and "$d" only mark where code and data begin.
+      if (name.empty() || (type == STT_NOTYPE && name.starts_with('$')) || end <= symbol.st_value) continue;
       entries_.push_back({{{symbol.st_value, end}, name},
                           symbol.st_size > 0,
                           static_cast<std::uint8_t>(ELF64_ST_BIND(symbol.st_info))});

@@ -34,7 +34,8 @@ class Pointers {
       for (ByteReader reader(section.header().sh_type == SHT_RELA ? section.contents() : Bytes());
            !reader.at_end();) {
         const auto relocation = reader.read<Elf64_Rela>();
-        if (ELF64_R_TYPE(relocation.r_info) == R_X86_64_RELATIVE)
+        const auto type = ELF64_R_TYPE(relocation.r_info);
+        if (type == R_X86_64_RELATIVE || type == R_AARCH64_RELATIVE)
           relocated_[relocation.r_offset] = static_cast<std::uint64_t>(relocation.r_addend);
       }
     }
@@ -124,8 +125,14 @@ std::optional<FrameRule> GoTable::frame_rule(std::uint64_t address) const {
   const auto function = find(address);
   const std::int64_t frame_size = function ? value_at(*function, function->field(field::sp_table), address) : -1;
   if (frame_size < 0) return std::nullopt;
-  return FrameRule{{ValueRule::Kind::is_register, attach::reg::sp, frame_size + 8},
-                   {ValueRule::Kind::at_cfa, 0, -8}};
+  namespace reg = attach::reg;
+  using Kind = ValueRule::Kind;
+  if (reg::return_address == reg::pc)
+    return FrameRule{{Kind::is_register, reg::sp, frame_size + 8}, {Kind::at_cfa, 0, -8}};
+  // The link register is saved at the bottom of a frame.
+  return FrameRule{
+      {Kind::is_register, reg::sp, frame_size},
+      frame_size > 0 ? ValueRule{Kind::at_cfa, 0, -frame_size} : ValueRule{Kind::is_register, reg::return_address}};
 }
 
 SourceFrame GoTable::frame_at(const Function& function, std::uint32_t name, std::uint32_t start_line,

@@ -7,7 +7,7 @@
 namespace sampler::symbols {
 namespace {
 
-namespace reg = attach::reg;
+namespace reg = attach::x86_64;
 
 // As instructions number them.
 constexpr std::array<std::uint8_t, 16> registers = {reg::rax, reg::rcx, reg::rdx, reg::rbx, reg::rsp, reg::rbp,

@@ -23,14 +23,7 @@ Words paths_in(const fs::path& folder, const std::string& ending = "") {
 
 }  // namespace
 
-std::string dotnet_root(const std::string& runtime) {
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  const char* home = std::getenv("HOME");
-  const fs::path downloads = cache != nullptr ? fs::path(cache) : fs::path(home != nullptr ? home : "") / ".cache";
-  const fs::path root = downloads / "sampler" / runtime / "lib/dotnet";
-  if (!fs::exists(root / "dotnet")) skip("the SDK in " + root.string(), "`./dev setup --all`");
-  return root;
-}
+std::string dotnet_root(const std::string& runtime) { return downloaded(runtime + "/lib/dotnet"); }
 
 Words csharp_compiler(const std::string& runtime) {
   if (is_mono(runtime)) {

@@ -21,6 +21,23 @@ std::string sampler_program() { return SAMPLER_BINARY_DIR "/sampler"; }
 
 std::string source_path(const std::string& name) { return SAMPLER_SOURCE_DIR "/tests/" + name; }
 
+std::string downloaded(const std::string& name) {
+  const char* cache = std::getenv("XDG_CACHE_HOME");
+  const char* home = std::getenv("HOME");
+  std::string path =
+      (cache != nullptr ? fs::path(cache) : fs::path(home != nullptr ? home : "") / ".cache") / "sampler" / name;
+  if (!fs::exists(path)) skip(path, "`./dev setup --all`, and then `./dev test`");
+  return path;
+}
+
+std::string built_package(const std::string& ending) {
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(SAMPLER_SOURCE_DIR "/build-packages", ignored)) {
+    if (entry.path().string().ends_with(ending)) return entry.path();
+  }
+  skip("a package that ends in " + ending, "`./dev package`");
+}
+
 void leave_out(const std::string& missing) {
   constexpr int skipped = 77;
   fmt::print(stderr, "needs {}\n", missing);

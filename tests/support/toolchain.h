@@ -11,6 +11,12 @@ std::string sampler_program();
 // A path under tests/.
 std::string source_path(const std::string& name);
 
+// A path in the folder that `./dev` downloads to. Skips the test if nothing is there.
+std::string downloaded(const std::string& name);
+
+// The file from `./dev package` whose name ends so. Skips the test if there is none.
+std::string built_package(const std::string& ending);
+
 // Ends the test as skipped, saying what is missing and how to get it. In CI that is a failure.
 [[noreturn]] void skip(const std::string& missing, const std::string& remedy);
 

@@ -24,7 +24,7 @@ KEEP void outer_handler(int number) {
 // Its very first instruction faults, so a walk that steps back from the interrupted pc lands in another function.
 __asm__(
     ".text\n.globl interrupted\n.type interrupted, "
-    "@function\ninterrupted:\n.cfi_startproc\nud2\n.cfi_endproc\n.size interrupted, .-interrupted");
+    "@function\ninterrupted:\n.cfi_startproc\n" FAULT "\n.cfi_endproc\n.size interrupted, .-interrupted");
 void interrupted(void);
 
 KEEP void* take_signal(void* side_stack) {

@@ -19,10 +19,18 @@
 #define KEEP __attribute__((noipa, optimize("no-optimize-sibling-calls"), used))
 #endif
 
+#ifdef __aarch64__
+#define SQUARE "mul %0, %0, %0\n\t"
+#define FAULT "udf #0"
+#else
+#define SQUARE "imul %0, %0\n\t"
+#define FAULT "ud2"
+#endif
+
 // A macro, so that the time is the calling function's own. Each round waits for the last, whatever the alignment.
 #define SPIN(rounds)                                                   \
   for (uint64_t round_ = 0, value_ = 3; round_ < (rounds); ++round_) { \
-    __asm__ volatile("imul %0, %0\n\timul %0, %0" : "+r"(value_));     \
+    __asm__ volatile(SQUARE SQUARE : "+r"(value_));                    \
   }
 
 static volatile sig_atomic_t finishing;

@@ -2,8 +2,8 @@
 
 #include "tests/support/catch.h"
 #include "tests/symbols/modules.h"
+#include "unwind/code_patterns.h"
 #include "unwind/expression.h"
-#include "unwind/x86_64/code_patterns.h"
 #include "unwind/x86_64/shape_map.h"
 
 namespace sampler::unwind {

@@ -1,5 +1,5 @@
 sampler_library(runtimes runtime_set.cpp dotnet/method_log.cpp dotnet/traced.cpp)
-target_link_libraries(sampler_runtimes PUBLIC sampler_unwind PRIVATE fmt::fmt Threads::Threads)
+target_link_libraries(sampler_runtimes PUBLIC sampler_unwind PRIVATE deps::fmt Threads::Threads)
 
 if(WIN32)
   target_sources(sampler_runtimes PRIVATE windows/detectors.cpp)
@@ -7,6 +7,12 @@ else()
   target_sources(sampler_runtimes PRIVATE
     code_copy.cpp
     target_memory.cpp
+    jit_maps/followed_map.cpp
+    jit_maps/jit_maps.cpp
+    linux/${SAMPLER_CPU}/detectors.cpp)
+endif()
+if(NOT WIN32 AND SAMPLER_CPU STREQUAL "x86_64")
+  target_sources(sampler_runtimes PRIVATE
     dotnet/activity_log.cpp
     dotnet/code_block.cpp
     dotnet/diagnostics_socket.cpp
@@ -14,12 +20,9 @@ else()
     dotnet/event_pipe.cpp
     dotnet/nettrace.cpp
     dotnet/runtime_objects.cpp
-    jit_maps/followed_map.cpp
-    jit_maps/jit_maps.cpp
     mono/aot_image.cpp
     mono/collector.cpp
     mono/exports.cpp
     mono/mono.cpp
-    mono/tables.cpp
-    linux/detectors.cpp)
+    mono/tables.cpp)
 endif()

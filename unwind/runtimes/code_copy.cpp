@@ -1,9 +1,9 @@
 #include "unwind/runtimes/code_copy.h"
 
-#include "symbols/pe/unwind_codes.h"
+#include "symbols/byte_reader.h"
+#include "unwind/code_patterns.h"
+#include "unwind/code_rules.h"
 #include "unwind/step.h"
-#include "unwind/x86_64/code_patterns.h"
-#include "unwind/x86_64/generated_frames.h"
 
 namespace sampler::unwind {
 
@@ -21,7 +21,7 @@ const Place& CodeCopy::place_of(const Cursor& cursor, const RuleAt& rule_at) {
   Place& place = entry->second;
   if (!is_new) return place;
   if (cursor.was_interrupted) {
-    place.rule = symbols::epilogue_rule(bytes_, offset);
+    place.rule = rule_in_epilogue(bytes_, offset);
   } else if (ends_with_call(symbols::slice(bytes_, 0, offset + 1))) {
     place.as_return = Place::Return::after_call;
   }

@@ -1,4 +1,4 @@
-#include "unwind/x86_64/code_patterns.h"
+#include "unwind/code_patterns.h"
 
 #include <algorithm>
 #include <initializer_list>
@@ -35,6 +35,9 @@ std::size_t indirect_call_size(Bytes code) {
 ValueRule at_cfa(std::int64_t offset) { return {ValueRule::Kind::at_cfa, 0, offset}; }
 
 }  // namespace
+
+const std::size_t signal_return_call = 7;
+const std::int64_t frame_size_at_entry = 8;
 
 std::optional<std::int64_t> direct_call_distance(Bytes code) {
   symbols::ByteReader reader(code, code.size() - 5);
@@ -79,12 +82,12 @@ const FrameRule& signal_frame_rule() {
   return rule;
 }
 
-const FrameRule& frame_pointer_rule() {
+const FrameRule* frame_pointer_rule() {
   static const FrameRule rule = {
       {ValueRule::Kind::is_register, reg::fp, 16},
       at_cfa(-8),
       {{reg::fp, at_cfa(-16)}, {reg::rbx}, {reg::r12}, {reg::r13}, {reg::r14}, {reg::r15}}};
-  return rule;
+  return &rule;
 }
 
 }  // namespace sampler::unwind

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "unwind/code_rules.h"
 #include "unwind/x86_64/frame_shape.h"
 
 // The frames of code that a JIT made and did not describe.
@@ -15,9 +16,5 @@ bool has_frame_pointer(const FrameShape& shape);
 
 // Through the frame pointer if there is one, since a JIT's callees may pop their arguments.
 std::optional<symbols::FrameRule> generated_rule(FrameShape shape);
-
-// For a thread that is about to run `code`, if that leaves within a few instructions and calls nothing.
-std::optional<symbols::FrameRule> stub_rule(attach::Bytes code);
-constexpr std::size_t longest_stub = 192;
 
 }  // namespace sampler::unwind

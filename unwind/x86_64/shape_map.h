@@ -12,8 +12,6 @@ namespace sampler::unwind {
 // unwind tables that hand-written assembly and musl lack. Code that contradicts itself gets no shapes at all.
 class ShapeMap {
  public:
-  static constexpr std::uint64_t longest_code = 256U << 10;
-
   // `code` is one whole function, at `address`.
   static ShapeMap of_function(attach::Bytes code, std::uint64_t address);
   // `code` holds any number of whole functions, whose starts are not known.

@@ -3,9 +3,9 @@
 #include "attach/growing_file.h"
 #include "symbols/jit/code_table.h"
 #include "symbols/jit/jit_map.h"
+#include "unwind/code_rules.h"
 #include "unwind/runtimes/code_copy.h"
 #include "unwind/runtimes/runtime.h"
-#include "unwind/x86_64/shape_map.h"
 
 namespace sampler::unwind {
 
@@ -19,7 +19,7 @@ class FollowedMap {
   // What is kept only of code that was sampled.
   struct Use {
     std::optional<CodeCopy> copy;
-    std::optional<ShapeMap> shapes;
+    std::optional<CodeRules> rules;
     std::optional<symbols::JitModule::MethodId> method;
   };
   struct Code {

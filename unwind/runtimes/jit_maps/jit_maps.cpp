@@ -4,7 +4,6 @@
 #include "attach/error.h"
 #include "symbols/dwarf/frame_rules.h"
 #include "unwind/runtimes/jit_maps/followed_map.h"
-#include "unwind/x86_64/generated_frames.h"
 
 namespace sampler::unwind {
 namespace {
@@ -29,15 +28,12 @@ std::optional<FrameRule> recorded_rule(const Entry& entry, std::uint64_t offset)
   return record ? symbols::frame_rule_at(*record, start + offset) : std::nullopt;
 }
 
-// A frame pointer is trusted only where the function's own instructions show that it has set one.
 std::optional<FrameRule> rule_at(Entry& entry, std::uint64_t offset) {
   if (auto rule = recorded_rule(entry, offset)) return rule;
   FollowedMap::Use& use = use_of(entry);
   const attach::Bytes code = use.copy->bytes();
-  if (!use.shapes) use.shapes = code.size() <= ShapeMap::longest_code ? ShapeMap::of_function(code, 0) : ShapeMap();
-  if (const FrameShape* shape = use.shapes->find(offset)) return generated_rule(*shape);
-  const FrameShape body = shape_from_prologue(code, offset);
-  return has_frame_pointer(body) ? generated_rule(body) : std::nullopt;
+  if (!use.rules) use.rules.emplace(code, 0, CodeRules::Extent::function);
+  return use.rules->generated_rule(code, offset);
 }
 
 symbols::Naming naming_of(const Entry& entry) {

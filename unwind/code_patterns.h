@@ -6,10 +6,13 @@
 #include "attach/file_bytes.h"
 #include "symbols/frame_rule.h"
 
-// What a few bytes of x86-64 code tell about a frame.
+// What a few bytes of code tell about a frame. One file for each CPU has all of this.
 namespace sampler::unwind {
 
 constexpr std::size_t longest_call = 7;
+
+// What a call itself puts on the stack.
+extern const std::int64_t frame_size_at_entry;
 
 // Whether `code` ends with a call instruction.
 bool ends_with_call(attach::Bytes code);
@@ -19,7 +22,7 @@ std::optional<std::int64_t> direct_call_distance(attach::Bytes code);
 
 // The two instructions to which a signal handler returns. `signal_return_call` is where the second starts.
 bool starts_signal_return(attach::Bytes code);
-constexpr std::size_t signal_return_call = 7;
+extern const std::size_t signal_return_call;
 
 // glibc's `__start_context`, to which the first function of a `makecontext` fiber returns.
 bool starts_fiber_exit(attach::Bytes code);
@@ -30,7 +33,7 @@ bool starts_program(attach::Bytes code);
 // Where the kernel keeps the interrupted registers, as seen from the signal return.
 const symbols::FrameRule& signal_frame_rule();
 
-// For a function that began with `push %rbp; mov %rsp, %rbp`.
-const symbols::FrameRule& frame_pointer_rule();
+// For a function that began with `push %rbp; mov %rsp, %rbp`. Null if this CPU has no such rule.
+const symbols::FrameRule* frame_pointer_rule();
 
 }  // namespace sampler::unwind

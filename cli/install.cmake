@@ -1,0 +1,15 @@
+# Has the program that was built, or one that runs here, write its own man page and completions.
+function(install_generated kind path)
+  set(file "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/share/${path}")
+  cmake_path(GET file PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${folder})
+  message(STATUS "Installing: ${file}")
+  execute_process(COMMAND ${sampler_program} generate ${kind} OUTPUT_FILE ${file} COMMAND_ERROR_IS_FATAL ANY)
+  list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${CMAKE_INSTALL_PREFIX}/share/${path}")
+  set(CMAKE_INSTALL_MANIFEST_FILES ${CMAKE_INSTALL_MANIFEST_FILES} PARENT_SCOPE)
+endfunction()
+
+install_generated(man man/man1/sampler.1)
+install_generated(bash bash-completion/completions/sampler)
+install_generated(zsh zsh/site-functions/_sampler)
+install_generated(fish fish/vendor_completions.d/sampler.fish)

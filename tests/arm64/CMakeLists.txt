@@ -1,0 +1,2 @@
+add_executable(rules_oracle rules_oracle.cpp)
+target_link_libraries(rules_oracle PRIVATE sampler_unwind)

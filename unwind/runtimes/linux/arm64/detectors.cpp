@@ -1,0 +1,10 @@
+#include "unwind/runtimes/runtime.h"
+
+namespace sampler::unwind {
+
+std::span<const Detector> all_detectors() {
+  static constexpr std::array all = {detect_traced_dotnet, detect_jit_maps};
+  return all;
+}
+
+}  // namespace sampler::unwind
