@@ -10,7 +10,7 @@ build_packages=(
 windows_packages=(g++-mingw-w64-x86-64-posix libz-mingw-w64-dev dpkg-dev:dpkg-source make:make python3-six unicode-data)
 package_packages=(g++-aarch64-linux-gnu zip:zip "${windows_packages[@]}")
 test_packages=('libcatch2-dev|catch2' binutils:readelf make:make tmux:tmux)
-lint_packages=(clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck pyflakes3:pyflakes3 golang-go:go rustc:rustc git:git)
+lint_packages=(clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck pyflakes3:pyflakes3 golang-go:go rustc:rustc git:git libdw-dev)
 perf_package='linux-perf|linux-tools-generic:perf'
 heavy_packages=(
   "$perf_package" clang:clang++ lld:ld.lld llvm:llvm-symbolizer mold:mold musl-tools:musl-gcc libc6-dbg

@@ -10,6 +10,7 @@
 #include "attach/connection.h"
 #include "attach/file_bytes.h"
 #include "attach/growing_file.h"
+#include "attach/held_readers.h"
 #include "attach/memory_map.h"
 #include "attach/runtime_event.h"
 
@@ -27,6 +28,16 @@ class Process {
 
   // Returns how many bytes, from the start, could be read.
   virtual std::size_t read_memory(std::uint64_t address, std::span<std::uint8_t> into) const = 0;
+
+  // Fills `into` with a piece of equal size from each address, at less cost than as many reads. A piece that cannot
+  // be read is zeros.
+  virtual void read_each(std::span<const std::uint64_t> addresses, std::span<std::uint8_t> into) const {
+    std::ranges::fill(into, 0);
+    for (std::size_t index = 0; index < addresses.size(); ++index) {
+      const std::size_t size = into.size() / addresses.size();
+      read_memory(addresses[index], into.subspan(index * size, size));
+    }
+  }
 
   std::vector<std::uint8_t> read_bytes(std::uint64_t address, std::size_t most) const {
     std::vector<std::uint8_t> bytes(most);
@@ -70,6 +81,11 @@ class Process {
   // Whether it is known through ETW, which brings its runtime's events too. Each of those is given once.
   virtual bool is_traced() const { return false; }
   virtual std::vector<RuntimeEvent> take_runtime_events() const { return {}; }
+
+  HeldReaders& held_readers() const { return held_readers_; }
+
+ private:
+  mutable HeldReaders held_readers_;
 };
 
 // Finds a process by its id, the id of one of its threads, or its name, and checks that it can be sampled.

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "attach/clock.h"
+#include "attach/held_reader.h"
 #include "attach/registers.h"
 
 namespace sampler::attach {
@@ -30,6 +31,7 @@ struct Snapshot {
   std::vector<StackPiece> stack;            // the current stack, then the one that a signal handler left
   std::vector<std::uint64_t> ready_frames;  // a walk that the system made itself, leaf first; replaces ours
   bool ready_frames_are_cut = false;
+  std::vector<HeldNotes> notes;
 };
 
 }  // namespace sampler::attach

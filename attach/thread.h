@@ -35,6 +35,9 @@ class StackHints {
   // The walk of `piece` read up to `read_end`. That is past the copy if the copy was too short.
   void learn(const StackPiece& piece, std::uint64_t read_end, bool reached_root);
 
+  // From an event's copy, which tells nothing of `reach`. 0 forgets the root.
+  void learn_root(std::uint64_t end) { root_.store(end, std::memory_order_relaxed); }
+
   // Where the outermost frame of the thread's own stack ends; 0 while unknown.
   std::uint64_t root() const { return root_.load(std::memory_order_relaxed); }
 
@@ -47,12 +50,12 @@ class StackHints {
     return registers_wanted_at_.load(std::memory_order_relaxed) == sp;
   }
 
-  // A stack of that moment needed more than a perf event copies.
-  void note_large(Time time) { last_large_.store(time, std::memory_order_relaxed); }
-  bool was_large_since(Time time) const { return last_large_.load(std::memory_order_relaxed) >= time; }
+  // A sample of that moment needed more than a perf event gives: a larger stack, or a `HeldReader`.
+  void note_need_of_stop(Time time) { last_need_of_stop_.store(time, std::memory_order_relaxed); }
+  bool needed_stop_since(Time time) const { return last_need_of_stop_.load(std::memory_order_relaxed) >= time; }
 
  private:
-  std::atomic<Time> last_large_ = Time::min();
+  std::atomic<Time> last_need_of_stop_ = Time::min();
   std::atomic<std::uint64_t> root_ = 0;
   std::atomic<std::uint64_t> reach_ = max_stack_bytes;
   std::atomic<std::uint64_t> registers_wanted_at_ = 0;

@@ -28,11 +28,12 @@ enum class Key : std::uint8_t {
   appdomain,
   gc,
   activity,
+  gil,
 };
 
-constexpr std::array<std::string_view, 14> key_names = {"function", "line",      "file", "class",   "module",
-                                                        "assembly", "kind",      "tier", "thread",  "process",
-                                                        "state",    "appdomain", "gc",   "activity"};
+constexpr std::array<std::string_view, 15> key_names = {"function", "line",      "file", "class",    "module",
+                                                        "assembly", "kind",      "tier", "thread",   "process",
+                                                        "state",    "appdomain", "gc",   "activity", "gil"};
 
 constexpr std::string_view name_of(Key key) { return key_names[static_cast<std::size_t>(key)]; }
 

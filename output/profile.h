@@ -75,6 +75,7 @@ constexpr const char* waits_on = "waits_on";
 constexpr const char* domain = "appdomain";
 constexpr const char* gc = "gc";
 constexpr const char* activity = "activity";
+constexpr const char* gil = "gil";
 }  // namespace label
 
 // Frames that stand for no code.

@@ -21,6 +21,9 @@ class HelperProcess {
   HelperProcess& operator=(const HelperProcess&) = delete;
   ~HelperProcess() { end(); }
 
+  // Lets `start` run while this process does something else.
+  void warm_up();
+
   // None if the copy died, or did not answer in time.
   std::optional<std::string> ask(std::string_view request);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -54,6 +55,9 @@ class Module {
 
   // A function or variable that it offers to other modules.
   virtual std::optional<AddressRange> exported(std::string_view /*name*/) { return std::nullopt; }
+  // The addresses of its variables whose names begin so, by the rest of their names, exported or not.
+  using Variables = std::map<std::string_view, std::uint64_t, std::less<>>;
+  virtual Variables variables(std::string_view /*prefix*/) const { return {}; }
   virtual attach::Bytes section(std::string_view /*name*/) const { return {}; }
 
   // From `address` to the end of its segment.

@@ -9,7 +9,8 @@ std::string_view name_of(CodeKind kind) {
 }
 
 std::string_view name_of(Tier tier) {
-  return std::array{"", "tier0", "tier1", "osr", "precompiled"}.at(static_cast<std::size_t>(tier));
+  return std::array{"", "tier0", "tier1", "osr", "precompiled", "interpreted", "baseline", "optimised", "c1", "c2"}
+      .at(static_cast<std::size_t>(tier));
 }
 
 Naming stub_naming() { return {{{"[runtime stub]", "[runtime stub]"}}, true, {CodeKind::runtime}}; }

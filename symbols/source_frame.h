@@ -15,10 +15,22 @@ struct SourceFrame {
   std::uint32_t line = 0;
   std::uint32_t discriminator = 0;
   std::uint32_t start_line = 0;
+  std::string class_name;  // of an inlined method; else see `Origin`
 };
 
 enum class CodeKind : std::uint8_t { native, managed, runtime, kernel };
-enum class Tier : std::uint8_t { unknown, tier0, tier1, osr, precompiled };
+enum class Tier : std::uint8_t {
+  unknown,
+  tier0,
+  tier1,
+  osr,
+  precompiled,
+  interpreted,
+  baseline,
+  optimised,
+  c1,
+  c2
+};
 
 // Both are empty for the first.
 std::string_view name_of(CodeKind kind);

@@ -81,7 +81,12 @@ catch_discover_tests(e2e_tests TEST_SPEC "[auto]" TEST_PREFIX "auto:"
   PROPERTIES LABELS e2e SKIP_RETURN_CODE 77 TIMEOUT 300 ENVIRONMENT SAMPLER_TEST_ENGINE=auto)
 
 add_executable(bench EXCLUDE_FROM_ALL
-  bench/bench.cpp bench/cost.cpp bench/feedback.cpp bench/gate.cpp bench/managed.cpp bench/report.cpp)
+  bench/bench.cpp bench/feedback.cpp bench/gate.cpp bench/growth.cpp bench/managed.cpp bench/measures.cpp
+  bench/report.cpp bench/speed.cpp)
+# Optimised, unlike the rest.
+add_executable(time_unwinders EXCLUDE_FROM_ALL bench/time_unwinders.cpp)
+target_link_libraries(time_unwinders PRIVATE sampler_unwind deps::fmt dw)
+add_dependencies(bench time_unwinders)
 add_executable(soak EXCLUDE_FROM_ALL bench/soak.cpp)
 foreach(name bench soak)
   target_link_libraries(${name} PRIVATE test_support Threads::Threads)

@@ -37,6 +37,7 @@ enum class WalkEnd : std::uint8_t {
   no_progress,
   too_deep,
   cut_by_system,
+  runtime_unread,
 };
 
 constexpr std::string_view describe(WalkEnd end) {
@@ -49,6 +50,7 @@ constexpr std::string_view describe(WalkEnd end) {
     case WalkEnd::unknown_code: return "code that was being mapped or unmapped";
     case WalkEnd::no_progress: return "the stack loops";
     case WalkEnd::cut_by_system: return "Windows gave no more";
+    case WalkEnd::runtime_unread: return "the runtime's frames could not be read";
     case WalkEnd::too_deep: break;
   }
   return "past the limit on frames";

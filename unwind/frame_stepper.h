@@ -16,6 +16,8 @@ struct Cursor {
   StackReader stack;
   const symbols::AddressSpace& space;
   bool was_interrupted = true;  // so its pc is the next instruction to run, not a return address
+  std::span<const attach::HeldNotes> notes;
+  bool wants_stop = false;  // a stepper has missed its notes
 
   // An address inside the instruction that the frame is at.
   std::uint64_t place() const { return registers.pc() - (was_interrupted ? 0 : 1); }
@@ -34,6 +36,10 @@ class FrameStepper {
   };
 
   virtual ~FrameStepper() = default;
+
+  // Before the first step of each walk, and after its last.
+  virtual void begin(Cursor& /*cursor*/) {}
+  virtual void end(Cursor& /*cursor*/, Frames& /*frames*/, WalkEnd& /*end*/) {}
 
   // None if the frame is not its own. Else it appends what the frame stands for.
   virtual std::optional<Step> step(Cursor& cursor, Frames& frames) = 0;

@@ -23,18 +23,20 @@ struct Location {
 class Walker {
  public:
   Walker(const attach::Snapshot& snapshot, const symbols::AddressSpace& space, RuleCache& cache, Frames& frames)
-      : cursor_{snapshot.time, snapshot.registers, StackReader(snapshot.stack), space},
+      : cursor_{snapshot.time, snapshot.registers, StackReader(snapshot.stack), space, true, snapshot.notes},
         cache_(cache),
         frames_(frames) {}
 
   Walk run(std::span<FrameStepper* const> steppers) {
     std::optional<WalkEnd> end;
     if (!registers_.has(reg::pc) || !registers_.has(reg::sp)) end = WalkEnd::missing_register;
+    for (FrameStepper* stepper : steppers) stepper->begin(cursor_);
     while (!end) {
       if (steppers.empty() && !cursor_.was_interrupted) pass_plain_frames();
       end = is_at_root_ ? WalkEnd::root : frames_.size() < max_frames ? visit_frame(steppers) : WalkEnd::too_deep;
     }
-    return {*end, stack_.last_piece(), stack_.read_end()};
+    for (FrameStepper* stepper : steppers) stepper->end(cursor_, frames_, *end);
+    return {*end, stack_.last_piece(), stack_.read_end(), cursor_.wants_stop};
   }
 
  private:

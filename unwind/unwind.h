@@ -18,6 +18,7 @@ struct Walk {
   WalkEnd end = WalkEnd::root;
   const attach::StackPiece* last_piece = nullptr;  // of the snapshot; null if the walk read none
   std::uint64_t read_end = 0;                      // how far it read in that piece, or tried to
+  bool wants_stop = false;                         // a runtime needed the thread to be held
 
   // Where the outermost frame ends; 0 if the walk did not get there.
   std::uint64_t root() const { return end == WalkEnd::root ? read_end : 0; }

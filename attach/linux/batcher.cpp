@@ -9,6 +9,7 @@ namespace {
 
 constexpr Duration map_interval = std::chrono::milliseconds(20);
 constexpr Duration volatile_time = std::chrono::seconds(5);
+constexpr Duration steady_after = std::chrono::milliseconds(200);
 constexpr std::size_t most_stack_bytes = 4U << 20;
 
 }  // namespace
@@ -24,7 +25,7 @@ Batcher::Batcher(std::shared_ptr<LinuxProcess> process, SampleSink& sink, Breath
 
 void Batcher::add(Sample sample) {
   if (samples_.empty())
-    due_ = std::min(due_, Clock::now() + (is_volatile(Clock::now()) ? Duration() : map_interval));
+    due_ = std::min(due_, is_volatile(Clock::now()) ? Clock::now() : last_reading_ + map_interval);
   if (sample.kind == Sample::Kind::new_stack) {
     const Region* code = find_region(map_, sample.snapshot.registers.pc());
     if (code == nullptr || !code->executable) expect_change();
@@ -54,6 +55,7 @@ void Batcher::read_map() {
   code_is_current_ = !changed && !is_late && !history_.has_doubts();
   map_ = std::move(latest);
   if (changed) map_text_ = std::move(text);
+  if (changed) last_change_ = now;
 }
 
 void Batcher::flush(bool last) {
@@ -61,7 +63,9 @@ void Batcher::flush(bool last) {
   std::vector<Sample> samples = std::exchange(samples_, {});
   stack_bytes_ = 0;
   due_ = Time::max();
-  pacer_.run([&] { read_map(); });
+  // A map that has long stayed as it is gets less of our time.
+  const bool is_steady = Clock::now() > last_change_ + steady_after;
+  pacer_.run([&] { read_map(); }, is_steady ? 79 : 19);
   sink_.accept({process_, code_, std::move(samples), last});
 }
 

@@ -45,6 +45,7 @@ class Batcher {
   bool code_is_current_ = false;
   Time volatile_until_;
   Time last_reading_;
+  Time last_change_;
   std::vector<Sample> samples_;
   std::size_t stack_bytes_ = 0;
   Time due_ = Time::max();

@@ -23,6 +23,17 @@ bool is_result_of_broken_wait(std::int64_t result) {
   return result == -EINTR || (result <= first_restart_code && result >= last_restart_code);
 }
 
+void copy_thread(const CaptureSource& source, std::uint64_t sp, StackCopier& copier) {
+  copier.copy(source.thread, sp, source.map, source.hints);
+  const HeldReaders::List readers = source.process.held_readers().list();
+  const ThreadId inner_id = readers != HeldReaders::List() ? source.files.inner_id(source.process) : 0;
+  copier.notes.take(readers, {source.process, inner_id, sp, copier.above(sp)});
+}
+
+Snapshot snapshot_of(Time time, const Registers& registers, const StackCopier& copier) {
+  return {time, registers, copier.pieces(), {}, false, copier.notes.notes()};
+}
+
 }  // namespace
 
 std::optional<StoppedCapture> capture_stopped(const ThreadEvent& stop, const CaptureSource& source,
@@ -35,12 +46,12 @@ std::optional<StoppedCapture> capture_stopped(const ThreadEvent& stop, const Cap
     saved = read_stopped_state(held.id());
     if (!saved) return std::nullopt;
     capture.broken = mend_broken_call(held, saved->call);
-    copier.copy(source.thread, saved->registers.sp(), source.map, source.hints);
+    copy_thread(source, saved->registers.sp(), copier);
     times = source.files.schedstat();
     capture.released = Clock::now();
   }
   if (!times) return std::nullopt;
-  capture.snapshot = {capture.released, saved->registers, copier.pieces(), {}};
+  capture.snapshot = snapshot_of(capture.released, saved->registers, copier);
   capture.times = *times;
   capture.call = saved->call.number;
   capture.was_waiting = capture.call >= 0 && is_result_of_broken_wait(saved->call.result);
@@ -56,12 +67,11 @@ std::optional<BlockedCapture> capture_blocked(const CaptureSource& source, Threa
   const auto before = source.files.schedstat();
   const auto call = source.files.blocked_call();
   if (!before || !call) return std::nullopt;
-  copier.copy(source.thread, call->sp, source.map, source.hints);
+  copy_thread(source, call->sp, copier);
   Blockage blockage = read_blockage(source.process, source.thread, state, *call);
   const auto after = source.files.schedstat();
   if (!after || after->timeslices != before->timeslices) return std::nullopt;
-  return BlockedCapture{
-      {Clock::now(), registers_of(*call), copier.pieces(), {}}, *after, *call, std::move(blockage)};
+  return BlockedCapture{snapshot_of(Clock::now(), registers_of(*call), copier), *after, *call, std::move(blockage)};
 }
 
 }  // namespace sampler::attach

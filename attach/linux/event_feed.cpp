@@ -7,9 +7,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr std::size_t large_room = 4U << 20;  // for the first few, so that they need few visits
+constexpr std::size_t room_for_large = 8U << 20;
 constexpr std::size_t usual_room = 1U << 20;  // 16 records
 constexpr std::size_t small_room = 256U << 10;
-constexpr std::size_t room_for_usual = 16U << 20;
+constexpr std::size_t room_for_usual = 24U << 20;
 constexpr std::size_t room_for_all = 48U << 20;
 
 // What one event costs the target, about. It is not measured, since the kernel does the work.
@@ -29,7 +31,7 @@ bool EventFeed::is_wanted(bool may_be_stopped) const {
   if (!may_be_stopped) return true;
   // Only where events give what stops would. They cannot see a thread that is queued for a core, as wall mode must.
   return context_.means == Means::either && context_.events.sees_kernel() && context_.options.mode == Mode::cpu &&
-         !ledger_.hints().was_large_since(context_.tick.time - patience_);
+         !ledger_.hints().needed_stop_since(context_.tick.time - patience_);
 }
 
 void EventFeed::reconsider(bool may_be_stopped) {
@@ -63,11 +65,13 @@ void EventFeed::open() {
   draw_period();
   if (context_.event_room < room_for_all || !stands_in_for_stops_) {
     event_ = PerfEvent::open(thread_, period_, context_.events,
-                             context_.event_room < room_for_usual ? usual_room : small_room);
+                             context_.event_room < room_for_large   ? large_room
+                             : context_.event_room < room_for_usual ? usual_room
+                                                                    : small_room);
   }
   if (event_) {
     context_.event_room += event_->room();
-    if (event_->room() < usual_room) ++context_.small_rings;
+    context_.rings.insert(event_->room());
   } else {
     not_before_ = context_.tick.time + 1s;
   }
@@ -75,13 +79,14 @@ void EventFeed::open() {
 
 void EventFeed::drain() {
   if (!event_) return;
-  PerfEvent::Records records = event_->take();
+  PerfEvent::Records records =
+      event_->take([&](std::uint64_t sp) { return useful_end(sp, map_, ledger_.hints()); });
   was_empty_ = records.snapshots.empty();
   context_.stats.lost_records += records.lost;
   context_.stats.event_samples += records.snapshots.size();
   for (const Snapshot& snapshot : records.snapshots) {
     if (stands_in_for_stops_ && !may_be_whole(snapshot.stack.front(), map_, ledger_.hints()))
-      ledger_.hints().note_large(snapshot.time);
+      ledger_.hints().note_need_of_stop(snapshot.time);
   }
   if (context_.options.mode == Mode::wall) {
     if (!records.snapshots.empty()) newest_ = std::move(records.snapshots.back());
@@ -99,7 +104,7 @@ void EventFeed::close() {
 void EventFeed::release() {
   if (!event_) return;
   context_.event_room -= event_->room();
-  if (event_->room() < usual_room) --context_.small_rings;
+  context_.rings.erase(context_.rings.find(event_->room()));
   event_.reset();
 }
 

@@ -77,6 +77,22 @@ std::size_t LinuxProcess::read_memory(std::uint64_t address, std::span<std::uint
   return read_thread_memory(live_thread_, address, into);
 }
 
+// The kernel stops at the first piece that it cannot read, so the rest take another call.
+void LinuxProcess::read_each(std::span<const std::uint64_t> addresses, std::span<std::uint8_t> into) const {
+  std::ranges::fill(into, 0);
+  const std::size_t size = into.size() / std::max<std::size_t>(addresses.size(), 1);
+  std::array<iovec, 256> pieces;
+  for (std::size_t done = 0; done < addresses.size() && size > 0;) {
+    const std::size_t count = std::min(addresses.size() - done, pieces.size());
+    for (std::size_t index = 0; index < count; ++index)
+      pieces[index] = {reinterpret_cast<void*>(addresses[done + index]), size};
+    const iovec local = {into.data() + done * size, count * size};
+    const ssize_t bytes = ::process_vm_readv(live_thread_, &local, 1, pieces.data(), count, 0);
+    if (bytes < 0 && errno != EFAULT) return;
+    done += std::min(static_cast<std::size_t>(std::max<ssize_t>(bytes, 0)) / size + 1, count);
+  }
+}
+
 std::vector<ThreadId> LinuxProcess::list_threads(const Breather& breathe) const {
   return list_ids(tasks_.get(), ".", breathe);
 }

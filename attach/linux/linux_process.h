@@ -21,6 +21,7 @@ class LinuxProcess final : public Process {
 
   ProcessId id() const override { return id_; }
   std::size_t read_memory(std::uint64_t address, std::span<std::uint8_t> into) const override;
+  void read_each(std::span<const std::uint64_t> addresses, std::span<std::uint8_t> into) const override;
   FileBytes open_mapped_file(const Region& region) const override;
   FileBytes open_own_file(const std::string& path) const override;
   std::optional<std::string> describe_socket(const std::string& descriptor) const override;

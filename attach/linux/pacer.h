@@ -8,14 +8,14 @@
 
 namespace sampler::attach {
 
-// Keeps a chore whose cost grows with the target, such as reading its map, to a twentieth of the time.
+// Keeps a chore whose cost grows with the target, such as reading its map, to a small part of the time.
 class Pacer {
  public:
   bool allows(Time now) const { return now >= next_; }
 
+  // It then rests `rest` times as long as it took.
   template <typename Chore>
-  void run(const Chore& chore) {
-    constexpr int rest = 19;
+  void run(const Chore& chore, int rest = 19) {
     // The thread's own clock, so that time spent preempted is not taken for cost.
     const Duration before = thread_cpu_time();
     chore();

@@ -103,7 +103,7 @@ std::uint64_t PerfEvent::word_at(std::uint64_t position) const {
 }
 
 // time, ABI, registers, room for the stack, the stack, how much of that room is filled
-std::optional<Snapshot> PerfEvent::read_sample(std::uint64_t position) const {
+std::optional<Snapshot> PerfEvent::read_sample(std::uint64_t position, const UsefulEnd& useful_end) const {
   const auto next_word = [&] { return word_at(std::exchange(position, position + sizeof(std::uint64_t))); };
   Snapshot snapshot;
   snapshot.time = Time(Duration(next_word()));
@@ -114,14 +114,14 @@ std::optional<Snapshot> PerfEvent::read_sample(std::uint64_t position) const {
   const std::uint64_t filled = room > 0 ? std::min(word_at(position + room), room) : 0;
   if (filled == 0) return std::nullopt;
 
-  StackPiece& piece =
-      snapshot.stack.emplace_back(StackPiece{snapshot.registers.sp(), std::vector<std::uint8_t>(filled)});
-  piece.region_end = piece.end();
-  copy(position, piece.bytes.data(), filled);
+  const std::uint64_t sp = snapshot.registers.sp();
+  StackPiece& piece = snapshot.stack.emplace_back(
+      StackPiece{sp, std::vector<std::uint8_t>(std::min(filled, useful_end(sp) - sp)), sp + filled});
+  copy(position, piece.bytes.data(), piece.bytes.size());
   return snapshot;
 }
 
-PerfEvent::Records PerfEvent::take() {
+PerfEvent::Records PerfEvent::take(const UsefulEnd& useful_end) {
   Records records;
   const std::uint64_t head = __atomic_load_n(&ring_->data_head, __ATOMIC_ACQUIRE);
   perf_event_header header = {};
@@ -131,7 +131,7 @@ PerfEvent::Records PerfEvent::take() {
     const std::uint64_t body = position + sizeof header;
     if (header.type == PERF_RECORD_LOST) records.lost += word_at(body + sizeof(std::uint64_t));
     if (header.type != PERF_RECORD_SAMPLE) continue;
-    if (auto snapshot = read_sample(body)) records.snapshots.push_back(std::move(*snapshot));
+    if (auto snapshot = read_sample(body, useful_end)) records.snapshots.push_back(std::move(*snapshot));
   }
   __atomic_store_n(&ring_->data_tail, head, __ATOMIC_RELEASE);
   return records;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -49,7 +50,9 @@ class PerfEvent {
     std::vector<Snapshot> snapshots;
     std::uint64_t lost = 0;
   };
-  Records take();
+  // `useful_end` tells, for an sp, where its copy may be cut.
+  using UsefulEnd = std::function<std::uint64_t(std::uint64_t)>;
+  Records take(const UsefulEnd& useful_end);
 
   // The kernel ends it when its thread exits, or gains privileges in `exec`.
   bool has_ended() const;
@@ -60,7 +63,7 @@ class PerfEvent {
  private:
   void copy(std::uint64_t position, void* into, std::size_t size) const;
   std::uint64_t word_at(std::uint64_t position) const;
-  std::optional<Snapshot> read_sample(std::uint64_t position) const;
+  std::optional<Snapshot> read_sample(std::uint64_t position, const UsefulEnd& useful_end) const;
 
   UniqueFd event_;
   perf_event_mmap_page* ring_;

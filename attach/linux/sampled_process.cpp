@@ -59,6 +59,7 @@ void SampledProcess::list_threads(bool are_new) {
     active_.push_back(thread.get());
     // Its stack is in the map by now.
     if (are_new) shared_.batcher.expect_change();
+    if (are_new) context_.needs_every_tick();
   }
   list_is_doubtful_ = false;
 }
@@ -103,12 +104,13 @@ void SampledProcess::tick() {
   const auto cpu_clock = read_clock ? process().cpu_time() : std::nullopt;
   if (shared_.batcher.is_volatile(now)) context_.needs_every_tick();
   if (read_clock) read_children_cpu();
-  if (read_clock) next_clock_reading_ = now + clock_interval * (1 + threads_.size() / 2000);
+  if (read_clock) next_clock_reading_ = now + clock_interval * (1 + threads_.size() / 300);
 
   // Active threads come last, so that little is left to do while they are held.
   const std::size_t active = active_.size();
-  const std::size_t turn =
-      looks_per_turn * static_cast<std::size_t>(std::max<Duration::rep>(context_.options.period / 1ms, 1));
+  const Duration since = std::clamp<Duration>((now - context_.tick.previous) / 4, context_.options.period,
+                                              context_.options.period + 5ms);
+  const std::size_t turn = looks_per_turn * static_cast<std::size_t>(std::max<Duration::rep>(since / 1ms, 1));
   look_at(idle_, turn);
   const std::size_t searched = std::min(idle_.size() < always_watched ? dormant_.size() : left_to_search_, turn);
   look_at(dormant_, searched);
@@ -131,6 +133,7 @@ void SampledProcess::search_dormant(std::optional<Duration> cpu_clock) {
     // What a whole round did not find was used by threads that have exited.
     const Duration vanished = std::min(sought_, missing);
     cpu_of_vanished_ += vanished;
+    if (vanished > Duration()) context_.needs_every_tick();
     sought_ = missing - vanished;
     if (sought_ > Duration()) left_to_search_ = dormant_.size();
     // One thread may have ended and another begun, leaving the count as it was.

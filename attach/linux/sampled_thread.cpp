@@ -81,6 +81,10 @@ SampledThread::Activity SampledThread::look() {
   blocked_ = stat->state != ThreadState::running;
   off_core_ = blocked_ ? std::optional(latest_.times) : std::nullopt;
   if (blocked_) note_kind_of_wait();
+  // Only a stop can tell whether this thread runs the code of a runtime that was just found.
+  if (const unsigned edition = process_.process->held_readers().edition();
+      std::exchange(readers_edition_, edition) != edition)
+    ledger_.hints().note_need_of_stop(context_.tick.time);
   events_.drain();
   if (!blocked_ || (last_active_ >= context_.tick.time && ledger_.owed() >= context_.options.period)) {
     events_.reconsider(may_be_stopped());
@@ -195,6 +199,7 @@ void SampledThread::on_event(const ThreadEvent& event) {
   blocked_ = false;
   last_stop_ = {capture->times, capture->released};
   note_harm(*capture, time_held(history, *capture));
+  if (!capture->snapshot.notes.empty()) ledger_.hints().note_need_of_stop(capture->released);
 
   if (wait_) {
     wait_->stopped_at_timeslice = capture->times.timeslices;

@@ -92,6 +92,7 @@ class SampledThread {
   Time request_tick_;
   Time last_active_;
   Time next_stop_allowed_;
+  unsigned readers_edition_ = 0;
   bool harmed_ = false;
   bool fragile_ = false;  // it makes waits that a stop would end for good, and events can take over
   bool gone_ = false;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <random>
+#include <set>
 #include <unordered_map>
 
 #include "attach/engine.h"
@@ -37,8 +38,8 @@ struct SamplingContext {
   Breather breathe;                                      // serves those that have
   Time every_tick_until;
   std::size_t threads = 0;
-  std::size_t event_room = 0;  // the bytes of all rings
-  int small_rings = 0;         // that must be drained at every tick
+  std::size_t event_room = 0;        // the bytes of all rings
+  std::multiset<std::size_t> rings;  // the bytes of each
   std::minstd_rand random{std::random_device()()};
 
   void needs_every_tick() { every_tick_until = tick.time + std::chrono::milliseconds(250); }

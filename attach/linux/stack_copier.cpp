@@ -36,14 +36,20 @@ Extent extent_to_copy(std::uint64_t sp, const MemoryMap& map, const StackHints& 
   const std::uint64_t region_end = known ? region->end : sp + max_stack_bytes;
   std::uint64_t end = sp + hints.reach();
   if (known && is_dedicated_stack(map, region)) {
-    // Above the outermost frame lie the environment or thread-local data, which can be large.
-    constexpr std::uint64_t slack = 512;
-    end = hints.root() > sp ? hints.root() + slack : region_end;
+    end = useful_end(sp, map, hints);
   }
   return {std::min({end, region_end, sp + max_stack_bytes}), region_end};
 }
 
 }  // namespace
+
+// Above the outermost frame lie the environment or thread-local data, which can be large.
+std::uint64_t useful_end(std::uint64_t sp, const MemoryMap& map, const StackHints& hints) {
+  constexpr std::uint64_t slack = 512;
+  const auto region = region_at_or_above(map, sp);
+  const bool is_known = region != map.end() && (region->contains(sp) || region->path == "[stack]");
+  return is_known && is_dedicated_stack(map, region) && hints.root() > sp ? hints.root() + slack : UINT64_MAX;
+}
 
 StackCopier::StackCopier() : buffer_(new std::uint8_t[std::tuple_size_v<decltype(pieces_)> * piece_capacity]) {}
 

@@ -7,6 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "attach/byte_reader.h"
+#include "attach/linux/note_taker.h"
 #include "attach/memory_map.h"
 #include "attach/snapshot.h"
 #include "attach/thread.h"
@@ -24,6 +26,10 @@ class StackCopier {
 
   // What the last `copy` read.
   std::vector<StackPiece> pieces() const;
+  // Of that, the current stack from `sp` up.
+  Bytes above(std::uint64_t sp) const { return slice(pieces_[0].bytes, sp - pieces_[0].address); }
+
+  NoteTaker notes;
 
  private:
   struct Piece {
@@ -38,6 +44,9 @@ class StackCopier {
   std::unique_ptr<std::uint8_t[]> buffer_;  // NOLINT(*-avoid-c-arrays): a vector would touch every page
   std::array<Piece, 2> pieces_;
 };
+
+// Where a copy from `sp` may end because earlier walks found the outermost frame below that; else UINT64_MAX.
+std::uint64_t useful_end(std::uint64_t sp, const MemoryMap& map, const StackHints& hints);
 
 // False if a walk is likely to need more than this copy, which a perf event made.
 bool may_be_whole(const StackPiece& copy, const MemoryMap& map, const StackHints& hints);

@@ -23,6 +23,11 @@ class ThreadFiles {
   std::optional<SchedStat> schedstat() { return parse_schedstat(read(schedstat_, "schedstat")); }
   std::optional<BlockedCall> blocked_call() { return parse_syscall(read(syscall_, "syscall")); }
 
+  ThreadId inner_id(const LinuxProcess& process) {
+    if (inner_id_ == 0) inner_id_ = process.inner_id(thread_);
+    return inner_id_;
+  }
+
   // Leaves the descriptors to busier threads.
   void close();
 
@@ -31,6 +36,7 @@ class ThreadFiles {
 
   int folder_;
   ThreadId thread_;
+  ThreadId inner_id_ = 0;
   UniqueFd stat_;
   UniqueFd schedstat_;
   UniqueFd syscall_;

@@ -108,15 +108,16 @@ class TickLoop {
     context_.sink.cut(take_stats(now));
   }
 
-  // While events do all the sampling, it is enough to empty their rings every few ticks.
-  bool is_coasting() const {
-    return context_.options.mode == Mode::cpu && context_.means != Means::stops && context_.event_room > 0 &&
-           context_.small_rings == 0 && !children_ && context_.tick.time > context_.every_tick_until;
+  // While events do all the sampling, it is enough to empty their rings when the smallest is a third full.
+  Duration coasting_time() const {
+    if (context_.options.mode != Mode::cpu || context_.means == Means::stops || context_.rings.empty() ||
+        children_ || context_.tick.time <= context_.every_tick_until)
+      return {};
+    const auto periods = static_cast<Duration::rep>(*context_.rings.begin() / max_event_stack_bytes / 3);
+    return std::clamp<Duration>((periods - 1) * context_.options.period, {}, 20ms);
   }
 
-  Time next_look() const {
-    return ticks_.due() + (is_coasting() ? std::min<Duration>(3 * context_.options.period, 10ms) : Duration());
-  }
+  Time next_look() const { return ticks_.due() + coasting_time(); }
 
   bool is_over() {
     const Time now = Clock::now();
@@ -127,7 +128,7 @@ class TickLoop {
   }
 
   void tick(Time now) {
-    (is_coasting() ? context_.stats.ticks : context_.stats.missed_ticks) += ticks_.take(now);
+    (coasting_time() > Duration() ? context_.stats.ticks : context_.stats.missed_ticks) += ticks_.take(now);
     if (context_.sink.is_behind()) {
       ++context_.stats.missed_ticks;
       return;

@@ -55,7 +55,8 @@ std::optional<ThreadReader::Capture> ThreadReader::capture(const StackHints& hin
   Capture made;
   for (int tries = 0; tries < 3; ++tries) {
     CONTEXT context = {};
-    context.ContextFlags = CONTEXT_CONTROL | CONTEXT_INTEGER;
+    context.ContextFlags =
+        CONTEXT_CONTROL | CONTEXT_INTEGER;  // NOLINT(misc-redundant-expression): both name the CPU
     std::size_t copied = 0;
     made.snapshot.time = Clock::now();
     {

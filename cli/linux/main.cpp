@@ -1,3 +1,10 @@
+#include <malloc.h>
+
 #include "cli/command_line.h"
 
-int main(int argc, char** argv) { return sampler::cli::run_command_line(argc, argv); }
+int main(int count, char** arguments) {
+  // Copies of stacks come and go by the megabyte, and their pages would be given back and faulted in each time.
+  ::mallopt(M_TRIM_THRESHOLD, 8 << 20);
+  ::mallopt(M_MMAP_THRESHOLD, 1 << 20);
+  return sampler::cli::run_command_line(count, arguments);
+}

@@ -34,7 +34,8 @@ bool FrameNames::name_some() {
     symbols::Naming naming =
         no_symbols_ ? symbols::place_address(module, addresses[index]) : std::move(namings[index]);
     for (symbols::SourceFrame& source : naming.frames) {
-      for (std::string* text : {&source.name, &source.system_name, &source.file}) *text = output::printable(*text);
+      for (std::string* text : {&source.name, &source.system_name, &source.file, &source.class_name})
+        *text = output::printable(*text);
     }
     symbols::Origin& origin = naming.origin;
     for (std::string* text : {&origin.class_name, &origin.assembly, &origin.path}) *text = output::printable(*text);

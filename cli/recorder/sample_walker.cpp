@@ -19,7 +19,7 @@ void learn_from(const unwind::Walk& walk, WalkedSample& walked) {
   hints.learn(*walk.last_piece, walk.read_end, walk.end == WalkEnd::root);
   walked.needed = walk.last_piece == snapshot.stack.data() ? walk.read_end - std::min(sp, walk.read_end)
                                                            : WalkedSample::other_stack;
-  if (walked.needed > attach::max_event_stack_bytes) hints.note_large(snapshot.time);
+  if (walked.needed > attach::max_event_stack_bytes) hints.note_need_of_stop(snapshot.time);
 }
 
 }  // namespace
@@ -68,10 +68,17 @@ std::uint64_t SampleWalker::walk(WalkedSample& walked, const KnownProcess& proce
   if (sample.source == Sample::Source::own_copy) {
     learn_from(result, walked);
   } else if (sample.source == Sample::Source::event_for_stop && result.end == WalkEnd::outside_snapshot) {
-    sample.link->hints.note_large(sample.snapshot.time);
+    sample.link->hints.note_need_of_stop(sample.snapshot.time);
     walked.cut_at = sample.snapshot.stack.front().bytes.size();
   }
+  // If a copy was too short, the next ones are not cut at all.
+  const bool teaches =
+      result.last_piece != nullptr && (result.end == WalkEnd::root || result.end == WalkEnd::outside_snapshot);
+  if (sample.source != Sample::Source::own_copy && teaches) sample.link->hints.learn_root(result.root());
+  if (result.wants_stop) sample.link->hints.note_need_of_stop(sample.snapshot.time);
   sample.snapshot.stack.clear();
+  // The first word of each says all that is still of use.
+  for (attach::HeldNotes& notes : sample.snapshot.notes) notes.words = {notes.words.front()};
   return result.root();
 }
 

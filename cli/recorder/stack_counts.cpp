@@ -25,6 +25,7 @@ output::Labels labels_of(const attach::ThreadLabel& thread, attach::ThreadState 
   if (thread.thread_id != 0) labels[output::label::thread_id] = std::to_string(thread.thread_id);
   if (runtime.knows_collections) labels[output::label::gc] = generation_name(runtime.generation);
   if (runtime.activity) labels[output::label::activity] = name_of(*runtime.activity);
+  if (runtime.holds_gil) labels[output::label::gil] = *runtime.holds_gil ? "held" : "not held";
   if (!runtime.domain.empty()) labels[output::label::domain] = output::printable(runtime.domain);
   return labels;
 }
@@ -56,8 +57,9 @@ std::size_t StackCounts::tally_of(WalkedSample& walked, const WalkedBatch& batch
   }
   unwind::Frames& frames = walked.frames;
   WalkEnd end = walked.end;
-  const unwind::RuntimeState state = batch.runtimes->settle(
-      {sample.snapshot.time, batch.walked, *sample.label, frames, end, sample.blockage != nullptr});
+  const unwind::RuntimeState state =
+      batch.runtimes->settle({sample.snapshot.time, batch.walked, *sample.label, frames, end,
+                              sample.blockage != nullptr, sample.snapshot.notes});
   const output::Index labels = sample.blockage ? add_wait(walked, state) : labels_when_running(sample, state);
   if (nodes().size() + tallies().size() > most_frames && frames.size() > 1) {
     frames.resize(1);

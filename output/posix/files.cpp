@@ -145,7 +145,7 @@ std::string read_file(const std::string& path, std::size_t most_megabytes) {
                                                                           : 0;
   std::string contents;
   if (error_number == 0) contents.reserve(static_cast<std::size_t>(status.st_size));
-  for (std::array<char, 1U << 16> part; error_number == 0;) {
+  for (std::string part(1U << 16, 0); error_number == 0;) {
     const ssize_t size = TEMP_FAILURE_RETRY(::read(fd, part.data(), part.size()));
     if (size == 0) break;
     error_number = size < 0                                                                        ? errno

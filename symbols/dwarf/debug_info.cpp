@@ -15,14 +15,6 @@ DebugInfo::DebugInfo(DwarfFiles files) : files_(std::move(files)) {
   dwarf_set_de_alloc_flag(0);
   session_ = std::make_unique<DwarfSession>(files_.main);
   if (!files_.shared.empty()) session_->tie_to_shared(files_.shared);
-  // Not from `.debug_aranges`: Clang writes none, so a program built by two compilers has half a table.
-  std::uint64_t split_id = 0;
-  while (const Die root = Die::next_unit(*session_, split_id)) {
-    if (root.tag() == DW_TAG_partial_unit) continue;
-    for (const AddressRange& range : UnitAddresses(root).ranges(root))
-      ranges_.push_back({range, root.offset(), split_id});
-  }
-  sort_by_start(ranges_);
 }
 
 DebugInfo::~DebugInfo() = default;
@@ -58,8 +50,23 @@ Unit* DebugInfo::read_unit(const UnitRange& range) {
   return unit.get();
 }
 
+// Not from `.debug_aranges`: Clang writes none, so a program built by two compilers has half a table.
+const DebugInfo::UnitRange* DebugInfo::find_unit(std::uint64_t address) {
+  for (;;) {
+    const auto above = ranges_.upper_bound(address);
+    if (above != ranges_.begin() && std::prev(above)->second.contains(address)) return &std::prev(above)->second;
+    std::uint64_t split_id = 0;
+    const Die root = has_seen_all_units_ ? Die() : Die::next_unit(*session_, split_id);
+    has_seen_all_units_ = !root;
+    if (!root) return nullptr;
+    if (root.tag() == DW_TAG_partial_unit) continue;
+    for (const AddressRange& range : UnitAddresses(root).ranges(root))
+      ranges_.emplace(range.start, UnitRange{range, root.offset(), split_id});
+  }
+}
+
 std::vector<SourceFrame> DebugInfo::frames_at(std::uint64_t address) {
-  const UnitRange* range = find_holder(ranges_, address);
+  const UnitRange* range = find_unit(address);
   if (range == nullptr) return {};
   const auto known = units_.find(range->root);
   Unit* unit = known != units_.end() ? known->second.get() : read_unit(*range);

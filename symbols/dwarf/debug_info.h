@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <unordered_map>
 #include <vector>
@@ -48,12 +49,14 @@ class DebugInfo {
     std::uint64_t split_id = 0;
   };
 
+  const UnitRange* find_unit(std::uint64_t address);
   Unit* read_unit(const UnitRange& range);
   SplitUnit find_split_unit(std::string_view name, std::string_view folder, std::uint64_t split_id);
 
   DwarfFiles files_;
   std::unique_ptr<DwarfSession> session_;
-  std::vector<UnitRange> ranges_;
+  std::map<std::uint64_t, UnitRange> ranges_;  // of the units that were passed so far
+  bool has_seen_all_units_ = false;
   std::unordered_map<std::uint64_t, std::unique_ptr<Unit>> units_;
   std::size_t lines_kept_ = 0;
   std::vector<std::string> problems_;

@@ -27,6 +27,8 @@ class IsolatedDebugInfo {
   // None if the process died or gave no answer in time.
   std::optional<Answer> frames_at(std::span<const std::uint64_t> addresses);
 
+  void warm_up() { helper_.warm_up(); }
+
  private:
   HelperProcess helper_;
 };

@@ -50,8 +50,16 @@ void Unit::index_calls(const Die& parent, std::vector<Code>& calls, int depth) c
     if (tag == DW_TAG_inlined_subroutine) {
       for (const AddressRange& range : addresses_.ranges(die)) calls.push_back({range, die.offset()});
     }
-    if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) index_calls(die, calls, depth + 1);
+    if (tag == DW_TAG_lexical_block) index_calls(die, calls, depth + 1);
   }
+}
+
+// Only one level at a time: most of a function's inlined calls are never asked for.
+const Unit::Code* Unit::find_call(std::uint64_t parent, std::uint64_t address) {
+  const auto [calls, is_new] = calls_.try_emplace(parent);
+  if (is_new) index_calls(Die::at(root_.session(), parent), calls->second, 0);
+  const auto found = std::ranges::find_if(calls->second, [&](const Code& call) { return call.contains(address); });
+  return found != calls->second.end() ? &*found : nullptr;
 }
 
 std::string Unit::file_name(std::uint64_t number) const {
@@ -63,15 +71,13 @@ std::vector<SourceFrame> Unit::frames_at(std::uint64_t address) {
   std::vector<SourceFrame> frames(1);
   if (const Code* function = find_function(address)) {
     frames.back() = names_.function(function->die);
-    const auto [calls, is_new] = calls_.try_emplace(function->die);
-    if (is_new) index_calls(Die::at(root_.session(), function->die), calls->second, 0);
-    for (const Code& call : calls->second) {
-      if (!call.contains(address)) continue;
-      const Die site = Die::at(root_.session(), call.die);
+    for (const Code* call = find_call(function->die, address); call != nullptr && frames.size() < deepest_nesting;
+         call = find_call(call->die, address)) {
+      const Die site = Die::at(root_.session(), call->die);
       frames.back().file = file_name(site.number(DW_AT_call_file).value_or(UINT64_MAX));
       frames.back().line = small_number(site, DW_AT_call_line);
       frames.back().discriminator = small_number(site, DW_AT_GNU_discriminator);
-      frames.push_back(names_.function(call.die));
+      frames.push_back(names_.function(call->die));
       if (frames.back().name.empty()) frames.back().name = "[inlined]";
     }
   }

@@ -18,7 +18,7 @@ struct SplitUnit {
   Die root;
 };
 
-// The functions and lines of one compilation unit. A function's inlined calls are read when it is first hit.
+// The functions and lines of one compilation unit. Inlined calls are read when their caller is first hit.
 class Unit {
  public:
   Unit(Die root, SplitUnit split);
@@ -35,6 +35,7 @@ class Unit {
 
   void index_functions(const Die& parent, bool everywhere, int depth);
   const Code* find_function(std::uint64_t address);
+  const Code* find_call(std::uint64_t parent, std::uint64_t address);
   void index_calls(const Die& parent, std::vector<Code>& calls, int depth) const;
   std::string file_name(std::uint64_t number) const;
 
@@ -46,7 +47,7 @@ class Unit {
   DieNames names_;
   std::vector<Code> functions_;
   bool searched_everywhere_ = false;
-  std::unordered_map<std::uint64_t, std::vector<Code>> calls_;  // of each function; outer calls come first
+  std::unordered_map<std::uint64_t, std::vector<Code>> calls_;  // directly in each function or call
 };
 
 }  // namespace sampler::symbols

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <future>
+
 #include "symbols/dwarf/frame_rules.h"
 
 namespace sampler::symbols {
@@ -22,6 +24,15 @@ FdeIndex index_eh_frame(const ElfFile& file) {
   const ElfSection* section = file.section(".eh_frame");
   return section != nullptr ? FdeIndex::from_scan({section->contents(), section->addresses().start, true})
                             : FdeIndex();
+}
+
+// In a distribution's debug files, this takes longer than all the rest of naming.
+void unpack_together(const ElfFile& file) {
+  auto others = std::async(std::launch::async | std::launch::deferred, [&] {
+    for (const char* name : {".debug_abbrev", ".debug_line", ".debug_str", ".debug_rnglists"}) file.contents(name);
+  });
+  file.contents(".debug_info");
+  others.get();
 }
 
 bool is_built_by_go(const ElfFile& file) {
@@ -153,11 +164,15 @@ std::optional<IsolatedDebugInfo::Answer> ElfModule::ask_debug_info(std::span<con
     return std::nullopt;
   if (!found_->debug_info) {
     found_->debug_info.emplace([main = holder_of(".debug_info"), shared = shared_file().file, search = search_] {
+      unpack_together(*main);
       return DwarfFiles{dwarf_sections(main), shared ? dwarf_sections(shared) : DwarfSections(),
                         [search](std::string_view name, std::string_view folder) {
                           return search.find_split_files(name, folder);
                         }};
     });
+    // Every answer needs the symbols too.
+    found_->debug_info->warm_up();
+    symbols();
   }
   auto answer = found_->debug_info->frames_at(addresses);
   found_->debug_info_failed = !answer;

@@ -26,6 +26,7 @@ class ElfModule final : public Module {
   bool is_go() const override { return is_go_; }
   bool is_program() const override;
   std::optional<AddressRange> exported(std::string_view name) override;
+  Variables variables(std::string_view prefix) const override { return find_variables(*file_, prefix); }
   attach::Bytes section(std::string_view name) const override { return file_->contents(name); }
   attach::Bytes code_at(std::uint64_t address) const override { return file_->loaded_at(address); }
 

@@ -88,4 +88,20 @@ std::optional<AddressRange> find_export(const ElfFile& file, std::string_view na
   return std::nullopt;
 }
 
+Module::Variables find_variables(const ElfFile& file, std::string_view prefix) {
+  Module::Variables found;
+  for (const std::string_view name : {".dynsym", ".symtab"}) {
+    const ElfSection* table = file.section(name);
+    if (table == nullptr || !found.empty()) continue;
+    const Bytes names = file.linked_contents(*table);
+    for (ByteReader reader(table->contents()); !reader.at_end();) {
+      const auto symbol = reader.read<Elf64_Sym>();
+      if (ELF64_ST_TYPE(symbol.st_info) != STT_OBJECT || symbol.st_shndx == SHN_UNDEF) continue;
+      if (const std::string_view whole = text_at(names, symbol.st_name); whole.starts_with(prefix))
+        found.emplace(whole.substr(prefix.size()), symbol.st_value);
+    }
+  }
+  return found;
+}
+
 }  // namespace sampler::symbols

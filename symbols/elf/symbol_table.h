@@ -32,4 +32,7 @@ class SymbolTable {
 
 std::optional<AddressRange> find_export(const ElfFile& file, std::string_view name);
 
+// See `Module::variables`.
+Module::Variables find_variables(const ElfFile& file, std::string_view prefix);
+
 }  // namespace sampler::symbols

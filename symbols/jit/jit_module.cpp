@@ -20,9 +20,12 @@ JitModule::MethodId JitModule::append(Method method) {
 JitModule::MethodId JitModule::add(Naming naming, Lines lines) {
   if (lines || is_full()) return append({std::move(naming), std::move(lines)});
   const Origin& origin = naming.origin;
-  const auto [entry, is_new] = by_description_.try_emplace(
-      fmt::format("{}\n{}\n{}\n{}\n{}\n{}", naming.frames[0].name, naming.frames[0].system_name,
-                  name_of(origin.tier), origin.assembly, origin.path, origin.domain));
+  std::string description =
+      fmt::format("{}\n{}\n{}\n{}", name_of(origin.tier), origin.assembly, origin.path, origin.domain);
+  for (const SourceFrame& frame : naming.frames)
+    description +=
+        fmt::format("\n{}\n{}\n{}\n{} {}", frame.name, frame.system_name, frame.file, frame.start_line, frame.line);
+  const auto [entry, is_new] = by_description_.try_emplace(std::move(description));
   if (is_new) entry->second = append({std::move(naming)});
   return entry->second;
 }

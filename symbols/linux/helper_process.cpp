@@ -141,11 +141,16 @@ void HelperProcess::end() {
   id_ = 0;
 }
 
-std::optional<std::string> HelperProcess::ask(std::string_view request) {
+void HelperProcess::warm_up() {
   if (id_ == 0 && !in_this_process_ && !begin()) in_this_process_ = start_();
-  if (in_this_process_) return in_this_process_(request);
+  if (in_this_process_) return;
   living.remove({this, id_});
   living.emplace_front(this, id_);
+}
+
+std::optional<std::string> HelperProcess::ask(std::string_view request) {
+  warm_up();
+  if (in_this_process_) return in_this_process_(request);
   const Time deadline = Clock::now() + patience_;
   auto reply = send_message(socket_, request, deadline) ? receive_message(socket_, deadline) : std::nullopt;
   if (!reply) end();

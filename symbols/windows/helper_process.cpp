@@ -63,6 +63,8 @@ std::optional<std::string> HelperProcess::ask(std::string_view request) {
   return std::move(job->answer);
 }
 
+void HelperProcess::warm_up() {}
+
 void HelperProcess::end() { in_this_process_ = {}; }
 
 attach::Duration HelperProcess::cpu_time() { return {}; }

@@ -10,20 +10,6 @@
 #include "tests/support/profiles.h"
 
 namespace sampler::test {
-namespace {
-
-// In a process of its own: a child's peak memory starts at that of its parent.
-void write_large_profile(const std::string& path, std::size_t stacks) {
-  const pid_t writer = ::fork();
-  if (writer == 0) {
-    write_text(path, output::write_pprof(large_profile(stacks)));
-    ::_exit(0);
-  }
-  ::waitpid(writer, nullptr, 0);
-}
-
-}  // namespace
-
 bool bench_report() {
   require_program("go", "golang-go");
   require_browser();

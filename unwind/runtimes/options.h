@@ -6,7 +6,8 @@ struct RuntimeOptions {
   bool collections = true;
   bool exceptions = false;
   bool contention = false;
-  bool is_one_look = false;  // names are wanted for one moment only
+  bool interpreter_frames = false;  // CPython's own, between those of the program
+  bool is_one_look = false;         // names are wanted for one moment only
 };
 
 }  // namespace sampler::unwind

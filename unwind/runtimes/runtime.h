@@ -33,7 +33,8 @@ struct Moment {
   const attach::ThreadLabel& thread;
   Frames& frames;
   WalkEnd& end;
-  bool is_blocked = false;  // so the stack stands for a while, and not for this moment only
+  bool is_blocked = false;                   // so the stack stands for a while, and not for this moment only
+  std::span<const attach::HeldNotes> notes;  // only the first word of each
 };
 
 enum class Activity : std::uint8_t { none, gc, jit, exceptions, monitors };
@@ -48,6 +49,7 @@ struct RuntimeState {
   std::optional<int> generation;  // that was being collected
   std::optional<Activity> activity;
   std::string domain;
+  std::optional<bool> holds_gil;
 
   bool operator==(const RuntimeState&) const = default;
 };
@@ -61,6 +63,7 @@ struct Pause {
 
 struct RuntimeReport {
   std::set<std::string> names;  // ".NET 8.0.15"
+  std::set<std::string> shown;  // for `doctor`: what its frames will tell
   bool knows_collections = false;
   bool has_events = false;                     // of exceptions and contention, if those were asked for
   std::array<std::uint64_t, 3> collections{};  // by their oldest generation
@@ -92,7 +95,8 @@ class Runtime : public FrameStepper {
 
   virtual std::vector<Pause> pauses_between(attach::Time /*start*/, attach::Time /*end*/) const { return {}; }
 
-  // The whole of a name that the system has cut short, or empty. `root` is where the thread's outermost frame ends.
+  // The name that the runtime has for a thread, of which the system may keep only a part; or empty. `root` is where
+  // the thread's outermost frame ends.
   virtual std::string full_thread_name(const attach::ThreadLabel& /*thread*/, std::uint64_t /*root*/) { return {}; }
 
   // Adds what has happened since the last call.
@@ -108,6 +112,9 @@ std::span<const Detector> all_detectors();
 std::unique_ptr<Runtime> detect_traced_dotnet(const Host& host, const symbols::AddressSpace& space);
 std::unique_ptr<Runtime> detect_dotnet(const Host& host, const symbols::AddressSpace& space);
 std::unique_ptr<Runtime> detect_mono(const Host& host, const symbols::AddressSpace& space);
+std::unique_ptr<Runtime> detect_hotspot(const Host& host, const symbols::AddressSpace& space);
+std::unique_ptr<Runtime> detect_node(const Host& host, const symbols::AddressSpace& space);
+std::unique_ptr<Runtime> detect_python(const Host& host, const symbols::AddressSpace& space);
 std::unique_ptr<Runtime> detect_jit_maps(const Host& host, const symbols::AddressSpace& space);
 
 }  // namespace sampler::unwind

@@ -65,10 +65,11 @@ void RuntimeSet::add_to(RuntimeReport& report) {
 
 std::shared_ptr<const attach::ThreadLabel> RuntimeSet::with_full_name(
     const std::shared_ptr<const attach::ThreadLabel>& thread, std::uint64_t root) {
-  if (all_.empty() || thread->thread_name.size() != attach::longest_thread_name) return thread;
+  if (all_.empty()) return thread;
   if (thread_names_.size() > attach::max_threads) thread_names_.clear();
   ThreadName& known = thread_names_[thread->thread_id];
-  if (known.cut == thread->thread_name) return known.full;
+  if (known.full && known.cut == thread->thread_name && known.full->process_name == thread->process_name)
+    return known.full;
   if (root == 0) return thread;
   attach::ThreadLabel label = *thread;
   for (const auto& [index, found] : all_) {

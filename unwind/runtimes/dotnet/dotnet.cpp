@@ -93,7 +93,7 @@ class Dotnet final : public Runtime {
   }
 
   std::string full_thread_name(const attach::ThreadLabel& thread, std::uint64_t root) override {
-    return objects_.thread_name(thread, root);
+    return thread.thread_name.size() == attach::longest_thread_name ? objects_.thread_name(thread, root) : "";
   }
 
   void add_to(RuntimeReport& report) override {

@@ -93,6 +93,7 @@ class Mono final : public Runtime {
   // A MonoInternalThread holds its name and its pthread_t, which points just above the stack.
   std::string full_thread_name(const attach::ThreadLabel& thread, std::uint64_t root) override {
     constexpr std::uint64_t above_stack = 64U << 10;
+    if (thread.thread_name.size() != attach::longest_thread_name) return {};
     for (const std::uint64_t candidate : pointers_near_root(*host_.process, root)) {
       const std::vector<std::uint64_t> fields = words_at(*host_.process, candidate, 12);
       if (fields.size() < 12 || fields[11] - root > above_stack) continue;
