@@ -46,7 +46,9 @@ void add_runtimes(const attach::ProcessDiagnosis& diagnosis, symbols::ModuleSet&
     findings.push_back({Finding::Grade::limited, "runtime", text, remedy});
   if (report.problems.empty() && !report.names.empty()) {
     findings.push_back({Finding::Grade::fine, "runtime",
-                        fmt::format("{}: generated code has names", fmt::join(report.names, ", "))});
+                        fmt::format("{}: {}", fmt::join(report.names, ", "),
+                                    report.shown.empty() ? "generated code has names"
+                                                         : fmt::to_string(fmt::join(report.shown, "; ")))});
   }
 }
 

@@ -23,12 +23,18 @@ struct Walked {
 
 Walked walk_threads(const std::shared_ptr<attach::Process>& process, const attach::ThreadFilter& wants_thread,
                     unwind::RuntimeSet& runtimes, symbols::ModuleSet& modules) {
+  // Some runtimes must be known before a thread is held.
+  attach::MemoryMap code = process->read_map();
+  std::erase_if(code, [](const attach::Region& region) { return !region.executable; });
+  const symbols::AddressSpace before(process, std::move(code), modules);
+  runtimes.detect(before);
+  runtimes.catch_up(before);
   std::optional<symbols::AddressSpace> space;
   unwind::RuleCache rules;
   const auto walk = [&](const attach::Inspection& inspection, const attach::Snapshot& snapshot,
                         unwind::Frames& frames) {
     if (!space) {
-      runtimes.detect(space.emplace(process, *inspection.code, modules));
+      runtimes.detect(space.emplace(process, *inspection.code, modules, before));
       runtimes.catch_up(*space);
     }
     return unwind::unwind(snapshot, *space, rules, frames, runtimes.steppers());
@@ -47,20 +53,21 @@ Walked walk_threads(const std::shared_ptr<attach::Process>& process, const attac
     dumped.label = *runtimes.with_full_name(std::make_shared<attach::ThreadLabel>(thread.label), result.root());
   }
   walked.time = attach::Clock::now();
-  if (space) runtimes.finish(*space);
+  runtimes.finish(space ? *space : before);
   return walked;
 }
 
-void add_threads(const std::shared_ptr<attach::Process>& process, const attach::ThreadFilter& wants_thread,
-                 Dump& dump) {
-  unwind::RuntimeSet runtimes({process, dump.modules, {.is_one_look = true}});
-  Walked walked = walk_threads(process, wants_thread, runtimes, dump.modules);
+void add_threads(const std::shared_ptr<attach::Process>& process, const DumpOptions& options, Dump& dump) {
+  unwind::RuntimeSet runtimes(
+      {process, dump.modules, {.interpreter_frames = options.interpreter_frames, .is_one_look = true}});
+  Walked walked = walk_threads(process, options.wants_thread, runtimes, dump.modules);
   for (std::size_t index = 0; index < walked.threads.size(); ++index) {
     const attach::InspectedThread& thread = walked.inspection.threads[index];
     DumpedThread& dumped = walked.threads[index];
     if (dumped.end)
-      dumped.runtime = runtimes.settle({thread.snapshot->time, walked.time, thread.label, dumped.frames,
-                                        *dumped.end, thread.state != attach::ThreadState::running});
+      dumped.runtime =
+          runtimes.settle({thread.snapshot->time, walked.time, thread.label, dumped.frames, *dumped.end,
+                           thread.state != attach::ThreadState::running, thread.snapshot->notes});
     for (auto function = thread.kernel_frames.rbegin(); function != thread.kernel_frames.rend(); ++function) {
       dumped.frames.insert(dumped.frames.begin(), dump.names.add_text(kernel_code, *function));
     }
@@ -81,9 +88,9 @@ int dump_command(const std::string& target, const DumpOptions& options) {
 
   // Dying while a thread is held could leave its system call unmended.
   catch_stop_signals(true);
-  add_threads(process, options.wants_thread, dump);
+  add_threads(process, options, dump);
   if (options.children) {
-    for (const auto& child : attach::open_descendants(*process)) add_threads(child, options.wants_thread, dump);
+    for (const auto& child : attach::open_descendants(*process)) add_threads(child, options, dump);
   }
   if (dump.threads.empty() && options.wants_thread) {
     throw attach::Error(fmt::format("no thread of process {} matches --thread", process->id()),

@@ -64,6 +64,7 @@ std::string dump_as_json(const Dump& dump) {
                        {"wait", thread.wait ? wait_json(*thread.wait) : Json()},
                        {"appdomain", printable(thread.runtime.domain)},
                        {"activity", name_of(thread.runtime.activity.value_or(unwind::Activity::none))},
+                       {"holds_gil", thread.runtime.holds_gil.value_or(false)},
                        {"complete", thread.end == unwind::WalkEnd::root},
                        {"frames", frames_json(thread.frames, dump)}});
   }

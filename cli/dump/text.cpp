@@ -29,6 +29,7 @@ std::string state_of(const DumpedThread& thread) {
   if (thread.wait && !thread.wait->object.empty()) text += ", waiting for " + object_of(*thread.wait);
   const unwind::Activity activity = thread.runtime.activity.value_or(unwind::Activity::none);
   if (activity != unwind::Activity::none) text += fmt::format("; in the runtime for {}", name_of(activity));
+  if (thread.runtime.holds_gil.value_or(false)) text += "; holds the GIL";
   if (!thread.runtime.domain.empty()) text += "; domain " + printable(thread.runtime.domain);
   return text;
 }

@@ -95,7 +95,8 @@ std::vector<output::UnoptimisedMethod> find_unoptimised(const output::Profile& p
     Seen* seen = of_functions.emplace_back(function.tier.empty() ? nullptr : &by_name[function.name]);
     if (seen == nullptr) continue;
     seen->method = {function.name, seen->method.tier == "tier0" ? "tier0" : function.tier};
-    seen->was_optimised |= function.tier != "tier0" && function.tier != "precompiled";
+    seen->was_optimised |=
+        function.tier != "tier0" && function.tier != "precompiled" && function.tier != "interpreted";
   }
   if (by_name.empty()) return {};
   const auto all = static_cast<double>(std::max<output::Weight>(output::total_weight(profile), 1));

@@ -9,6 +9,11 @@ else()
     target_memory.cpp
     jit_maps/followed_map.cpp
     jit_maps/jit_maps.cpp
+    python/code_objects.cpp
+    python/frame_reader.cpp
+    python/layout.cpp
+    python/plumbing.cpp
+    python/python.cpp
     linux/${SAMPLER_CPU}/detectors.cpp)
 endif()
 if(NOT WIN32 AND SAMPLER_CPU STREQUAL "x86_64")
@@ -20,9 +25,22 @@ if(NOT WIN32 AND SAMPLER_CPU STREQUAL "x86_64")
     dotnet/event_pipe.cpp
     dotnet/nettrace.cpp
     dotnet/runtime_objects.cpp
+    hotspot/code_cache.cpp
+    hotspot/hotspot.cpp
+    hotspot/layout.cpp
+    hotspot/methods.cpp
+    hotspot/stepper.cpp
+    hotspot/thread_names.cpp
     mono/aot_image.cpp
     mono/collector.cpp
     mono/exports.cpp
     mono/mono.cpp
-    mono/tables.cpp)
+    mono/tables.cpp
+    node/compiled_code.cpp
+    node/frame_reader.cpp
+    node/functions.cpp
+    node/heap.cpp
+    node/layout.cpp
+    node/node.cpp
+    node/stepper.cpp)
 endif()

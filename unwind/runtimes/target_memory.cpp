@@ -12,6 +12,18 @@ std::vector<std::uint64_t> words_at(const attach::Process& process, std::uint64_
   return words;
 }
 
+std::string decode_text(attach::Bytes letters, std::uint64_t width) {
+  if (width != 1 && width != 2 && width != 4) return {};
+  std::u16string units;
+  for (std::size_t at = 0; at + width <= letters.size(); at += width) {
+    std::uint32_t letter = 0;
+    std::memcpy(&letter, letters.data() + at, width);
+    if (letter > 0xffff) units.push_back(static_cast<char16_t>(0xd7c0 + (letter >> 10)));
+    units.push_back(static_cast<char16_t>(letter > 0xffff ? 0xdc00 + (letter & 0x3ff) : letter));
+  }
+  return attach::from_utf16({reinterpret_cast<const std::uint8_t*>(units.data()), 2 * units.size()});
+}
+
 std::string name_at(const attach::Process& process, std::uint64_t address) {
   constexpr std::size_t longest = 1024;
   const std::vector<std::uint8_t> bytes = process.read_bytes(address, longest);

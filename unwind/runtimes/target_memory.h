@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "attach/byte_reader.h"
 #include "attach/process.h"
 #include "attach/utf16.h"
 
@@ -13,6 +14,29 @@ namespace sampler::unwind {
 inline std::uint64_t word_at(const attach::Process& process, std::uint64_t address) {
   return process.read_value<std::uint64_t>(address).value_or(0);
 }
+
+template <typename Value>
+Value value_at(const attach::Process& process, std::uint64_t address) {
+  return process.read_value<Value>(address).value_or(Value());
+}
+
+// The same in a copy.
+inline std::uint64_t word_in(attach::Bytes bytes, std::uint64_t offset) {
+  return attach::ByteReader(bytes, offset).read<std::uint64_t>();
+}
+
+// One number that changes if any of these does.
+inline std::uint64_t mix(std::initializer_list<std::uint64_t> words) {
+  std::uint64_t mixed = 0;
+  for (const std::uint64_t word : words) {
+    mixed = (mixed + word + 1) * 0x9e37'79b9'7f4a'7c15;
+    mixed ^= mixed >> 29;
+  }
+  return mixed;
+}
+
+// As UTF-8, from Latin-1, UTF-16 or UTF-32 by the width of its letters. Empty for any other width.
+std::string decode_text(attach::Bytes letters, std::uint64_t width);
 
 // As many as can be read.
 std::vector<std::uint64_t> words_at(const attach::Process& process, std::uint64_t address, std::size_t count);

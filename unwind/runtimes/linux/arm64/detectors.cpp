@@ -3,7 +3,7 @@
 namespace sampler::unwind {
 
 std::span<const Detector> all_detectors() {
-  static constexpr std::array all = {detect_traced_dotnet, detect_jit_maps};
+  static constexpr std::array all = {detect_python, detect_traced_dotnet, detect_jit_maps};
   return all;
 }
 

@@ -1,0 +1,111 @@
+// The HotSpot VM of OpenJDK, which is only ever read.
+#include <fmt/core.h>
+
+#include "unwind/runtimes/hotspot/stepper.h"
+#include "unwind/runtimes/hotspot/thread_names.h"
+
+namespace sampler::unwind {
+namespace {
+
+using namespace hotspot;
+
+// Those that were tried. Others publish the same names for fields that mean something else.
+constexpr std::array known_versions = {17, 21, 25};
+
+class HotSpot final : public Runtime {
+ public:
+  HotSpot(const Host& host, const symbols::MappedCode& library) : host_(host), library_(library) {}
+
+  bool catch_up(const symbols::AddressSpace& space) override {
+    const symbols::MappedCode* code = space.find(library_.start);
+    if (code == nullptr || code->module != library_.module) return false;
+    if (!has_started_) look_at_vm();
+    if (stepper_) stepper_->start_round();
+    return true;
+  }
+
+  std::optional<Step> step(Cursor& cursor, Frames& frames) override {
+    return stepper_ ? stepper_->step(cursor, frames) : std::nullopt;
+  }
+
+  void settle(const Moment& moment, RuntimeState& state) override {
+    if (!stepper_) return;
+    const std::string_view thread = moment.thread.thread_name;
+    const auto is_one_of = [&](std::initializer_list<std::string_view> starts) {
+      return !moment.is_blocked &&
+             std::ranges::any_of(starts, [&](std::string_view start) { return thread.starts_with(start); });
+    };
+    state.activity =
+        is_one_of({"GC Thread#", "G1 ", "ZWorker", "ZDriver", "ZDirector", "XWorker", "XDriver", "Shenandoah"})
+            ? Activity::gc
+        : is_one_of({"C1 Compiler", "C2 Compiler"})           ? Activity::jit
+        : is_one_of({"VM Thread"}) && collects(moment.frames) ? Activity::gc
+                                                              : Activity::none;
+  }
+
+  std::string full_thread_name(const attach::ThreadLabel& thread, std::uint64_t /*root*/) override {
+    return names_ ? names_->name_of(host_.process->inner_id(thread.thread_id), thread.thread_name) : "";
+  }
+
+  void add_to(RuntimeReport& report) override {
+    const std::string name = release_.empty() ? "HotSpot" : "HotSpot " + release_;
+    report.names.insert(name);
+    if (stepper_) {
+      report.shown.insert(
+          "interpreted, compiled and inlined Java methods with their lines, and the names of threads");
+    } else if (has_started_) {
+      report.problems.emplace(name + " is not a version that is known, so its stacks have native frames only",
+                              "JDK 17, 21 and 25 are read");
+    }
+  }
+
+ private:
+  void look_at_vm() {
+    // Until its initialisers have run, the tables are empty or in part.
+    if (!published_.contains("CodeBlob") || !published_.contains("CodeBlob::_size")) {
+      symbols::Module::Variables variables = library_.module->variables("gHotSpotVM");
+      for (auto& [name, address] : variables) address += library_.bias;
+      published_ = read_published(*host_.process, variables);
+      if (!published_.contains("CodeBlob")) return;
+    }
+    std::string missing;
+    std::optional<Layout> layout = make_layout(*host_.process, published_, missing);
+    if (!layout) return;
+    has_started_ = true;
+    release_ = layout->release;
+    published_ = {};
+    if (!missing.empty() || std::ranges::count(known_versions, layout->version) == 0) return;
+    names_.emplace(*host_.process, stepper_.emplace(host_, std::move(*layout)).layout());
+  }
+
+  // The serial collector, and a part of each other one, runs as an operation of the VM's own thread.
+  bool collects(const Frames& frames) const {
+    return std::ranges::any_of(frames, [&](const Frame& frame) {
+      const auto function =
+          frame.code == library_.module->id() ? library_.module->symbol(frame.offset) : std::nullopt;
+      const auto has = [&](std::string_view part) { return function->name.find(part) != std::string_view::npos; };
+      return function && has("VM_") && (has("Collect") || has("GC") || has("G1Pause"));
+    });
+  }
+
+  const Host& host_;
+  symbols::MappedCode library_;
+  Published published_;
+  bool has_started_ = false;
+  std::string release_;
+  std::optional<Stepper> stepper_;
+  std::optional<ThreadNames> names_;
+};
+
+}  // namespace
+
+std::unique_ptr<Runtime> detect_hotspot(const Host& host, const symbols::AddressSpace& space) {
+  const symbols::MappedCode* library = space.find_module([](symbols::Module& module) {
+    return module.file_name() == "libjvm.so" && module.exported("gHotSpotVMStructs");
+  });
+  if (library == nullptr) return nullptr;
+  library->module->is_runtime = true;
+  return std::make_unique<HotSpot>(host, *library);
+}
+
+}  // namespace sampler::unwind

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "attach/process.h"
+
+namespace sampler::unwind::hotspot {
+
+// What the VM publishes for its own debugger: "Type::field" gives an offset, or the address of a static field, and
+// "Type" gives a size.
+using Published = std::map<std::string, std::uint64_t, std::less<>>;
+
+// `variables` has the addresses of the exported `gHotSpotVM...`, by the rest of their names.
+Published read_published(const attach::Process& process,
+                         const std::map<std::string_view, std::uint64_t, std::less<>>& variables);
+
+// Those of its offsets and addresses that are read. Where JDK 23 changed the nature of a field, both are here.
+struct Layout {
+  int version = 0;
+  std::string release;
+  bool has_exact_scopes = false;  // -XX:+DebugNonSafepoints
+
+  // Addresses.
+  std::uint64_t heaps = 0, interpreter = 0, call_stub_return = 0, threads = 0, oop_base = 0, oop_shift = 0;
+
+  struct {
+    std::uint64_t length = 0, items = 0;
+  } array, thread_list;
+  struct {
+    std::uint64_t memory = 0, map = 0, segment_bits = 0, low = 0, end = 0, block_used = 0, block_size = 0;
+  } heap;
+  struct {
+    std::uint64_t name = 0, size = 0, frame_size = 0, frame_complete = 0, code = 0, code_end = 0, mutable_data = 0,
+                  relocation_size = 0;
+  } blob;
+  struct {
+    std::uint64_t method = 0, id = 0, level = 0, entry_bci = 0, entry = 0, osr_entry = 0, deopt = 0,
+                  deopt_handle = 0, original_pc = 0, metadata = 0, scopes = 0, points = 0, points_end = 0,
+                  immutable_data = 0, immutable_size = 0;
+  } nmethod;
+  struct {
+    std::uint64_t pc = 0, scope = 0, size = 0;
+  } point;
+  struct {
+    std::uint64_t constant_part = 0, pool = 0, flags = 0, code_size = 0, name = 0, signature = 0, whole_size = 0,
+                  header_size = 0;
+  } method;
+  struct {
+    std::uint64_t holder = 0, length = 0, file = 0, header_size = 0, class_name = 0, symbol_length = 0,
+                  symbol_text = 0;
+  } pool;
+  struct {
+    std::uint64_t buffer = 0, end = 0, size = 0, description = 0;
+  } codelets;
+  struct {
+    std::uint64_t object = 0, system_part = 0, id = 0;
+  } thread;
+
+  bool has_offsets() const { return version >= 23; }
+};
+
+// None if the VM has not started yet. Else `missing` is the first name that it should have published, if any.
+std::optional<Layout> make_layout(const attach::Process& process, const Published& published, std::string& missing);
+
+}  // namespace sampler::unwind::hotspot

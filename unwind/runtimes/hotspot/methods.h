@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+#include <unordered_map>
+#include <vector>
+
+#include "symbols/byte_reader.h"
+#include "symbols/source_frame.h"
+#include "unwind/runtimes/hotspot/layout.h"
+
+namespace sampler::unwind::hotspot {
+
+// A number as the VM packs it in line tables and scopes.
+std::uint32_t read_packed(symbols::ByteReader& reader, const Layout& layout);
+
+struct Method {
+  symbols::SourceFrame source;  // with no line
+  std::uint64_t bytecodes = 0;
+  std::uint32_t bytecode_count = 0;
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> lines;  // each from a bytecode on, in no order
+
+  // With the line, if `bytecode` is one of its own.
+  symbols::SourceFrame at(std::int64_t bytecode) const;
+};
+
+// The VM's methods by their addresses, which are used again when a class is unloaded.
+class Methods {
+ public:
+  Methods(const attach::Process& process, const Layout& layout) : process_(process), layout_(layout) {}
+
+  // From now on each is checked once more.
+  void start_round() { ++round_; }
+
+  // Null if no method is there. A new one at the same address is a new object.
+  std::shared_ptr<const Method> find(std::uint64_t address);
+
+ private:
+  struct Known {
+    std::shared_ptr<const Method> method;
+    // Where it has the pointers to its constant part, its name and its class's name, and what they were.
+    std::array<std::uint64_t, 3> places{};
+    std::array<std::uint64_t, 3> values{};
+    std::uint64_t round = 0;
+  };
+
+  Known read(std::uint64_t address) const;
+  std::string read_symbol(std::uint64_t address) const;
+  void read_lines(std::uint64_t constant_part, attach::Bytes header, Method& method) const;
+
+  const attach::Process& process_;
+  const Layout& layout_;
+  std::unordered_map<std::uint64_t, Known> known_;
+  std::uint64_t round_ = 1;
+};
+
+}  // namespace sampler::unwind::hotspot

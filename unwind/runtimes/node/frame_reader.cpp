@@ -1,0 +1,54 @@
+#include "unwind/runtimes/node/frame_reader.h"
+
+#include "unwind/runtimes/target_memory.h"
+
+namespace sampler::unwind::node {
+
+// On the way in, `addresses_` has `count` functions, and the `shared` of each entry is a place among them.
+void FrameReader::resolve(const attach::Process& process, std::span<std::uint64_t> entries, std::size_t count) {
+  const std::span addresses = std::span(addresses_).first(count);
+  for (std::uint64_t& address : addresses) address += layout_.function_shared - 1;
+  process.read_each(addresses, {reinterpret_cast<std::uint8_t*>(shared_.data()), 8 * count});
+  for (std::size_t index = 0; index < count; ++index) addresses[index] = shared_[index] - 1;
+  process.read_each(addresses, std::span(contents_).first(count * shared_size));
+  for (std::size_t at = 0; at < entries.size(); at += entry_size) {
+    const std::uint64_t index = entries[at + shared];
+    entries[at + shared] = shared_[index];
+    entries[at + mark] =
+        mark_of(layout_, shared_[index], std::span(contents_).subspan(index * shared_size, shared_size));
+  }
+}
+
+// rbp cannot be followed through the C library, so every place that looks like a frame is noted. The walk picks the
+// true ones.
+std::size_t FrameReader::read(const attach::HeldView& thread, std::span<std::uint64_t> notes) {
+  constexpr std::uint64_t most_arguments = 1U << 20;
+  std::size_t used = 1;
+  std::size_t first = 1;
+  std::size_t count = 0;
+  for (std::uint64_t at = argument_count_slot + (0 - thread.sp) % 8;
+       at < thread.stack.size() && used + entry_size <= notes.size(); at += 8) {
+    const std::uint64_t callers_fp = word_in(thread.stack, at) - thread.sp;
+    if (callers_fp <= at || callers_fp >= thread.stack.size()) continue;
+    const std::uint64_t function = word_in(thread.stack, at - function_slot);
+    if (!is_object(function) || !is_object(word_in(thread.stack, at - context_or_type_slot)) ||
+        static_cast<std::uint32_t>(word_in(thread.stack, at - argument_count_slot)) > most_arguments)
+      continue;
+    if (count == most_at_once) {
+      resolve(thread.process, notes.subspan(first, used - first), std::exchange(count, 0));
+      first = used;
+    }
+    const auto index = static_cast<std::size_t>(
+        std::find(addresses_.begin(), addresses_.begin() + count, function) - addresses_.begin());
+    if (index == count) addresses_[count++] = function;
+    notes[used + frame] = thread.sp + at;
+    notes[used + shared] = index;
+    used += entry_size;
+  }
+  if (used == 1) return 0;
+  resolve(thread.process, notes.subspan(first, used - first), count);
+  notes[0] = 0;
+  return used;
+}
+
+}  // namespace sampler::unwind::node

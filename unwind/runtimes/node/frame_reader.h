@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+
+#include "unwind/runtimes/node/functions.h"
+
+namespace sampler::unwind::node {
+
+// Below rbp in a frame of V8's.
+constexpr std::uint64_t context_or_type_slot = 8;
+constexpr std::uint64_t function_slot = 16;
+constexpr std::uint64_t argument_count_slot = 24;
+constexpr std::uint64_t bytecodes_slot = 32;
+constexpr std::uint64_t bytecode_offset_slot = 40;
+
+// Notes which function each JavaScript frame of a held thread has, as the collector soon moves those. The notes are
+// one word that says nothing, and then entries in the order of their addresses.
+class FrameReader final : public attach::HeldReader {
+ public:
+  enum Entry : std::uint8_t { frame, shared, mark, entry_size };
+
+  explicit FrameReader(const Layout& layout) : layout_(layout) {}
+
+  std::size_t read(const attach::HeldView& thread, std::span<std::uint64_t> notes) override;
+
+ private:
+  static constexpr std::size_t most_at_once = 256;
+
+  void resolve(const attach::Process& process, std::span<std::uint64_t> entries, std::size_t count);
+
+  Layout layout_;
+  std::array<std::uint64_t, most_at_once> addresses_{};
+  std::array<std::uint64_t, most_at_once> shared_{};
+  std::array<std::uint8_t, most_at_once * shared_size> contents_{};
+};
+
+}  // namespace sampler::unwind::node

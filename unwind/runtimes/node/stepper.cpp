@@ -1,0 +1,184 @@
+#include "unwind/runtimes/node/stepper.h"
+
+#include "symbols/address_range.h"
+#include "symbols/byte_reader.h"
+#include "unwind/code_patterns.h"
+#include "unwind/step.h"
+
+namespace sampler::unwind::node {
+namespace {
+
+namespace reg = attach::reg;
+using symbols::CodeKind;
+using symbols::Tier;
+
+constexpr std::uint64_t largest_frame = 1U << 20;
+
+symbols::Naming naming_of(std::vector<symbols::SourceFrame> sources, Tier tier) {
+  const std::string file = sources.back().file;
+  return {std::move(sources), true, {file.empty() ? CodeKind::runtime : CodeKind::managed, tier, {}, {}, file}};
+}
+
+}  // namespace
+
+void Stepper::start_round() {
+  constexpr std::size_t most_places = 200'000;
+  code_.start_round();
+  bytecode_positions_.clear();
+  if (named_.size() > most_places) named_.clear();
+  if (builtins_.size() > most_places) builtins_.clear();
+}
+
+// None if it is not V8's generated code.
+std::optional<Stepper::Code> Stepper::code_at(const Cursor& cursor, std::uint64_t pc) {
+  const symbols::MappedCode* mapped = cursor.space.find(pc);
+  if (mapped == nullptr) return std::nullopt;
+  if (mapped->module->id() == symbols::anonymous_code) return Code{pc};
+  if (mapped->module != &engine_) return std::nullopt;
+  const std::uint64_t offset = pc - mapped->bias;
+  const auto [entry, is_new] = builtins_.try_emplace(offset);
+  if (is_new) {
+    const auto symbol = engine_.symbol(offset);
+    const bool is_one =
+        symbol ? symbol->name.starts_with("Builtins_") : !engine_.unwind_range(offset) && !engine_.is_stub(offset);
+    entry->second = {
+        is_one, is_one && symbol &&
+                    (symbol->name.ends_with("Handler") || symbol->name.starts_with("Builtins_InterpreterEnt"))};
+  }
+  return entry->second.is_one ? std::optional(Code{pc, offset, entry->second}) : std::nullopt;
+}
+
+bool Stepper::is_return_address(const Cursor& cursor, std::uint64_t address) {
+  return code_at(cursor, address - 1) &&
+         ends_with_call(host_.process->read_bytes(address - longest_call, longest_call));
+}
+
+std::shared_ptr<const Function> Stepper::function_of(std::uint64_t fp) {
+  const auto entry_at = [&](std::uint64_t index) { return notes_.subspan(1 + index * FrameReader::entry_size); };
+  const std::uint64_t count = notes_.size() / FrameReader::entry_size;
+  const std::uint64_t index =
+      symbols::count_while(count, [&](std::uint64_t each) { return entry_at(each)[FrameReader::frame] < fp; });
+  if (index == count || entry_at(index)[FrameReader::frame] != fp) return nullptr;
+  return functions_.find(entry_at(index)[FrameReader::shared], entry_at(index)[FrameReader::mark]);
+}
+
+Frame Stepper::frame_of(const std::shared_ptr<const Function>& function, Tier tier, std::int64_t position) {
+  const auto [entry, is_new] = named_.try_emplace({function, tier, position});
+  if (is_new) entry->second = host_.modules.jit().add(naming_of({function->at(position)}, tier));
+  return host_.frame_in(entry->second);
+}
+
+Frame Stepper::frame_of(CompiledCode& compiled, std::uint64_t pc) {
+  const auto [entry, is_new] = compiled.named.try_emplace(pc);
+  if (is_new) entry->second = host_.modules.jit().add(naming_of(compiled.sources_at(pc), Tier::optimised));
+  return host_.frame_in(entry->second);
+}
+
+Frame Stepper::marker(const std::string& text, CodeKind kind) const {
+  return host_.frame_in(host_.modules.jit().add({{{text, text}}, true, {kind}}));
+}
+
+// The frame has its offset as of the last call that it made.
+std::int64_t Stepper::interpreted_position(Cursor& cursor, std::uint64_t fp) {
+  const std::uint64_t bytecodes = cursor.stack.read(fp - bytecodes_slot).value_or(0);
+  const auto [table, is_new] = bytecode_positions_.try_emplace(bytecodes);
+  if (is_new && heap_.type_of(bytecodes) == layout_.type.bytecodes)
+    table->second = heap_.bytes_of(heap_.field(bytecodes, layout_.bytecodes.positions));
+  return position_at(table->second,
+                     (cursor.stack.read(fp - bytecode_offset_slot).value_or(0) >> 32) + 1 - layout_.bytecodes.first)
+      .offset;
+}
+
+void Stepper::add_frame(Cursor& cursor, const Code& code, std::uint64_t fp, Frames& frames) {
+  const std::uint64_t context_or_type = cursor.stack.read(fp - context_or_type_slot).value_or(0);
+  const bool is_generated = code.pc != 0 && !code.builtin.is_one;
+  if (!is_object(context_or_type) || !is_object(cursor.stack.read(fp - function_slot).value_or(0))) {
+    const std::uint64_t type = context_or_type / 2;
+    if (code.builtin.is_one && !code.builtin.is_interpreter) frames.push_back({engine_.id(), code.offset});
+    if (!is_generated) return;
+    frames.push_back(type == layout_.regexp_frame ? marker("[regular expression]", CodeKind::managed)
+                     : type >= layout_.first_wasm_frame && type <= layout_.last_wasm_frame
+                         ? marker("[WebAssembly]", CodeKind::managed)
+                         : host_.frame_in(host_.modules.jit().add(symbols::stub_naming())));
+    return;
+  }
+  const auto function = function_of(fp);
+  CompiledCode* compiled = is_generated ? code_.find(code.pc) : nullptr;
+  if (compiled != nullptr && compiled->function && (!function || compiled->function->is_same(*function))) {
+    frames.push_back(frame_of(*compiled, code.pc));
+  } else if (!function) {
+    cursor.wants_stop |= notes_.empty();
+    frames.push_back(marker("[unread JavaScript]", CodeKind::managed));
+  } else if (function->script && code.builtin.is_one) {
+    frames.push_back(
+        frame_of(function, Tier::interpreted, cursor.was_interrupted ? -1 : interpreted_position(cursor, fp)));
+  } else if (code.builtin.is_one && engine_.symbol(code.offset) &&
+             !engine_.symbol(code.offset)->name.starts_with("Builtins_CEntry")) {
+    frames.push_back({engine_.id(), code.offset});
+  } else {
+    frames.push_back(frame_of(
+        function, compiled != nullptr && compiled->tier == Tier::baseline ? Tier::baseline : Tier::unknown));
+  }
+}
+
+std::optional<symbols::FrameRule> Stepper::rule_in_builtin(std::uint64_t offset) {
+  const auto symbol = engine_.symbol(offset);
+  if (!symbol) return std::nullopt;
+  const attach::Bytes bytes = symbols::slice(engine_.code_at(symbol->start), 0, symbol->end - symbol->start);
+  return builtin_rules_.try_emplace(symbol->start, bytes, 0, CodeRules::Extent::function)
+      .first->second.generated_rule(bytes, offset - symbol->start);
+}
+
+// The code that was interrupted may have no frame, or not yet. Returns true if the cursor has moved to its caller.
+// Else the frame at rbp comes next, and `code` is forgotten unless that frame is its own.
+bool Stepper::leave_frameless(Cursor& cursor, Code& code, Frames& frames) {
+  const std::uint64_t sp = cursor.registers.sp();
+  const std::uint64_t fp = cursor.registers.get(reg::fp).value_or(0);
+  const auto try_slot = [&](std::uint64_t slot) {
+    const std::uint64_t address = cursor.stack.read(slot).value_or(0);
+    if (slot == fp || !is_return_address(cursor, address)) return false;
+    cursor.registers.set(reg::pc, address);
+    cursor.registers.set(reg::sp, slot + 8);
+    return true;
+  };
+  if (code.builtin.is_one) {
+    const auto rule = rule_in_builtin(code.offset);
+    const bool has_frame = rule && rule->cfa.source == reg::fp;
+    if (has_frame && fp - sp >= argument_count_slot) return false;
+    if (!code.builtin.is_interpreter) frames.push_back({engine_.id(), code.offset});
+    if (!has_frame && try_slot(rule ? sp + rule->cfa.offset - 8 : sp)) return true;
+    // A bytecode's handler has the frame of its function.
+    if (!code.builtin.is_interpreter || fp - sp < bytecode_offset_slot) code = {};
+    return false;
+  }
+  CompiledCode* compiled = code_.find(code.pc);
+  if (compiled == nullptr) return false;
+  const auto function = function_of(fp);
+  constexpr std::uint64_t longest_prologue = 32;
+  const bool is_own = compiled->function
+                          ? (function ? compiled->function->is_same(*function)
+                                      : notes_.empty() && code.pc - compiled->start > longest_prologue)
+                          : code.pc - compiled->start > longest_prologue;
+  if (is_own) return false;
+  if (compiled->function) frames.push_back(frame_of(*compiled, code.pc));
+  code = {};
+  return fp - sp >= argument_count_slot && (try_slot(sp) || (cursor.stack.read(sp) == fp && try_slot(sp + 8)));
+}
+
+std::optional<FrameStepper::Step> Stepper::step(Cursor& cursor, std::span<const std::uint64_t> notes,
+                                                Frames& frames) {
+  std::optional<Code> code = code_at(cursor, cursor.place());
+  if (!code) return std::nullopt;
+  notes_ = notes;
+  const auto fp = cursor.registers.get(reg::fp);
+  if (!fp) return FrameStepper::Step{WalkEnd::missing_register};
+  const std::uint64_t sp = cursor.registers.sp();
+  if (*fp - sp > largest_frame || *fp % 8 != 0) return std::nullopt;
+  if (cursor.was_interrupted && leave_frameless(cursor, *code, frames)) return FrameStepper::Step{};
+  // What is still being pushed says nothing yet.
+  if (!cursor.was_interrupted || *fp - sp >= argument_count_slot || code->pc != 0)
+    add_frame(cursor, *code, *fp, frames);
+  return FrameStepper::Step{unwind::step(*frame_pointer_rule(), cursor.registers, cursor.stack)};
+}
+
+}  // namespace sampler::unwind::node

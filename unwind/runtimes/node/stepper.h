@@ -1,0 +1,66 @@
+#pragma once
+
+#include "unwind/code_rules.h"
+#include "unwind/runtimes/node/compiled_code.h"
+#include "unwind/runtimes/node/frame_reader.h"
+#include "unwind/runtimes/runtime.h"
+
+namespace sampler::unwind::node {
+
+// Walks V8's frames on x86-64. They are chained by rbp, and each says which function it is of. So the stack is true
+// whatever is known of the code, which adds only tiers, lines and inlined calls.
+class Stepper {
+ public:
+  Stepper(const Host& host, symbols::Module& engine, const Layout& layout)
+      : host_(host),
+        engine_(engine),
+        layout_(layout),
+        heap_(*host.process, layout_),
+        functions_(heap_),
+        code_(heap_, functions_) {}
+  Stepper(const Stepper&) = delete;
+  Stepper& operator=(const Stepper&) = delete;
+
+  void start_round();
+
+  // `notes` are those of a `FrameReader`, if the thread was held.
+  std::optional<FrameStepper::Step> step(Cursor& cursor, std::span<const std::uint64_t> notes, Frames& frames);
+
+ private:
+  // Builtins are in the engine's file, but have no unwind tables.
+  struct Builtin {
+    bool is_one = false;
+    bool is_interpreter = false;  // it runs one bytecode, and is shown as the function that has that
+  };
+  struct Code {
+    std::uint64_t pc = 0;  // 0 if it is not known
+    std::uint64_t offset = 0;
+    Builtin builtin;
+  };
+
+  std::optional<Code> code_at(const Cursor& cursor, std::uint64_t pc);
+  bool is_return_address(const Cursor& cursor, std::uint64_t address);
+  std::shared_ptr<const Function> function_of(std::uint64_t fp);
+  Frame frame_of(const std::shared_ptr<const Function>& function, symbols::Tier tier, std::int64_t position = -1);
+  Frame frame_of(CompiledCode& compiled, std::uint64_t pc);
+  Frame marker(const std::string& text, symbols::CodeKind kind) const;
+  std::int64_t interpreted_position(Cursor& cursor, std::uint64_t fp);
+  void add_frame(Cursor& cursor, const Code& code, std::uint64_t fp, Frames& frames);
+  std::optional<symbols::FrameRule> rule_in_builtin(std::uint64_t offset);
+  bool leave_frameless(Cursor& cursor, Code& code, Frames& frames);
+
+  const Host& host_;
+  symbols::Module& engine_;
+  Layout layout_;
+  Heap heap_;
+  Functions functions_;
+  CodeSpace code_;
+  std::span<const std::uint64_t> notes_;
+  std::unordered_map<std::uint64_t, Builtin> builtins_;
+  std::unordered_map<std::uint64_t, CodeRules> builtin_rules_;
+  std::unordered_map<std::uint64_t, std::vector<std::uint8_t>> bytecode_positions_;  // of this round
+  std::map<std::tuple<std::shared_ptr<const Function>, symbols::Tier, std::int64_t>, symbols::JitModule::MethodId>
+      named_;
+};
+
+}  // namespace sampler::unwind::node

@@ -1,0 +1,108 @@
+#include "unwind/runtimes/python/code_objects.h"
+
+#include "symbols/byte_reader.h"
+#include "unwind/runtimes/target_memory.h"
+
+namespace sampler::unwind::python {
+namespace {
+
+using attach::Bytes;
+using symbols::ByteReader;
+
+// Of any object; of a string or bytes.
+namespace field {
+constexpr std::uint64_t references = 0;
+constexpr std::uint64_t type = 8;
+constexpr std::uint64_t length = 16;
+constexpr std::uint64_t text_state = 32;
+constexpr std::uint64_t bytes = 32;
+}  // namespace field
+
+struct TextShape {
+  std::uint64_t start = 0;
+  std::uint64_t width = 0;  // 0 unless its letters follow its header
+  std::uint64_t size = 0;
+};
+
+TextShape shape_of(Bytes header, const Layout& layout) {
+  constexpr std::uint64_t longest = 4096;
+  constexpr unsigned is_compact = 1U << 5;
+  constexpr unsigned is_ascii = 1U << 6;
+  const unsigned state = ByteReader(header, field::text_state).byte();
+  const std::uint64_t width = (state & is_compact) != 0 ? state >> 2 & 7 : 0;
+  return {(state & is_ascii) != 0 ? layout.ascii_text : layout.other_text, width,
+          width * std::min(word_in(header, field::length), longest)};
+}
+
+std::string read_text(const attach::Process& process, const Layout& layout, std::uint64_t address) {
+  const TextShape shape = shape_of(process.read_bytes(address, layout.ascii_text), layout);
+  return decode_text(process.read_bytes(address + shape.start, shape.size), shape.width);
+}
+
+// Six bits a byte, the lowest first.
+std::int64_t read_number(ByteReader& table) {
+  std::uint32_t number = 0;
+  for (unsigned shift = 0, part = 64; (part & 64) != 0 && shift < 32; shift += 6) {
+    part = table.byte();
+    number |= (part & 63) << shift;
+  }
+  return (number & 1) != 0 ? -std::int64_t{number >> 1} : number >> 1;
+}
+
+}  // namespace
+
+// Freed memory is used again at once, so equal pointers are not enough: the name's own letters count too.
+void CodeMarker::mark(const attach::Process& process, const Layout& layout, std::span<const std::uint64_t> codes,
+                      std::span<std::uint64_t> marks) {
+  const auto code_at = [&](std::size_t index) { return std::span(codes_).subspan(index * code_size, code_size); };
+  process.read_each(codes, std::span(codes_).first(codes.size() * code_size));
+  for (std::size_t index = 0; index < codes.size(); ++index)
+    name_addresses_[index] = word_in(code_at(index), layout.code.name);
+  process.read_each(std::span(name_addresses_).first(codes.size()),
+                    std::span(names_).first(codes.size() * name_size));
+  for (std::size_t index = 0; index < codes.size(); ++index) {
+    const Bytes code = code_at(index);
+    const Bytes name = std::span(names_).subspan(index * name_size, name_size);
+    const TextShape shape = shape_of(name, layout);
+    std::uint64_t mark = mix({codes[index], name_addresses_[index], word_in(code, layout.code.file),
+                              word_in(code, layout.code.lines),
+                              ByteReader(code, layout.code.first_line).read<std::uint32_t>(), shape.size});
+    for (const std::uint8_t letter : name.subspan(shape.start, std::min(shape.size, name_size - shape.start)))
+      mark = mix({mark, letter});
+    marks[index] = word_in(code, field::type) == layout.code_type ? mark | 1 : 0;
+  }
+}
+
+std::optional<Code> read_code(const attach::Process& process, const Layout& layout, std::uint64_t address) {
+  constexpr std::uint64_t most_references = std::uint64_t{1} << 33;  // a freed block has a pointer there
+  constexpr std::uint64_t longest_table = 4U << 20;
+  const std::vector<std::uint8_t> code = process.read_bytes(address, code_size);
+  if (word_in(code, field::type) != layout.code_type) return std::nullopt;
+  const std::uint64_t table = word_in(code, layout.code.lines);
+  Code found = {
+      read_text(process, layout, word_in(code, layout.code.name)),
+      read_text(process, layout, word_in(code, layout.code.file)),
+      ByteReader(code, layout.code.first_line).read<std::uint32_t>(),
+      process.read_bytes(table + field::bytes, std::min(word_at(process, table + field::length), longest_table))};
+  const bool is_alive = word_at(process, address + field::references) - 1 < most_references;
+  return is_alive && !found.name.empty() ? std::optional(std::move(found)) : std::nullopt;
+}
+
+// Each entry starts with a byte that has its highest bit set, and says how the line changes for a few instructions.
+std::uint32_t Code::line_at(std::int64_t offset) const {
+  enum Form { same_line = 10, no_columns = 13, long_form, nowhere };
+  std::int64_t line = first_line;
+  if (offset < 0) return first_line;
+  for (ByteReader table(line_table); !table.at_end();) {
+    const unsigned head = table.byte();
+    if (head < 0x80) continue;
+    const unsigned form = head >> 3 & 15;
+    if (form == no_columns || form == long_form) line += read_number(table);
+    if (form > same_line && form < no_columns) line += form - same_line;
+    offset -= 2 * std::int64_t{(head & 7) + 1};
+    if (offset < 0) return form != nowhere && line > 0 ? static_cast<std::uint32_t>(line) : 0;
+  }
+  return 0;
+}
+
+}  // namespace sampler::unwind::python

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "unwind/runtimes/python/layout.h"
+
+namespace sampler::unwind::python {
+
+// Tells a code object from any other that has had its address. It allocates nothing.
+class CodeMarker {
+ public:
+  static constexpr std::size_t most_at_once = 128;
+
+  // A mark of 0 is for what is no code object.
+  void mark(const attach::Process& process, const Layout& layout, std::span<const std::uint64_t> codes,
+            std::span<std::uint64_t> marks);
+
+ private:
+  static constexpr std::size_t name_size = 104;
+
+  std::array<std::uint8_t, most_at_once * code_size> codes_{};
+  std::array<std::uint8_t, most_at_once * name_size> names_{};
+  std::array<std::uint64_t, most_at_once> name_addresses_{};
+};
+
+struct Code {
+  std::string name;  // with its classes and outer functions
+  std::string file;
+  std::uint32_t first_line = 0;
+  std::vector<std::uint8_t> line_table;
+
+  // 0 if the instruction has none. `offset` is in bytes.
+  std::uint32_t line_at(std::int64_t offset) const;
+};
+
+// None unless a living code object is there.
+std::optional<Code> read_code(const attach::Process& process, const Layout& layout, std::uint64_t address);
+
+}  // namespace sampler::unwind::python

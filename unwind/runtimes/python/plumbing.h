@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string_view>
+
+namespace sampler::unwind::python {
+
+// Whether a function of the interpreter only passes a call on, or runs bytecode.
+bool is_plumbing(std::string_view function);
+
+}  // namespace sampler::unwind::python
