@@ -15,8 +15,8 @@ perf_package='linux-perf|linux-tools-generic:perf'
 heavy_packages=(
   "$perf_package" clang:clang++ lld:ld.lld llvm:llvm-symbolizer mold:mold musl-tools:musl-gcc libc6-dbg
   python3 redis-server:redis-server redis-tools:redis-benchmark debuginfod:debuginfod dwz:dwz xz-utils:xz
-  chromium:chromium mono-runtime:mono mono-runtime-boehm:mono-boehm mono-mcs:mcs
-  wine:wine wine64 qemu-system-arm:qemu-system-aarch64 cpio:cpio man-db:man zsh:zsh fish:fish "${package_packages[@]}"
+  chromium:chromium mono-runtime:mono mono-runtime-boehm:mono-boehm mono-mcs:mcs openjdk-17-jdk-headless
+  libpython3.11 wine:wine wine64 qemu-system-arm:qemu-system-aarch64 cpio:cpio man-db:man zsh:zsh fish:fish "${package_packages[@]}"
 )
 
 is_present() {
@@ -88,4 +88,9 @@ from_conda() {
 install_runtimes() {
   from_conda dotnet-8 dotnet-sdk=8
   from_conda dotnet-10 dotnet-sdk=10
+  from_conda java-25 openjdk=25
+  from_conda node-24 nodejs=24
+  from_conda python-3.12 python=3.12
+  from_conda python-3.13 python=3.13
+  from_conda py-spy py-spy
 }

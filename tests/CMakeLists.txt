@@ -1,8 +1,8 @@
 find_package(Catch2 REQUIRED)
 include(Catch)
 
-add_library(test_support STATIC support/child.cpp support/managed.cpp support/profiles.cpp support/toolchain.cpp
-  support/traces.cpp)
+add_library(test_support STATIC support/child.cpp support/languages.cpp support/managed.cpp support/profiles.cpp
+  support/toolchain.cpp support/traces.cpp)
 target_link_libraries(test_support PUBLIC sampler_settings sampler_attach sampler_output deps::fmt)
 target_compile_definitions(test_support PRIVATE
   SAMPLER_SOURCE_DIR="${PROJECT_SOURCE_DIR}" SAMPLER_BINARY_DIR="${PROJECT_BINARY_DIR}")
@@ -28,6 +28,7 @@ sampler_tests(unit
   fuzz/harnesses.cpp
   fuzz/readers.cpp
   fuzz/runtime_formats.cpp
+  fuzz/runtime_memory.cpp
   output/budgets_test.cpp
   output/feedback_test.cpp
   output/files_test.cpp
@@ -94,7 +95,8 @@ foreach(name bench soak)
 endforeach()
 
 # Links only with Clang; see `./dev fuzz`.
-add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/fuzzer.cpp fuzz/harnesses.cpp fuzz/readers.cpp fuzz/runtime_formats.cpp)
+add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/fuzzer.cpp fuzz/harnesses.cpp fuzz/readers.cpp fuzz/runtime_formats.cpp
+  fuzz/runtime_memory.cpp)
 target_link_libraries(fuzzer PRIVATE sampler_cli deps::dwarf deps::fmt)
 target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 add_executable(write_traces EXCLUDE_FROM_ALL fuzz/write_traces.cpp)
@@ -104,4 +106,4 @@ target_link_libraries(write_traces PRIVATE test_support)
 file(GLOB profiled_programs targets/*.c targets/*.cpp targets/managed/*.c bench/*.c)
 add_library(profiled_programs OBJECT EXCLUDE_FROM_ALL ${profiled_programs})
 target_compile_definitions(profiled_programs PRIVATE _GNU_SOURCE)
-
+target_include_directories(profiled_programs SYSTEM PRIVATE ${SAMPLER_BRIDGE_HEADERS})

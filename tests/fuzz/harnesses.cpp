@@ -16,6 +16,7 @@
 #include "tests/fuzz/fake_process.h"
 #include "tests/fuzz/readers.h"
 #include "tests/fuzz/runtime_formats.h"
+#include "tests/fuzz/runtime_memory.h"
 #include "unwind/expression.h"
 #include "unwind/unwind.h"
 
@@ -170,7 +171,7 @@ const std::map<std::string, Harness>& harnesses() {
       {"jitdump", use_jitdump},   {"memory-image", memory_image},
       {"nettrace", use_nettrace}, {"pdb", use_pdb},
       {"perf-map", use_perf_map}, {"pprof", [](Bytes bytes) { use_pprof(as_text(bytes)); }},
-      {"snapshots", snapshots},   {"texts", texts}};
+      {"cpython", use_cpython}, {"hotspot", use_hotspot}, {"v8", use_v8}, {"snapshots", snapshots},   {"texts", texts}};
   return all;
 }
 

@@ -1,15 +1,13 @@
-// Gives the C# programs what the other targets get from target.h.
-#include "../target.h"
+// For the C# and Python programs.
+#include "bridge.h"
 
-static volatile sig_atomic_t nudges;
-
-static void note_nudge(int number) { nudges += number == SIGUSR1; }
-
-void bridge_ready(void) {
-  signal(SIGUSR1, note_nudge);
-  ready();
-}
+void bridge_ready(void) { ready_for_nudges(); }
 
 volatile sig_atomic_t* bridge_finishing(void) { return &finishing; }
 
 volatile sig_atomic_t* bridge_nudges(void) { return &nudges; }
+
+KEEP void through_native(void (*called_back)(void)) {
+  native_work();
+  called_back();
+}

@@ -146,7 +146,8 @@ std::optional<Stepper::Found> Stepper::leave_prologue_or_epilogue(Cursor& cursor
   if (next[0] == 0x5d && (next[1] == 0x49 || next[1] == 0xc3)) return above(cursor, sp + 16);
   const bool has_left = next[0] == 0xc3 || (next[0] == 0x49 && next[1] == 0x3b && (next[2] & 0x3f) == 0x27) ||
                         (next[0] == 0x0f && next[1] == 0x87 && next[6] == 0xc3);
-  return has_left ? std::optional(frameless(cursor, sp + 8)) : std::nullopt;
+  if (!has_left) return std::nullopt;
+  return frameless(cursor, sp + 8);
 }
 
 // Intrinsics and barriers push a few words. The slots that they move into view may hold stale return addresses, but

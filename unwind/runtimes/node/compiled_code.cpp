@@ -67,7 +67,7 @@ std::uint64_t CodeSpace::mark_now(std::uint64_t stream) const {
 // Instructions follow the header of their object, which starts with its map and a pointer to the `Code`.
 std::uint64_t CodeSpace::find_stream(std::uint64_t pc) {
   constexpr std::uint64_t page = 4096;
-  constexpr std::uint64_t alignment = 32;
+  constexpr std::uint64_t alignment = 16;
   int tries_left = 64;
   for (std::uint64_t end = pc / alignment * alignment, start = 0; pc - end < largest_code && end >= page;
        end = start) {

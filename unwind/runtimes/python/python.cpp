@@ -61,7 +61,7 @@ class Python final : public Runtime {
     notes_ = attach::notes_by(reader_.get(), cursor.notes);
     waiting_ = notes_.subspan(notes_.empty() ? 0 : 1);
     callee_sp_ = cursor.registers.sp();
-    has_gap_ = false;
+    placed_ = 0;
     has_read_call_ = false;
   }
 
@@ -72,28 +72,27 @@ class Python final : public Runtime {
       has_read_call_ = false;
       frames.insert(frames.end() - 1, call_.begin(), call_.end());
       holders_.insert(frames.back());
+      placed_ = frames.size();
     }
     return std::nullopt;
   }
 
   void end(Cursor& cursor, Frames& frames, WalkEnd& end) override {
     if (notes_.empty()) {
-      const bool runs_python =
-          reader_ && std::ranges::any_of(frames, [&](const Frame& frame) {
-            return frame.code == interpreter_.module->id() && main_loop_ && main_loop_->contains(frame.offset);
-          });
+      const bool runs_python = reader_ && first_main_loop(frames) != frames.end();
       cursor.wants_stop |= runs_python;
       unheld_walks_ += runs_python ? 1 : 0;
       return;
     }
     ++held_walks_;
-    // They are true callers, but it is not known what lies between.
-    for (; read_call(); has_read_call_ = false) {
-      if (call_.empty()) continue;
-      if (!std::exchange(has_gap_, true)) frames.push_back(marker("[native frames not known]"));
-      frames.insert(frames.end(), call_.begin(), call_.end());
+    if (end != WalkEnd::root) {
+      add_remaining_calls(frames);
+    } else if (read_call() || (notes_[0] & FrameReader::is_cut) != 0) {
+      // The interpreter was linking or unlinking a frame. Native frames beyond would seem to call one another.
+      const auto unread = first_main_loop(frames, placed_);
+      frames.resize(unread != frames.end() ? unread - frames.begin() + 1 : std::max<std::size_t>(placed_, 1));
+      end = WalkEnd::runtime_unread;
     }
-    if (end == WalkEnd::root && (has_gap_ || (notes_[0] & FrameReader::is_cut) != 0)) end = WalkEnd::runtime_unread;
     if (host_.options.interpreter_frames) return;
     if (std::ranges::count(frames, symbols::jit_code, &Frame::code) > 0)
       std::erase_if(frames, [&](const Frame& frame) { return is_folded(frame); });
@@ -130,6 +129,21 @@ class Python final : public Runtime {
 
   Frame marker(const std::string& text) const {
     return host_.frame_in(host_.modules.jit().add({{{text, text}}, true, {symbols::CodeKind::managed}}));
+  }
+
+  Frames::iterator first_main_loop(Frames& frames, std::size_t from = 0) const {
+    return std::find_if(frames.begin() + static_cast<std::ptrdiff_t>(from), frames.end(), [&](const Frame& frame) {
+      return frame.code == interpreter_.module->id() && main_loop_ && main_loop_->contains(frame.offset);
+    });
+  }
+
+  // They are true callers, but it is not known what lies between.
+  void add_remaining_calls(Frames& frames) {
+    for (bool has_gap = false; read_call(); has_read_call_ = false) {
+      if (call_.empty()) continue;
+      if (!std::exchange(has_gap, true)) frames.push_back(marker("[native frames not known]"));
+      frames.insert(frames.end(), call_.begin(), call_.end());
+    }
   }
 
   // Makes `call_` the frames of the next call of the interpreter. False if none is left.
@@ -196,7 +210,7 @@ class Python final : public Runtime {
   std::uint64_t call_end_ = 0;
   std::uint64_t callee_sp_ = 0;
   bool has_read_call_ = false;
-  bool has_gap_ = false;
+  std::size_t placed_ = 0;  // how many of its frames lie below the last Python frame that was added
 };
 
 }  // namespace

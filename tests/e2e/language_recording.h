@@ -1,0 +1,15 @@
+#pragma once
+
+#include "tests/e2e/managed_recording.h"
+#include "tests/support/languages.h"
+
+namespace sampler::test {
+
+// A pattern for functions that call one another directly, whatever their classes.
+std::string calls(const Words& functions);
+
+// The main thread of a workload, whose stacks are checked to reach its entry point.
+Recording record_shop(const std::string& runtime, const std::string& mode, std::uint64_t samples,
+                      const Words& runtime_flags = {});
+
+}  // namespace sampler::test

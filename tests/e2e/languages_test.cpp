@@ -1,0 +1,132 @@
+// What holds for Java, JavaScript and Python alike.
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <random>
+#include <thread>
+
+#include "tests/e2e/language_recording.h"
+
+namespace sampler::test {
+namespace {
+
+std::string each_runtime() {
+  return GENERATE("java-17", "java-25", "node", "node-24", "python-3.11", "python-shared", "python-3.12",
+                  "python-3.13");
+}
+
+std::string each_language() { return GENERATE("java-17", "node-24", "python-3.13"); }
+
+TEST_CASE("Java and JavaScript and Python 60/30/10 programs are reported within 5 points", "[auto]") {
+  const std::string runtime = each_runtime();
+  const Recording recording = record_shop(runtime, "split", 1200);
+  INFO(runtime << recording.stacks.digest());
+  CHECK_NEAR(share_of_seen(recording.stacks, calls({"serve", "parse", "spin"})), 0.6, 0.05);
+  CHECK_NEAR(share_of_seen(recording.stacks, calls({"serve", "render", "spin"})), 0.3, 0.05);
+  CHECK_NEAR(share_of_seen(recording.stacks, calls({"serve", "store", "spin"})), 0.1, 0.05);
+  CHECK(shares_by(recording, "kind")["managed"] > (runtime.starts_with("python") ? 0.2 : 0.9));
+}
+
+TEST_CASE("Java and JavaScript and Python frames are on both sides of native ones", "[auto]") {
+  const std::string runtime = each_runtime();
+  const Recording recording = record_shop(runtime, "mixed", 1000);
+  const Stacks& stacks = recording.stacks;
+  INFO(runtime << stacks.digest());
+  const std::string down = calls({"mixed"}) + "(.*;)?through_native;";
+  CHECK(stacks.share(down + "native_work$") > 0.03);
+  CHECK(stacks.share(down + "(.*;)?[^;]*called_?[bB]ack;[^;]*spin") > 0.05);
+  CHECK(stacks.weight("library.*(through_native|spin)|(through_native|spin).*library") == 0);
+  CHECK(stacks.share(calls({"mixed", "library"})) > 0.03);
+}
+
+TEST_CASE("Java and JavaScript and Python stacks are whole while code and objects come and go", "[auto]") {
+  const std::string runtime = each_runtime();
+  const Recording recording = record_shop(runtime, "churn", 1000);
+  const Stacks& stacks = recording.stacks;
+  INFO(runtime << stacks.digest());
+  if (runtime.starts_with("python")) {
+    CHECK(stacks.weight(";even;for_odd|;odd;for_even") == 0);
+    CHECK(stacks.share(";even;for_even") > 0.1);
+    CHECK(stacks.share(";odd;for_odd") > 0.1);
+  } else {
+    CHECK(stacks.share(calls({"allocate"})) > 0.02);
+    CHECK(stacks.share(calls({"deoptimise"}) + ".*[vV]ictim") > 0.02);
+    CHECK(stacks.weight("allocate.*[vV]ictim") == 0);
+  }
+}
+
+int line_of_call(const std::string& file) {
+  const std::string text = read_file(source_path("targets/managed/" + file));
+  return 1 + static_cast<int>(std::ranges::count(text.substr(0, text.find("line of the call")), '\n'));
+}
+
+TEST_CASE("every command knows Java and JavaScript and Python") {
+  const std::string runtime = each_runtime();
+  CAPTURE(runtime);
+  const Target target(shop_target(runtime, "split"));
+  const std::string file = runtime.starts_with("java") ? "Shop.java" : runtime[0] == 'n' ? "shop.js" : "shop.py";
+  const std::string place = fmt::format("{}:{}", file, line_of_call(file));
+  wait_until("dump shows the call", [&] {
+    return RE2::PartialMatch(output_of({sampler_program(), "dump", target.pid()}), "serve .*" + place + "\\b");
+  });
+  CHECK_HAS(output_of({sampler_program(), "doctor", target.pid()}), "lines");
+  const Scratch folder;
+  for (const std::string name : {"a", "b"}) {
+    output_of({sampler_program(), "attach", target.pid(), "-d", "0.3", "-o", folder / (name + ".pb.gz"), "-o",
+               folder / "out.html"});
+  }
+  CHECK_HAS(read_file(folder / "out.html"), "render\"");
+  CHECK_HAS(output_of({sampler_program(), "diff", folder / "a.pb.gz", folder / "b.pb.gz"}), "spin");
+}
+
+TEST_CASE("Java and JavaScript and Python outlive any number of killed profilers") {
+  const std::string runtime = each_language();
+  CAPTURE(runtime);
+  Target target(shop_target(runtime, "churn"));
+  std::mt19937 random(8);
+  for (int round = 0; round < 200; ++round) {
+    Child profiler({sampler_program(), "attach", target.pid(), "--engine", round % 2 == 0 ? "ptrace" : "auto", "-o",
+                    "out.folded"});
+    std::this_thread::sleep_for(std::chrono::microseconds(random() % 80'000));
+    profiler.signal(SIGKILL);
+    profiler.wait();
+  }
+  target.wait_for_work(0.1);
+  CHECK(target.states().find_first_of("tT") == std::string::npos);
+  target.finish();
+}
+
+// A copy of `path` in which `name` has another last letter.
+void write_disguised(const std::string& path, const std::string& name, const std::string& copy) {
+  std::string contents = read_file(path);
+  const std::string whole = name + '\0';
+  REQUIRE(contents.find(whole) != std::string::npos);
+  for (std::size_t at = 0; (at = contents.find(whole, at)) != std::string::npos;) contents[at + name.size() - 1] = '9';
+  write_text(copy, contents);
+  std::filesystem::permissions(copy, std::filesystem::perms::owner_all);
+}
+
+TEST_CASE("a runtime of an unknown version has native stacks and one warning") {
+  const std::string runtime = GENERATE("java-17", "node", "python-3.11");
+  const Scratch folder;
+  Words command = shop_target(runtime, "mixed");
+  if (runtime == "java-17") {
+    const std::string home = std::filesystem::path(command[0]).parent_path().parent_path();
+    write_disguised(home + "/lib/server/libjvm.so", "_frame_complete_offset", folder / "libjvm.so");
+    command.insert(command.begin() + 1, "-XXaltjvm=" + folder.path().string());
+    command = Words{"env", "JAVA_HOME=" + home} + command;
+  } else {
+    write_disguised(command[0], runtime == "node" ? "v8dbg_SmiShiftSize" : "Py_Version", folder / "program");
+    command[0] = folder / "program";
+  }
+  const Recording recording = record_samples(Target(command), 500);
+  INFO(runtime << recording.result.err << recording.stacks.digest());
+  CHECK(std::ranges::count_if(split(recording.result.err, '\n'), [](const std::string& line) {
+          return line.find("is not a version") != std::string::npos;
+        }) == 1);
+  CHECK(recording.stacks.weight("through_native;native_work$") > 0);
+  CHECK(recording.stacks.weight("mixed|spin\\b") == 0);
+}
+
+}  // namespace
+}  // namespace sampler::test

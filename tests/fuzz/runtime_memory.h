@@ -1,0 +1,12 @@
+#pragma once
+
+#include "attach/file_bytes.h"
+
+// The readers of a runtime's memory. The input gives the layout, and then repeats to fill the address space.
+namespace sampler::test {
+
+void use_hotspot(attach::Bytes memory);
+void use_v8(attach::Bytes memory);
+void use_cpython(attach::Bytes memory);
+
+}  // namespace sampler::test

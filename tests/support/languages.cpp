@@ -1,0 +1,68 @@
+#include "tests/support/languages.h"
+
+#include <fmt/core.h>
+
+namespace sampler::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+const std::string debians_java = "/usr/lib/jvm/java-17-openjdk-amd64";
+
+std::string build_bridge(const std::string& name, const Words& flags = {}) {
+  return build_target("targets/managed/" + name, Words{"-shared", "-fPIC"} + flags);
+}
+
+// Returns the folder of the classes.
+std::string build_java() {
+  const std::string source = source_path("targets/managed/Shop.java");
+  const fs::path folder =
+      fmt::format(SAMPLER_BINARY_DIR "/targets/{:x}", std::hash<std::string>()(read_file(source)));
+  if (!fs::exists(folder / "Shop.class"))
+    output_of({java_tool("java-17", "javac"), "-Xlint:all", "-Werror", "-d", folder, source});
+  return folder;
+}
+
+}  // namespace
+
+std::string java_tool(const std::string& runtime, const std::string& tool) {
+  if (runtime != "java-17") return downloaded(runtime + "/lib/jvm/bin/" + tool);
+  require_file(debians_java + "/bin/" + tool, "openjdk-17-jdk-headless");
+  return debians_java + "/bin/" + tool;
+}
+
+std::string program_of(const std::string& runtime) {
+  if (runtime.starts_with("java")) return java_tool(runtime, "java");
+  if (runtime == "node") {
+    require_program("node", "nodejs");
+    const Words about = split(output_of({"node", "-p", "process.version + '\\n' + process.execPath"}), '\n');
+    if (about.at(0) < "v20" || about.at(0) > "v25") leave_out("Node 20, 22 or 24 on the PATH");
+    return about.at(1);
+  }
+  if (runtime == "python-3.11") {
+    require_file("/usr/bin/python3.11", "python3.11");
+    return "/usr/bin/python3.11";
+  }
+  if (runtime == "python-shared") {
+    const std::string library = "/usr/lib/x86_64-linux-gnu/libpython3.11.so.1.0";
+    require_file(library, "libpython3.11");
+    return build_target("targets/managed/embedded_python.c", {"-Wl,--no-as-needed", library});
+  }
+  return downloaded(runtime + "/bin/" + split(runtime, '-').at(0));
+}
+
+Words shop_target(const std::string& runtime, const std::string& mode, const Words& flags) {
+  const Words start = Words{program_of(runtime)} + flags;
+  if (runtime.starts_with("java")) {
+    const std::string classes = build_java();
+    const Words headers = {"-I" + debians_java + "/include", "-I" + debians_java + "/include/linux"};
+    return start + Words{"-cp", classes, "Shop", build_bridge("java_bridge.c", headers), mode};
+  }
+  if (runtime.starts_with("node")) {
+    return start + Words{source_path("targets/managed/shop.js"),
+                         build_bridge("node_bridge.c", {"-I" + downloaded("node-24/include/node")}), mode};
+  }
+  return start + Words{source_path("targets/managed/shop.py"), build_bridge("bridge.c"), mode};
+}
+
+}  // namespace sampler::test
