@@ -95,8 +95,12 @@ endif()
 function(sampler_library name)
   add_library(sampler_${name} STATIC ${ARGN})
   target_link_libraries(sampler_${name} PUBLIC sampler_settings)
-  target_compile_options(sampler_${name} PRIVATE -Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initializers
+  target_compile_options(sampler_${name} PRIVATE -Wall -Wextra -Wconversion -Wno-missing-field-initializers
                          -Wno-sign-conversion $<$<BOOL:${SAMPLER_WERROR}>:-Werror>)
+  # Files that are compiled as one see each other's private names.
+  if(NOT CMAKE_UNITY_BUILD)
+    target_compile_options(sampler_${name} PRIVATE -Wshadow)
+  endif()
 endfunction()
 
 add_subdirectory(attach)

@@ -28,13 +28,17 @@ fetch() {
     -o "Dir::State::Lists=$PWD/lists" -o Dir::State::status=/dev/null -o "Dir::Cache=$PWD"
     -o "APT::Sandbox::User=$(id -un)" -o "APT::Architecture=$2" -o "APT::Architectures=$2")
   "${apt[@]}" update
-  local names=("${@:3}") index
-  # Its name holds a version.
-  for index in "${!names[@]}"; do
-    if [[ ${names[index]} != linux-image-* ]]; then continue; fi
-    names[index]=$(apt-cache "${apt[@]:2}" depends "${names[index]}" | awk '/Depends: linux-image/ { print $2 }')
+  # Mirrors of the security suite list some files that only the main one has.
+  sed '/-security/d' sources.list >main.list
+  local name
+  for name in "${@:3}"; do
+    # Its name holds a version.
+    if [[ $name == linux-image-* ]]; then
+      name=$(apt-cache "${apt[@]:2}" depends "$name" | awk '/Depends: linux-image/ { print $2 }')
+    fi
+    { "${apt[@]}" "$1" "$name" || "${apt[@]}" -o "Dir::Etc::SourceList=$PWD/main.list" "$1" "$name"; } >fetch.log 2>&1 ||
+      { cat fetch.log >&2 && exit 1; }
   done
-  "${apt[@]}" "$1" "${names[@]}" >fetch.log 2>&1 || { cat fetch.log >&2 && exit 1; }
 }
 
 folder_of() { echo "$PWD/$1"-*/; }

@@ -10,7 +10,7 @@ build_packages=(
 windows_packages=(g++-mingw-w64-x86-64-posix libz-mingw-w64-dev dpkg-dev:dpkg-source make:make python3-six unicode-data)
 package_packages=(g++-aarch64-linux-gnu zip:zip "${windows_packages[@]}")
 test_packages=('libcatch2-dev|catch2' binutils:readelf make:make tmux:tmux)
-lint_packages=(clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck pyflakes3:pyflakes3 golang-go:go rustc:rustc git:git libdw-dev)
+lint_packages=(clang-format:clang-format openjdk-17-jdk-headless shellcheck:shellcheck pyflakes3:pyflakes3 golang-go:go rustc:rustc git:git libdw-dev)
 perf_package='linux-perf|linux-tools-generic:perf'
 heavy_packages=(
   "$perf_package" clang:clang++ lld:ld.lld llvm:llvm-symbolizer mold:mold musl-tools:musl-gcc libc6-dbg
@@ -74,15 +74,23 @@ install_node_packages() {
 downloads=${XDG_CACHE_HOME:-$HOME/.cache}/sampler
 conda_tools=$downloads/tools
 
-# from_conda FOLDER PACKAGE: each has a folder of its own, where the tests look for it.
+# from_conda FOLDER PACKAGE...: each has a folder of its own, where the tests look for it.
 from_conda() {
   if [[ -f $downloads/$1/conda-meta/history && -d $downloads/$1/bin ]]; then return; fi
   if command -v micromamba >/dev/null; then
-    micromamba create -y -q -p "$downloads/$1" -c conda-forge "$2" >/dev/null
+    micromamba create -y -q -p "$downloads/$1" -c conda-forge "${@:2}" >/dev/null
     mkdir -p "$downloads/$1/bin"
   else
-    echo "Some tests need $2 from conda-forge in $downloads/$1, or micromamba to fetch it." >&2
+    echo "Some tests and checks need ${*:2} from conda-forge in $downloads/$1, or micromamba to fetch it." >&2
   fi
+}
+
+# Before version 22, clang-tidy spends most of its time in system headers.
+install_linters() {
+  install_missing "${lint_packages[@]}"
+  install_node_packages
+  from_conda clang-tidy clang-tools=22.1 clang-22=22.1
+  from_conda node-24 nodejs=24
 }
 
 install_runtimes() {

@@ -1,5 +1,6 @@
 find_package(Catch2 REQUIRED)
 include(Catch)
+set(CMAKE_UNITY_BUILD OFF)
 
 add_library(test_support STATIC support/child.cpp support/languages.cpp support/managed.cpp support/profiles.cpp
   support/toolchain.cpp support/traces.cpp)
@@ -58,6 +59,10 @@ sampler_tests(e2e
   e2e/harm_test.cpp
   e2e/intervals_test.cpp
   e2e/jit_maps_test.cpp
+  e2e/language_details_test.cpp
+  e2e/language_peers_test.cpp
+  e2e/language_recording.cpp
+  e2e/languages_test.cpp
   e2e/lifecycle_test.cpp
   e2e/managed_recording.cpp
   e2e/managed_stacks_test.cpp

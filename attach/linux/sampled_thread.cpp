@@ -82,9 +82,7 @@ SampledThread::Activity SampledThread::look() {
   off_core_ = blocked_ ? std::optional(latest_.times) : std::nullopt;
   if (blocked_) note_kind_of_wait();
   // Only a stop can tell whether this thread runs the code of a runtime that was just found.
-  if (const unsigned edition = process_.process->held_readers().edition();
-      std::exchange(readers_edition_, edition) != edition)
-    ledger_.hints().note_need_of_stop(context_.tick.time);
+  if (has_new_readers()) ledger_.hints().note_need_of_stop(context_.tick.time);
   events_.drain();
   if (!blocked_ || (last_active_ >= context_.tick.time && ledger_.owed() >= context_.options.period)) {
     events_.reconsider(may_be_stopped());
@@ -96,6 +94,11 @@ SampledThread::Activity SampledThread::look() {
   }
   if (context_.tick.after_gap) ledger_.write_off(Sample::Kind::unsampled);
   return blocked_ && !request_ ? Activity::idle : Activity::active;
+}
+
+bool SampledThread::has_new_readers() {
+  const unsigned edition = process_.process->held_readers().edition();
+  return std::exchange(readers_edition_, edition) != edition;
 }
 
 void SampledThread::note_kind_of_wait() {
@@ -159,6 +162,7 @@ void SampledThread::stop_for_registers() {
 }
 
 void SampledThread::tend_wait(bool charge) {
+  if (wait_ && blocked_ && !request_ && has_new_readers()) look_at_blocked(std::exchange(wait_, {})->state);
   stop_for_registers();
   if (charge && !request_) ledger_.charge_wait_until(context_.tick.previous, context_.tick.number - 1);
 }

@@ -69,6 +69,7 @@ class SampledThread {
   Activity look_at_awaited();
   void look_at_running();
   void look_at_blocked(ThreadState state);
+  bool has_new_readers();
   void note_kind_of_wait();
   void stop_for_registers();
   bool may_be_stopped() const { return !harmed_ && !fragile_ && context_.means != Means::events; }

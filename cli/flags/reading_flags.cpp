@@ -70,7 +70,7 @@ void add_cutoff(CLI::App& command, output::Cutoff& cutoff) {
 }
 
 template <typename Options>
-struct Parsed {
+struct ParsedReading {
   ReadOptions reading;
   Options own;
 };
@@ -79,7 +79,7 @@ struct Parsed {
 template <typename Options, typename Declare>
 Command make_command(CLI::App& app, Text name, Text help, int (*run)(const ReadOptions&, const Options&),
                      const Declare& declare) {
-  const auto parsed = std::make_shared<Parsed<Options>>();
+  const auto parsed = std::make_shared<ParsedReading<Options>>();
   CLI::App* command = app.add_subcommand(name, help);
   declare(*command, parsed->reading, parsed->own);
   return {command, [parsed, run] { return run(parsed->reading, parsed->own); }};

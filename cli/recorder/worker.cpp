@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::size_t most_queued_bytes = 32U << 20;
 constexpr std::size_t most_held_bytes = 64U << 20;
+constexpr auto longest_preparation = std::chrono::milliseconds(250);
 constexpr auto holding_interval = std::chrono::milliseconds(30);
 constexpr auto report_interval = std::chrono::milliseconds(250);
 
@@ -35,8 +36,11 @@ Worker::Worker(Recording& recording, Callbacks callbacks, std::atomic<bool>& sto
 }
 
 void Worker::accept(attach::Batch batch) {
+  // Some runtimes can be read only if they are known before their threads are held.
+  const bool announces_target = std::exchange(is_first_batch_, false) && batch.samples.empty();
   queued_bytes_ += bytes_of(batch);
   enqueue(std::move(batch));
+  if (announces_target) static_cast<void>(first_walk_.wait_for(longest_preparation));
 }
 
 void Worker::cut(attach::SamplingStats stats) {
@@ -72,6 +76,7 @@ void Worker::hold(Job job) {
   const std::size_t bytes = bytes_of(*batch);
   held_bytes_ += std::get<WalkedBatch>(held_.emplace_back(recording_.walker().walk(std::move(*batch)))).bytes;
   queued_bytes_ -= bytes;
+  if (!std::exchange(has_told_of_walk_, true)) has_walked_.set_value();
 }
 
 void Worker::count_what_is_ready() {

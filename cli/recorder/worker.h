@@ -5,6 +5,7 @@
 #include <deque>
 #include <exception>
 #include <functional>
+#include <future>
 #include <mutex>
 #include <thread>
 #include <variant>
@@ -52,6 +53,10 @@ class Worker final : public attach::SampleSink {
   // What waits for a runtime to tell of its time, and what came after that. Only the worker's thread uses these.
   std::deque<Held> held_;
   std::size_t held_bytes_ = 0;
+  bool has_told_of_walk_ = false;
+  bool is_first_batch_ = true;  // the sampling thread's
+  std::promise<void> has_walked_;
+  std::future<void> first_walk_ = has_walked_.get_future();
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Job> queue_;

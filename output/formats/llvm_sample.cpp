@@ -12,7 +12,7 @@ namespace sampler::output {
 namespace {
 
 // Deeper inlining is left out, since the text is written by recursion.
-constexpr std::size_t deepest = 200;
+constexpr std::size_t deepest_inlining = 200;
 
 // Lines from the function's first, and which of the line's blocks.
 using Site = std::pair<std::uint32_t, std::uint32_t>;
@@ -40,9 +40,9 @@ std::uint32_t take_component(std::uint32_t& packed) {
   return is_zero ? 0 : value;
 }
 
-class Builder {
+class SampleTables {
  public:
-  explicit Builder(const Profile& profile) : profile_(profile) {
+  explicit SampleTables(const Profile& profile) : profile_(profile) {
     std::map<Index, double> of_leaves;
     std::map<std::pair<Index, Index>, double> of_calls;
     for (const Stack& stack : profile.stacks) {
@@ -78,7 +78,7 @@ class Builder {
       return line.number != 0 && profile_.functions[line.function].start_line != 0 &&
              !name_at(location, line).empty();
     };
-    if (location.lines.size() > deepest || !std::ranges::all_of(location.lines, is_placed)) return {};
+    if (location.lines.size() > deepest_inlining || !std::ranges::all_of(location.lines, is_placed)) return {};
     std::vector<Body*> bodies = {&functions_[name_at(location, location.lines.back())]};
     for (auto line = location.lines.rbegin() + 1; line != location.lines.rend(); ++line)
       bodies.push_back(&bodies.back()->inlined[{site_of(*(line - 1)), name_at(location, *line)}]);
@@ -147,7 +147,7 @@ double write_body(const Body& body, std::size_t depth, std::string& text) {
 }  // namespace
 
 std::string write_llvm_sample(const Profile& profile) {
-  const Builder builder(profile);
+  const SampleTables builder(profile);
   if (builder.functions().empty() && !profile.stacks.empty()) {
     throw Error("the profile has no source lines to give the compiler",
                 "use the .pb.gz file of a program built with -gline-tables-only -fdebug-info-for-profiling, or -g");

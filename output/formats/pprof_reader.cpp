@@ -45,9 +45,9 @@ class Ids {
   std::unordered_map<std::uint64_t, Index> scattered_;
 };
 
-class Reader {
+class PprofReader {
  public:
-  explicit Reader(std::string_view bytes) : root_(bytes) {}
+  explicit PprofReader(std::string_view bytes) : root_(bytes) {}
 
   Profile read() try {
     const PprofValues values = read_head();
@@ -265,7 +265,7 @@ bool is_pprof(std::string_view bytes) {
 }
 
 Profile read_pprof(std::string_view file) {
-  return is_gzip(file) ? Reader(gunzip(file)).read() : Reader(file).read();
+  return is_gzip(file) ? PprofReader(gunzip(file)).read() : PprofReader(file).read();
 }
 
 }  // namespace sampler::output

@@ -8,7 +8,7 @@ namespace {
 
 constexpr auto absent = std::string_view::npos;
 constexpr std::size_t longest_line = 64U << 10;
-constexpr std::size_t longest_name = 4096;
+constexpr std::size_t longest_map_name = 4096;
 
 bool is_blank(char letter) { return letter == ' ' || letter == '\t' || letter == '\r'; }
 
@@ -53,7 +53,7 @@ class PerfMapReader final : public JitMapReader {
     if (!size || *size > largest_jit_code || *start + *size < *start) {
       ++rejected;
     } else if (*size > 0) {
-      take({{*start, *start + *size}, line.substr(0, longest_name)});
+      take({{*start, *start + *size}, line.substr(0, longest_map_name)});
     }
   }
 

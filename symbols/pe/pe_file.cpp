@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::uint16_t wide_header = 0x20b;
 
-struct FileHeader {
+struct CoffHeader {
   std::uint32_t signature;
   std::uint16_t machine;
   std::uint16_t section_count;
@@ -44,7 +44,7 @@ std::shared_ptr<const PeFile> PeFile::open(attach::FileBytes file) {
   constexpr std::size_t most_sections = 96;
   if (ByteReader(file.bytes).read<std::uint16_t>() != dos_signature) return nullptr;
   ByteReader reader(file.bytes, ByteReader(file.bytes, 0x3c).read<std::uint32_t>());
-  const auto header = reader.read<FileHeader>();
+  const auto header = reader.read<CoffHeader>();
   const Bytes optional = reader.take(header.optional_header_size);
   if (!reader.ok() || header.signature != pe_signature || header.section_count > most_sections) return nullptr;
 

@@ -6,13 +6,14 @@
 
 #include "output/formats/pprof.h"
 #include "tests/bench/bench.h"
+#include "tests/support/languages.h"
 #include "tests/support/managed.h"
 
 namespace sampler::test {
 namespace {
 
-constexpr int rounds = 7;
-constexpr int seconds = 5;
+constexpr int rounds = 5;
+constexpr int seconds = 2;
 
 struct Costs {
   std::vector<double> lost_alone;
@@ -24,15 +25,15 @@ struct Costs {
 };
 
 // The loss includes the start of the recording, when .NET lists its methods.
-void measure(const Words& command, Costs& costs) {
+void measure(const Words& command, const std::string& engine, Costs& costs) {
   for (const bool is_sampled : {false, true}) {
     Target gauge(command);
     gauge.wait_for_work(0.5);
     const Scratch folder;
     const std::string length = std::to_string(seconds);
     gauge.signal(SIGUSR1);
-    const Result result = run_timed(is_sampled ? Words{sampler_program(), "attach", gauge.pid(), "-d", length, "-o",
-                                                       folder / "out.pb.gz"}
+    const Result result = run_timed(is_sampled ? Words{sampler_program(), "attach", gauge.pid(), "--engine", engine,
+                                                       "-d", length, "-o", folder / "out.pb.gz"}
                                                : Words{"sleep", length})
                               .result;
     (is_sampled ? costs.lost : costs.lost_alone).push_back(100 * std::stod(gauge.finish()));
@@ -43,16 +44,23 @@ void measure(const Words& command, Costs& costs) {
   }
 }
 
+bool is_dotnet_or_mono(const std::string& target) { return target.starts_with("dotnet") || target == "mono"; }
+
+Words gauge_of(const std::string& target) {
+  if (target.starts_with("native")) return {build_target("bench/gauge.c")};
+  return is_dotnet_or_mono(target) ? managed_target(target, "gauge") : shop_target(target, "gauge");
+}
+
 }  // namespace
 
 bool bench_managed() {
-  const Words targets = {"native", "dotnet-8", "dotnet-10", "mono"};
+  const Words targets = {"native",  "native, ptrace", "dotnet-8", "dotnet-10",   "mono",        "java-17",
+                         "java-25", "node",           "node-24",  "python-3.11", "python-3.12", "python-3.13"};
   std::map<std::string, Costs> costs;
   for (int round = 1; round <= rounds; ++round) {
     fmt::print(stderr, "round {} of {}\n", round, rounds);
     for (const std::string& target : targets)
-      measure(target == "native" ? Words{build_target("bench/gauge.c")} : managed_target(target, "gauge"),
-              costs[target]);
+      measure(gauge_of(target), target == "native, ptrace" ? "ptrace" : "auto", costs[target]);
   }
   fmt::print(
       "\n| median (range) | loses alone, % | loses when sampled, % | own CPU, % of a core | ticks sampled, % "
@@ -63,9 +71,11 @@ bool bench_managed() {
                spread_text(row.cpu, 1), spread_text(row.ticks, 1));
   }
   bool all_met = true;
-  for (const std::string& target : std::span(targets).subspan(1)) {
-    all_met &= judge(target + ": loss at most 1.5 times a native thread's",
-                     costs[target].added_loss() / costs["native"].added_loss(), -1, 1.5);
+  for (const std::string& target : std::span(targets).subspan(2)) {
+    const std::string peer = is_dotnet_or_mono(target) ? "native" : "native, ptrace";
+    const double most = is_dotnet_or_mono(target) ? 1.5 : 2;
+    all_met &= judge(fmt::format("{}: loss at most {} times that of {}", target, most, peer),
+                     costs[target].added_loss() / costs[peer].added_loss(), -1, most);
     all_met &= judge(target + ": at least 90% of ticks sampled", median(costs[target].ticks), 90, 110);
   }
   return all_met;

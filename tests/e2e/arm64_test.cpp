@@ -35,7 +35,7 @@ Results boot() {
   output_of({"tar", "-xzf", package, "-C", root.path(), "--strip-components=1"});
   for (const std::string name : {"ld-linux-aarch64.so.1", "libc.so.6", "libm.so.6", "libgcc_s.so.1"})
     fs::copy("/usr/aarch64-linux-gnu/lib/" + name, root / "lib");
-  fs::copy(source_path("arm64/init"), root.path());
+  for (const std::string file : {"arm64/init", "arm64/busy.py"}) fs::copy(source_path(file), root.path());
   output_of({"aarch64-linux-gnu-strip", source_path("../build-arm64/tests/arm64/rules_oracle"), "-o",
              root / "bin/rules_oracle"});
   add_programs(root);
@@ -74,12 +74,13 @@ void check_stacks(const Results& results, const std::string& engine) {
       {"vdso", in_main + "read_clock"},
       {"plt", in_main + "call_library(;labs(@plt)?|;imaxabs)?$"},
       {"fiber", "^[^[].*;fiber_body;leaf$"},
+      {"python", "^_start;.*;<module> busy.py;fibonacci"},
       {"deep", in_main + "(recurse;){1000}.*leaf$"}};
   for (const auto& [name, pattern] : expected) {
     const Stacks stacks(results.at(name + " " + engine));
     INFO(name << " " << engine << stacks.digest());
     CHECK(stacks.weight(pattern) > 0.8 * (stacks.total() - stacks.weight("^\\[unsampled\\]$")));
-    if (name != "chain-go" && name != "deep") CHECK(stacks.weight("incomplete") == 0);
+    if (name != "chain-go" && name != "deep" && name != "python") CHECK(stacks.weight("incomplete") == 0);
   }
   const Stacks stacks(results.at("split " + engine));
   INFO(engine << stacks.digest());

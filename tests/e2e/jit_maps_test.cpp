@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "tests/e2e/managed_recording.h"
+#include "tests/e2e/language_recording.h"
 
 namespace sampler::test {
 namespace {
@@ -126,9 +126,11 @@ TEST_CASE("code in a deleted memfd in thousands of pieces is generated code", "[
 }
 
 TEST_CASE("Node's perf map and jitdump name its functions", "[auto]") {
-  require_program("node", "nodejs");
+  // One that cannot be read from outside.
+  const Scratch folder;
+  write_disguised(program_of("node"), "v8dbg_SmiShiftSize", folder / "node");
   const std::string flag = GENERATE("--perf-basic-prof", "--perf-prof");
-  const Jit jit(Words{"node", flag, "--no-turbo-inlining", "--interpreted-frames-native-stack",
+  const Jit jit(Words{folder / "node", flag, "--no-turbo-inlining", "--interpreted-frames-native-stack",
                       source_path("targets/busy.js")});
   jit.target.wait_for_work(0.5);
   const Recording recording = record_main_thread(jit.target, 500);

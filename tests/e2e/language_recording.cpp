@@ -8,12 +8,24 @@ std::string calls(const Words& functions) {
   return pattern + "(;|$)";
 }
 
+void write_disguised(const std::string& path, const std::string& name, const std::string& copy) {
+  std::string contents = read_file(path);
+  const std::string whole = name + '\0';
+  REQUIRE(contents.find(whole) != std::string::npos);
+  for (std::size_t at = 0; (at = contents.find(whole, at)) != std::string::npos;)
+    contents[at + name.size() - 1] = '9';
+  write_text(copy, contents);
+  std::filesystem::permissions(copy, std::filesystem::perms::owner_all);
+}
+
 Recording record_shop(const std::string& runtime, const std::string& mode, std::uint64_t samples,
                       const Words& runtime_flags) {
   Target target(shop_target(runtime, mode, runtime_flags));
+  // Until its last compiler has run, Node 24 does not say which functions it has inlined.
+  if (runtime == "node-24" && mode == "split") target.wait_for_work(2);
   // The launcher runs Java's main method in a second thread.
-  Recording recording =
-      record_samples(target, samples, {"--thread", runtime.starts_with("java") ? "^java$" : "^" + target.pid() + "$"});
+  Recording recording = record_samples(
+      target, samples, {"--thread", runtime.starts_with("java") ? "^java$" : "^" + target.pid() + "$"});
   target.finish();
   INFO(runtime << recording.result.err << recording.stacks.digest());
   CHECK(share_of_seen(recording.stacks, "^[^\\[].*" + calls({"main", "repeat"})) >= 0.99);

@@ -8,6 +8,9 @@ namespace sampler::test {
 // A pattern for functions that call one another directly, whatever their classes.
 std::string calls(const Words& functions);
 
+// Copies a program or library, and gives `name` another last letter in the copy.
+void write_disguised(const std::string& path, const std::string& name, const std::string& copy);
+
 // The main thread of a workload, whose stacks are checked to reach its entry point.
 Recording record_shop(const std::string& runtime, const std::string& mode, std::uint64_t samples,
                       const Words& runtime_flags = {});

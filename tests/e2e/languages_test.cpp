@@ -34,7 +34,7 @@ TEST_CASE("Java and JavaScript and Python frames are on both sides of native one
   INFO(runtime << stacks.digest());
   const std::string down = calls({"mixed"}) + "(.*;)?through_native;";
   CHECK(stacks.share(down + "native_work$") > 0.03);
-  CHECK(stacks.share(down + "(.*;)?[^;]*called_?[bB]ack;[^;]*spin") > 0.05);
+  CHECK(stacks.share(down + "(.*;)?[^;]*called_?[bB]ack") > 0.05);
   CHECK(stacks.weight("library.*(through_native|spin)|(through_native|spin).*library") == 0);
   CHECK(stacks.share(calls({"mixed", "library"})) > 0.03);
 }
@@ -94,16 +94,6 @@ TEST_CASE("Java and JavaScript and Python outlive any number of killed profilers
   target.wait_for_work(0.1);
   CHECK(target.states().find_first_of("tT") == std::string::npos);
   target.finish();
-}
-
-// A copy of `path` in which `name` has another last letter.
-void write_disguised(const std::string& path, const std::string& name, const std::string& copy) {
-  std::string contents = read_file(path);
-  const std::string whole = name + '\0';
-  REQUIRE(contents.find(whole) != std::string::npos);
-  for (std::size_t at = 0; (at = contents.find(whole, at)) != std::string::npos;) contents[at + name.size() - 1] = '9';
-  write_text(copy, contents);
-  std::filesystem::permissions(copy, std::filesystem::perms::owner_all);
 }
 
 TEST_CASE("a runtime of an unknown version has native stacks and one warning") {

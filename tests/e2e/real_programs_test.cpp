@@ -18,7 +18,7 @@ std::map<std::string, double> comparable_shares(const Stacks& stacks) {
 }
 
 Recording record_complete_stacks(const Child& target, const std::string& expected_caller) {
-  Recording recording = record(target, {"-d", "2"});
+  Recording recording = record(target, {"-d", "2", "--interpreter-frames"});
   INFO(recording.result.err << recording.stacks.digest());
   CHECK(recording.complete_share() >= 0.99);
   CHECK(without_inlined_calls(recording.profile).share(expected_caller) > 0.9);

@@ -121,8 +121,8 @@ Stacks without_inlined_calls(const output::Profile& profile) {
   for (const output::Stack& stack : profile.stacks) {
     std::string text;
     for (auto location = stack.locations.rbegin(); location != stack.locations.rend(); ++location) {
-      text +=
-          (text.empty() ? "" : ";") + profile.functions[profile.locations[*location].lines.back().function].name;
+      const output::Function& function = profile.functions[profile.locations[*location].lines.back().function];
+      if (function.kind != "managed") text += (text.empty() ? "" : ";") + function.name;
     }
     stacks.add(text, static_cast<double>(stack.weight));
   }

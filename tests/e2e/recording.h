@@ -19,6 +19,7 @@ class Stacks {
 
   void add(const std::string& stack, double weight) { weights_[stack] += weight; }
 
+  const std::map<std::string, double>& weights() const { return weights_; }
   double total() const;
   // Of the stacks that match an RE2 pattern anywhere.
   double weight(const std::string& pattern) const;
@@ -73,7 +74,7 @@ constexpr const char* to_thread = "^([^;]*clone3?|libc[^;]*);(start_thread|libc[
 // `perf record --call-graph dwarf` of a running process, without inlined calls or the kernel's frames.
 Stacks record_with_perf(const Child& target, const std::string& seconds);
 
-// The same view of one of our profiles.
+// The same view of one of our profiles, which leaves out managed frames too.
 Stacks without_inlined_calls(const output::Profile& profile);
 
 }  // namespace sampler::test

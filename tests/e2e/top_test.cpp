@@ -3,6 +3,7 @@
 
 #include "output/formats/pprof.h"
 #include "tests/e2e/recording.h"
+#include "tests/support/languages.h"
 
 namespace sampler::test {
 namespace {
@@ -58,6 +59,12 @@ class Terminal {
   Scratch folder_;
   Child server_{{"tmux", "-D", "-u", "-f", "/dev/null", "-S", folder_ / "socket"}};
 };
+
+TEST_CASE("top shows Java and JavaScript and Python") {
+  require_program("tmux", "tmux");
+  const Target target(shop_target(GENERATE("java-17", "node", "python-3.11"), "split"));
+  Terminal({target.pid()}).wait_for(R"(%  \S*spin\n)");
+}
 
 TEST_CASE("top shows and sorts and pauses and saves") {
   require_program("tmux", "tmux");

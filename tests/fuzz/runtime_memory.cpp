@@ -74,7 +74,8 @@ struct Scene {
   symbols::ModuleSet modules;
   unwind::Host host;
   const attach::Process& process;
-  std::array<attach::StackPiece, 1> stack = {{{stack_address, process.read_bytes(stack_address, 2048), memory_end}}};
+  std::array<attach::StackPiece, 1> stack = {
+      {{stack_address, process.read_bytes(stack_address, 2048), memory_end}}};
 };
 
 }  // namespace
@@ -125,16 +126,16 @@ void use_cpython(Bytes memory) {
   using namespace unwind::python;
   Scene scene(memory);
   const std::uint64_t version = 0x030b0000 + (std::uint64_t{scene.input.byte()} % 3 << 16);
-  Code{"f", "f.py", 1, {memory.begin(), memory.end()}}.line_at(scene.input.byte());
+  Code{1, "f", "f.py", 1, {memory.begin(), memory.end()}}.line_at(scene.input.byte());
   const auto layout = find_layout(scene.process, version, stack_address + 8, stack_address);
   if (!layout) return;
-  read_code(scene.process, *layout, stack_address);
   FrameReader reader(*layout);
   const std::vector<std::uint64_t> notes = scene.notes_of(reader);
-  for (std::size_t at = 1; at < notes.size() && at < 64; at += FrameReader::entry_size) {
-    if (const auto code = read_code(scene.process, *layout, notes[at + FrameReader::code]))
-      code->line_at(static_cast<std::int64_t>(notes[at + FrameReader::place] % 4096));
-  }
+  FrameReader::entries_in(notes);
+  for (auto copies = FrameReader::copies_in(notes); !copies.empty();) take_code(copies).line_at(scene.input.byte());
+  std::vector<std::uint64_t> room(256);
+  std::span<const std::uint64_t> copy(room.data(), copy_code(scene.process, *layout, stack_address, 1, room));
+  if (!copy.empty()) take_code(copy);
 }
 
 }  // namespace sampler::test

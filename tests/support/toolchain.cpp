@@ -82,8 +82,9 @@ void require_root() {
 
 std::string build(const std::string& source, const Words& compiler) {
   const std::string path = source_path(source);
-  const std::string recipe = fmt::format("{} {} {}", fmt::join(compiler, " "), read_file(path),
-                                         read_file(source_path("targets/target.h")) + read_file(source_path("targets/managed/bridge.h")));
+  const std::string recipe =
+      fmt::format("{} {} {}", fmt::join(compiler, " "), read_file(path),
+                  read_file(source_path("targets/target.h")) + read_file(source_path("targets/managed/bridge.h")));
   const fs::path folder = fmt::format(SAMPLER_BINARY_DIR "/targets/{:x}", std::hash<std::string>()(recipe));
   std::string program = folder / fs::path(source).stem();
   if (fs::exists(program)) return program;

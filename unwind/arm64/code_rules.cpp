@@ -11,10 +11,10 @@ namespace {
 
 using Flow = Effect::Flow;
 
-constexpr std::uint64_t width = 4;
+constexpr std::uint64_t instruction_size = 4;
 
 Effect effect_at(attach::Bytes code, std::uint64_t index, const FrameShape& before) {
-  return effect_of(symbols::ByteReader(code, index * width).read<std::uint32_t>(), before);
+  return effect_of(symbols::ByteReader(code, index * instruction_size).read<std::uint32_t>(), before);
 }
 
 // What follows a call is looked at last, and never contradicts: the callee may be one that does not return.
@@ -24,7 +24,7 @@ std::vector<std::optional<FrameShape>> explore(attach::Bytes code) {
     FrameShape shape;
     bool follows_call = false;
   };
-  std::vector<std::optional<FrameShape>> shapes(code.size() / width);
+  std::vector<std::optional<FrameShape>> shapes(code.size() / instruction_size);
   for (std::deque<Way> ways(1); !ways.empty();) {
     const Way way = ways.front();
     ways.pop_front();
@@ -50,7 +50,8 @@ struct CodeRules::Shapes {
   std::vector<std::optional<FrameShape>> before;
 
   std::optional<FrameShape> at(std::uint64_t address) const {
-    return (address - start) / width < before.size() ? before[(address - start) / width] : std::nullopt;
+    return (address - start) / instruction_size < before.size() ? before[(address - start) / instruction_size]
+                                                                : std::nullopt;
   }
 };
 
@@ -79,7 +80,7 @@ std::optional<std::uint64_t> CodeRules::frame_size(std::uint64_t address) const 
 std::size_t CodeRules::size() const { return shapes_->before.size(); }
 
 std::optional<symbols::FrameRule> stub_rule(attach::Bytes code) {
-  for (std::uint64_t index = 0; index < code.size() / width; ++index) {
+  for (std::uint64_t index = 0; index < code.size() / instruction_size; ++index) {
     const Effect effect = effect_at(code, index, {});
     if (effect.after != FrameShape() || (effect.flow != Flow::next && effect.flow != Flow::leaves)) break;
     if (effect.flow == Flow::leaves) return FrameShape().rule();

@@ -7,7 +7,7 @@ namespace {
 
 using Flow = Effect::Flow;
 
-constexpr int most_instructions = 64;
+constexpr int longest_way_out = 64;
 
 InstructionDecoder& decoder() {
   thread_local InstructionDecoder kept;
@@ -19,7 +19,7 @@ InstructionDecoder& decoder() {
 FrameShape shape_from_prologue(attach::Bytes function, std::uint64_t offset, const FrameShape& at_start) {
   FrameShape shape = at_start;
   std::uint64_t at = 0;
-  for (int count = 0; count < most_instructions; ++count) {
+  for (int count = 0; count < longest_way_out; ++count) {
     const auto effect = decoder().decode(symbols::slice(function, at), at, shape);
     if (!effect || effect->end > offset) break;
     const bool is_early_exit = effect->flow == Flow::branch && shape == at_start;
@@ -43,7 +43,7 @@ std::optional<symbols::FrameRule> stub_rule(attach::Bytes code) {
   constexpr std::int32_t start = 1024;
   FrameShape shape = {start};
   std::uint64_t at = 0;
-  for (int count = 0; count < most_instructions; ++count) {
+  for (int count = 0; count < longest_way_out; ++count) {
     const auto effect = decoder().decode(symbols::slice(code, at), at, shape);
     if (!effect || effect->flow == Flow::call) break;
     shape = effect->after;

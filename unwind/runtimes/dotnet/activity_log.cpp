@@ -5,7 +5,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-enum EventId { gc_start = 1, restart_end = 3, suspend_begin = 9, exception_thrown = 80, contention_end = 91 };
+enum ActivityEvent { gc_start = 1, restart_end = 3, suspend_begin = 9, exception_thrown = 80, contention_end = 91 };
 enum SuspendReason { for_collection = 1, for_background_collection = 6 };
 
 constexpr int oldest_generation = 2;

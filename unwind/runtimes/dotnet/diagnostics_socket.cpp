@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 constexpr std::uint8_t event_pipe_commands = 2;
 enum Command : std::uint8_t { stop_tracing = 1, collect_tracing_2 = 3, collect_tracing_4 = 5 };
 
-struct Header {
+struct MessageHeader {
   std::array<char, 14> magic = {"DOTNET_IPC_V1"};
   std::uint16_t size = 0;
   std::uint8_t command_set = event_pipe_commands;
@@ -56,10 +56,10 @@ std::pair<bool, std::uint64_t> read_answer(const attach::Connection& connection,
   const attach::Time deadline = attach::Clock::now() + 3s;
   for (bool is_open = true;;) {
     symbols::ByteReader reader(received);
-    const auto header = reader.read<Header>();
+    const auto header = reader.read<MessageHeader>();
     const bool is_success = header.command == 0;
     const std::uint64_t value = is_success ? reader.read<std::uint64_t>() : reader.read<std::uint32_t>();
-    if (reader.ok() && header.magic == Header().magic) {
+    if (reader.ok() && header.magic == MessageHeader().magic) {
       received.erase(received.begin(), received.begin() + static_cast<std::ptrdiff_t>(reader.offset()));
       return {is_success, value};
     }
@@ -93,7 +93,8 @@ DiagnosticsSocket::DiagnosticsSocket(const attach::Process& process) : process_(
 
 std::unique_ptr<attach::Connection> DiagnosticsSocket::send(std::uint8_t command, const Message& payload) const {
   Message message;
-  append(message, Header{.size = static_cast<std::uint16_t>(sizeof(Header) + payload.size()), .command = command});
+  append(message, MessageHeader{.size = static_cast<std::uint16_t>(sizeof(MessageHeader) + payload.size()),
+                                .command = command});
   message.insert(message.end(), payload.begin(), payload.end());
   auto connection = process_.connect(path_);
   if (!connection->send(message)) throw Error("its diagnostics socket has closed", "try again");

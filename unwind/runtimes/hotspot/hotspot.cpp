@@ -19,7 +19,7 @@ class HotSpot final : public Runtime {
   bool catch_up(const symbols::AddressSpace& space) override {
     const symbols::MappedCode* code = space.find(library_.start);
     if (code == nullptr || code->module != library_.module) return false;
-    if (!has_started_) look_at_vm();
+    if (!stepper_ && tries_left_ > 0 && space.has_generated_code()) look_at_vm();
     if (stepper_) stepper_->start_round();
     return true;
   }
@@ -61,17 +61,16 @@ class HotSpot final : public Runtime {
 
  private:
   void look_at_vm() {
-    // Until its initialisers have run, the tables are empty or in part.
-    if (!published_.contains("CodeBlob") || !published_.contains("CodeBlob::_size")) {
+    if (published_.empty()) {
       symbols::Module::Variables variables = library_.module->variables("gHotSpotVM");
       for (auto& [name, address] : variables) address += library_.bias;
       published_ = read_published(*host_.process, variables);
-      if (!published_.contains("CodeBlob")) return;
     }
     std::string missing;
     std::optional<Layout> layout = make_layout(*host_.process, published_, missing);
     if (!layout) return;
     has_started_ = true;
+    --tries_left_;
     release_ = layout->release;
     published_ = {};
     if (!missing.empty() || std::ranges::count(known_versions, layout->version) == 0) return;
@@ -92,6 +91,7 @@ class HotSpot final : public Runtime {
   symbols::MappedCode library_;
   Published published_;
   bool has_started_ = false;
+  int tries_left_ = 20;  // until its initialisers have run, a part of its tables is missing
   std::string release_;
   std::optional<Stepper> stepper_;
   std::optional<ThreadNames> names_;

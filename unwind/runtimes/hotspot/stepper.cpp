@@ -1,6 +1,7 @@
 #include "unwind/runtimes/hotspot/stepper.h"
 
 #include "unwind/code_patterns.h"
+#include "unwind/step.h"
 #include "unwind/x86_64/generated_frames.h"
 
 namespace sampler::unwind::hotspot {
@@ -22,6 +23,16 @@ constexpr std::uint64_t largest_frame = 1U << 20;
 std::size_t place_of(Bytes code, std::initializer_list<std::uint8_t> pattern) {
   return static_cast<std::size_t>(std::search(code.begin(), code.end(), pattern.begin(), pattern.end()) -
                                   code.begin());
+}
+
+bool is_adapter(const Blob& blob) { return blob.name.find("adapter") != std::string::npos; }
+
+// On the way into the interpreter, r13 is first borrowed for another use, and then set for good.
+bool has_noted_callers_sp(Bytes passed) {
+  // mov %rsp, %r13
+  const Bytes rest = passed.subspan(std::min(place_of(passed, {0x4c, 0x8b, 0xec}) + 1, passed.size()));
+  // The same, or lea 8(%rsp), %r13
+  return std::min(place_of(rest, {0x4c, 0x8b, 0xec}), place_of(rest, {0x4c, 0x8d, 0x6c, 0x24, 0x08})) < rest.size();
 }
 
 symbols::Naming naming_of(std::vector<symbols::SourceFrame> sources, Tier tier) {
@@ -185,6 +196,16 @@ Stepper::Found Stepper::leave_compiled(Cursor& cursor, Blob& blob, Frames& frame
   return caller || (!cursor.was_interrupted && blob.has_point_at(pc)) ? caller : search_above(cursor, blob);
 }
 
+// Native code calls some stubs too, and needs all of its registers.
+bool Stepper::follow_to_return(Cursor& cursor) {
+  const auto rule = stub_rule(code_at(cursor.registers.pc(), longest_stub));
+  attach::Registers caller = cursor.registers;
+  if (!rule || unwind::step(*rule, caller, cursor.stack)) return false;
+  if (cache_.contains(caller.pc()) ? !can_return_to(caller.pc()) : !follows_call(caller.pc())) return false;
+  cursor.registers = caller;
+  return true;
+}
+
 // Some have a frame of known size, most of the rest push rbp, and those that pass a call on have no frame.
 Stepper::Found Stepper::leave_stub(Cursor& cursor, const Blob& blob) {
   constexpr std::uint64_t largest_stub_frame = 8192;
@@ -195,10 +216,10 @@ Stepper::Found Stepper::leave_stub(Cursor& cursor, const Blob& blob) {
     const bool has_pushed_fp = code_at(cursor.registers.pc() - 1, 2) == std::vector<std::uint8_t>{0x55, 0x48};
     caller = frameless(cursor, sp + (has_pushed_fp ? 16 : 8));
     // An adapter moves arguments and return address, and keeps the caller's sp in r13.
-    if (blob.name.find("adapter") != std::string::npos) {
+    if (is_adapter(blob)) {
       if (!caller) caller = checked({cursor.registers.get(reg::rax).value_or(0), sp + 8, fp});
-      const std::uint64_t r13 = cursor.registers.get(reg::r13).value_or(0);
-      if (caller && r13 - sp - 8 < largest_stub_frame) caller->sp = r13;
+      if (caller && has_noted_callers_sp(code_at(blob.start, cursor.registers.pc() - blob.start)))
+        caller->sp = cursor.registers.get(reg::r13).value_or(0);
       return caller;
     }
   } else if (blob.frame_size > 0) {
@@ -209,7 +230,8 @@ Stepper::Found Stepper::leave_stub(Cursor& cursor, const Blob& blob) {
   const bool is_callers = methods_.find(cursor.stack.read(fp - method_slot).value_or(0)) &&
                           fp - sp >= fixed_slots &&
                           cursor.stack.read(fp - callers_sp_slot).value_or(0) - fp < largest_frame;
-  return is_callers ? std::nullopt : above(cursor, fp + 16);
+  // The barrier at a method's entry pushes -1 first.
+  return is_callers ? std::nullopt : above(cursor, fp + (cursor.stack.read(fp + 8) == UINT64_MAX ? 24 : 16));
 }
 
 std::optional<FrameStepper::Step> Stepper::step(Cursor& cursor, Frames& frames) {
@@ -231,6 +253,7 @@ std::optional<FrameStepper::Step> Stepper::step(Cursor& cursor, Frames& frames) 
     caller = leave_compiled(cursor, *blob, frames);
   } else {
     frames.push_back(host_.frame_in(host_.modules.jit().add(symbols::stub_naming())));
+    if (cursor.was_interrupted && !is_adapter(*blob) && follow_to_return(cursor)) return FrameStepper::Step{};
     caller = leave_stub(cursor, *blob);
   }
   if (!caller) {

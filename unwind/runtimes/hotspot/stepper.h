@@ -45,6 +45,7 @@ class Stepper {
   Found leave_compiled(Cursor& cursor, Blob& blob, Frames& frames);
   std::optional<Found> leave_prologue_or_epilogue(Cursor& cursor, const Blob& blob);
   Found search_above(Cursor& cursor, const Blob& blob);
+  bool follow_to_return(Cursor& cursor);
   Found leave_stub(Cursor& cursor, const Blob& blob);
 
   const Host& host_;

@@ -34,9 +34,11 @@ TextShape shape_of(Bytes header, const Layout& layout) {
           width * std::min(word_in(header, field::length), longest)};
 }
 
-std::string read_text(const attach::Process& process, const Layout& layout, std::uint64_t address) {
-  const TextShape shape = shape_of(process.read_bytes(address, layout.ascii_text), layout);
-  return decode_text(process.read_bytes(address + shape.start, shape.size), shape.width);
+// A copy is these words, and then the letters of the name and of the file, and the table of lines.
+enum CopyWord : std::uint8_t { copy_size, copy_mark, start_line, name_width, file_width, part_sizes, parts = 8 };
+
+std::span<std::uint8_t> bytes_of(std::span<std::uint64_t> words) {
+  return {reinterpret_cast<std::uint8_t*>(words.data()), words.size_bytes()};
 }
 
 // Six bits a byte, the lowest first.
@@ -73,19 +75,48 @@ void CodeMarker::mark(const attach::Process& process, const Layout& layout, std:
   }
 }
 
-std::optional<Code> read_code(const attach::Process& process, const Layout& layout, std::uint64_t address) {
+std::size_t copy_code(const attach::Process& process, const Layout& layout, std::uint64_t address,
+                      std::uint64_t mark, std::span<std::uint64_t> room) {
   constexpr std::uint64_t most_references = std::uint64_t{1} << 33;  // a freed block has a pointer there
-  constexpr std::uint64_t longest_table = 4U << 20;
-  const std::vector<std::uint8_t> code = process.read_bytes(address, code_size);
-  if (word_in(code, field::type) != layout.code_type) return std::nullopt;
-  const std::uint64_t table = word_in(code, layout.code.lines);
-  Code found = {
-      read_text(process, layout, word_in(code, layout.code.name)),
-      read_text(process, layout, word_in(code, layout.code.file)),
-      ByteReader(code, layout.code.first_line).read<std::uint32_t>(),
-      process.read_bytes(table + field::bytes, std::min(word_at(process, table + field::length), longest_table))};
+  constexpr std::uint64_t longest_table = 256U << 10;
+  std::array<std::uint8_t, code_size> code{};
+  process.read_memory(address, code);
+  if (room.size() < parts || word_in(code, field::type) != layout.code_type) return 0;
+  const std::array objects = {word_in(code, layout.code.name), word_in(code, layout.code.file),
+                              word_in(code, layout.code.lines)};
+  constexpr std::size_t header_size = 40;
+  std::array<std::uint8_t, objects.size() * header_size> headers{};
+  process.read_each(objects, headers);
+  const std::array shapes = {
+      shape_of(headers, layout), shape_of(Bytes(headers).subspan(header_size), layout),
+      TextShape{field::bytes, 1, std::min(word_in(headers, 2 * header_size + field::length), longest_table)}};
+  const std::span<std::uint8_t> bytes = bytes_of(room.subspan(parts));
+  std::size_t used = 0;
+  for (std::size_t part = 0; part < shapes.size(); ++part) {
+    if (shapes[part].size > bytes.size() - used) return 0;
+    used += room[part_sizes + part] =
+        process.read_memory(objects[part] + shapes[part].start, bytes.subspan(used, shapes[part].size));
+  }
+  room[copy_mark] = mark;
+  room[start_line] = ByteReader(code, layout.code.first_line).read<std::uint32_t>();
+  room[name_width] = shapes[0].width;
+  room[file_width] = shapes[1].width;
+  room[copy_size] = parts + (used + 7) / 8;
   const bool is_alive = word_at(process, address + field::references) - 1 < most_references;
-  return is_alive && !found.name.empty() ? std::optional(std::move(found)) : std::nullopt;
+  return is_alive && room[part_sizes] > 0 ? room[copy_size] : 0;
+}
+
+Code take_code(std::span<const std::uint64_t>& copies) {
+  const auto copy = copies.first(copies[copy_size]);
+  copies = copies.subspan(copy.size());
+  const Bytes bytes = {reinterpret_cast<const std::uint8_t*>(copy.data() + parts), 8 * (copy.size() - parts)};
+  const Bytes file = bytes.subspan(copy[part_sizes], copy[part_sizes + 1]);
+  const Bytes table = bytes.subspan(copy[part_sizes] + file.size(), copy[part_sizes + 2]);
+  return {copy[copy_mark],
+          decode_text(bytes.first(copy[part_sizes]), copy[name_width]),
+          decode_text(file, copy[file_width]),
+          static_cast<std::uint32_t>(copy[start_line]),
+          {table.begin(), table.end()}};
 }
 
 // Each entry starts with a byte that has its highest bit set, and says how the line changes for a few instructions.

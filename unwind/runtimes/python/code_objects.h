@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -28,6 +27,7 @@ class CodeMarker {
 };
 
 struct Code {
+  std::uint64_t mark = 0;
   std::string name;  // with its classes and outer functions
   std::string file;
   std::uint32_t first_line = 0;
@@ -37,7 +37,12 @@ struct Code {
   std::uint32_t line_at(std::int64_t offset) const;
 };
 
-// None unless a living code object is there.
-std::optional<Code> read_code(const attach::Process& process, const Layout& layout, std::uint64_t address);
+// Copies what names a code object, and allocates nothing. Returns how many words that took: none unless a living
+// one is there, and fits.
+std::size_t copy_code(const attach::Process& process, const Layout& layout, std::uint64_t address,
+                      std::uint64_t mark, std::span<std::uint64_t> room);
+
+// Removes the first of some such copies.
+Code take_code(std::span<const std::uint64_t>& copies);
 
 }  // namespace sampler::unwind::python

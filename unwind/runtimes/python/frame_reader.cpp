@@ -145,6 +145,17 @@ void FrameReader::add_marks(const attach::Process& process) {
   }
 }
 
+// A few at a time, to keep the stop short. The rest can mostly be read later.
+void FrameReader::add_copies(const attach::Process& process) {
+  int left = 8;
+  for (std::size_t at = 1, end = used_; at < end && left > 0; at += entry_size) {
+    const std::uint64_t own = notes_[at + mark];
+    if (own == 0 || std::exchange(copied_[own / 2 % copied_.size()], own) == own) continue;
+    used_ += copy_code(process, layout_, notes_[at + code], own, notes_.subspan(used_));
+    --left;
+  }
+}
+
 std::size_t FrameReader::read(const HeldView& thread, std::span<std::uint64_t> notes) {
   const std::uint64_t state = find_state(thread);
   if (state == 0) return 0;
@@ -153,7 +164,8 @@ std::size_t FrameReader::read(const HeldView& thread, std::span<std::uint64_t> n
   for (Window& window : windows_) window.size = 0;
   const bool is_whole = layout_.minor == 11 ? follow_records(thread) : follow_frames(thread);
   add_marks(thread.process);
-  notes[0] = (has_gil(thread.process, state) ? holds_gil : 0) | (is_whole ? 0 : is_cut);
+  notes[0] = (has_gil(thread.process, state) ? holds_gil : 0) | (is_whole ? 0 : is_cut) | used_ << flag_bits;
+  add_copies(thread.process);
   return used_;
 }
 

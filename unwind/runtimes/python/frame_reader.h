@@ -6,7 +6,8 @@
 
 namespace sampler::unwind::python {
 
-// Notes the Python frames of a held thread: a word of flags, and then entries, leaf first.
+// Notes the Python frames of a held thread: a word of flags, entries from the leaf on, and copies of the code
+// objects that are new. That of a module is freed as soon as it has run.
 class FrameReader final : public attach::HeldReader {
  public:
   enum Flag : std::uint8_t { holds_gil = 1, is_cut = 2 };
@@ -21,11 +22,20 @@ class FrameReader final : public attach::HeldReader {
 
   static constexpr std::size_t most_frames = 20'000;
 
+  static std::span<const std::uint64_t> entries_in(std::span<const std::uint64_t> notes) {
+    return notes.empty() ? notes : notes.subspan(1, (notes[0] >> flag_bits) - 1);
+  }
+  static std::span<const std::uint64_t> copies_in(std::span<const std::uint64_t> notes) {
+    return notes.empty() ? notes : notes.subspan(notes[0] >> flag_bits);
+  }
+
   explicit FrameReader(const Layout& layout) : layout_(layout) {}
 
   std::size_t read(const attach::HeldView& thread, std::span<std::uint64_t> notes) override;
 
  private:
+  static constexpr unsigned flag_bits = 8;  // above them is where the entries end
+
   struct Window {
     std::uint64_t start = 0;
     std::size_t size = 0;
@@ -45,6 +55,7 @@ class FrameReader final : public attach::HeldReader {
   bool follow_records(const attach::HeldView& thread);
   bool follow_frames(const attach::HeldView& thread);
   void add_marks(const attach::Process& process);
+  void add_copies(const attach::Process& process);
 
   Layout layout_;
   std::array<KnownThread, 256> known_{};
@@ -52,6 +63,7 @@ class FrameReader final : public attach::HeldReader {
   std::array<Window, 4> windows_;
   std::size_t next_window_ = 0;
   CodeMarker marker_;
+  std::array<std::uint64_t, 8192> copied_{};  // marks
   std::span<std::uint64_t> notes_;
   std::size_t used_ = 0;
 };

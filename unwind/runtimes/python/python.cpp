@@ -59,7 +59,13 @@ class Python final : public Runtime {
 
   void begin(Cursor& cursor) override {
     notes_ = attach::notes_by(reader_.get(), cursor.notes);
-    waiting_ = notes_.subspan(notes_.empty() ? 0 : 1);
+    waiting_ = FrameReader::entries_in(notes_);
+    if (codes_.size() > most_codes) codes_.clear();
+    for (auto copies = FrameReader::copies_in(notes_); !copies.empty();) {
+      Code code = take_code(copies);
+      KnownCode& known = codes_[code.mark];
+      known.code = std::move(code);
+    }
     callee_sp_ = cursor.registers.sp();
     placed_ = 0;
     has_read_call_ = false;
@@ -160,16 +166,18 @@ class Python final : public Runtime {
     return has_read_call_ = true;
   }
 
+  std::optional<Code> read_late(std::uint64_t address, std::uint64_t mark) {
+    room_.resize(attach::HeldReader::most_words / 2);
+    std::span<const std::uint64_t> copy(room_.data(), copy_code(*host_.process, *layout_, address, mark, room_));
+    std::uint64_t mark_now = 0;
+    marker_.mark(*host_.process, *layout_, {&address, 1}, {&mark_now, 1});
+    return !copy.empty() && mark_now == mark ? std::optional(take_code(copy)) : std::nullopt;
+  }
+
   void add_frame(std::uint64_t address, std::uint64_t instruction, std::uint64_t mark) {
-    if (codes_.size() > most_codes) codes_.clear();
     const auto [entry, is_new] = codes_.try_emplace(mark);
     KnownCode& known = entry->second;
-    if (is_new && mark != 0) {
-      known.code = read_code(*host_.process, *layout_, address);
-      std::uint64_t mark_now = 0;
-      marker_.mark(*host_.process, *layout_, {&address, 1}, {&mark_now, 1});
-      if (mark_now != mark) known.code.reset();
-    }
+    if (is_new && mark != 0) known.code = read_late(address, mark);
     if (!known.code) return call_.push_back(marker("[freed Python code]"));
     // 3.13 puts this under each `__init__`, to check what that returns.
     if (known.code->file == "__init__" && known.code->name == "__init__") return;
@@ -197,6 +205,7 @@ class Python final : public Runtime {
   std::optional<Layout> layout_;
   std::shared_ptr<FrameReader> reader_;
   CodeMarker marker_;
+  std::vector<std::uint64_t> room_;
   std::unordered_map<std::uint64_t, KnownCode> codes_;  // by their marks
   std::unordered_map<std::uint64_t, bool> folded_;
   std::set<Frame> holders_;
