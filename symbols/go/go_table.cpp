@@ -8,8 +8,9 @@
 namespace sampler::symbols {
 namespace {
 
-constexpr std::uint64_t header_of_1_18 = 0x08010000fffffff0;
-constexpr std::uint64_t header_of_1_20 = 0x08010000fffffff1;
+constexpr std::uint64_t header_of_1_18 = 0x08000000fffffff0;
+constexpr std::uint64_t header_of_1_20 = 0x08000000fffffff1;
+constexpr std::uint64_t instruction_size_byte = 6;
 
 namespace header {
 enum : std::uint8_t { magic, function_count, names = 4, files_of_units, file_names, values, functions };
@@ -25,6 +26,10 @@ constexpr std::uint32_t inline_index_table = 2;
 constexpr std::uint32_t inline_tree_data = 3;
 
 std::uint64_t word(Bytes bytes, std::uint64_t index) { return ByteReader(bytes, index * 8).read<std::uint64_t>(); }
+
+std::uint64_t version_of(Bytes table) {
+  return word(table, header::magic) & ~(std::uint64_t{7} << 8 * instruction_size_byte);
+}
 
 // A position-independent file may keep a pointer's value in its relocation alone.
 class Pointers {
@@ -59,8 +64,7 @@ std::optional<std::uint64_t> find_module_data(const ElfFile& file, const Pointer
       const std::uint64_t address = section->addresses().start + offset;
       const std::uint64_t table_address = pointers.at(address, module_data::header);
       const Bytes table = file.loaded_at(table_address);
-      const bool is_table =
-          word(table, header::magic) == header_of_1_18 || word(table, header::magic) == header_of_1_20;
+      const bool is_table = version_of(table) == header_of_1_18 || version_of(table) == header_of_1_20;
       if (is_table && pointers.at(address, module_data::names) == table_address + word(table, header::names))
         return address;
     }
@@ -76,7 +80,8 @@ std::optional<GoTable> GoTable::open(const ElfFile& file) {
   if (!module) return std::nullopt;
   const Bytes bytes = file.loaded_at(pointers.at(*module, module_data::header));
   GoTable table;
-  table.has_start_lines_ = word(bytes, header::magic) == header_of_1_20;
+  table.has_start_lines_ = version_of(bytes) == header_of_1_20;
+  table.instruction_size_ = ByteReader(bytes, instruction_size_byte).byte();
   table.text_ = pointers.at(*module, module_data::text);
   table.names_ = slice(bytes, word(bytes, header::names));
   table.files_of_units_ = slice(bytes, word(bytes, header::files_of_units));
@@ -109,7 +114,7 @@ std::int32_t GoTable::value_at(const Function& function, std::uint32_t table, st
     const auto change = static_cast<std::uint32_t>(reader.uleb());
     if (change == 0 && end != function.start) break;
     value += change >> 1 ^ -(change & 1);
-    end += reader.uleb();
+    end += reader.uleb() * instruction_size_;
     if (address < end) return static_cast<std::int32_t>(value);
   }
   return -1;

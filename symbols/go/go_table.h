@@ -33,6 +33,7 @@ class GoTable {
   SourceFrame frame_at(const Function& function, std::uint32_t name, std::uint32_t start_line,
                        std::uint64_t address) const;
 
+  std::uint64_t instruction_size_ = 1;
   bool has_start_lines_ = false;  // since Go 1.20
   std::uint64_t function_count_ = 0;
   std::uint64_t text_ = 0;

@@ -31,6 +31,15 @@ std::optional<std::pair<std::uint64_t, std::uint64_t>> caller_by(const symbols::
   return std::pair(registers.sp(), registers.pc());
 }
 
+// After `ldp x29, x30, [sp, #N]`, until the frame is popped, the return address is in both places.
+bool has_reloaded_link(symbols::Module& library, std::uint64_t address) {
+  for (std::uint64_t back = 4; back <= 48; back += 4) {
+    const auto word = symbols::ByteReader(library.code_at(address - back)).read<std::uint32_t>();
+    if ((word & 0xffc07fff) == 0xa9407bfd) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 int main(int count, char** arguments) {
@@ -56,8 +65,9 @@ int main(int count, char** arguments) {
           unwind::CodeRules(bytes, function->start, unwind::CodeRules::Extent::function).rule(address);
       const auto found = rule ? caller_by(*rule) : std::nullopt;
       // Just after its store, the return address is in the register still.
-      const bool same =
-          found && found->first == expected->first && (found->second == expected->second || expected->second == 1);
+      const bool same = found && found->first == expected->first &&
+                        (found->second == expected->second || expected->second == 1 ||
+                         (found->second == 1 && has_reloaded_link(library, address)));
       ++(!found ? unknown : same ? agree : differ);
       if (found && !same)
         std::fprintf(stderr, "%.*s %lx\n", static_cast<int>(function->name.size()), function->name.data(), address);

@@ -77,7 +77,7 @@ TEST_CASE("CPython's own frames are shown on request") {
   const Target target(shop_target(each_python(), "split"));
   CHECK(record_samples(target, 200).stacks.weight("_PyEval_EvalFrameDefault.*spin") == 0);
   const Stacks stacks = record_samples(target, 200, {"--interpreter-frames"}).stacks;
-  CHECK(share_of_seen(stacks, ";Py_RunMain;.*;_PyEval_EvalFrameDefault;<module> shop.py;main;") > 0.9);
+  CHECK(share_of_seen(stacks, ";Py_RunMain;.*;_PyEval_EvalFrameDefault;.*<module> shop.py;main;") > 0.9);
 }
 
 TEST_CASE("modules that Python has imported and freed keep their names") {

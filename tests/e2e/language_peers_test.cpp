@@ -126,9 +126,15 @@ TEST_CASE("compileall has the shares that py-spy finds") {
   peer.wait();
   INFO(python << recording.result.err << recording.stacks.digest());
   CHECK(recording.complete_share() >= 0.97);
-  std::string theirs = read_file(folder / "out");
-  RE2::GlobalReplace(&theirs, R"( \([^;\n]*\))", "");
-  check_agreement(recording.stacks, Stacks(theirs), "compile_file",
+  Stacks theirs;
+  for (std::string line : split(read_file(folder / "out"), '\n')) {
+    RE2::GlobalReplace(&line, R"( \([^;]*\))", "");
+    std::string stack;
+    int count = 0;
+    // A name that changed while it was read can be anything.
+    if (RE2::FullMatch(line, R"((.*) (\d+))", &stack, &count)) theirs.add(stack, count);
+  }
+  check_agreement(recording.stacks, theirs, "compile_file",
                   {"compile", "source_to_code", "_code_to_timestamp_pyc"});
 }
 

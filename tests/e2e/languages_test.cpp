@@ -102,9 +102,10 @@ TEST_CASE("a runtime of an unknown version has native stacks and one warning") {
   Words command = shop_target(runtime, "mixed");
   if (runtime == "java-17") {
     const std::string home = std::filesystem::path(command[0]).parent_path().parent_path();
-    write_disguised(home + "/lib/server/libjvm.so", "_frame_complete_offset", folder / "libjvm.so");
-    command.insert(command.begin() + 1, "-XXaltjvm=" + folder.path().string());
-    command = Words{"env", "JAVA_HOME=" + home} + command;
+    output_of({"cp", "-rs", home + "/lib", folder.path()});
+    std::filesystem::remove(folder / "lib/server/libjvm.so");
+    write_disguised(home + "/lib/server/libjvm.so", "_frame_complete_offset", folder / "lib/server/libjvm.so");
+    command.insert(command.begin() + 1, "-XXaltjvm=" + folder / "lib/server");
   } else {
     write_disguised(command[0], runtime == "node" ? "v8dbg_SmiShiftSize" : "Py_Version", folder / "program");
     command[0] = folder / "program";

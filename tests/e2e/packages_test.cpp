@@ -109,8 +109,8 @@ TEST_CASE("each shell completes commands and flags and their values") {
             offer);
   generated(folder, "zsh", "_sampler");
   // Zsh completes only at a terminal. The line that it has made is run, by a function that shows it.
-  CHECK_HAS(output_of({"zsh", "-fc", R"sh(zmodload zsh/zpty; zpty shell zsh -f
-      zpty -w shell "fpath+=$0; autoload compinit; compinit -uD; sampler() { echo \"(\$*)\"; echo do''ne }"
+  CHECK_HAS(output_of({"timeout", "60", "zsh", "-fc", R"sh(zmodload zsh/zpty; zpty shell zsh -f
+      zpty -w shell "fpath+=$0; autoload compinit; compinit -u -D; sampler() { echo \"(\$*)\"; echo do''ne }"
       zpty -w shell "$1"$'\t'; zpty -r shell seen '*done*'; echo $seen)sh",
                        folder.path(), line}),
             offer + ")");

@@ -19,6 +19,7 @@
 #include "tests/fuzz/runtime_memory.h"
 #include "unwind/expression.h"
 #include "unwind/unwind.h"
+#include "unwind/x86_64/shape_map.h"
 
 namespace sampler::test {
 namespace {

@@ -42,7 +42,7 @@ std::string decode_text(attach::Bytes letters, std::uint64_t width);
 std::vector<std::uint64_t> words_at(const attach::Process& process, std::uint64_t address, std::size_t count);
 
 constexpr bool may_be_pointer(std::uint64_t value) {
-  return value >= 0x10000 && value >> 47 == 0 && value % 8 == 0;
+  return value >= 0x10000 && value >> 48 == 0 && value % 8 == 0;
 }
 
 // Zero-terminated. Empty if it is not there, too long, or has control characters.
