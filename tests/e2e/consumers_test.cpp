@@ -42,7 +42,8 @@ void run_in_browser(const std::string& script, const Scratch& folder) {
 }
 
 void write_inputs(const Scratch& folder) {
-  const Target target({build_target("split.c")});
+  // From pprof, speedscope reads no inlined calls.
+  const Target target({build_target("split.c", {"-fno-inline"})});
   write_text(folder / "real.pb.gz", output::write_pprof(record_samples(target, 300).profile));
   write_text(folder / "hostile.pb.gz", output::write_pprof(hostile_profile()));
 }

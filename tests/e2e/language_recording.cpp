@@ -22,7 +22,9 @@ Recording record_shop(const std::string& runtime, const std::string& mode, std::
                       const Words& runtime_flags) {
   Target target(shop_target(runtime, mode, runtime_flags));
   // Until its last compiler has run, Node 24 does not say which functions it has inlined.
-  if (runtime == "node-24" && mode == "split") target.wait_for_work(2);
+  // Java is to be seen with all that it will inline.
+  if (mode == "split" && runtime_flags.empty() && (runtime == "node-24" || runtime.starts_with("java")))
+    target.wait_for_work(3);
   // The launcher runs Java's main method in a second thread.
   Recording recording = record_samples(
       target, samples, {"--thread", runtime.starts_with("java") ? "^java$" : "^" + target.pid() + "$"});

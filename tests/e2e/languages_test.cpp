@@ -75,7 +75,7 @@ TEST_CASE("every command knows Java and JavaScript and Python") {
     output_of({sampler_program(), "attach", target.pid(), "-d", "0.3", "-o", folder / (name + ".pb.gz"), "-o",
                folder / "out.html"});
   }
-  CHECK_HAS(read_file(folder / "out.html"), "render\"");
+  CHECK_HAS(read_file(folder / "out.html"), "serve\"");
   CHECK_HAS(output_of({sampler_program(), "diff", folder / "a.pb.gz", folder / "b.pb.gz"}), "spin");
 }
 

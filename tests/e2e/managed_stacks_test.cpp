@@ -203,6 +203,7 @@ TEST_CASE("a managed target outlives any number of killed profilers") {
   CHECK(target.states().find_first_of("tT") == std::string::npos);
   wait_until("no session is left", [&] { return event_threads(target.pid()) <= 1; });
   const Recording recording = record_main_thread(target, 300);
+  INFO(recording.result.err << recording.stacks.digest());
   CHECK(recording.result.err.find("warning") == std::string::npos);
   CHECK(share_of_seen(recording.stacks, under_main) >= 0.97);
   target.finish();

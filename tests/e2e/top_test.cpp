@@ -63,7 +63,7 @@ class Terminal {
 TEST_CASE("top shows Java and JavaScript and Python") {
   require_program("tmux", "tmux");
   const Target target(shop_target(GENERATE("java-17", "node", "python-3.11"), "split"));
-  Terminal({target.pid()}).wait_for(R"(%  \S*spin\n)");
+  Terminal({target.pid()}).wait_for(R"(%  \S*spin\b)");
 }
 
 TEST_CASE("top shows and sorts and pauses and saves") {

@@ -29,6 +29,7 @@ if(NOT WIN32 AND SAMPLER_CPU STREQUAL "x86_64")
     hotspot/hotspot.cpp
     hotspot/layout.cpp
     hotspot/methods.cpp
+    hotspot/scopes.cpp
     hotspot/stepper.cpp
     hotspot/thread_names.cpp
     mono/aot_image.cpp

@@ -19,6 +19,7 @@ class ShapeMap::Explorer {
     Instructions found;
     bool is_consistent = true;
     bool is_confirmed = false;  // it returned, or joined known code, with the right sp
+    bool loses_frame = false;   // it returned where neither sp nor rbp was known, as V8 does to drop arguments
   };
 
   Trail follow(std::uint64_t start, const FrameShape& shape) {
@@ -99,7 +100,8 @@ class ShapeMap::Explorer {
     if (effect.flow == Flow::returns) {
       const bool balanced = shape.sp == FrameShape::at_entry;
       trail.is_confirmed = trail.is_confirmed || balanced;
-      if (shape.is_outermost || (!balanced && (shape.sp || !shape.fp))) trail.is_consistent = false;
+      trail.loses_frame = trail.loses_frame || (!shape.sp && !shape.fp);
+      if (shape.is_outermost || (!balanced && shape.sp)) trail.is_consistent = false;
     }
   }
 
@@ -115,12 +117,12 @@ ShapeMap ShapeMap::of_function(attach::Bytes code, std::uint64_t address) {
   ShapeMap map;
   Explorer explorer(code, address, map.instructions_);
   Explorer::Trail body = explorer.follow(address, {});
-  if (!body.is_consistent) return map;
+  if (!body.is_consistent || (body.loses_frame && !body.is_confirmed)) return map;
   explorer.keep(body);
   if (const std::optional<FrameShape> at_switch = explorer.at_computed_jump()) {
     explorer.for_each_unreached([&](std::uint64_t start) {
       Explorer::Trail branch = explorer.follow(start, *at_switch);
-      if (branch.is_consistent && branch.is_confirmed) explorer.keep(branch);
+      if (branch.is_consistent && !branch.loses_frame && branch.is_confirmed) explorer.keep(branch);
       return start;
     });
   }
@@ -143,7 +145,7 @@ ShapeMap ShapeMap::of_stretch(attach::Bytes code, std::uint64_t address) {
     std::uint64_t end = start;
     for (auto next = trail.found.find(end); next != trail.found.end(); next = trail.found.find(end))
       end = next->second.end;
-    if (trail.is_consistent && is_function) explorer.keep(trail);
+    if (trail.is_consistent && !trail.loses_frame && is_function) explorer.keep(trail);
     return end;
   });
   return map;

@@ -6,7 +6,6 @@ namespace sampler::unwind::hotspot {
 namespace {
 
 using symbols::ByteReader;
-using symbols::SourceFrame;
 
 constexpr std::uint64_t largest_blob = 16U << 20;
 constexpr std::size_t most_bytes = 32U << 20;
@@ -158,43 +157,6 @@ Blob* CodeCache::find(std::uint64_t pc) {
   }
   const std::uint64_t start = blob->start;
   return &blobs_.emplace(start, std::move(*blob)).first->second;
-}
-
-// Each scope gives that of its caller, its method's place in the metadata, and its bytecode plus one.
-std::vector<SourceFrame> CodeCache::read_scopes(const Blob& blob, std::uint32_t scope) {
-  constexpr std::size_t deepest = 256;
-  std::vector<SourceFrame> sources;
-  while (scope != 0 && sources.size() < deepest) {
-    ByteReader reader(blob.scopes, scope);
-    scope = read_packed(reader, layout_);
-    const auto method =
-        methods_.find(word_at(process_, blob.metadata + 8 * (std::uint64_t{read_packed(reader, layout_)} - 1)));
-    const std::int64_t bytecode = std::int64_t{read_packed(reader, layout_)} - 1;
-    if (!reader.ok() || !method) return {};
-    sources.push_back(method->at(std::max<std::int64_t>(bytecode, 0)));
-  }
-  if (scope != 0 || (!sources.empty() && sources.back().system_name != blob.method->source.system_name)) return {};
-  return sources;
-}
-
-// Between two points, only what both have in common can be told, unless the compiler has marked every change.
-std::vector<SourceFrame> CodeCache::sources_at(const Blob& blob, std::uint64_t pc, bool is_return_address) {
-  const bool is_exact = is_return_address && blob.has_point_at(pc);
-  const auto next = symbols::first_above(blob.points, is_return_address ? pc - 1 : pc);
-  std::vector<SourceFrame> sources =
-      next != blob.points.end() ? read_scopes(blob, next->scope) : std::vector<SourceFrame>();
-  if (!is_exact && !layout_.has_exact_scopes) {
-    const std::vector<SourceFrame> before =
-        next != blob.points.begin() ? read_scopes(blob, std::prev(next)->scope) : std::vector<SourceFrame>();
-    const auto is_same = [](const SourceFrame& a, const SourceFrame& b) {
-      return a.system_name == b.system_name && a.line == b.line;
-    };
-    auto [ours, theirs] = std::mismatch(sources.rbegin(), sources.rend(), before.rbegin(), before.rend(), is_same);
-    if (ours != sources.rend() && theirs != before.rend() && ours->system_name == theirs->system_name)
-      (ours++)->line = 0;
-    sources.erase(sources.begin(), ours.base());
-  }
-  return sources.empty() ? std::vector{blob.method->source} : sources;
 }
 
 }  // namespace sampler::unwind::hotspot

@@ -49,9 +49,6 @@ class CodeCache {
   // Null if there is none.
   Blob* find(std::uint64_t pc);
 
-  // The methods that are running at `pc`, the innermost inlined one first.
-  std::vector<symbols::SourceFrame> sources_at(const Blob& blob, std::uint64_t pc, bool is_return_address);
-
   // A part of the interpreter.
   struct Codelet : symbols::AddressRange {
     bool is_method_entry = false;
@@ -68,7 +65,6 @@ class CodeCache {
   std::uint64_t find_header(std::uint64_t pc) const;
   std::optional<Blob> read_blob(std::uint64_t address);
   void read_compiled(attach::Bytes header, Blob& blob);
-  std::vector<symbols::SourceFrame> read_scopes(const Blob& blob, std::uint32_t scope);
 
   const attach::Process& process_;
   const Layout& layout_;

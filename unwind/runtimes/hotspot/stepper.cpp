@@ -187,8 +187,7 @@ Stepper::Found Stepper::leave_compiled(Cursor& cursor, Blob& blob, Frames& frame
   if (!blob.contains(pc)) return std::nullopt;
   const auto [entry, is_new] = blob.named.try_emplace(2 * pc + (cursor.was_interrupted ? 1 : 0));
   if (is_new)
-    entry->second =
-        host_.modules.jit().add(naming_of(cache_.sources_at(blob, pc, !cursor.was_interrupted), blob.tier));
+    entry->second = host_.modules.jit().add(naming_of(scopes_.at(blob, pc, !cursor.was_interrupted), blob.tier));
   frames.push_back(host_.frame_in(entry->second));
   if (const auto caller = cursor.was_interrupted ? leave_prologue_or_epilogue(cursor, blob) : std::nullopt)
     return *caller;

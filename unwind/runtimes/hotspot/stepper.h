@@ -1,6 +1,6 @@
 #pragma once
 
-#include "unwind/runtimes/hotspot/code_cache.h"
+#include "unwind/runtimes/hotspot/scopes.h"
 #include "unwind/runtimes/runtime.h"
 
 namespace sampler::unwind::hotspot {
@@ -12,7 +12,8 @@ class Stepper {
       : host_(host),
         layout_(std::move(layout)),
         methods_(*host.process, layout_),
-        cache_(*host.process, layout_, methods_) {}
+        cache_(*host.process, layout_, methods_),
+        scopes_(*host.process, layout_, methods_) {}
   Stepper(const Stepper&) = delete;
   Stepper& operator=(const Stepper&) = delete;
 
@@ -52,6 +53,7 @@ class Stepper {
   Layout layout_;
   Methods methods_;
   CodeCache cache_;
+  Scopes scopes_;
   std::map<std::pair<std::shared_ptr<const Method>, std::int64_t>, symbols::JitModule::MethodId> interpreted_;
 };
 

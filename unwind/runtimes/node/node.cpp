@@ -59,8 +59,8 @@ class Node final : public Runtime {
     report.names.insert(name_);
     if (!stepper_) {
       report.problems.emplace(
-          name_ + " is not a version or build that is known, so JavaScript frames have no names",
-          "Node 20, 22 and 24 are read; start another with --perf-basic-prof");
+          name_ + " is not a version or build that is known, so JavaScript has names only from a perf map",
+          "Node 20, 22 and 24 are read; start others with --perf-basic-prof");
       return;
     }
     report.shown.insert(

@@ -175,9 +175,8 @@ class Python final : public Runtime {
   }
 
   void add_frame(std::uint64_t address, std::uint64_t instruction, std::uint64_t mark) {
-    const auto [entry, is_new] = codes_.try_emplace(mark);
-    KnownCode& known = entry->second;
-    if (is_new && mark != 0) known.code = read_late(address, mark);
+    KnownCode& known = codes_[mark];
+    if (!known.code && mark != 0) known.code = read_late(address, mark);
     if (!known.code) return call_.push_back(marker("[freed Python code]"));
     // 3.13 puts this under each `__init__`, to check what that returns.
     if (known.code->file == "__init__" && known.code->name == "__init__") return;

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "unwind/runtimes/hotspot/code_cache.h"
+#include "unwind/x86_64/frame_shape.h"
+
+namespace sampler::unwind::hotspot {
+
+// Tells which inlined methods are running at a place in a compiled one.
+class Scopes {
+ public:
+  using Sources = std::vector<symbols::SourceFrame>;  // the innermost first
+
+  Scopes(const attach::Process& process, const Layout& layout, Methods& methods)
+      : process_(process), layout_(layout), methods_(methods) {}
+
+  Sources at(const Blob& blob, std::uint64_t pc, bool is_return_address);
+
+ private:
+  using Points = std::span<const Blob::Point>;
+
+  Sources read(const Blob& blob, std::uint32_t scope);
+  Sources common_to(const Blob& blob, Points points);
+  bool has_poll(Points points) const;
+  Points points_of_loop(const Blob& blob, std::uint64_t pc);
+
+  const attach::Process& process_;
+  const Layout& layout_;
+  Methods& methods_;
+  InstructionDecoder decoder_;
+};
+
+}  // namespace sampler::unwind::hotspot
