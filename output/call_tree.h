@@ -15,7 +15,7 @@ class Paths {
   Paths(const Profile& profile, const Grouping& grouping);
 
   template <typename Iterator>
-  void add(Iterator first, Iterator last) {
+  void add(const Iterator& first, const Iterator& last) {
     names_.insert(names_.end(), first, last);
     ends_.push_back(names_.size());
   }

@@ -65,7 +65,7 @@ std::string_view scope_of(std::string_view function) {
     if (starts_part && (rest.starts_with("operator") || rest.starts_with('{'))) break;
     if (std::string_view("<([{").find(rest.front()) != absent) ++depth;
     if (std::string_view(">)]}").find(rest.front()) != absent) depth = std::max(depth - 1, 0);
-    if (depth > 0 || !(rest.starts_with("::") || rest.front() == '.')) continue;
+    if (depth > 0 || (!rest.starts_with("::") && rest.front() != '.')) continue;
     const bool follows_parameters = rest.front() == ':' && at > 0 && function[at - 1] == ')' &&
                                     !function.substr(0, at).ends_with("(anonymous namespace)");
     if (follows_parameters) break;

@@ -14,8 +14,10 @@ bool any_matches(const std::vector<Pattern>& patterns, std::string_view name) {
 
 std::vector<bool> matching_locations(const Profile& profile, const std::vector<Pattern>& patterns) {
   std::vector<bool> functions;
+  functions.reserve(profile.functions.size());
   for (const Function& function : profile.functions) functions.push_back(any_matches(patterns, function.name));
   std::vector<bool> locations;
+  locations.reserve(profile.locations.size());
   for (const Location& location : profile.locations)
     locations.push_back(
         std::ranges::any_of(location.lines, [&](const Line& line) { return functions[line.function]; }));

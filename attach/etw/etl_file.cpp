@@ -153,7 +153,8 @@ class Reader {
     Event event;
     const Bytes payload = read_header(record, kind, event);
     if (!is_needed(event.provider, event.id)) return;
-    if ((kept_bytes_ += sizeof event + payload.size()) > Trace::most_event_bytes)
+    kept_bytes_ += sizeof event + payload.size();
+    if (kept_bytes_ > Trace::most_event_bytes)
       throw Error("the trace has over 4 GB of samples and stacks, which is the limit", "record for a shorter time");
     event.payload.assign(payload.begin(), payload.end());
     // The counts that PerfView has published for such traces go without these flags.

@@ -64,7 +64,9 @@ class Inspector {
       request(subject);
     } else if (subject.thread.state == ThreadState::exited) {
       subject.settled = true;
-    } else if ((subject.blocked = capture_blocked(source(subject), subject.thread.state, copier_))) {
+    } else {
+      subject.blocked = capture_blocked(source(subject), subject.thread.state, copier_);
+      if (!subject.blocked) return;
       subject.thread.snapshot = std::move(subject.blocked->snapshot);
       subject.thread.kernel_frames = std::move(subject.blocked->blockage.kernel_frames);
       subject.thread.wait = describe_wait(process_, subject.blocked->call);

@@ -124,7 +124,7 @@ void check_naming(const NamingOptions& naming) {
   }
 }
 
-const RecordOptions& checked(const RecordOptions& options) {
+RecordOptions checked(const RecordOptions& options) {
   check_naming(options.naming);
   check_intervals(options);
   return options;

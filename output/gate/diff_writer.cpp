@@ -33,6 +33,7 @@ std::string reason_for(const Comparison& comparison, const Judgement& judgement,
   const Change overall = comparison.overall();
   const std::string limit = format_limit(judgement.limit);
   std::vector<std::string> growths;
+  growths.reserve(judgement.functions.size());
   for (const Culprit& culprit : judgement.functions) {
     growths.push_back(
         fmt::format("{} by {}{}", styled_name(culprit.name, style) + (growths.empty() ? " grew" : ""),

@@ -20,7 +20,7 @@ struct FakeWindows {
   Duration interval = 7ms;
   bool is_sampling = false;
   Words calls;
-  std::function<bool(std::size_t number, const std::string& call)> fails = [](auto...) { return false; };
+  std::function<bool(std::size_t number, const std::string& call)> fails = [](const auto&...) { return false; };
   std::function<void()> crash_action;
   std::function<void()> on_look = [] {};
   std::vector<etw::Event> events = small_trace().events();

@@ -1,4 +1,6 @@
 // The arm64 package, in a real arm64 kernel under QEMU. tests/arm64/init is what runs there.
+#include <fmt/core.h>
+
 #include <nlohmann/json.hpp>
 
 #include "tests/e2e/recording.h"
@@ -77,7 +79,7 @@ void check_stacks(const Results& results, const std::string& engine) {
       {"python", "^_start;.*;<module> busy.py;fibonacci"},
       {"deep", in_main + "(recurse;){1000}.*leaf$"}};
   for (const auto& [name, pattern] : expected) {
-    const Stacks stacks(results.at(name + " " + engine));
+    const Stacks stacks(results.at(fmt::format("{} {}", name, engine)));
     INFO(name << " " << engine << stacks.digest());
     CHECK(stacks.weight(pattern) > 0.8 * (stacks.total() - stacks.weight("^\\[unsampled\\]$")));
     if (name != "chain-go" && name != "deep" && name != "python") CHECK(stacks.weight("incomplete") == 0);

@@ -40,7 +40,9 @@ void use_map(Bytes file, unwind::FollowedMap::MakeReader make_reader) {
   make_reader()->read(pending, [&](const symbols::JitRecord& record) {
     map.find(record.start, record.time.value_or(Time()));
     if (!record.details) return;
-    for (const auto& line : record.details->lines) static_cast<void>(record.details->files.at(line.file));
+    for (const auto& line : record.details->lines) {
+      if (line.file >= record.details->files.size()) throw std::logic_error("a line has no file");
+    }
   });
 }
 

@@ -23,6 +23,7 @@ KEEP void wait_in_vfork(void) {
   start_thread("spinner", spinner, NULL);
   ready();
   for (;;) {
+    // NOLINTNEXTLINE(bugprone-unsafe-functions): it is what is tested
     if (vfork() == 0) {
       prctl(PR_SET_PDEATHSIG, SIGKILL);
       sleep(10);

@@ -99,12 +99,12 @@ KEEP void fiber_body(void) { leaf(); }
 
 // The junk is real return addresses, which tempt a walk that searches the stack.
 KEEP void run_fiber(void) {
-  void** stack = malloc(side_stack_size / 4);
+  void** stack = (void**)malloc(side_stack_size / 4);
   for (size_t slot = 0; slot < side_stack_size / 4 / sizeof *stack; ++slot)
     stack[slot] = __builtin_return_address(0);
   static ucontext_t fiber;
   getcontext(&fiber);
-  fiber.uc_stack = (stack_t){.ss_sp = stack, .ss_size = side_stack_size / 8};
+  fiber.uc_stack = (stack_t){.ss_sp = (void*)stack, .ss_size = side_stack_size / 8};
   makecontext(&fiber, fiber_body, 0);
   setcontext(&fiber);
 }

@@ -63,6 +63,15 @@ TEST_CASE("code whose stack does not balance has no shapes") {
   CHECK(ShapeMap::of_function(Code{0x5b, 0xc3}, 0x100).find(0x100) == nullptr);
 }
 
+TEST_CASE("a second way out that drops its arguments leaves the shapes standing") {
+  // push; pop; jg +1; ret; pop %r10; lea (%rsp,%rcx,8), %rsp; push %r10; ret
+  const Code code = {0x53, 0x5b, 0x7f, 0x01, 0xc3, 0x41, 0x5a, 0x48, 0x8d, 0x24, 0xcc, 0x41, 0x52, 0xc3};
+  const ShapeMap shapes = ShapeMap::of_function(code, 0x100);
+  REQUIRE(shapes.find(0x101) != nullptr);
+  CHECK(shapes.find(0x101)->sp == 16);
+  CHECK(!shapes.find(0x10d)->rule());
+}
+
 // The compiler's own tables are the oracle for what is worked out from the instructions.
 TEST_CASE("frame shapes agree with libc's unwind tables") {
   const auto libc = test::open_module(test::system_library("libc.so.6"));

@@ -59,7 +59,7 @@ KEEP DWORD WINAPI doze(void* unused) {
 static void start_sleeper(void) {
   typedef HRESULT(WINAPI * Describe)(HANDLE, PCWSTR);
   const Describe describe =
-      (Describe)(void*)GetProcAddress(GetModuleHandleW(L"kernelbase.dll"), "SetThreadDescription");
+      (Describe)(void (*)(void))GetProcAddress(GetModuleHandleW(L"kernelbase.dll"), "SetThreadDescription");
   describe(CreateThread(NULL, 0, doze, NULL, 0, NULL), L"sl\u00e4fer \u5e97");
 }
 

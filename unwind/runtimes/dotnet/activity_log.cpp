@@ -35,7 +35,8 @@ void ActivityLog::add(const Event& event) {
     const bool is_monitor = reader.byte() == 0;
     reader.take(2);
     const auto nanoseconds = reader.read<double>();
-    if (!is_monitor || !(nanoseconds >= 0 && nanoseconds < 1e15)) return;
+    const bool is_time = nanoseconds >= 0 && nanoseconds < 1e15;
+    if (!is_monitor || !is_time) return;
     ++counts_.contentions;
     counts_.contended =
         std::min<attach::Duration>(counts_.contended + 1ns * static_cast<std::int64_t>(nanoseconds), 1'000'000h);

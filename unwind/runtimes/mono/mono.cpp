@@ -43,7 +43,8 @@ class Mono final : public Runtime {
     if (code == nullptr || code->module != runtime_.module) return false;
     round_ = attach::Clock::now();
     if (!tables_ && round_ >= next_try_) {
-      tables_ = Tables::open(*host_.process, Exports(runtime_));
+      // A busy JIT can replace the table while it is searched.
+      for (int tries = 0; tries < 3 && !tables_; ++tries) tables_ = Tables::open(*host_.process, Exports(runtime_));
       next_try_ = round_ + 20 * (attach::Clock::now() - round_);
     }
     if (tables_ && root_domain_name_.empty()) root_domain_name_ = tables_->domain_name(tables_->root_domain());
