@@ -65,14 +65,18 @@ class Inspector {
     } else if (subject.thread.state == ThreadState::exited) {
       subject.settled = true;
     } else {
-      subject.blocked = capture_blocked(source(subject), subject.thread.state, copier_);
-      if (!subject.blocked) return;
-      subject.thread.snapshot = std::move(subject.blocked->snapshot);
-      subject.thread.kernel_frames = std::move(subject.blocked->blockage.kernel_frames);
-      subject.thread.wait = describe_wait(process_, subject.blocked->call);
-      subject.settled = true;
+      look_at_blocked(subject);
     }
     subject.files.close();
+  }
+
+  void look_at_blocked(Subject& subject) {
+    subject.blocked = capture_blocked(source(subject), subject.thread.state, copier_);
+    if (!subject.blocked) return;
+    subject.thread.snapshot = std::move(subject.blocked->snapshot);
+    subject.thread.kernel_frames = std::move(subject.blocked->blockage.kernel_frames);
+    subject.thread.wait = describe_wait(process_, subject.blocked->call);
+    subject.settled = true;
   }
 
   void stop_for_registers(Subject& subject) {
