@@ -12,7 +12,7 @@
 namespace sampler::test {
 namespace {
 
-constexpr int rounds = 5;
+constexpr int rounds = 3;
 constexpr int seconds = 2;
 
 struct Costs {

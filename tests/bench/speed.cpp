@@ -16,20 +16,22 @@ constexpr int seconds = 5;
 const std::string length = std::to_string(seconds);
 const Words programs = {"CPython", "Redis", "C++"};
 
-Words perf_record(const Child& target, const std::string& time) {
-  return {"perf",  "record", "-N",   "-e", "cpu-clock",  "-F",    "1000", "--call-graph",
-          "dwarf", "-o",     "data", "-p", target.pid(), "sleep", time};
+Words perf_record(const Child& target, const std::string& time, const std::string& graph = "dwarf") {
+  return {"perf", "record", "-N",   "-e", "cpu-clock",  "-F",    "1000", "--call-graph",
+          graph,  "-o",     "data", "-p", target.pid(), "sleep", time};
 }
 
 void measure_losses(Series& series) {
   constexpr int short_seconds = 3;
   const std::string time = std::to_string(short_seconds);
-  for (const std::string tool : {"nothing", "bare", "ptrace", "auto", "perf"}) {
+  for (const std::string tool : {"nothing", "bare", "ptrace", "auto", "perf", "whole perf"}) {
     Target gauge({build_target("bench/gauge.c")});
     const std::string bare_loop = build_target("bench/bare_loop.c");
     gauge.signal(SIGUSR1);
     if (tool == "nothing") run_timed({"sleep", time});
     if (tool == "perf") run_timed(perf_record(gauge, time));
+    // By default it copies 8 KB, which cuts this stack short.
+    if (tool == "whole perf") run_timed(perf_record(gauge, time, "dwarf,64512"));
     if (tool == "bare")
       series["bare ticks"].push_back(std::stod(run_timed({bare_loop, gauge.pid(), time}).result.out) /
                                      short_seconds / 10);
@@ -148,6 +150,7 @@ bool print_row(const Row& row, Series& series) {
 bool print_table(Series& series) {
   std::vector<Row> rows = {
       {"A busy thread loses, %; perf", "auto", "perf", 1.2, 1, "auto ticks"},
+      {"The same; perf copying 63 KB, as we do", "auto", "whole perf", 1.2, 1, "auto ticks"},
       {"The same with `--engine ptrace`; the bare loop", "ptrace", "bare", 1.15, 1, "ptrace ticks"}};
   for (const std::string& name : programs)
     rows.push_back({"CPU for " + name + ", s; perf", name + " cpu", name + " perf cpu", 0.5, 2, name + " ticks"});
