@@ -31,7 +31,8 @@ std::optional<ThreadNames::Path> ThreadNames::find_path(std::uint64_t object, bo
     const std::uint64_t text = reference_at(object + name, is_compressed);
     for (std::uint64_t value = 8; value < 32 && may_be_pointer(text); value += step) {
       const std::vector<std::uint8_t> array = process_.read_bytes(reference_at(text + value, is_compressed), 48);
-      const auto letters = static_cast<std::uint64_t>(std::ranges::search(array, known).begin() - array.begin());
+      const auto letters = static_cast<std::uint64_t>(
+          std::search(array.begin(), array.end(), known.begin(), known.end()) - array.begin());
       for (std::uint64_t length = 8; length < letters && letters < array.size(); length += 4) {
         if (symbols::ByteReader(array, length).read<std::uint32_t>() == known.size())
           return Path{is_compressed, name, value, length, letters};
