@@ -77,7 +77,7 @@ TEST_CASE("dump has the frames and lines that jstack has") {
   CHECK(compared == 3);
 }
 
-Stacks read_cpu_profile(const std::string& path) {
+void add_cpu_profile(const std::string& path, Stacks& stacks) {
   const Json profile = Json::parse(read_file(path));
   std::map<int, std::string> paths;
   // Callers come first.
@@ -86,9 +86,8 @@ Stacks read_cpu_profile(const std::string& path) {
     own += ";" + node.at("callFrame").at("functionName").get<std::string>();
     for (const int child : node.value("children", Json::array())) paths[child] = own;
   }
-  Stacks stacks;
-  for (const int node : profile.at("samples")) stacks.add(paths.at(node), 1);
-  return stacks;
+  for (std::size_t index = 0; index < profile.at("samples").size(); ++index)
+    stacks.add(paths.at(profile.at("samples")[index]), profile.at("timeDeltas")[index]);
 }
 
 TEST_CASE("the TypeScript compiler has the shares that Node's own profiler finds") {
@@ -99,15 +98,22 @@ TEST_CASE("the TypeScript compiler has the shares that Node's own profiler finds
   write_text(folder / "a.ts", "export const answer: number = 42;\n");
   const Words job = {compiler, "--noEmit", "--lib", "esnext,dom", folder / "a.ts"};
   record_program(Words{program_of(runtime)} + job);
-  const Recording recording = record_program(
-      Words{program_of(runtime), "--cpu-prof", "--cpu-prof-dir", folder.path(), "--cpu-prof-name", "out"} + job);
-  // Node gives the collector's time to no function.
   Stacks ours;
-  for (const auto& [stack, weight] : recording.stacks.weights()) {
-    if (stack.find("Heap::CollectGarbage") == std::string::npos) ours.add(stack, weight);
+  Stacks theirs;
+  for (int round = 0; round < 4; ++round) {
+    // Node's samples stand for wall time, which differs while its compilers take the cores.
+    const Recording recording = Recorder("run", Words{"--mode", "wall", "--", program_of(runtime), "--cpu-prof",
+                                                      "--cpu-prof-dir", folder.path(), "--cpu-prof-name", "out"} +
+                                                    job)
+                                    .finish();
+    // Node gives the collector's time to no function.
+    for (const auto& [stack, weight] : recording.stacks.weights()) {
+      if (stack.find("Heap::CollectGarbage") == std::string::npos) ours.add(stack, weight);
+    }
+    add_cpu_profile(folder / "out", theirs);
   }
   INFO(runtime);
-  check_agreement(ours, read_cpu_profile(folder / "out"), "executeCommandLine",
+  check_agreement(ours, theirs, "executeCommandLine",
                   {"createProgram", "parseSourceFile", "scan", "bindSourceFile", "checkSourceFile",
                    "checkInterfaceDeclaration", "checkTypeRelatedTo"});
 }

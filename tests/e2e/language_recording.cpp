@@ -18,13 +18,20 @@ void write_disguised(const std::string& path, const std::string& name, const std
   std::filesystem::permissions(copy, std::filesystem::perms::owner_all);
 }
 
+void wait_for_last_compiler(const Child& target) {
+  target.wait_for_work(1);
+  wait_until("no call of Math.imul is left",
+             [&] { return record_samples(target, 200).stacks.weight("Builtins_MathImul") == 0; });
+}
+
 Recording record_shop(const std::string& runtime, const std::string& mode, std::uint64_t samples,
                       const Words& runtime_flags) {
   Target target(shop_target(runtime, mode, runtime_flags));
-  // Until its last compiler has run, Node 24 does not say which functions it has inlined.
-  // Java is to be seen with all that it will inline.
-  if (mode == "split" && runtime_flags.empty() && (runtime == "node-24" || runtime.starts_with("java")))
-    target.wait_for_work(3);
+  if (mode == "split" && runtime_flags.empty()) {
+    if (runtime == "node-24") wait_for_last_compiler(target);
+    // By then it has inlined all that it will.
+    if (runtime.starts_with("java")) target.wait_for_work(3);
+  }
   // The launcher runs Java's main method in a second thread.
   Recording recording = record_samples(
       target, samples, {"--thread", runtime.starts_with("java") ? "^java$" : "^" + target.pid() + "$"});

@@ -19,7 +19,7 @@ std::string each_language() { return GENERATE("java-17", "node-24", "python-3.13
 
 TEST_CASE("Java and JavaScript and Python 60/30/10 programs are reported within 5 points", "[auto]") {
   const std::string runtime = each_runtime();
-  const Recording recording = record_shop(runtime, "split", 1200);
+  const Recording recording = record_shop(runtime, "split", 2000);
   INFO(runtime << recording.stacks.digest());
   CHECK_NEAR(share_of_seen(recording.stacks, calls({"serve", "parse", "spin"})), 0.6, 0.05);
   CHECK_NEAR(share_of_seen(recording.stacks, calls({"serve", "render", "spin"})), 0.3, 0.05);
@@ -64,6 +64,7 @@ TEST_CASE("every command knows Java and JavaScript and Python") {
   const std::string runtime = each_runtime();
   CAPTURE(runtime);
   const Target target(shop_target(runtime, "split"));
+  if (runtime == "node-24") wait_for_last_compiler(target);
   const std::string file = runtime.starts_with("java") ? "Shop.java" : runtime[0] == 'n' ? "shop.js" : "shop.py";
   const std::string place = fmt::format("{}:{}", file, line_of_call(file));
   wait_until("dump shows the call", [&] {
@@ -75,7 +76,7 @@ TEST_CASE("every command knows Java and JavaScript and Python") {
     output_of({sampler_program(), "attach", target.pid(), "-d", "0.3", "-o", folder / (name + ".pb.gz"), "-o",
                folder / "out.html"});
   }
-  CHECK_HAS(read_file(folder / "out.html"), "serve\"");
+  CHECK_HAS(read_file(folder / "out.html"), "render\"");
   CHECK_HAS(output_of({sampler_program(), "diff", folder / "a.pb.gz", folder / "b.pb.gz"}), "spin");
 }
 
