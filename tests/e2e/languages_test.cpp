@@ -41,7 +41,7 @@ TEST_CASE("Java and JavaScript and Python frames are on both sides of native one
 
 TEST_CASE("Java and JavaScript and Python stacks are whole while code and objects come and go", "[auto]") {
   const std::string runtime = each_runtime();
-  const Recording recording = record_shop(runtime, "churn", 1000);
+  const Recording recording = record_shop(runtime, "churn", 2000);
   const Stacks& stacks = recording.stacks;
   INFO(runtime << stacks.digest());
   if (runtime.starts_with("python")) {

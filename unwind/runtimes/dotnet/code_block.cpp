@@ -67,7 +67,9 @@ std::unique_ptr<CodeBlock> CodeBlock::around(const attach::Process& process, con
 bool CodeBlock::is_still_there(const attach::Process& process) const {
   const std::vector<std::uint8_t> now = process.read_bytes(code_.start - 8, code_.bytes().size() + 8);
   if (now.empty()) return true;
+  // Another dynamic method can have the same place and the same instructions.
   return symbols::ByteReader(now).read<std::uint64_t>() == header_ &&
+         word_at(process, header_ + offsetof(Header, method_id)) == method_id_ &&
          std::ranges::equal(symbols::slice(now, 8), code_.bytes());
 }
 

@@ -145,12 +145,15 @@ void FrameReader::add_marks(const attach::Process& process) {
   }
 }
 
-// A few at a time, to keep the stop short. The rest can mostly be read later.
+// Only so many at a time, to keep the stop short. Each is copied twice, since a sample may be dropped.
 void FrameReader::add_copies(const attach::Process& process) {
-  int left = 8;
+  int left = 32;
   for (std::size_t at = 1, end = used_; at < end && left > 0; at += entry_size) {
     const std::uint64_t own = notes_[at + mark];
-    if (own == 0 || std::exchange(copied_[own / 2 % copied_.size()], own) == own) continue;
+    // A mark is odd. One less stands for a first copy.
+    std::uint64_t& copied = copied_[own / 2 % copied_.size()];
+    if (own == 0 || copied == own) continue;
+    copied = copied == own - 1 ? own : own - 1;
     used_ += copy_code(process, layout_, notes_[at + code], own, notes_.subspan(used_));
     --left;
   }
