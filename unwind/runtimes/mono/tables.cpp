@@ -82,8 +82,16 @@ bool Tables::read_offsets(const Exports& exports) {
 bool Tables::find_code_table() {
   constexpr std::uint64_t last_field = 1024;
   for (table_offset_ = 0; table_offset_ < last_field; table_offset_ += 8) {
-    for (const std::uint64_t address : chunks_of(root_domain_)) {
-      const Chunk chunk = process_->read_value<Chunk>(address).value_or(Chunk());
+    std::uint64_t table = word_at(*process_, root_domain_ + table_offset_);
+    std::vector<std::uint64_t> chunks = chunks_of(root_domain_);
+    for (std::size_t index = 0; index < chunks.size(); ++index) {
+      // If new code lands just below the trampolines, their chunk is replaced faster than the search gets there.
+      if (const std::uint64_t now = word_at(*process_, root_domain_ + table_offset_); now != table) {
+        table = now;
+        chunks = chunks_of(root_domain_);
+        if (index >= chunks.size()) break;
+      }
+      const Chunk chunk = process_->read_value<Chunk>(chunks[index]).value_or(Chunk());
       // One that has been split since the list was read holds anything.
       if (chunk.count > chunk.records.size()) continue;
       for (const std::uint64_t record : std::span(chunk.records).first(chunk.count)) {
