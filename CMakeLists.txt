@@ -5,6 +5,7 @@ option(SAMPLER_TESTS "Build the tests and benchmarks" OFF)
 option(SAMPLER_WERROR "Treat compiler warnings in the product as errors" OFF)
 option(SAMPLER_STATIC "Link statically; `./dev package` has what this needs" OFF)
 option(SAMPLER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(SAMPLER_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -87,9 +88,15 @@ if(SAMPLER_STATIC AND NOT WIN32)
   target_link_libraries(deps::dwarf INTERFACE deps::elf)
 endif()
 if(SAMPLER_SANITIZE)
-  target_compile_options(sampler_settings INTERFACE -O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  # GCC compiles this a third faster than -O1. For Clang, which builds the fuzzer, the two are alike.
+  set(CMAKE_CXX_FLAGS_RELEASE "-Og -g1")
+  target_compile_options(sampler_settings INTERFACE -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_compile_definitions(sampler_settings INTERFACE _GLIBCXX_ASSERTIONS)
   target_link_options(sampler_settings INTERFACE -fsanitize=address,undefined)
+elseif(SAMPLER_SANITIZE_THREADS)
+  # Optimising would take longer than the tests do.
+  target_compile_options(sampler_settings INTERFACE -O0 -fsanitize=thread)
+  target_link_options(sampler_settings INTERFACE -fsanitize=thread)
 endif()
 
 # One library for each top-level folder: `sampler_<name>`.

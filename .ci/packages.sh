@@ -16,6 +16,7 @@ heavy_packages=(
   "$perf_package" clang:clang++ lld:ld.lld llvm:llvm-symbolizer mold:mold musl-tools:musl-gcc libc6-dbg
   python3 redis-server:redis-server redis-tools:redis-benchmark debuginfod:debuginfod dwz:dwz xz-utils:xz
   chromium:chromium mono-runtime:mono mono-runtime-boehm:mono-boehm mono-mcs:mcs openjdk-17-jdk-headless
+  python3-greenlet uwsgi-core uwsgi-plugin-python3 gunicorn:gunicorn strace:strace
   libpython3.11 wine:wine wine64 qemu-system-arm:qemu-system-aarch64 cpio:cpio man-db:man zsh:zsh fish:fish "${package_packages[@]}"
 )
 
@@ -76,7 +77,9 @@ conda_tools=$downloads/tools
 
 # from_conda FOLDER PACKAGE...: each has a folder of its own, where the tests look for it.
 from_conda() {
-  if [[ -f $downloads/$1/conda-meta/history && -d $downloads/$1/bin ]]; then return; fi
+  local package is_whole=1
+  for package in "${@:2}"; do compgen -G "$downloads/$1/conda-meta/${package%%=*}-[0-9]*" >/dev/null || is_whole=0; done
+  if ((is_whole)) && [[ -d $downloads/$1/bin ]]; then return; fi
   if command -v micromamba >/dev/null; then
     micromamba create -y -q -p "$downloads/$1" -c conda-forge "${@:2}" >/dev/null
     mkdir -p "$downloads/$1/bin"
@@ -98,7 +101,8 @@ install_runtimes() {
   from_conda dotnet-10 dotnet-sdk=10
   from_conda java-25 openjdk=25
   from_conda node-24 nodejs=24
-  from_conda python-3.12 python=3.12
-  from_conda python-3.13 python=3.13
+  from_conda python-3.12 python=3.12 greenlet
+  from_conda python-3.13 python=3.13 greenlet
+  from_conda go-1.26 go-nocgo=1.26
   from_conda py-spy py-spy
 }

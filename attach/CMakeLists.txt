@@ -27,6 +27,9 @@ if(NOT WIN32)
     linux/child_finder.cpp
     linux/command.cpp
     linux/connection.cpp
+    linux/cpu_quota.cpp
+    linux/cut_writes.cpp
+    linux/descriptor.cpp
     linux/descriptor_names.cpp
     linux/diagnosis.cpp
     linux/engines.cpp
@@ -38,20 +41,27 @@ if(NOT WIN32)
     linux/linux_process.cpp
     linux/mapped_file.cpp
     linux/memory_image.cpp
+    linux/own_share.cpp
     linux/perf_event.cpp
     linux/permission.cpp
     linux/proc_formats.cpp
+    linux/process_memory.cpp
     linux/procfs.cpp
-    linux/tick_engine.cpp
     linux/sampled_process.cpp
     linux/sampled_thread.cpp
+    linux/seccomp.cpp
     linux/stack_copier.cpp
+    linux/stop_guard.cpp
     linux/stop_judgement.cpp
     linux/system_calls.cpp
     linux/thread_files.cpp
     linux/thread_ledger.cpp
+    linux/thread_watch.cpp
+    linux/tick_engine.cpp
     linux/tracer_thread.cpp
-    linux/wait_details.cpp)
+    linux/transfers.cpp
+    linux/wait_details.cpp
+    linux/whole_calls.cpp)
 else()
   target_sources(sampler_attach PRIVATE
     windows/command.cpp
@@ -62,11 +72,13 @@ else()
     windows/inspection.cpp
     windows/last_resort.cpp
     windows/mapped_file.cpp
+    windows/own_share.cpp
     windows/sampled_process.cpp
     windows/sampled_thread.cpp
     windows/suspend_engine.cpp
     windows/system_calls.cpp
     windows/thread_reader.cpp
+    windows/thread_watch.cpp
     windows/trace_calls.cpp
     windows/win32.cpp
     windows/windows_process.cpp)

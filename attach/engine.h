@@ -23,6 +23,7 @@ struct SamplingOptions {
   std::optional<Duration> every;  // between cuts
   double max_overhead = 0.1;      // the share of a thread's time for which it may be held
   bool children = false;
+  bool force_stops = false;  // also where a stop is not known to be safe
   ThreadFilter wants_thread;
 };
 

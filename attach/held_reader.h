@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "attach/file_bytes.h"
+#include "attach/registers.h"
 
 namespace sampler::attach {
 
@@ -15,7 +16,9 @@ struct HeldView {
   const Process& process;
   int inner_id = 0;  // as its own process calls it
   std::uint64_t sp = 0;
-  Bytes stack;  // from sp up
+  Bytes stack;  // from sp up; the copy may end before the stack does
+  Registers registers;
+  std::uint64_t thread_pointer = 0;  // of its thread-local storage; 0 for a thread that was read where it sleeps
 };
 
 // Notes what a runtime would move or overwrite before the walk gets to it. It runs on the sampling thread, so it
@@ -28,11 +31,15 @@ class HeldReader {
 
   // Returns how many words it has written. None means that the thread has no use for being held.
   virtual std::size_t read(const HeldView& thread, std::span<std::uint64_t> notes) = 0;
+
+  // False if it only adds to a stop that is made anyway, and its walks say when they want more of those.
+  virtual bool needs_stops() const { return true; }
 };
 
 struct HeldNotes {
   const HeldReader* reader = nullptr;  // only to tell whose they are
   std::vector<std::uint64_t> words;
+  bool needs_stops = true;  // as their reader says
 };
 
 // Empty if that reader has not seen the thread.

@@ -13,7 +13,7 @@ namespace sampler::attach {
 // Those of one process. The walker's thread adds them, and the sampling thread calls them.
 class HeldReaders {
  public:
-  using List = std::array<std::shared_ptr<HeldReader>, 2>;
+  using List = std::array<std::shared_ptr<HeldReader>, 4>;
 
   // One more than fits is left out.
   void add(std::shared_ptr<HeldReader> reader) { replace(nullptr, std::move(reader)); }
@@ -24,15 +24,15 @@ class HeldReaders {
     return list_;
   }
 
-  // How often the list has changed.
+  // How often the list has changed, other than by a new reader that needs no stops.
   unsigned edition() const { return edition_; }
 
  private:
   void replace(const HeldReader* old, std::shared_ptr<HeldReader> reader) {
     const std::lock_guard lock(mutex_);
+    if (!reader || reader->needs_stops()) ++edition_;
     const auto place = std::ranges::find(list_, old, &std::shared_ptr<HeldReader>::get);
     if (place != list_.end()) *place = std::move(reader);
-    ++edition_;
   }
 
   mutable std::mutex mutex_;

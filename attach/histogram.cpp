@@ -30,7 +30,7 @@ Duration Histogram::percentile(double fraction) const {
     if (seen == 0 || seen < rank) continue;
     const std::uint64_t shift = std::max<std::uint64_t>(index >> step_bits, 1) - 1;
     const std::uint64_t low = (index - (shift << step_bits)) << shift;
-    return Duration(low + (std::uint64_t{1} << shift) / 2);
+    return std::min(Duration(low + (std::uint64_t{1} << shift) / 2), total_);
   }
   return {};
 }

@@ -9,6 +9,7 @@
 #include "attach/memory_map.h"
 #include "attach/process.h"
 #include "attach/snapshot.h"
+#include "attach/stop_hazard.h"
 #include "attach/thread.h"
 
 namespace sampler::attach {
@@ -28,7 +29,9 @@ struct InspectedThread {
   std::optional<Wait> wait;
   std::vector<std::string> kernel_frames;  // leaf first
   std::optional<Snapshot> snapshot;        // none if the thread could not be caught
-  bool call_shortened = false;             // the stop made a system call return early
+  bool call_shortened = false;             // a stop may have made a system call return early
+  bool call_is_hidden = false;             // it is blocked, and we may not read where
+  std::optional<StopHazard> hazard;        // why it was not stopped, though its walk needed that
 };
 
 struct Inspection {
@@ -37,13 +40,24 @@ struct Inspection {
   std::vector<InspectedThread> threads;
 };
 
-// Says whether the walk of a snapshot fails for want of a register.
-using LacksRegisters = std::function<bool(const Inspection&, const Snapshot&)>;
+struct InspectionOptions {
+  ThreadFilter wants_thread;
+  bool force_stops = false;
+};
 
-// One snapshot of each thread. Only running threads are stopped, and those blocked ones for which `lacks_registers`
-// is true and whose wait takes no harm from it. No thread is held while `lacks_registers` runs.
-Inspection inspect(const std::shared_ptr<Process>& process, const ThreadFilter& wants_thread,
-                   const LacksRegisters& lacks_registers);
+// What the walk of a snapshot has missed.
+struct TrialWalk {
+  bool lacks_register = false;
+  bool wants_stop = false;                 // for a runtime's frames
+  const StackPiece* last_piece = nullptr;  // of the snapshot
+  std::uint64_t read_end = 0;              // how far it read in that piece, or tried to
+};
+using TrialWalker = std::function<TrialWalk(const Inspection&, const Snapshot&)>;
+
+// One snapshot of each thread. A thread is stopped only if `walk` needs that, or nothing else can copy it, and only
+// where that is thought safe. No thread is held while `walk` runs.
+Inspection inspect(const std::shared_ptr<Process>& process, const InspectionOptions& options,
+                   const TrialWalker& walk);
 
 // The living descendants of `process` that can be sampled.
 std::vector<std::shared_ptr<Process>> open_descendants(const Process& process);

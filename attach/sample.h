@@ -64,6 +64,14 @@ struct Sample {
   Source source = Source::own_copy;
 };
 
+// The memory that its snapshot takes.
+inline std::size_t copied_bytes(const Sample& sample) {
+  std::size_t bytes = 0;
+  for (const StackPiece& piece : sample.snapshot.stack) bytes += piece.bytes.size();
+  for (const HeldNotes& notes : sample.snapshot.notes) bytes += notes.words.size() * sizeof(std::uint64_t);
+  return bytes;
+}
+
 // Samples of one process, in time order, with the code that was mapped when they were taken.
 struct Batch {
   std::shared_ptr<const Process> process;

@@ -3,7 +3,6 @@
 namespace sampler::attach {
 
 void SamplingStats::append(const SamplingStats& later) {
-  constexpr std::size_t most_named = 20;
   const auto taken = [](const SamplingStats& stats) { return stats.event_samples + stats.stops.count(); };
   if (engine.empty()) processes = later.processes;
   if (engine.empty() || taken(later) > taken(*this)) engine = later.engine;
@@ -25,8 +24,15 @@ void SamplingStats::append(const SamplingStats& later) {
   refused_stops += later.refused_stops;
   restarted_calls += later.restarted_calls;
   shortened_calls += later.shortened_calls;
+  for (const auto& [hazard, threads] : later.unstopped_threads) unstopped_threads[hazard] += threads;
+  ticks_over_quota += later.ticks_over_quota;
+  events_stood_in |= later.events_stood_in;
+  nothing_stood_in |= later.nothing_stood_in;
+  rings_were_full |= later.rings_were_full;
+  calls_were_hidden |= later.calls_were_hidden;
+  may_still_hold |= later.may_still_hold;
   for (const ThreadLabel& thread : later.shortened_threads) {
-    if (shortened_threads.size() < most_named) shortened_threads.push_back(thread);
+    if (shortened_threads.size() < most_named_threads) shortened_threads.push_back(thread);
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -8,12 +9,19 @@
 #include "attach/clock.h"
 #include "attach/error.h"
 #include "attach/histogram.h"
+#include "attach/stop_hazard.h"
 #include "attach/thread.h"
 
 namespace sampler::attach {
 
 // The most that are watched at a time. Further threads are not looked at, and their CPU time has no stack.
 constexpr std::size_t max_threads = 32'768;
+
+constexpr std::size_t most_named_threads = 20;
+
+constexpr std::string_view hidden_calls_warning =
+    "the system calls of blocked threads may not be read, so some have no stack; run as root or as the process's "
+    "user, or add CAP_DAC_READ_SEARCH";
 
 enum class Ending : std::uint8_t { duration, target_exited, asked, cut };
 
@@ -35,11 +43,18 @@ struct SamplingStats {
   std::optional<Error> refused_child;    // the first
   std::uint64_t outliving_children = 0;  // still there when the target exited
   Histogram stops;
-  std::uint64_t spared_stops = 0;              // left out to keep within `max_overhead`
-  std::uint64_t refused_stops = 0;             // another tracer had the thread, or it gained privileges
-  std::uint64_t restarted_calls = 0;           // a stop broke into them, and they were repeated unseen
-  std::uint64_t shortened_calls = 0;           // a stop made them return early
-  std::vector<ThreadLabel> shortened_threads;  // the first few
+  std::uint64_t spared_stops = 0;                         // left out to keep within `max_overhead`
+  std::uint64_t refused_stops = 0;                        // another tracer had the thread, or it gained privileges
+  std::uint64_t restarted_calls = 0;                      // a stop broke into them, and they were repeated unseen
+  std::uint64_t shortened_calls = 0;                      // a stop may have made them return early
+  std::vector<ThreadLabel> shortened_threads;             // the first few
+  std::map<StopHazard, std::uint64_t> unstopped_threads;  // that ran, and would have been stopped
+  bool events_stood_in = false;                           // for some of those
+  bool nothing_stood_in = false;
+  std::uint64_t ticks_over_quota = 0;  // among the missed ones: no stop was begun late in our CPU quota
+  bool rings_were_full = false;        // a thread that may not be stopped got no perf event either
+  bool calls_were_hidden = false;      // we may not read where blocked threads wait
+  bool may_still_hold = false;         // the tracer is stuck, and only the end of this program lets its threads go
 
   void append(const SamplingStats& later);
 };

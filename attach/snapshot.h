@@ -32,6 +32,8 @@ struct Snapshot {
   std::vector<std::uint64_t> ready_frames;  // a walk that the system made itself, leaf first; replaces ours
   bool ready_frames_are_cut = false;
   std::vector<HeldNotes> notes;
+  // From a perf event: the return addresses that the kernel found by following the frame pointer, unchecked.
+  std::vector<std::uint64_t> frame_chain;
 };
 
 }  // namespace sampler::attach

@@ -15,26 +15,26 @@ std::string_view state_name(ThreadState state) {
   return "exited";
 }
 
-void StackHints::learn(const StackPiece& piece, std::uint64_t read_end, bool reached_root) {
-  constexpr std::uint64_t least_reach = 32U << 10;
-  constexpr std::uint64_t headroom = 4;
+bool StackHints::learn(const StackPiece& piece, std::uint64_t read_end, bool reached_root) {
   constexpr std::uint64_t decay = 256;
-  const auto store = [](std::atomic<std::uint64_t>& hint, std::uint64_t value) {
-    hint.store(value, std::memory_order_relaxed);
-  };
-
   // A read beyond the stack's own memory came from a bad rule; a larger copy would not have helped.
-  if (read_end <= piece.address || read_end > piece.region_end) return;
+  if (read_end <= piece.address || read_end > piece.region_end) return false;
 
+  const bool was_short = read_end > piece.end();
+  const std::uint64_t headroom = was_short ? 16 : 4;
   const std::uint64_t needed = std::clamp(headroom * (read_end - piece.address), least_reach, max_stack_bytes);
-  const bool first_walk = reach() == max_stack_bytes;
-  store(reach_, std::max(needed, first_walk ? 0 : reach() - reach() / decay));
+  const bool grows = was_short && (needed > reach() || root() != 0);
+  reach_.store(std::max(needed, reach() - reach() / decay), std::memory_order_relaxed);
 
-  if (read_end > piece.end()) {
-    store(root_, piece.region_end);
-  } else if (reached_root && (root() < read_end || root() > piece.region_end)) {
-    store(root_, read_end);
+  const bool is_below_root = root() >= read_end && root() <= piece.region_end;
+  switches_stacks_ |= reached_root && is_below_root && root() - read_end > least_reach;
+  if (was_short || switches_stacks_) {
+    learn_root(0);
+  } else if (reached_root && !is_below_root) {
+    learn_root(read_end);
   }
+  if (grows) growths_.fetch_add(1, std::memory_order_release);
+  return grows;
 }
 
 }  // namespace sampler::attach

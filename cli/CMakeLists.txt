@@ -49,16 +49,19 @@ add_custom_target(version BYPRODUCTS ${version_file} COMMENT "Looking up the com
           -P ${CMAKE_CURRENT_SOURCE_DIR}/version.cmake)
 add_dependencies(sampler_cli version)
 target_sources(sampler_cli PRIVATE ${version_file})
+set_source_files_properties(${version_file} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(sampler_cli
   PUBLIC sampler_attach sampler_symbols sampler_unwind sampler_runtimes sampler_output
   PRIVATE deps::cli11 deps::re2 deps::fmt deps::json deps::spdlog Threads::Threads)
 
 if(WIN32)
-  target_sources(sampler_cli PRIVATE windows/no_debuginfod.cpp windows/screen.cpp windows/signals.cpp windows/terminal.cpp)
+  target_sources(sampler_cli PRIVATE
+    windows/memory_limit.cpp windows/no_debuginfod.cpp windows/screen.cpp windows/signals.cpp windows/terminal.cpp)
   add_executable(sampler windows/main.cpp)
 else()
   target_sources(sampler_cli PRIVATE
-    linux/debuginfod_find.cpp linux/screen.cpp linux/signals.cpp linux/terminal.cpp linux/terminal_keeper.cpp)
+    linux/debuginfod_find.cpp linux/memory_limit.cpp linux/screen.cpp linux/signals.cpp linux/terminal.cpp
+    linux/terminal_keeper.cpp)
   target_link_libraries(sampler_cli PRIVATE deps::ncurses)
   add_executable(sampler linux/main.cpp)
 endif()

@@ -8,6 +8,7 @@
 #include "cli/exit_status.h"
 #include "cli/flags/flags.h"
 #include "cli/log.h"
+#include "cli/memory_limit.h"
 #include "cli/signals.h"
 #include "cli/usage_error.h"
 #include "cli/version.h"
@@ -85,8 +86,10 @@ int run_command_line(int count, const char* const* arguments) {
     catch_save_signal();
   }
   survive_failed_writes();
+  const bool only_reads = command == "report" || command == "convert" || command == "diff" || command == "check";
   // Nothing is lost when `head` has read enough of these.
-  if (command == "report" || command == "convert" || command == "diff" || command == "check") end_with_reader();
+  if (only_reads) end_with_reader();
+  if (only_reads || command == "symbolize") stay_within_container_memory();
 
   CommandLine command_line;
   try {
@@ -100,6 +103,9 @@ int run_command_line(int count, const char* const* arguments) {
     return command_line.fail(exit_status::not_done, error.what(), error.remedy());
   } catch (const output::Error& error) {
     return command_line.fail(exit_status::not_done, error.what(), error.remedy());
+  } catch (const std::bad_alloc&) {
+    const output::Error shortage = out_of_memory();
+    return command_line.fail(exit_status::not_done, shortage.what(), shortage.remedy());
   } catch (const std::exception& error) {
     return command_line.fail(exit_status::not_done, error.what(),
                              "check the limits on memory and threads (`ulimit -a`)");

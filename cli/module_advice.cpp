@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 #include "cli/log.h"
 #include "symbols/module_set.h"
 
@@ -15,34 +17,49 @@ std::string quoted_for_shell(std::string_view word) {
   return quoted + "'";
 }
 
+// Those that Microsoft's symbol server has names for. A single-file program holds the runtime itself.
+bool is_part_of_dotnet(symbols::Module& module) {
+  constexpr std::array starts = {"libcoreclr", "libclrjit.",  "libclrgc",
+                                 "libSystem.", "libhostfxr.", "libhostpolicy."};
+  const std::string_view name = module.file_name();
+  return name == "dotnet" || module.exported("DotNetRuntimeInfo") ||
+         std::ranges::any_of(starts, [&](std::string_view start) { return name.starts_with(start); });
+}
+
+bool is_in_system_folder(const std::string& path) {
+  return (path.starts_with("/usr/") && !path.starts_with("/usr/local/")) || path.starts_with("/lib");
+}
+
 }  // namespace
 
 std::string advice_for(symbols::Module& module) {
   const std::string& path = module.path();
   if (module.id() == symbols::anonymous_code)
-    return "this code was generated at run time, and is in no file; have its runtime write a perf map or a jitdump";
+    return "this code is in no file; if a JIT made it, have that write a perf map or a jitdump";
   if (module.holds_managed_code()) return "its own tables do not name this precompiled code";
-  if (module.is_runtime && module.file_name().find("mono") == std::string_view::npos) {
-    return fmt::format(
-        "this is the runtime's own code; `dotnet-symbol --symbols -o DIR {}` fetches its names, for --debug-dir "
-        "DIR",
-        quoted_for_shell(path));
-  }
   if (module.is_for_windows()) {
     return module.is_readable() ? "put its PDB beside it, in a --debug-dir folder or on _NT_SYMBOL_PATH; with "
                                   "MinGW, build it with -g"
                                 : "it is not on this machine; pass a copy to `sampler symbolize --debug-dir`";
   }
-  if (!module.is_readable()) return "it could not be read as an ELF file; if it is one, run `sudo sampler ...`";
+  if (!module.is_readable()) return "it is no 64-bit ELF file, or could not be opened, which may take root";
   if (path == "[vdso]") return "the kernel gives no names for the inner functions of its vdso";
-  if (module.detail() == symbols::Module::Detail::lines)
+  if (module.detail() == symbols::Module::Detail::lines && module.missing_build_id().empty())
     return "neither its symbols nor its debug information cover this code";
-  if ((path.starts_with("/usr/") && !path.starts_with("/usr/local/")) || path.starts_with("/lib")) {
-    return fmt::format("pass --debuginfod, or run `sudo apt install $(find-dbgsym-packages {})`",
-                       quoted_for_shell(path));
+  if (is_part_of_dotnet(module)) {
+    return fmt::format(
+        "this is .NET's own code; for Microsoft's builds, `dotnet-symbol --symbols -o DIR {}` fetches its names, "
+        "for --debug-dir DIR",
+        quoted_for_shell(path));
   }
   if (module.build_id().empty())
     return "build it with -g -Wl,--build-id, and keep a copy from before it is stripped";
+  if (is_in_system_folder(path)) {
+    return fmt::format(
+        "use --debuginfod, or install its debug symbols; on Debian or Ubuntu, `find-dbgsym-packages {}` from "
+        "debian-goodies names their package",
+        quoted_for_shell(path));
+  }
   return fmt::format("pass --debug-dir with the folder of its debug file or unstripped copy (build id {})",
                      module.build_id());
 }

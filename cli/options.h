@@ -40,6 +40,7 @@ struct DumpOptions {
   attach::ThreadFilter wants_thread;
   bool children = false;
   bool json = false;
+  bool force_stops = false;
   bool interpreter_frames = false;
   NamingOptions naming;
 };

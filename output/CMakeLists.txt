@@ -2,8 +2,11 @@ file(GLOB page_sources CONFIGURE_DEPENDS flamegraph/*.html flamegraph/*.css flam
 add_custom_command(OUTPUT page.cpp
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=page.cpp -P ${CMAKE_CURRENT_SOURCE_DIR}/flamegraph/embed.cmake
   DEPENDS ${page_sources} flamegraph/embed.cmake)
+# The linter reads the batches before anything is built.
+set_source_files_properties(page.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 sampler_library(output
+  allowance.cpp
   amounts.cpp
   call_tree.cpp
   file_errors.cpp
@@ -25,6 +28,7 @@ sampler_library(output
   flamegraph/html.cpp
   flamegraph/svg.cpp
   ${CMAKE_CURRENT_BINARY_DIR}/page.cpp
+  formats/differential.cpp
   formats/folded_reader.cpp
   formats/folded_writer.cpp
   formats/gzip.cpp

@@ -7,6 +7,14 @@ namespace sampler::output {
 
 Paths::Paths(const Profile& profile, const Grouping& grouping) {
   std::vector<Index> path;
+  // Counted first, since a list that grows needs three times its size for a moment.
+  std::size_t size = 0;
+  for (const Stack& stack : profile.stacks) {
+    grouping.path_of(stack, path);
+    size += path.size();
+  }
+  names_.reserve(size);
+  bounds_.reserve(profile.stacks.size());
   for (const Stack& stack : profile.stacks) {
     grouping.path_of(stack, path);
     add(path.rbegin(), path.rend());

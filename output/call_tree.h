@@ -16,18 +16,22 @@ class Paths {
 
   template <typename Iterator>
   void add(const Iterator& first, const Iterator& last) {
+    const std::size_t start = names_.size();
     names_.insert(names_.end(), first, last);
-    ends_.push_back(names_.size());
+    bounds_.emplace_back(start, names_.size());
   }
+  // The last `size` names of the path that was added last, with no copy.
+  void add_tail(std::size_t size) { bounds_.emplace_back(names_.size() - size, names_.size()); }
 
-  std::size_t size() const { return ends_.size() - 1; }
+  std::size_t size() const { return bounds_.size(); }
   std::span<const Index> operator[](std::size_t path) const {
-    return std::span(names_).subspan(ends_[path], ends_[path + 1] - ends_[path]);
+    const auto [start, end] = bounds_[path];
+    return std::span(names_).subspan(start, end - start);
   }
 
  private:
   std::vector<Index> names_;
-  std::vector<std::size_t> ends_ = {0};
+  std::vector<std::pair<std::size_t, std::size_t>> bounds_;
 };
 
 // The tree that paths make. A node is worked out when it is asked for, since most are too small to be shown.

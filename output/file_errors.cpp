@@ -18,7 +18,7 @@ const char* remedy_for(int error_number) {
     case EFBIG: return "make room, or choose a path on another disk";
     case ETIMEDOUT:
     case EPIPE:
-    case EBADF: return "keep the reader running, or write to a file with -o";
+    case EBADF: return "keep the reader running, or write to a file";
     default: return "choose a path in a folder that you may write to";
   }
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 #include "output/error.h"
 #include "output/files.h"
@@ -51,11 +52,11 @@ void refuse_known_strangers(std::string_view bytes) {
   }
 }
 
-Profile parse_unpacked(std::string_view bytes) {
+Profile parse_unpacked(std::string_view bytes, const Allowance& allowance) {
   refuse_known_strangers(bytes);
-  if (!is_wide_text(bytes) && is_pprof(bytes)) return read_pprof(bytes);
+  if (!is_wide_text(bytes) && is_pprof(bytes)) return read_unpacked_pprof(bytes, allowance);
   try {
-    return read_folded(bytes);
+    return read_folded(bytes, allowance);
   } catch (const Error&) {
     const std::size_t zero = bytes.substr(0, 1024).find('\0');
     if (zero == std::string_view::npos || is_wide_text(bytes)) throw;
@@ -79,31 +80,43 @@ void read_one(const std::string& path, const TakeProfile& take, const Warn& warn
 }
 
 std::vector<std::string> files_in(const std::string& folder) {
-  std::map<std::string, std::string> by_recording;
+  const auto format_name = [](const std::string& path) {
+    const Format* format = format_of_path(path);
+    return format != nullptr ? format->name : "";
+  };
+  const auto stem_of = [](const std::string& path) { return path.substr(0, path.size() - extension_size(path)); };
+  std::vector<std::string> files;
+  std::set<std::string> stored;
   std::error_code error;
   for (fs::directory_iterator entry(as_path(folder), error); !error && entry != fs::directory_iterator();
        entry.increment(error)) {
     std::error_code ignored;
     const std::string path = as_text(entry->path());
     if (!entry->is_regular_file(ignored) || as_text(entry->path().filename()).starts_with('.')) continue;
-    const Format* format = format_of_path(path);
-    const bool is_stored = format != nullptr && format->name == "pprof";
-    if (format != nullptr && !is_stored && format->name != "folded") continue;
-    std::string& chosen =
-        by_recording[format != nullptr ? path.substr(0, path.size() - extension_size(path)) : path + "/"];
-    if (chosen.empty() || is_stored) chosen = path;
+    const std::string_view format = format_name(path);
+    if (format == "pprof") stored.insert(stem_of(path));
+    if (format == "pprof" || format == "folded" || format.empty()) files.push_back(path);
   }
   if (error) throw Error(fmt::format("cannot list '{}': {}", folder, error.message()), "check its permissions");
-  std::vector<std::string> files;
-  files.reserve(by_recording.size());
-  for (auto& [recording, path] : by_recording) files.push_back(std::move(path));
+  std::erase_if(files, [&](const std::string& path) {
+    return format_name(path) == "folded" && stored.contains(stem_of(path));
+  });
+  std::ranges::sort(files);
+  // One recording may have been written under two extensions of a format.
+  std::map<std::string, std::string> first_of_stem;
+  std::erase_if(files, [&](const std::string& path) {
+    if (format_name(path).empty()) return false;
+    const auto [first, is_new] = first_of_stem.try_emplace(stem_of(path), path);
+    return !is_new && read_file(first->second) == read_file(path);
+  });
   return files;
 }
 
 }  // namespace
 
 Profile parse_profile(std::string_view bytes) {
-  return is_gzip(bytes) ? parse_unpacked(gunzip(bytes)) : parse_unpacked(bytes);
+  const Allowance allowance(bytes.size());
+  return is_gzip(bytes) ? parse_unpacked(gunzip_profile(bytes), allowance) : parse_unpacked(bytes, allowance);
 }
 
 void for_each_profile(const std::string& path, const TakeProfile& take, const Warn& warn, const Import& import) {

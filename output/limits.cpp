@@ -19,7 +19,12 @@ Weight checked(bool overflowed, Weight result) {
 void check(std::size_t count, std::size_t most, std::string_view what) {
   if (count <= most) return;
   throw Error(fmt::format("it holds more than {} {}, which is the limit", format_count(most, ""), what),
-              "record for a shorter time, or in parts with --every");
+              "give fewer or shorter recordings");
+}
+
+void check_output(std::size_t bytes) {
+  if (bytes <= file_bytes) return;
+  throw Error("the output would have more than 2 GB, which is the limit", "keep fewer stacks, as with --focus");
 }
 
 Weight sum(Weight first, Weight second) {

@@ -4,7 +4,7 @@
 
 #include "output/profile.h"
 
-// What a file may hold. A small file can stand for far more than fits in memory.
+// What any file may hold, however large it is. A small one is also held to its `Allowance`.
 namespace sampler::output::limit {
 
 constexpr std::size_t file_bytes = std::size_t{2} << 30;  // unpacked, too
@@ -14,6 +14,8 @@ constexpr std::size_t parts = 20'000'000;      // names, functions, locations an
 
 // Each of these throws Error.
 void check(std::size_t count, std::size_t most, std::string_view what);
+// Of text that is about to be made. A name is stored once, and may be written many times.
+void check_output(std::size_t bytes);
 Weight sum(Weight first, Weight second);
 Weight product(Weight first, Weight second);
 

@@ -67,7 +67,7 @@ void Merger::agree_on_measure(Profile& profile) {
   } else {
     throw Error(fmt::format("it measures {} ({}), and the files before it {} ({})", profile.measure.name,
                             profile.measure.unit, before.name, before.unit),
-                "give profiles that were recorded in one --mode");
+                "give profiles that measure the same thing");
   }
 }
 
@@ -82,12 +82,17 @@ void Merger::add_parts(Profile& profile) {
   const std::vector<Index> locations = add_all(locations_, profile.locations);
   for (Stack& stack : profile.stacks) {
     for (Index& location : stack.locations) location = locations[location];
+    const std::size_t known = stacks_.items().size();
     Stack& merged = stacks_[stacks_.add(Stack{std::move(stack.locations), label_sets[stack.labels]})];
+    if (stacks_.items().size() > known) {
+      for (const Index location : merged.locations) frames_ += locations_[location].lines.size();
+    }
     weight_ = limit::sum(weight_, stack.weight);
     merged.samples += stack.samples;
     merged.weight += stack.weight;
   }
   limit::check(stacks_.items().size(), limit::stacks, "stacks, with the files before it");
+  limit::check(frames_, limit::frames, "frames, with the files before it");
 }
 
 Profile Merger::take() {
@@ -98,6 +103,7 @@ Profile Merger::take() {
   merged.label_sets = label_sets_.take();
   merged.stacks = stacks_.take();
   weight_ = 0;
+  frames_ = 0;
   return merged;
 }
 

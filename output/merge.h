@@ -33,6 +33,7 @@ class Merger {
   Interner<Labels> label_sets_;
   Interner<Stack, SamePath, SamePath> stacks_;
   Weight weight_ = 0;
+  std::size_t frames_ = 0;
 };
 
 }  // namespace sampler::output

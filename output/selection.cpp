@@ -89,11 +89,11 @@ double select(Profile& profile, const Selection& selection) {
   const auto has_one_of = [](const Stack& stack, const std::vector<bool>& locations) {
     return std::ranges::any_of(stack.locations, [&](Index location) { return locations[location]; });
   };
+  const auto idle = selection.no_idle ? std::optional<IdleStacks>(profile) : std::nullopt;
   const Weight before = total_weight(profile);
   const std::size_t dropped = std::erase_if(profile.stacks, [&](const Stack& stack) {
     return !wanted[stack.labels] || (!selection.focus.empty() && !has_one_of(stack, focused)) ||
-           (!selection.ignore.empty() && has_one_of(stack, ignored)) ||
-           (selection.no_idle && is_idle(profile, stack));
+           (!selection.ignore.empty() && has_one_of(stack, ignored)) || (idle && idle->contains(stack));
   });
   if (dropped == 0) return 1;
   drop_unused_parts(profile);

@@ -63,7 +63,8 @@ std::size_t character_count(std::string_view text) {
 
 std::string shortened(std::string_view text, std::size_t most) {
   constexpr std::string_view dots = "...";
-  if (character_count(text) <= most) return std::string(text);
+  // A character has four bytes at most, so the rest of a long text needs no look.
+  if (text.size() / 4 <= most && character_count(text) <= most) return std::string(text);
   std::size_t end = 0;
   for (std::size_t kept = 0; kept + dots.size() < most; kept += starts_character(text[end]) ? 1 : 0) ++end;
   return std::string(text.substr(0, end)).append(dots.substr(0, most));

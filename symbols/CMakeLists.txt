@@ -1,8 +1,10 @@
 sampler_library(symbols
   address_space.cpp
+  copied_text.cpp
   demangle.cpp
   inflate.cpp
   module_set.cpp
+  shared_code.cpp
   source_frame.cpp
   symbolizer.cpp
   clr/assembly.cpp
@@ -13,6 +15,7 @@ sampler_library(symbols
   clr/ready_to_run.cpp
   clr/signatures.cpp
   dwarf/debug_info.cpp
+  dwarf/definitions.cpp
   dwarf/die.cpp
   dwarf/die_names.cpp
   dwarf/fde_index.cpp
@@ -39,6 +42,7 @@ if(WIN32)
   target_link_libraries(sampler_symbols PRIVATE dbghelp deps::zlib)
 else()
   target_sources(sampler_symbols PRIVATE
+    elf/aliases.cpp
     elf/debug_files.cpp
     elf/decompress.cpp
     elf/dynamic_sections.cpp

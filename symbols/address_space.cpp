@@ -1,5 +1,7 @@
 #include "symbols/address_space.h"
 
+#include "symbols/copied_text.h"
+
 namespace sampler::symbols {
 namespace {
 
@@ -24,16 +26,46 @@ std::uint64_t bias_of(const attach::Region& region, const Module& module, const 
 AddressSpace::AddressSpace(std::shared_ptr<const attach::Process> process, attach::MemoryMap regions,
                            ModuleSet& modules, const AddressSpace& earlier)
     : process_(std::move(process)), regions_(std::move(regions)) {
-  for (const attach::Region& region : regions_) {
+  const auto is_known = [&](const attach::Region& region) {
     const attach::Region* before = attach::find_region(earlier.regions_, region.start);
-    if (before != nullptr && *before == region) {
-      code_.push_back(*earlier.find(region.start));
+    return before != nullptr && *before == region;
+  };
+  // A JIT's file for mapping its code twice counts as deleted.
+  const auto is_new_file = [&](const attach::Region& region) {
+    return region.inode != 0 && !region.deleted && !is_known(region);
+  };
+  if (std::ranges::none_of(regions_, is_new_file)) mapped_files_ = earlier.mapped_files_;
+  for (const attach::Region& region : regions_) {
+    if (is_known(region)) {
+      code_.insert(code_.end(), std::prev(first_above(earlier.code_, region.start)),
+                   first_above(earlier.code_, region.end - 1));
     } else {
-      Module& module = modules.open(process_, region);
-      code_.push_back(
-          {{region.start, region.end}, &module, bias_of(region, module, code_.empty() ? nullptr : &code_.back())});
+      add_new(region, modules);
     }
   }
+}
+
+void AddressSpace::add_new(const attach::Region& region, ModuleSet& modules) {
+  Module& module = modules.open(process_, region);
+  MappedCode rest = {
+      {region.start, region.end}, &module, bias_of(region, module, code_.empty() ? nullptr : &code_.back())};
+  if (!module.is_readable() && !region.image && region.readable) {
+    for (const MappedCode& copied : find_copied_text(process_, region, mapped_files(), modules)) {
+      if (rest.start < copied.start) code_.push_back({{rest.start, copied.start}, rest.module, rest.bias});
+      code_.push_back(copied);
+      rest.start = copied.end;
+    }
+  }
+  if (rest.start < rest.end) code_.push_back(rest);
+}
+
+const attach::MemoryMap& AddressSpace::mapped_files() {
+  if (!mapped_files_) {
+    attach::MemoryMap map = process_->read_map();
+    std::erase_if(map, [](const attach::Region& region) { return region.inode == 0; });
+    mapped_files_ = std::make_shared<const attach::MemoryMap>(std::move(map));
+  }
+  return *mapped_files_;
 }
 
 // The kernel's own pages have names in brackets, and "[anon:...]" is one that a process gave.

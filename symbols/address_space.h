@@ -43,9 +43,13 @@ class AddressSpace {
   }
 
  private:
+  void add_new(const attach::Region& region, ModuleSet& modules);
+  const attach::MemoryMap& mapped_files();
+
   std::shared_ptr<const attach::Process> process_;
   attach::MemoryMap regions_;
   std::vector<MappedCode> code_;
+  std::shared_ptr<const attach::MemoryMap> mapped_files_;  // read on need, and again once a file has brought code
 };
 
 }  // namespace sampler::symbols

@@ -24,7 +24,7 @@ class HelperProcess {
   // Lets `start` run while this process does something else.
   void warm_up();
 
-  // None if the copy died, or did not answer in time.
+  // None if the copy died, did not answer in time, or has been blocked for 2 s.
   std::optional<std::string> ask(std::string_view request);
 
   // What all helpers have used so far.

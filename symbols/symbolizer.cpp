@@ -4,6 +4,7 @@
 
 #include "symbols/demangle.h"
 #include "symbols/module_set.h"
+#include "symbols/shared_code.h"
 
 namespace sampler::symbols {
 namespace {
@@ -36,6 +37,9 @@ Naming complete(Module& module, std::uint64_t address, std::vector<SourceFrame> 
     outer.system_name = symbol->name.substr(0, longest_name);
     outer.name = name_of_symbol(module, outer.system_name);
   }
+  // Its lines and inlined calls may be those of any of them.
+  if (const auto shared = shared_name(module, address))
+    return {{{*shared, outer.system_name}}, true, naming.origin};
   if (outer.name.empty()) {
     outer.name = place_name(module, address);
     naming.is_named = false;

@@ -13,82 +13,37 @@ target_compile_options(test_support PUBLIC -O0 -g0)
 add_library(test_main OBJECT support/main.cpp)
 target_link_libraries(test_main PUBLIC test_support Catch2::Catch2)
 
-function(sampler_tests name)
-  add_executable(${name}_tests ${ARGN})
-  target_link_libraries(${name}_tests PRIVATE test_main test_support deps::json)
-  catch_discover_tests(${name}_tests TEST_PREFIX "${name}:" PROPERTIES LABELS ${name} SKIP_RETURN_CODE 77 TIMEOUT 300)
+# The time limit is for hangs. On a busy host, a test of eight runtimes needs minutes to get its samples.
+function(add_tests program label spec prefix)
+  catch_discover_tests(${program} TEST_SPEC ${spec} TEST_PREFIX "${prefix}:"
+    PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 600 ${ARGN})
 endfunction()
 
-sampler_tests(unit
-  attach/etl_test.cpp
-  attach/etw_engine_test.cpp
-  attach/formats_test.cpp
-  attach/sampling_test.cpp
-  cli/units_test.cpp
-  fuzz/found_test.cpp
-  fuzz/harnesses.cpp
-  fuzz/readers.cpp
-  fuzz/runtime_formats.cpp
-  fuzz/runtime_memory.cpp
-  output/budgets_test.cpp
-  output/feedback_test.cpp
-  output/files_test.cpp
-  output/formats_test.cpp
-  output/gate_test.cpp
-  output/input_test.cpp
-  output/properties_test.cpp
-  output/reports_test.cpp
-  symbols/elf_test.cpp
-  symbols/jit_test.cpp
-  symbols/oracles_test.cpp
-  unwind/code_test.cpp
-  unwind/dotnet_test.cpp
-  unwind/pe_test.cpp
-  unwind/unwind_test.cpp)
+function(sampler_tests name)
+  add_executable(${name}_tests ${ARGN})
+  # Reading Catch2 and the JSON library is most of the work of compiling a test.
+  set_target_properties(${name}_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
+  target_link_libraries(${name}_tests PRIVATE test_main test_support deps::json)
+  add_tests(${name}_tests ${name} "~[long]" ${name})
+endfunction()
+
+file(GLOB unit_sources CONFIGURE_DEPENDS attach/*.cpp cli/*.cpp output/*.cpp symbols/*.cpp unwind/*.cpp)
+sampler_tests(unit ${unit_sources}
+  fuzz/found_test.cpp fuzz/harnesses.cpp fuzz/readers.cpp fuzz/runtime_formats.cpp fuzz/runtime_memory.cpp)
 target_link_libraries(unit_tests PRIVATE sampler_cli deps::dwarf deps::protozero)
 
-sampler_tests(e2e
-  e2e/arm64_test.cpp
-  e2e/ci_recipe_test.cpp
-  e2e/command_line_test.cpp
-  e2e/consumers_test.cpp
-  e2e/debug_files_test.cpp
-  e2e/dotnet_test.cpp
-  e2e/dump_test.cpp
-  e2e/events_test.cpp
-  e2e/harm_test.cpp
-  e2e/intervals_test.cpp
-  e2e/jit_maps_test.cpp
-  e2e/language_details_test.cpp
-  e2e/language_peers_test.cpp
-  e2e/language_recording.cpp
-  e2e/languages_test.cpp
-  e2e/lifecycle_test.cpp
-  e2e/managed_recording.cpp
-  e2e/managed_stacks_test.cpp
-  e2e/mono_test.cpp
-  e2e/packages_test.cpp
-  e2e/production_test.cpp
-  e2e/reading_test.cpp
-  e2e/real_programs_test.cpp
-  e2e/recording.cpp
-  e2e/runtime_events_test.cpp
-  e2e/saving_test.cpp
-  e2e/stacks_test.cpp
-  e2e/toolchains_test.cpp
-  e2e/top_test.cpp
-  e2e/traces_test.cpp
-  e2e/weights_test.cpp
-  e2e/windows_test.cpp)
+file(GLOB e2e_sources CONFIGURE_DEPENDS e2e/*.cpp)
+sampler_tests(e2e ${e2e_sources})
 target_link_libraries(e2e_tests PRIVATE deps::re2 sampler_symbols)
 add_dependencies(e2e_tests sampler)
+add_tests(e2e_tests long "[long]" long)
 # Those ran with --engine ptrace. Whatever is about stacks or shares must hold for the default engine too.
-catch_discover_tests(e2e_tests TEST_SPEC "[auto]" TEST_PREFIX "auto:"
-  PROPERTIES LABELS e2e SKIP_RETURN_CODE 77 TIMEOUT 300 ENVIRONMENT SAMPLER_TEST_ENGINE=auto)
+add_tests(e2e_tests e2e "[auto]~[long]" auto ENVIRONMENT SAMPLER_TEST_ENGINE=auto)
+add_tests(e2e_tests long "[auto][long]" long-auto ENVIRONMENT SAMPLER_TEST_ENGINE=auto)
 
 add_executable(bench EXCLUDE_FROM_ALL
-  bench/bench.cpp bench/feedback.cpp bench/gate.cpp bench/growth.cpp bench/managed.cpp bench/measures.cpp
-  bench/report.cpp bench/speed.cpp)
+  bench/bench.cpp bench/crowd.cpp bench/feedback.cpp bench/gate.cpp bench/growth.cpp bench/managed.cpp
+  bench/measures.cpp bench/report.cpp bench/speed.cpp)
 # Optimised, unlike the rest.
 add_executable(time_unwinders EXCLUDE_FROM_ALL bench/time_unwinders.cpp)
 target_link_libraries(time_unwinders PRIVATE sampler_unwind deps::fmt dw)

@@ -27,6 +27,12 @@ extern const std::size_t signal_return_call;
 // glibc's `__start_context`, to which the first function of a `makecontext` fiber returns.
 bool starts_fiber_exit(attach::Bytes code);
 
+// The same for Boost.Context, whose `make_fcontext` has it in the middle.
+bool starts_inner_fiber_exit(attach::Bytes code);
+
+// Whether `code` runs into an instruction that traps, by a short and straight way.
+bool runs_into_trap(attach::Bytes code);
+
 // The code at which the kernel starts a program or the dynamic loader.
 bool starts_program(attach::Bytes code);
 

@@ -17,7 +17,8 @@ struct Cursor {
   const symbols::AddressSpace& space;
   bool was_interrupted = true;  // so its pc is the next instruction to run, not a return address
   std::span<const attach::HeldNotes> notes;
-  bool wants_stop = false;  // a stepper has missed its notes
+  bool wants_stop = false;  // the walk needs what is only copied while a thread is held
+  bool came_late = false;   // code may have been freed since the sample
 
   // An address inside the instruction that the frame is at.
   std::uint64_t place() const { return registers.pc() - (was_interrupted ? 0 : 1); }

@@ -4,7 +4,7 @@
 #include "symbols/byte_reader.h"
 #include "symbols/pe/unwind_codes.h"
 #include "unwind/code_patterns.h"
-#include "unwind/go_frames.h"
+#include "unwind/go_code.h"
 
 namespace sampler::unwind {
 namespace {
@@ -18,6 +18,27 @@ constexpr std::size_t most_instructions = 200'000;
 GoRole role_at(Module& module, std::uint64_t offset) {
   const auto function = module.is_go() ? module.symbol(offset) : std::nullopt;
   return function ? go_role(function->name) : GoRole::ordinary;
+}
+
+bool is_from_sp(const symbols::FrameRule& rule) {
+  return rule.cfa.kind == ValueRule::Kind::is_register && rule.cfa.source == attach::reg::sp;
+}
+
+bool is_at_entry(const symbols::FrameRule& rule) {
+  return is_from_sp(rule) && rule.cfa.offset == frame_size_at_entry;
+}
+
+// Go's tables have the size of a frame, and nothing of what it saves.
+void add_go_prologue(Module& module, std::uint64_t offset, Place& place) {
+  if (!place.rule || place.rule_is_derived || !is_from_sp(*place.rule)) return;
+  symbols::FrameRule& rule = *place.rule;
+  const GoPrologue prologue = read_go_prologue(module.code_at(place.go_function), offset - place.go_function);
+  for (const symbols::SavedRegister& saved : prologue.saved) {
+    const bool is_in_frame = saved.rule.kind == ValueRule::Kind::at_cfa && -saved.rule.offset <= rule.cfa.offset;
+    if (!is_in_frame || std::ranges::count(rule.saved, saved.number, &symbols::SavedRegister::number) > 0) continue;
+    rule.saved.push_back(saved);
+    if (saved.number == attach::reg::fp) place.has_go_frame_pointer = prologue.sets_frame_pointer;
+  }
 }
 
 bool is_fiber_exit(Module& module, std::uint64_t offset) {
@@ -46,7 +67,9 @@ Place::Return classify_return(Module& module, std::uint64_t address) {
     break;
   }
   // A goroutine returns to the second byte of `runtime.goexit`.
-  return role_at(module, address) == GoRole::root ? Place::Return::planted : Place::Return::invalid;
+  const bool is_planted =
+      role_at(module, address) == GoRole::root || starts_inner_fiber_exit(module.code_at(address));
+  return is_planted ? Place::Return::planted : Place::Return::invalid;
 }
 
 }  // namespace
@@ -57,7 +80,8 @@ const Place& RuleCache::at(Module& module, std::uint64_t offset) {
   Place& place = entry->second;
   if (is_new) {
     place = examine(module, offset);
-    if (place.rule && place.as_return == Place::Return::after_call)
+    if (place.rule && place.as_return == Place::Return::after_call && !place.is_root_as_caller &&
+        !switches_stacks(place.go_role))
       place.as_plain_caller = PlainRule::from(*place.rule);
   }
   recent_[FrameHash()(frame) % recent_count] = {frame, &place};
@@ -73,10 +97,14 @@ Place RuleCache::examine(Module& module, std::uint64_t offset) {
     place.rule = signal_frame_rule();
     return place;
   }
-  const GoRole role = role_at(module, offset);
-  place.is_root_as_caller = role == GoRole::root || is_fiber_exit(module, offset);
-  place.ends_walk = place.is_root_as_caller || role == GoRole::switches_stacks;
+  if (const auto function = module.is_go() ? module.symbol(offset) : std::nullopt) {
+    place.go_function = function->start;
+    place.go_role = go_role(function->name);
+  }
+  place.is_root_as_caller = place.go_role == GoRole::root || is_fiber_exit(module, offset);
+  place.ends_walk = place.is_root_as_caller || place.go_role == GoRole::leaves;
   if (place.ends_walk) return place;
+  place.is_root_as_caller = starts_inner_fiber_exit(module.code_at(offset));
 
   place.rule = module.frame_rule(offset);
   place.rule_if_interrupted = module.rule_in_epilogue(offset);
@@ -84,10 +112,20 @@ Place RuleCache::examine(Module& module, std::uint64_t offset) {
   if (!place.rule && module.is_stub(offset))
     place.rule_if_interrupted = stub_rule(symbols::slice(module.code_at(offset), 0, 32));
   if (!place.rule) place.rule = derive_rule(module, offset);
+  // Had it been called itself, it would have to align sp for its own call. So it was jumped to, and starts a fiber.
+  if (place.rule_is_derived && place.rule && is_at_entry(*place.rule) &&
+      place.as_return == Place::Return::after_call)
+    place.is_root_as_caller = runs_into_trap(module.code_at(offset + 1));
   // Windows leaves a function out of its tables if that neither calls nor touches the stack.
   if (!place.rule && module.is_for_windows() && !module.unwind_range(offset))
     place.rule_if_interrupted = symbols::leaf_rule();
-  if (place.rule && role == GoRole::injected) place.rule->is_signal_frame = true;
+  if (place.go_function != 0) add_go_prologue(module, offset, place);
+  if (place.rule && place.go_role == GoRole::injected) place.rule->is_signal_frame = true;
+  // Where its instructions show that it has not switched.
+  if (switches_stacks(place.go_role) && frame_pointer_rule() != nullptr) {
+    place.rule_if_interrupted = derive_rule(module, offset);
+    if (place.rule_if_interrupted && !is_from_sp(*place.rule_if_interrupted)) place.rule_if_interrupted.reset();
+  }
   return place;
 }
 
@@ -113,13 +151,33 @@ std::optional<std::uint64_t> RuleCache::frame_size(Module& module, std::uint64_t
   const auto function = module.unwind_range(offset);
   if (!function) return std::nullopt;
   const auto& first = at(module, function->start).rule;
-  const bool is_entered_by_call = first && first->cfa.kind == ValueRule::Kind::is_register &&
-                                  first->cfa.source == attach::reg::sp && first->cfa.offset == frame_size_at_entry;
+  const bool is_entered_by_call = first && is_at_entry(*first);
   return is_entered_by_call ? rules_of(module, *function, CodeRules::Extent::function).frame_size(offset)
                             : std::nullopt;
 }
 
+bool RuleCache::is_confirmed(Module& module, std::uint64_t offset) {
+  const Place& place = at(module, offset);
+  const auto function = module.unwind_range(offset);
+  if (!place.rule || place.rule_is_derived || !function) return false;
+  const CodeRules& rules = rules_of(module, *function, CodeRules::Extent::function);
+  const auto derived = rules.rule(offset);
+  if (!derived || place.rule->cfa.kind != ValueRule::Kind::is_register) return false;
+  const bool has_same_base = place.rule->cfa.source == derived->cfa.source;
+  const auto fp_above_sp = static_cast<std::int64_t>(has_same_base ? 0 : rules.frame_size(offset).value_or(0));
+  return place.rule->cfa.offset + fp_above_sp == derived->cfa.offset;
+}
+
+const std::vector<std::uint64_t>& RuleCache::go_calls(const Module& module, symbols::AddressRange range,
+                                                      std::uint64_t callee, std::optional<std::uint64_t> closure) {
+  const auto [entry, is_new] =
+      go_calls_.try_emplace({module.id(), range.start, range.end, callee, closure.value_or(0)});
+  if (is_new) entry->second = find_go_calls(module, range, callee, closure);
+  return entry->second;
+}
+
 void RuleCache::trim() {
+  if (go_calls_.size() > most_places) go_calls_.clear();
   if (places_.size() > most_places) {
     places_.clear();
     recent_.assign(recent_count, {});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -9,6 +10,7 @@
 #include "symbols/module.h"
 #include "unwind/code_rules.h"
 #include "unwind/frame.h"
+#include "unwind/go_frames.h"
 #include "unwind/step.h"
 
 namespace sampler::unwind {
@@ -29,6 +31,11 @@ struct Place {
   bool ends_walk = false;        // no caller can be trusted, by whatever means it is found
   bool is_root_as_caller = false;
   std::optional<PlainRule> as_plain_caller;  // if `rule` is all that there is to a frame that returns here
+
+  // Only in a module that Go has built.
+  std::uint64_t go_function = 0;  // where it starts
+  GoRole go_role = GoRole::ordinary;
+  bool has_go_frame_pointer = false;  // the function has set its own
 };
 
 // Works out each place once. It holds for every process and moment, as its keys are not addresses.
@@ -45,6 +52,13 @@ class RuleCache {
 
   // How far the frame pointer is above sp at this place, if its function has one and a frame of fixed size.
   std::optional<std::uint64_t> frame_size(symbols::Module& module, std::uint64_t offset);
+
+  // Whether the unwind tables and the instructions put the frame's end in the same place.
+  bool is_confirmed(symbols::Module& module, std::uint64_t offset);
+
+  // See `find_go_calls`. Valid until `trim`.
+  const std::vector<std::uint64_t>& go_calls(const symbols::Module& module, symbols::AddressRange range,
+                                             std::uint64_t callee, std::optional<std::uint64_t> closure);
 
   // Keeps memory bounded. Call it between walks.
   void trim();
@@ -64,6 +78,7 @@ class RuleCache {
   std::vector<Recent> recent_ = std::vector<Recent>(recent_count);
   std::map<Frame, CodeRules> derived_;  // by the start of their code
   std::size_t derived_instructions_ = 0;
+  std::map<std::array<std::uint64_t, 5>, std::vector<std::uint64_t>> go_calls_;  // by what was asked
 };
 
 }  // namespace sampler::unwind

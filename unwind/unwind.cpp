@@ -1,9 +1,8 @@
 #include "unwind/unwind.h"
 
-#include <array>
-
-#include "symbols/byte_reader.h"
 #include "unwind/code_patterns.h"
+#include "unwind/go_stacks.h"
+#include "unwind/locator.h"
 #include "unwind/step.h"
 
 namespace sampler::unwind {
@@ -11,19 +10,13 @@ namespace {
 
 namespace reg = attach::reg;
 
-constexpr int most_signal_frames = 4096;
-
-// An address of the process, and what is known of the code there.
-struct Location {
-  const symbols::MappedCode* code = nullptr;
-  std::uint64_t offset = 0;
-  const Place* place = nullptr;  // null for code from no file
-};
+constexpr int most_stack_changes = 4096;
 
 class Walker {
  public:
   Walker(const attach::Snapshot& snapshot, const symbols::AddressSpace& space, RuleCache& cache, Frames& frames)
-      : cursor_{snapshot.time, snapshot.registers, StackReader(snapshot.stack), space, true, snapshot.notes},
+      : snapshot_(snapshot),
+        cursor_{snapshot.time, snapshot.registers, StackReader(snapshot.stack), space, true, snapshot.notes},
         cache_(cache),
         frames_(frames) {}
 
@@ -35,8 +28,14 @@ class Walker {
       if (steppers.empty() && !cursor_.was_interrupted) pass_plain_frames();
       end = is_at_root_ ? WalkEnd::root : frames_.size() < max_frames ? visit_frame(steppers) : WalkEnd::too_deep;
     }
+    if (end == WalkEnd::outside_snapshot) end = follow_frame_chain(snapshot_, cursor_, locator_, frames_);
     for (FrameStepper* stepper : steppers) stepper->end(cursor_, frames_, *end);
-    return {*end, stack_.last_piece(), stack_.read_end(), cursor_.wants_stop};
+    return {*end,
+            stack_.last_piece(),
+            stack_.read_end(),
+            cursor_.wants_stop,
+            stack_.has_left_own_stack(),
+            cursor_.came_late};
   }
 
  private:
@@ -56,25 +55,6 @@ class Walker {
     }
   }
 
-  Location locate(std::uint64_t address) const {
-    const symbols::MappedCode* code = cursor_.space.find(address);
-    if (code == nullptr) return {};
-    const std::uint64_t offset = address - code->bias;
-    return {code, offset, code->module->is_readable() ? &cache_.at(*code->module, offset) : nullptr};
-  }
-
-  Place::Return judge_return(const Location& call, std::uint64_t address) const {
-    if (call.place != nullptr) return call.place->as_return;
-    if (call.code == nullptr) return Place::Return::invalid;
-    std::array<std::uint8_t, longest_call> room{};
-    // The call may be among the first bytes of its mapping.
-    const bool is_first = cursor_.space.find(address - room.size()) == nullptr;
-    const auto before = std::span(room).first(is_first ? address - call.code->start : room.size());
-    const bool follows_call =
-        cursor_.space.read_live_code(address - before.size(), before) && ends_with_call(before);
-    return follows_call ? Place::Return::after_call : Place::Return::invalid;
-  }
-
   std::optional<WalkEnd> visit_frame(std::span<FrameStepper* const> steppers) {
     const std::uint64_t sp = registers_.sp();
     for (FrameStepper* stepper : steppers) {
@@ -85,22 +65,44 @@ class Walker {
       return registers_.sp() > sp ? std::nullopt : std::optional(WalkEnd::no_progress);
     }
 
-    const std::uint64_t pc = registers_.pc();
-    Location here = locate(cursor_.place());
-    if (cursor_.was_interrupted && here.code == nullptr) return WalkEnd::unknown_code;
-    if (!cursor_.was_interrupted) {
-      const Place::Return kind = judge_return(here, pc);
-      if (kind == Place::Return::planted) here = locate(pc);
-      if (kind == Place::Return::invalid || here.code == nullptr) return WalkEnd::bad_return_address;
-    }
-    frames_.push_back({here.code->module->id(), here.offset});
-    if (here.place != nullptr && here.place->ends_walk) {
-      return here.place->is_root_as_caller && !cursor_.was_interrupted ? WalkEnd::root : WalkEnd::no_unwind_info;
-    }
+    const Location here =
+        cursor_.was_interrupted ? locator_.locate(registers_.pc()) : locator_.locate_return(registers_.pc());
+    if (here.code == nullptr) return cursor_.was_interrupted ? WalkEnd::unknown_code : end_without_call();
+    frames_.push_back(here.frame());
+    if (here.place != nullptr && here.place->is_root_as_caller && !cursor_.was_interrupted) return WalkEnd::root;
+    if (here.place != nullptr && here.place->ends_walk) return WalkEnd::no_unwind_info;
     if (cursor_.was_interrupted && here.place != nullptr && here.place->rule_if_interrupted)
       return step_by_rule(here, *here.place->rule_if_interrupted);
+    if (here.place != nullptr && switches_stacks(here.place->go_role)) {
+      if (const auto end = cross_go_stacks(cursor_, locator_, here, frames_)) return end;
+      cursor_.was_interrupted = false;
+      return count_stack_change();
+    }
     return here.place != nullptr && here.place->rule ? step_by_rule(here, *here.place->rule)
                                                      : step_by_frame_pointer(here);
+  }
+
+  // A fiber's first function returns to the start of one that ends the fiber. Wrong tables can lead to a pointer to
+  // a function too, so they alone are not believed.
+  WalkEnd end_without_call() {
+    const Location exit = locator_.locate(registers_.pc());
+    if (exit.place == nullptr || frames_.empty()) return WalkEnd::bad_return_address;
+    symbols::Module& module = *exit.code->module;
+    const auto function = module.unwind_range(exit.offset);
+    const auto symbol = module.symbol(exit.offset);
+    const bool is_start = (function && function->start == exit.offset) || (symbol && symbol->start == exit.offset);
+    if (!is_start) return WalkEnd::bad_return_address;
+    const symbols::MappedCode* callee =
+        cursor_.space.find_module([&](const symbols::Module& other) { return other.id() == frames_.back().code; });
+    if (callee == nullptr || !cache_.is_confirmed(*callee->module, frames_.back().offset))
+      return WalkEnd::bad_return_address;
+    frames_.push_back(exit.frame());
+    return WalkEnd::root;
+  }
+
+  // On another stack, sp tells nothing of progress.
+  std::optional<WalkEnd> count_stack_change() {
+    return ++stack_changes_ > most_stack_changes ? std::optional(WalkEnd::no_progress) : std::nullopt;
   }
 
   std::optional<WalkEnd> step_by_rule(const Location& here, const symbols::FrameRule& rule) {
@@ -118,8 +120,7 @@ class Walker {
     // `vfork` keeps its return address in a register, so its caller's sp is its own.
     const bool went_up = registers_.sp() > sp || (registers_.sp() == sp && cursor_.was_interrupted);
     cursor_.was_interrupted = rule.is_signal_frame;
-    if (rule.is_signal_frame)
-      return ++signal_frames_ > most_signal_frames ? std::optional(WalkEnd::no_progress) : std::nullopt;
+    if (rule.is_signal_frame) return count_stack_change();
     if (!went_up) return WalkEnd::no_progress;
     return registers_.pc() == 0 && !here.place->rule_is_derived ? std::optional(WalkEnd::root) : std::nullopt;
   }
@@ -144,27 +145,25 @@ class Walker {
 
   bool was_called_from(const Location& here, std::uint64_t return_address) const {
     const auto function = here.code->module->symbol(here.offset);
-    const symbols::MappedCode* caller = cursor_.space.find(return_address - 1);
-    if (!function || caller == nullptr) return false;
-    const auto distance = direct_call_distance(
-        symbols::slice(caller->module->code_at(return_address - caller->bias - longest_call), 0, longest_call));
-    return distance && return_address + static_cast<std::uint64_t>(*distance) == function->start + here.code->bias;
+    return function && direct_callee(locator_.space, return_address) == function->start + here.code->bias;
   }
 
   bool holds_return_address(std::uint64_t start, std::uint64_t end) {
     for (std::uint64_t slot = start; slot < end; slot += sizeof(std::uint64_t)) {
       const std::uint64_t value = stack_.read(slot).value_or(0);
-      if (judge_return(locate(value - 1), value) != Place::Return::invalid) return true;
+      if (locator_.locate_return(value).code != nullptr) return true;
     }
     return false;
   }
 
+  const attach::Snapshot& snapshot_;
   Cursor cursor_;
   attach::Registers& registers_ = cursor_.registers;
   StackReader& stack_ = cursor_.stack;
   RuleCache& cache_;
+  Locator locator_{cursor_.space, cache_};
   Frames& frames_;
-  int signal_frames_ = 0;
+  int stack_changes_ = 0;
   bool is_at_root_ = false;
 };
 

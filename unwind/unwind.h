@@ -19,9 +19,11 @@ struct Walk {
   const attach::StackPiece* last_piece = nullptr;  // of the snapshot; null if the walk read none
   std::uint64_t read_end = 0;                      // how far it read in that piece, or tried to
   bool wants_stop = false;                         // a runtime needed the thread to be held
+  bool left_stack = false;                         // for another, after `read_end`
+  bool came_late = false;                          // a runtime may have freed code since the sample
 
-  // Where the outermost frame ends; 0 if the walk did not get there.
-  std::uint64_t root() const { return end == WalkEnd::root ? read_end : 0; }
+  // Where the outermost frame ends; 0 if the walk did not get there on this stack.
+  std::uint64_t root() const { return end == WalkEnd::root && !left_stack ? read_end : 0; }
 };
 
 // Replaces `frames` by those of `snapshot`, leaf first. Reads only the snapshot and the code of `space`.

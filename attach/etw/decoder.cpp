@@ -71,6 +71,8 @@ void Decoder::hand_over(JoinedSample joined, SamplingStats& stats) {
   stats.new_processes += is_new ? 1 : 0;
   ++stats.event_samples;
   ++stats.ticks;
+  interval_ = joined.weight;
+  options_.spend(joined.frames.size() * sizeof(std::uint64_t));
 
   Sample sample = {Sample::Kind::new_stack, label_of(thread), thread.link, joined.weight, 1};
   sample.source = Sample::Source::event;
@@ -87,11 +89,14 @@ void Decoder::update_code(const KnownProcess& process, Time time, Outlet& outlet
   const std::uint64_t version = process.images.version() + machine_.kernel().version();
   if (time < outlet.code_until && version == outlet.code_version) return;
   flush(outlet, false);
+  constexpr std::uint64_t per_image = 16;
+  options_.spend(per_image * (process.images.size() + machine_.kernel().size()));
   MemoryMap code;
   outlet.code_until = Time::max();
   outlet.code_version = version;
   process.images.list(time, code, outlet.code_until);
   machine_.kernel().list(time, code, outlet.code_until);
+  for (const Region& region : code) options_.spend(region.path.size() / per_image);
   drop_overlaps(code);
   outlet.batch.code = std::make_shared<const MemoryMap>(std::move(code));
 }

@@ -12,6 +12,7 @@ class Decoder {
     Duration interval = std::chrono::milliseconds(1);  // until an event says otherwise
     Scope scope;
     ThreadFilter wants_thread;
+    Spend spend = [](std::uint64_t) {};
   };
 
   Decoder(Options options, SampleSink& sink);
@@ -25,7 +26,8 @@ class Decoder {
   // No more will be released.
   void finish();
 
-  Duration interval() const { return joiner_.interval(); }
+  // Of the last sample that was handed over.
+  Duration interval() const { return interval_; }
 
  private:
   struct Outlet {
@@ -42,6 +44,7 @@ class Decoder {
   SampleSink& sink_;
   Machine machine_;
   StackJoiner joiner_;
+  Duration interval_ = options_.interval;
   std::unordered_map<std::shared_ptr<KnownProcess>, Outlet> outlets_;
 };
 

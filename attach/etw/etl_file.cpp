@@ -80,9 +80,24 @@ Bytes read_header(Bytes record, const HeaderKind& kind, Event& event) {
   return slice(record, has_manifest ? after_extended_items(record) : kind.size);
 }
 
+// `compression` is a COMPRESSION_FORMAT of RtlCompressBuffer.
+void require_plain_lz77(std::uint16_t compression) {
+  enum Compression { not_said, lznt1 = 2, xpress, xpress_huffman };
+  if (compression == xpress || compression == not_said) return;
+  throw Error(fmt::format("the trace is compressed with {}, and only XPRESS can be read",
+                          compression == lznt1            ? "LZNT1"
+                          : compression == xpress_huffman ? "XPRESS Huffman"
+                                                          : fmt::format("algorithm {}", compression)),
+              "record or merge it without compression");
+}
+
 class Reader {
  public:
+  explicit Reader(const Spend& spend) : spend_(spend) {}
+
   Trace read(Bytes file) {
+    // In the first buffer this field is not its state.
+    compression_ = field<std::uint16_t>(file, 44);
     read_session(slice(file, buffer_header_size));
     for (std::uint64_t offset = 0; offset < file.size();) {
       const auto size = field<std::uint32_t>(file, offset);
@@ -93,7 +108,7 @@ class Reader {
         note_damage(offset, "the trace is cut short or damaged");
         break;
       }
-      if (!read_buffer(buffer)) note_damage(offset, "a buffer is damaged, or packed in a way that is not known");
+      if (!read_buffer(buffer)) note_damage(offset, "a buffer is damaged");
       offset += size;
     }
     sort_by_time(trace_.events);
@@ -123,6 +138,7 @@ class Reader {
     trace_.started = std::chrono::nanoseconds(100 * (start - from_1601_to_1970));
     marks_interrupts_ = field<std::uint32_t>(session, 8) >= windows_8;
     trace_.lost_events = field<std::uint32_t>(session, 48);
+    trace_.lost_buffers = field<std::uint32_t>(session, clocks + 20);
   }
 
   bool read_buffer(Bytes buffer) {
@@ -132,8 +148,10 @@ class Reader {
     const std::uint64_t size = filled - buffer_header_size;
     if ((field<std::uint16_t>(buffer, 52) & is_packed) == 0)
       return filled <= buffer.size() && read_records(slice(buffer, buffer_header_size, size));
+    require_plain_lz77(compression_);
     // Real buffers shrink to a tenth or so.
     if (size > 1024 * buffer.size()) return false;
+    spend_(size);
     const auto plain = expand_lz77(slice(buffer, buffer_header_size), size);
     return plain && read_records(*plain);
   }
@@ -153,19 +171,23 @@ class Reader {
     Event event;
     const Bytes payload = read_header(record, kind, event);
     if (!is_needed(event.provider, event.id)) return;
+    // It may also make a thread, a process or a sample.
+    spend_(4 * sizeof event + payload.size());
     kept_bytes_ += sizeof event + payload.size();
     if (kept_bytes_ > Trace::most_event_bytes)
       throw Error("the trace has over 4 GB of samples and stacks, which is the limit", "record for a shorter time");
     event.payload.assign(payload.begin(), payload.end());
-    // The counts that PerfView has published for such traces go without these flags.
-    if (const std::size_t flags = event.pointer_size + 6U; !marks_interrupts_ &&
-                                                           event.provider == Provider::perf_info &&
-                                                           event.id == opcode::sample && flags < payload.size())
+    // The counts that PerfView has published for such traces go without the idle thread's interrupts.
+    const std::size_t flags = event.pointer_size + 6U;
+    if (!marks_interrupts_ && event.provider == Provider::perf_info && event.id == opcode::sample &&
+        flags < payload.size() && field<ThreadId>(payload, event.pointer_size) == 0)
       event.payload[flags] = 0;
     trace_.events.push_back(std::move(event));
   }
 
+  const Spend& spend_;
   Trace trace_;
+  std::uint16_t compression_ = 0;
   bool marks_interrupts_ = false;
   std::uint64_t kept_bytes_ = 0;
 };
@@ -180,6 +202,6 @@ bool is_etl(Bytes file) {
          field<std::uint32_t>(file, 0) <= largest_buffer;
 }
 
-Trace read_etl(Bytes file) { return Reader().read(file); }
+Trace read_etl(Bytes file, const Spend& spend) { return Reader(spend).read(file); }
 
 }  // namespace sampler::attach::etw

@@ -15,12 +15,13 @@ struct Trace {
   Stamp first_stamp = 0;
   std::chrono::nanoseconds started{};  // that stamp, since 1970
   std::uint64_t lost_events = 0;
-  std::string damage;  // the first, if some of it had to be left out
+  std::uint64_t lost_buffers = 0;  // of any number of events each
+  std::string damage;              // the first, if some of it had to be left out
 };
 
 bool is_etl(Bytes file);
 
 // Throws Error.
-Trace read_etl(Bytes file);
+Trace read_etl(Bytes file, const Spend& spend);
 
 }  // namespace sampler::attach::etw

@@ -42,13 +42,16 @@ zlib_filefunc64_def calls_for(Source& source) {
 
 [[noreturn]] void refuse_damage() { throw Error("the zip archive is cut short or damaged", "copy it again"); }
 
-std::vector<std::uint8_t> unpack_current(unzFile zip, std::uint64_t size, std::uint64_t most_bytes) {
+std::vector<std::uint8_t> unpack_current(unzFile zip, std::uint64_t size, std::uint64_t most_bytes,
+                                         const Spend& spend) {
   if (size > most_bytes)
     throw Error(fmt::format("its trace has {} MB", size >> 20),
                 fmt::format("the limit is {} MB", most_bytes >> 20));
+  spend(size);
   if (unzOpenCurrentFile(zip) != UNZ_OK)
     throw Error("its trace is packed in a way that is not known", "unpack it first");
   std::vector<std::uint8_t> plain;
+  plain.reserve(size);
   std::vector<std::uint8_t> piece(1U << 16);
   for (int got = 0; (got = unzReadCurrentFile(zip, piece.data(), static_cast<unsigned>(piece.size()))) > 0 &&
                     plain.size() < size;)
@@ -59,7 +62,7 @@ std::vector<std::uint8_t> unpack_current(unzFile zip, std::uint64_t size, std::u
 
 }  // namespace
 
-FileBytes unzip_etl(Bytes archive, std::uint64_t most_bytes) {
+FileBytes unzip_etl(Bytes archive, std::uint64_t most_bytes, const Spend& spend) {
   constexpr std::uint32_t signature = 0x04034b50;
   if (ByteReader(archive).read<std::uint32_t>() != signature) return {};
   Source source = {archive};
@@ -74,7 +77,7 @@ FileBytes unzip_etl(Bytes archive, std::uint64_t most_bytes) {
     // macOS adds a file of its own for each.
     if (!in_lower_case(name.data()).ends_with(".etl") || file_name_of(name.data()).starts_with("._")) continue;
     if (trace) throw Error("the zip archive holds several traces", "unpack it, and give the one that you want");
-    trace = FileBytes::from_copy(unpack_current(zip.get(), entry.uncompressed_size, most_bytes));
+    trace = FileBytes::from_copy(unpack_current(zip.get(), entry.uncompressed_size, most_bytes, spend));
   }
   return trace;
 }

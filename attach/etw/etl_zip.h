@@ -1,11 +1,12 @@
 #pragma once
 
+#include "attach/etw/event.h"
 #include "attach/file_bytes.h"
 
 namespace sampler::attach::etw {
 
 // The one `.etl` file in a zip archive, as PerfView packs it. Empty if this is no archive, or one without a trace.
 // Throws Error.
-FileBytes unzip_etl(Bytes archive, std::uint64_t most_bytes);
+FileBytes unzip_etl(Bytes archive, std::uint64_t most_bytes, const Spend& spend);
 
 }  // namespace sampler::attach::etw

@@ -13,9 +13,12 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto look_interval = 20ms;
-// Each processor's buffer is sent once a second, and a stack may be half a second behind its sample.
+// These count back from the newest event that has come, since how late that is depends on the machine. Each
+// processor's buffer is sent once a second, and a stack may be half a second behind its sample.
 constexpr Duration events_have_come = 1500ms;
 constexpr Duration stacks_have_come = 2200ms;
+// An idle machine may send nothing.
+constexpr Duration longest_delay = 10s;
 
 // Windows counts in units of 100 ns, and takes no others.
 Duration interval_for(Duration period) { return std::clamp<Duration>(period / 100 * 100, 122'100ns, 1s); }
@@ -37,12 +40,15 @@ class Run {
   // Throws Error only if no event came at all.
   SamplingStats sample(const Requests& requests) {
     std::optional<Ending> ending;
-    for (Duration next_cut = options_.every.value_or(Duration::max()); !(ending = reason_to_end(requests));) {
+    Duration next_cut = options_.every.value_or(Duration::max());
+    calls_.let_start(target_);
+    while (!(ending = reason_to_end(requests))) {
       std::this_thread::sleep_for(look_interval);
       if (sink_.is_behind()) continue;
-      const Duration now = elapsed();
-      decode(stamp_at(now - events_have_come));
-      const Duration known = std::clamp(now - stacks_have_come, cut_at_, next_cut);
+      receive();
+      const Duration delivered = std::max(since_start(newest_), elapsed() - longest_delay);
+      decode(stamp_at(delivered - events_have_come));
+      const Duration known = std::clamp(delivered - stacks_have_come, cut_at_, next_cut);
       decoder_.release(stamp_at(known), stats_);
       if (known < next_cut && !requests.cut.exchange(false)) continue;
       if (known == next_cut) next_cut += *options_.every;
@@ -54,20 +60,30 @@ class Run {
     std::optional<Error> failure = session_.end();
     if (ended_early && !failure) failure.emplace("another program stopped its session", "record again");
     if (ended_early && !session_.has_delivered()) throw Error(*failure);
+    receive();
     decode(INT64_MAX);
+    for (; next_cut < end; next_cut += *options_.every) {
+      decoder_.release(stamp_at(next_cut), stats_);
+      sink_.cut(take_stats(Ending::cut, next_cut));
+    }
     decoder_.release(stamp_at(end), stats_);
     decoder_.finish();
-    if (failure)
+    if (failure) {
       stats_.engine_problem.emplace(fmt::format("ETW did not end well: {}", failure->what()), failure->remedy());
+    } else if (const std::uint64_t lost = session_.lost_buffers(); lost > 0) {
+      stats_.engine_problem.emplace(fmt::format("Windows lost {} buffer{} of events", lost, lost == 1 ? "" : "s"),
+                                    "a slower --rate would lose fewer");
+    }
     return take_stats(*ending, end);
   }
 
  private:
-  Duration elapsed() const { return time_of(calls_.now(), frequency_) - time_of(first_stamp_, frequency_); }
+  Duration since_start(Stamp stamp) const { return time_of(stamp, frequency_) - time_of(first_stamp_, frequency_); }
+  Duration elapsed() const { return since_start(calls_.now()); }
 
-  Stamp stamp_at(Duration since_start) const {
+  Stamp stamp_at(Duration time) const {
     return first_stamp_ +
-           static_cast<Stamp>(std::chrono::duration<double>(since_start).count() * static_cast<double>(frequency_));
+           static_cast<Stamp>(std::chrono::duration<double>(time).count() * static_cast<double>(frequency_));
   }
 
   std::optional<Ending> reason_to_end(const Requests& requests) const {
@@ -76,20 +92,26 @@ class Run {
     return target_.is_alive() ? std::nullopt : std::optional(Ending::target_exited);
   }
 
-  void decode(Stamp until) {
-    std::ranges::move(session_.take_events(), std::back_inserter(waiting_));
+  void receive() {
+    std::vector<Event> events = session_.take_events();
+    if (events.empty()) return;
+    std::ranges::move(events, std::back_inserter(waiting_));
     sort_by_time(waiting_);
+    newest_ = std::max(newest_, waiting_.back().stamp);
+  }
+
+  void decode(Stamp until) {
     auto next = waiting_.begin();
     for (; next != waiting_.end() && next->stamp <= until; ++next) decoder_.add(std::move(*next));
     waiting_.erase(waiting_.begin(), next);
   }
 
-  SamplingStats take_stats(Ending ending, Duration since_start) {
+  SamplingStats take_stats(Ending ending, Duration until) {
     SamplingStats taken = std::exchange(stats_, {});
     taken.ending = ending;
     taken.engine = "etw";
-    taken.end = start_ + since_start;
-    taken.duration = since_start - std::exchange(cut_at_, since_start);
+    taken.end = start_ + until;
+    taken.duration = until - std::exchange(cut_at_, until);
     taken.lost_records += session_.take_lost();
     taken.processes = processes_;
     processes_ += taken.new_processes;
@@ -104,6 +126,7 @@ class Run {
   Decoder decoder_;
   std::int64_t frequency_ = calls_.frequency();
   Stamp first_stamp_ = calls_.now();
+  Stamp newest_ = first_stamp_;
   Time start_ = Clock::now();
   Duration cut_at_{};
   std::uint64_t processes_ = 0;
@@ -117,6 +140,7 @@ SamplingStats EtwEngine::run(const std::shared_ptr<Process>& target, const Sampl
                              SampleSink& sink, const Requests& requests) {
   if (!target || (options.mode == Mode::wall && name_ == "auto"))
     return stand_in_->run(target, options, sink, requests);
+  if (options.delay > Duration()) calls_->let_start(*target);
   for (const Time start = Clock::now() + options.delay;
        Clock::now() < start && !requests.stop && target->is_alive();)
     std::this_thread::sleep_for(look_interval);
@@ -131,6 +155,9 @@ SamplingStats EtwEngine::run(const std::shared_ptr<Process>& target, const Sampl
   SamplingOptions rest = options;
   rest.delay = {};
   SamplingStats stats = stand_in_->run(target, rest, sink, requests);
+  if (const auto& own = stats.engine_problem)
+    refusal =
+        Error(fmt::format("{}; {}. Also, {}", refusal->what(), refusal->remedy(), own->what()), own->remedy());
   stats.engine_problem = refusal;
   return stats;
 }

@@ -33,7 +33,7 @@ bool is_needed(Provider provider, std::uint16_t id) {
     case Provider::thread: return is_life || id == opcode::thread_name;
     case Provider::image: return is_life || id == opcode::image_load;
     case Provider::perf_info:
-      return id == opcode::sample || id == opcode::interval_changed || id == opcode::sampling_started;
+      return id == opcode::sample || (id >= opcode::interval_changed && id <= opcode::sampling_ended);
     case Provider::stack_walk: return id == opcode::stack || (id >= opcode::key_dropped && id <= opcode::user_key);
     case Provider::image_id: return id == opcode::image_stamp || id == opcode::pdb_id;
     case Provider::clr: return is_about_code || id == 190;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "attach/byte_reader.h"
@@ -35,7 +36,7 @@ Guid guid_of(Provider provider);
 // Of the kernel's events.
 namespace opcode {
 enum : std::uint16_t { start = 1, end, there_at_start, there_at_end, image_load = 10, thread_name = 72 };
-enum : std::uint16_t { sample = 46, interval_changed = 72, sampling_started };
+enum : std::uint16_t { sample = 46, interval_changed = 72, sampling_started, sampling_ended };
 enum : std::uint16_t { stack = 32, key_dropped = 35, key_at_end, kernel_key, user_key };
 enum : std::uint16_t { image_stamp = 0, pdb_id = 36 };
 }  // namespace opcode
@@ -58,6 +59,10 @@ struct Event {
   }
   bool is_in_kernel(std::uint64_t address) const { return address >> (8 * pointer_size - 1) != 0; }
 };
+
+// Is told of work before it is done, in about its bytes of memory, and stops it by throwing. A small file can stand
+// for very much.
+using Spend = std::function<void(std::uint64_t bytes)>;
 
 // Whether a profile needs such events. Most of a trace may be others.
 bool is_needed(Provider provider, std::uint16_t id);

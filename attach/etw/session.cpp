@@ -73,10 +73,10 @@ std::vector<Event> Session::take_events() {
 }
 
 std::uint64_t Session::take_lost() {
-  std::uint64_t total = lost_by_windows_;
-  if (is_running_) attempt([&] { total = std::max(total, calls_.lost_events()); });
+  const std::uint64_t before = lost_by_windows_.events;
+  if (is_running_) attempt([&] { lost_by_windows_ = calls_.losses(); });
   const std::lock_guard lock(mutex_);
-  return std::exchange(lost_, 0) + total - std::exchange(lost_by_windows_, total);
+  return std::exchange(lost_, 0) + std::max(lost_by_windows_.events, before) - before;
 }
 
 bool Session::has_ended() const { return consumer_.wait_for(0s) == std::future_status::ready; }

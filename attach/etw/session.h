@@ -21,7 +21,10 @@ class Session {
 
   // Those that have come since the last call.
   std::vector<Event> take_events();
+  // Events, since the last call.
   std::uint64_t take_lost();
+  // Since the start, up to the last `take_lost`.
+  std::uint64_t lost_buffers() const { return lost_by_windows_.buffers; }
   bool has_delivered() const { return has_delivered_; }
   // As when another program stopped it.
   bool has_ended() const;
@@ -42,7 +45,7 @@ class Session {
   std::atomic<bool> is_running_ = false;
   std::atomic<bool> has_delivered_ = false;
   std::optional<Error> failure_;
-  std::uint64_t lost_by_windows_ = 0;
+  Losses lost_by_windows_;
 
   std::mutex mutex_;
   std::vector<Event> events_;

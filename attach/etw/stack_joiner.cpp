@@ -19,11 +19,24 @@ std::vector<std::uint64_t> read_frames(const Event& event, ByteReader& reader) {
 void StackJoiner::add(const Event& event) {
   if (event.provider == Provider::stack_walk)
     return event.id == opcode::key_dropped || event.id == opcode::key_at_end ? define_key(event) : add_piece(event);
-  if (event.id == opcode::sample) return add_sample(event);
+  event.id == opcode::sample ? add_sample(event) : add_interval(event);
+}
+
+void StackJoiner::add_interval(const Event& event) {
+  const auto as_time = [](std::uint32_t units) {
+    return std::min<Duration>(units * Duration(100), std::chrono::seconds(1));
+  };
+  ByteReader reader(event.payload);
+  const auto [source, next] = reader.read<std::array<std::uint32_t, 2>>();
   // Other sources are the processor's counters.
-  const auto [source, interval] = ByteReader(event.payload).read<std::array<std::uint32_t, 2>>();
-  if (source == 0 && interval > 0)
-    interval_ = std::min<Duration>(interval * Duration(100), std::chrono::seconds(1));
+  if (source != 0) return;
+  // A circular trace has lost its start, and tells its interval only when that is changed back or sampling ends.
+  const std::uint32_t so_far = event.id == opcode::sampling_started ? next : reader.read<std::uint32_t>();
+  if (so_far > 0 && !std::exchange(is_interval_known_, true)) {
+    interval_ = as_time(so_far);
+    for (Pending& earlier : pending_) earlier.sample.weight = interval_;
+  }
+  if (next > 0 && event.id != opcode::sampling_ended) interval_ = as_time(next);
 }
 
 void StackJoiner::add_sample(const Event& event) {
@@ -32,13 +45,14 @@ void StackJoiner::add_sample(const Event& event) {
   const std::uint64_t address = event.read_pointer(reader);
   const auto thread = reader.read<ThreadId>();
   reader.take(2);
-  const bool is_idle = thread == 0 && (reader.byte() & in_interrupt) == 0;
-  if (!reader.ok() || is_idle) return;
+  const bool is_in_interrupt = (reader.byte() & in_interrupt) != 0;
+  if (!reader.ok() || (thread == 0 && !is_in_interrupt)) return;
   const std::shared_ptr<KnownThread>& known = machine_.thread(thread);
   if (known->process && !known->process->is_wanted) return;
-  pending_.push_back({{event.stamp, known, interval_, {address}}, event.is_in_kernel(address)});
-  if (!pending_.back().is_in_kernel || in_kernel_[thread].size() >= most_in_kernel) in_kernel_.erase(thread);
-  if (pending_.back().is_in_kernel) in_kernel_[thread].push_back(event.stamp);
+  pending_.push_back({{event.stamp, known, interval_, {address}}, is_in_interrupt});
+  // A thread that is seen in user code has left the calls of its earlier samples.
+  if (!event.is_in_kernel(address) || in_kernel_[thread].size() >= most_in_kernel) in_kernel_.erase(thread);
+  if (event.is_in_kernel(address)) in_kernel_[thread].push_back(event.stamp);
 }
 
 StackJoiner::Pending* StackJoiner::find(ThreadId thread, Stamp stamp) {
@@ -68,24 +82,28 @@ void StackJoiner::add_piece(const Event& event) {
     piece = undefined_keys_.try_emplace(event.read_pointer(reader), piece).first->second;
   }
   if (own != nullptr && own->pieces.size() < most_pieces) {
+    if (piece->ends_in_user_code && std::exchange(own->shares_user_stack, false))
+      std::erase_if(own->pieces, [](const auto& other) { return !other->starts_in_kernel; });
     own->pieces.push_back(piece);
     if (!own->sample.thread->process) own->sample.thread->process = machine_.process(process);
   }
-  if (piece->ends_in_user_code)
-    serve_earlier_samples(thread, stamp, own != nullptr && !piece->starts_in_kernel ? piece : nullptr);
+  if (!piece->starts_in_kernel) serve_waiting_samples(thread, stamp, piece);
 }
 
-// The kernel may put off the walk of user code until the thread returns there, and then walks once for all.
-void StackJoiner::serve_earlier_samples(ThreadId thread, Stamp stamp, const std::shared_ptr<const Piece>& piece) {
-  const auto waiting = in_kernel_.find(thread);
-  if (waiting == in_kernel_.end()) return;
-  for (const Stamp earlier : waiting->second) {
-    Pending* other = piece && earlier < stamp ? find(thread, earlier) : nullptr;
-    if (other != nullptr && !other->pieces.empty() && !other->pieces.back()->ends_in_user_code)
-      other->pieces.push_back(piece);
+// The kernel puts off the walk of user code until the thread returns there. It then walks once for all, and gives
+// that the stamp of the first event that asked, which need not be a sample.
+void StackJoiner::serve_waiting_samples(ThreadId thread, Stamp stamp, const std::shared_ptr<const Piece>& piece) {
+  const auto waiting = in_kernel_.extract(thread);
+  if (!waiting) return;
+  for (const Stamp taken : waiting.mapped()) {
+    Pending* sample = find(thread, taken);
+    // A sample in an interrupt asks for no walk, so the thread may have run on before a later event asked.
+    if (sample == nullptr || (sample->is_in_interrupt && taken < stamp) ||
+        std::ranges::any_of(sample->pieces, [](const auto& other) { return other->ends_in_user_code; }))
+      continue;
+    sample->pieces.push_back(piece);
+    sample->shares_user_stack = true;
   }
-  std::erase_if(waiting->second, [&](Stamp earlier) { return earlier <= stamp; });
-  if (waiting->second.empty()) in_kernel_.erase(waiting);
 }
 
 // A key is free for another stack from here on.

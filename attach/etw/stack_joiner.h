@@ -24,8 +24,6 @@ class StackJoiner {
   // The oldest, unless it is after `stamp`.
   std::optional<JoinedSample> take(Stamp stamp);
 
-  Duration interval() const { return interval_; }
-
  private:
   struct Piece {
     std::vector<std::uint64_t> frames;
@@ -35,21 +33,24 @@ class StackJoiner {
   };
   struct Pending {
     JoinedSample sample;
-    bool is_in_kernel = false;
+    bool is_in_interrupt = false;
+    bool shares_user_stack = false;  // its user stack has the stamp of another event
     std::vector<std::shared_ptr<const Piece>> pieces;
   };
 
+  void add_interval(const Event& event);
   void add_sample(const Event& event);
   void add_piece(const Event& event);
   void define_key(const Event& event);
-  void serve_earlier_samples(ThreadId thread, Stamp stamp, const std::shared_ptr<const Piece>& piece);
+  void serve_waiting_samples(ThreadId thread, Stamp stamp, const std::shared_ptr<const Piece>& piece);
   Pending* find(ThreadId thread, Stamp stamp);
 
   Machine& machine_;
   Duration interval_;
+  bool is_interval_known_ = false;
   std::deque<Pending> pending_;
   std::unordered_map<std::uint64_t, std::shared_ptr<Piece>> undefined_keys_;
-  // The samples of each thread since it last left the kernel.
+  // The samples of each thread that wait for its user stack.
   std::unordered_map<ThreadId, std::vector<Stamp>> in_kernel_;
 };
 

@@ -6,6 +6,11 @@
 
 namespace sampler::attach::etw {
 
+struct Losses {
+  std::uint64_t events = 0;
+  std::uint64_t buffers = 0;  // of any number of events each
+};
+
 // Windows' calls for a live session, with no logic of their own. Each throws Error.
 class TraceCalls {
  public:
@@ -24,7 +29,7 @@ class TraceCalls {
   virtual void start_sampling() = 0;
   // In one process, or else in all.
   virtual void enable(Provider provider, std::uint64_t keywords, std::optional<ProcessId> process) = 0;
-  virtual std::uint64_t lost_events() = 0;
+  virtual Losses losses() = 0;
   // Any session.
   virtual void stop(const std::string& name) = 0;
 
@@ -34,6 +39,8 @@ class TraceCalls {
 
   // These do not throw.
   virtual void close() = 0;
+  // A command that `run` started waits for this.
+  virtual void let_start(const Process& target) = 0;
   virtual Stamp now() = 0;
   virtual std::int64_t frequency() = 0;
   // What to do if this program crashes; null for nothing.

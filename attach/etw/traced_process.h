@@ -39,6 +39,7 @@ class ImageLog {
 
   // Appends those that were loaded at `time`, and narrows `until` to when that next changes.
   void list(Time time, MemoryMap& map, Time& until) const;
+  std::size_t size() const { return loaded_.size() + unloaded_.size(); }
   std::uint64_t version() const { return version_; }
   void forget_before(Time time);
 

@@ -25,13 +25,15 @@ class Batcher {
   void expect_change() { due_ = Time(); }
 
   void flush_if_due(Time now);
+  void flush_if_full();
   void flush_now() { flush(false); }
   void finish() { flush(true); }
 
-  // It has unloaded code lately, so its map is read as often as the cost allows.
-  bool is_volatile(Time now) const { return now < volatile_until_; }
+  // It or its runtime has freed code lately, so samples go to the sink as often as the cost allows.
+  bool is_hurried(Time now) const { return is_volatile(now) || now < hurried_until_; }
 
  private:
+  bool is_volatile(Time now) const { return now < volatile_until_; }
   void flush(bool last);
   void read_map();
 
@@ -44,6 +46,7 @@ class Batcher {
   CodeHistory history_;
   bool code_is_current_ = false;
   Time volatile_until_;
+  Time hurried_until_;
   Time last_reading_;
   Time last_change_;
   std::vector<Sample> samples_;

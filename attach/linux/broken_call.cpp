@@ -1,123 +1,85 @@
 #include "attach/linux/broken_call.h"
 
-#include <sys/socket.h>
-#include <sys/stat.h>
+#include <linux/futex.h>
+#include <linux/io_uring.h>
+#include <linux/ioctl.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 
-#include <array>
+#include <algorithm>
 #include <cerrno>
-#include <climits>
-#include <cstdio>
 
-#include "attach/linux/page_size.h"
-#include "attach/linux/proc_formats.h"
+#include "attach/linux/cut_writes.h"
+#include "attach/linux/descriptor.h"
 #include "attach/linux/system_calls.h"
+#include "attach/linux/transfers.h"
+#include "attach/linux/whole_calls.h"
 
 namespace sampler::attach {
 namespace {
 
-// The kernel's own results, which make it repeat a call on the way back to the program.
-constexpr std::int64_t restart_always = -513;          // ERESTARTNOINTR
-constexpr std::int64_t restart_unless_handled = -514;  // ERESTARTNOHAND: EINTR only if a signal handler runs
-
-constexpr std::uint64_t largest_transfer = 0x7ffff000;
-
-template <typename Value>
-std::span<std::uint8_t> bytes_of(Value* first, std::size_t count) {
-  return {reinterpret_cast<std::uint8_t*>(first), count * sizeof(Value)};
+// An interrupted wait for completions gives no error if anything was submitted or has completed.
+bool has_its_completions(const LinuxProcess& process, ThreadId thread, const StoppedCall& call) {
+  const auto wanted = static_cast<std::uint32_t>(call.arguments[2]);
+  if ((call.arguments[3] & IORING_ENTER_GETEVENTS) == 0 || wanted == 0) return true;
+  if (static_cast<std::uint32_t>(call.arguments[1]) == 0 && wanted == 1) return true;
+  const Descriptor ring(process, thread, call.arguments[0]);
+  const auto head = can_repeat_calls() ? ring.info("CqHead") : std::nullopt;
+  return head && static_cast<std::uint32_t>(ring.info("CqTail").value_or(*head) - *head) >= wanted;
 }
 
-std::uint64_t vector_size(ThreadId thread, std::uint64_t address, std::uint64_t count) {
-  std::array<iovec, IOV_MAX> parts;
-  if (count > parts.size()) return 0;
-  const std::size_t read = read_thread_memory(thread, address, bytes_of(parts.data(), count)) / sizeof(iovec);
-  std::uint64_t size = 0;
-  for (std::size_t index = 0; index < read; ++index) size += parts[index].iov_len;
-  return size;
-}
-
-std::uint64_t message_size(ThreadId thread, std::uint64_t address) {
-  msghdr message = {};
-  if (read_thread_memory(thread, address, bytes_of(&message, 1)) != sizeof message) return 0;
-  return vector_size(thread, reinterpret_cast<std::uint64_t>(message.msg_iov), message.msg_iovlen);
-}
-
-// How much a call that blocks until it has moved everything was asked to move; 0 for any other call.
-std::uint64_t promised_size(ThreadId thread, const StoppedCall& call) {
-  const auto blocks = [](std::uint64_t flags) { return (flags & MSG_DONTWAIT) == 0; };
-  const auto fills = [&](std::uint64_t flags) { return blocks(flags) && (flags & MSG_WAITALL) != 0; };
+// For a call that is no transfer, and returned neither EINTR nor a request to start again.
+bool is_own_result(const LinuxProcess& process, ThreadId thread, const StoppedCall& call) {
   switch (call.number) {
-    case SYS_write: return call.arguments[2];
-    case SYS_writev:
-    case SYS_pwritev2: return vector_size(thread, call.arguments[1], call.arguments[2]);
-    case SYS_sendto: return blocks(call.arguments[3]) ? call.arguments[2] : 0;
-    case SYS_sendmsg: return blocks(call.arguments[2]) ? message_size(thread, call.arguments[1]) : 0;
-    case SYS_recvfrom: return fills(call.arguments[3]) ? call.arguments[2] : 0;
-    case SYS_recvmsg: return fills(call.arguments[2]) ? message_size(thread, call.arguments[1]) : 0;
-    default: return 0;
+    // These two answer a signal with EAGAIN.
+    case SYS_bpf: return call.result != -EAGAIN;
+    case SYS_futex:
+      return call.result != -EAGAIN ||
+             (static_cast<int>(call.arguments[1]) & FUTEX_CMD_MASK) != FUTEX_WAIT_REQUEUE_PI;
+    default: break;
+  }
+  if (call.result < 0 || is_whole_or_nothing(call.number)) return true;
+  switch (call.number) {
+    case SYS_io_getevents:
+    case SYS_io_pgetevents: return call.result == 0 || call.result >= static_cast<std::int64_t>(call.arguments[1]);
+    case SYS_io_submit: return call.result >= static_cast<std::int64_t>(call.arguments[1]);
+    case SYS_io_uring_enter: return has_its_completions(process, thread, call);
+    // 0 is a driver's word that all was done, but sound drivers give their count of frames elsewhere.
+    case SYS_ioctl: return call.result == 0 && _IOC_TYPE(call.arguments[1]) != 'A';
+    // The end of a file, or a transfer of nothing.
+    default: return call.result == 0 && call_traits(call.number).has(CallTraits::repeatable);
   }
 }
 
-// Reads of /dev/zero and of random bytes look for a pending stop after each page, and return what they have.
-// They consume nothing, so they can be done again from the start. Returns how long the whole read may take.
-std::optional<Duration> redo_cost(ThreadId thread, const StoppedCall& call) {
-  const auto of_zeros = [](std::uint64_t size) { return Duration(size / 4); };
-  const auto of_random = [](std::uint64_t size) { return Duration(size * 3); };
-  const bool is_read = call.number == SYS_read || call.number == SYS_pread64;
-  const std::uint64_t size =
-      std::min<std::uint64_t>(is_read ? call.arguments[2] : call.arguments[1], largest_transfer);
-  const auto moved = static_cast<std::uint64_t>(call.result);
-  if ((!is_read && call.number != SYS_getrandom) || moved >= size || moved % page_size != 0) return std::nullopt;
-  if (!is_read) return of_random(size);
-
-  std::array<char, 64> path;
-  std::snprintf(path.data(), path.size(), "/proc/%d/fd/%d", thread, static_cast<int>(call.arguments[0]));
-  struct statx file = {};
-  enum Device { memory_major = 1, zero = 5, random = 8, urandom = 9 };
-  if (::statx(AT_FDCWD, path.data(), AT_STATX_DONT_SYNC, STATX_TYPE, &file) != 0 || !S_ISCHR(file.stx_mode) ||
-      file.stx_rdev_major != memory_major) {
-    return std::nullopt;
-  }
-  if (file.stx_rdev_minor == zero) return of_zeros(size);
-  return file.stx_rdev_minor == random || file.stx_rdev_minor == urandom ? std::optional(of_random(size))
-                                                                         : std::nullopt;
+// Older kernels free all that an interrupted `fallocate` on tmpfs has allocated, at about 1 us for each page.
+Duration work_undone(const StoppedCall& call) {
+  constexpr std::uint64_t largest = std::uint64_t{1} << 40;
+  return Duration(call.number == SYS_fallocate ? std::min(call.arguments[3], largest) / 2 : 0);
 }
 
 }  // namespace
 
-BrokenCall mend_broken_call(const HeldThread& thread, const StoppedCall& call) {
+BrokenCall mend_broken_call(const LinuxProcess& process, const HeldThread& thread, const StoppedCall& call,
+                            const Breather& serve_others) {
   using Outcome = BrokenCall::Outcome;
   // What job control does to a call is the target's own affair.
-  if (call.number < 0 || thread.is_job_stopped()) return {};
+  if (call.number < 0 || thread.is_job_stopped() || asks_for_restart(call.result)) return {};
 
   if (call.result == -EINTR) {
-    if (!can_repeat_calls() || !call_traits(call.number).has(CallTraits::repeatable)) return {Outcome::failed};
+    if (!can_repeat_calls() || !call_traits(call.number).has(CallTraits::repeatable)) return {Outcome::shortened};
     set_call_result(thread.id(), restart_unless_handled);
-    return {Outcome::restarted};
+    return {Outcome::restarted, work_undone(call)};
   }
-  if (call.result <= 0) return {};
-  if (const auto cost = can_repeat_calls() ? redo_cost(thread.id(), call) : std::nullopt) {
+  const auto transfer = call.result > 0 ? judge_transfer(process, thread.id(), call) : std::nullopt;
+  // A call that a sandbox has trapped was never made, and has its own number for a result and SIGSYS on its way.
+  const bool can_be_mended = transfer && can_repeat_calls() && (call.result != call.number || !thread.has_signal());
+  if (can_be_mended && transfer->redo_cost) {
     set_call_result(thread.id(), restart_always);
-    return {Outcome::restarted, -1, *cost};
+    return {Outcome::restarted, *transfer->redo_cost};
   }
-  if (static_cast<std::uint64_t>(call.result) >= std::min(promised_size(thread.id(), call), largest_transfer))
-    return {};
-  return {Outcome::short_transfer, can_repeat_calls() ? static_cast<int>(call.arguments[0]) : -1};
-}
-
-bool was_cut_short(const LinuxProcess& process, const BrokenCall& call) {
-  if (call.outcome != BrokenCall::Outcome::short_transfer) return call.outcome == BrokenCall::Outcome::failed;
-  if (call.fd < 0) return true;
-  const std::string fd = std::to_string(call.fd);
-  const std::string info = read_text(process.task_folder(), process.live_path("fdinfo/" + fd));
-  const auto flags = parse_number<unsigned>(field_of(info, "flags"), 8);
-  if (!flags || (*flags & O_NONBLOCK) != 0) return false;
-  // Only a fatal signal breaks into a write to disk; that one was short because the disk is full.
-  struct statx file = {};
-  const std::string path = process.live_path("fd/" + fd);
-  return ::statx(process.task_folder(), path.c_str(), AT_STATX_DONT_SYNC, STATX_TYPE, &file) == 0 &&
-         !S_ISREG(file.stx_mode) && !S_ISBLK(file.stx_mode);
+  const bool is_unharmed = transfer ? !transfer->may_be_cut : is_own_result(process, thread.id(), call);
+  if (is_unharmed) return {};
+  const bool is_finished = can_be_mended && finish_cut_write(process, thread, call, serve_others);
+  return {is_finished ? Outcome::finished : Outcome::shortened};
 }
 
 }  // namespace sampler::attach

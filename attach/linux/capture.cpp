@@ -17,17 +17,14 @@ Registers registers_of(const BlockedCall& call) {
   return registers;
 }
 
-bool is_result_of_broken_wait(std::int64_t result) {
-  constexpr std::int64_t first_restart_code = -512;  // ERESTARTSYS
-  constexpr std::int64_t last_restart_code = -516;   // ERESTART_RESTARTBLOCK
-  return result == -EINTR || (result <= first_restart_code && result >= last_restart_code);
-}
-
-void copy_thread(const CaptureSource& source, std::uint64_t sp, StackCopier& copier) {
-  copier.copy(source.thread, sp, source.map, source.hints);
+void copy_thread(const CaptureSource& source, const Registers& registers, std::uint64_t thread_pointer,
+                 StackCopier& copier) {
+  const std::uint64_t sp = registers.sp();
+  copier.copy(source.process, source.thread.id, sp, source.map, source.hints);
   const HeldReaders::List readers = source.process.held_readers().list();
   const ThreadId inner_id = readers != HeldReaders::List() ? source.files.inner_id(source.process) : 0;
-  copier.notes.take(readers, {source.process, inner_id, sp, copier.above(sp)});
+  const ProcessMemory::Holding holding;
+  copier.notes.take(readers, {source.process, inner_id, sp, copier.above(sp), registers, thread_pointer});
 }
 
 Snapshot snapshot_of(Time time, const Registers& registers, const StackCopier& copier) {
@@ -45,8 +42,10 @@ std::optional<StoppedCapture> capture_stopped(const ThreadEvent& stop, const Cap
     const HeldThread held(stop);
     saved = read_stopped_state(held.id());
     if (!saved) return std::nullopt;
-    capture.broken = mend_broken_call(held, saved->call);
-    copy_thread(source, saved->registers.sp(), copier);
+    source.process.memory().follow_if_shared();
+    capture.broken = source.guard.mend(source.thread, held, saved->call, source.serve_others);
+    if (capture.broken.outcome == BrokenCall::Outcome::finished && !held.is_still_held()) return std::nullopt;
+    copy_thread(source, saved->registers, saved->thread_pointer, copier);
     times = source.files.schedstat();
     capture.released = Clock::now();
   }
@@ -54,24 +53,34 @@ std::optional<StoppedCapture> capture_stopped(const ThreadEvent& stop, const Cap
   capture.snapshot = snapshot_of(capture.released, saved->registers, copier);
   capture.times = *times;
   capture.call = saved->call.number;
-  capture.was_waiting = capture.call >= 0 && is_result_of_broken_wait(saved->call.result);
+  capture.was_waiting = capture.call >= 0 && (saved->call.result == -EINTR || asks_for_restart(saved->call.result));
   return capture;
 }
 
 void release_unawaited(const ThreadEvent& stop) {
   const HeldThread held(stop);
-  if (const auto saved = read_stopped_state(held.id())) mend_broken_call(held, saved->call);
+  const auto process = LinuxProcess::open(held.id());
+  StopGuard::Thread thread = {held.id()};
+  if (const auto saved = process ? read_stopped_state(held.id()) : std::nullopt)
+    StopGuard(*process, false).mend(thread, held, saved->call, [] {});
+}
+
+bool is_same_wait(const std::optional<BlockedCall>& call, const StoppedCapture& capture) {
+  const Registers& registers = capture.snapshot.registers;
+  return call ? registers.sp() == call->sp && registers.pc() == call->pc : capture.was_waiting;
 }
 
 std::optional<BlockedCapture> capture_blocked(const CaptureSource& source, ThreadState state, StackCopier& copier) {
   const auto before = source.files.schedstat();
   const auto call = source.files.blocked_call();
+  if (before && !call && source.files.hides_calls()) return BlockedCapture{{Clock::now()}, *before, {}, {state}};
   if (!before || !call) return std::nullopt;
-  copy_thread(source, call->sp, copier);
-  Blockage blockage = read_blockage(source.process, source.thread, state, *call);
+  source.process.memory().follow_if_shared();
+  copy_thread(source, registers_of(*call), 0, copier);
+  Blockage blockage = read_blockage(source.process, source.thread.id, state, *call);
   const auto after = source.files.schedstat();
   if (!after || after->timeslices != before->timeslices) return std::nullopt;
-  return BlockedCapture{snapshot_of(Clock::now(), registers_of(*call), copier), *after, *call, std::move(blockage)};
+  return BlockedCapture{snapshot_of(Clock::now(), registers_of(*call), copier), *after, call, std::move(blockage)};
 }
 
 }  // namespace sampler::attach

@@ -5,6 +5,7 @@
 #include "attach/linux/broken_call.h"
 #include "attach/linux/held_thread.h"
 #include "attach/linux/stack_copier.h"
+#include "attach/linux/stop_guard.h"
 #include "attach/linux/thread_files.h"
 #include "attach/sample.h"
 #include "attach/snapshot.h"
@@ -14,10 +15,12 @@ namespace sampler::attach {
 
 struct CaptureSource {
   const LinuxProcess& process;
-  ThreadId thread;
   ThreadFiles& files;
   const MemoryMap& map;
   const StackHints& hints;
+  StopGuard& guard;
+  StopGuard::Thread& thread;
+  const Breather& serve_others;  // the threads that have stopped meanwhile
 };
 
 struct StoppedCapture {
@@ -36,10 +39,13 @@ std::optional<StoppedCapture> capture_stopped(const ThreadEvent& stop, const Cap
 // For a thread that called `exec`, and so stopped under the id of the main thread.
 void release_unawaited(const ThreadEvent& stop);
 
+// Whether the stop came in the wait where the thread was seen blocked.
+bool is_same_wait(const std::optional<BlockedCall>& call, const StoppedCapture& capture);
+
 struct BlockedCapture {
   Snapshot snapshot;  // with sp, pc and the call's arguments, but no other register
   SchedStat times;
-  BlockedCall call;
+  std::optional<BlockedCall> call;  // none if it is hidden from us; the snapshot is then empty
   Blockage blockage;
 };
 

@@ -10,7 +10,18 @@
 
 namespace sampler::attach {
 
-ChildFinder::ChildFinder(ProcessId root) : load_average_(open_at(AT_FDCWD, "/proc/loadavg")), family_{root} {}
+ChildFinder::ChildFinder(const std::shared_ptr<const LinuxProcess>& root)
+    : load_average_(open_at(AT_FDCWD, "/proc/loadavg")), family_{{root->id(), root}} {}
+
+bool ChildFinder::is_in_family(ProcessId id) const {
+  const auto member = family_.find(id);
+  return member != family_.end() && member->second->count_threads() > 0;
+}
+
+void ChildFinder::forget(const LinuxProcess& process) {
+  const auto member = family_.find(process.id());
+  if (member != family_.end() && member->second.get() == &process) family_.erase(member);
+}
 
 int ChildFinder::newest_id() const {
   std::array<char, 128> buffer;
@@ -41,7 +52,7 @@ std::vector<int> ChildFinder::candidates(Time now, const Breather& breathe) {
 void ChildFinder::admit(std::shared_ptr<LinuxProcess> child, std::vector<std::shared_ptr<LinuxProcess>>& admitted) {
   const auto refusal = find_refusal(*child, false);
   if (!refusal) return admitted.push_back(std::move(child));
-  if (!child->find_live_thread()) return forget(child->id());
+  if (!child->find_live_thread()) return forget(*child);
   if (!first_refusal_) first_refusal_ = refusal;
   refused_.push_back(std::move(child));
 }
@@ -56,7 +67,7 @@ std::vector<std::shared_ptr<LinuxProcess>> ChildFinder::find_new(Time now, const
   };
   for (const int id : std::exchange(unborn_, {})) look_at(id);
   for (const int id : candidates(now, breathe)) {
-    if (!family_.contains(id) && !look_at(id)) unborn_.push_back(id);
+    if (!is_in_family(id) && !look_at(id)) unborn_.push_back(id);
   }
 
   std::vector<ProcessId> parents;
@@ -73,9 +84,10 @@ std::vector<std::shared_ptr<LinuxProcess>> ChildFinder::find_new(Time now, const
     parents.pop_back();
     for (auto entry = first; entry != last; ++entry) {
       const ProcessId id = entry->second;
-      auto child = family_.contains(id) ? nullptr : LinuxProcess::open(id);
-      if (!child) continue;
-      family_.insert(id);
+      auto child = is_in_family(id) ? nullptr : LinuxProcess::open(id);
+      // Both ids are asked again, now that the child is held by its folder.
+      if (!child || !is_in_family(child->parent())) continue;
+      family_[id] = child;
       parents.push_back(id);
       admit(std::move(child), found);
       if (breathe) breathe();

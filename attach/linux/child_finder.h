@@ -1,8 +1,8 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "attach/clock.h"
@@ -15,24 +15,26 @@ namespace sampler::attach {
 // is one of the ids given out since the last look; a listing of /proc each second catches what that misses.
 class ChildFinder {
  public:
-  explicit ChildFinder(ProcessId root);
+  explicit ChildFinder(const std::shared_ptr<const LinuxProcess>& root);
 
   // Descendants that were not returned before and can be sampled. Cheap enough for every tick.
   std::vector<std::shared_ptr<LinuxProcess>> find_new(Time now, const Breather& breathe);
 
-  // The process has exited, and its id may go to a stranger.
-  void forget(ProcessId id) { family_.erase(id); }
+  // The process has exited.
+  void forget(const LinuxProcess& process);
 
   // Why a child could not be sampled, if one could not.
   const std::optional<Error>& first_refusal() const { return first_refusal_; }
 
  private:
   void admit(std::shared_ptr<LinuxProcess> child, std::vector<std::shared_ptr<LinuxProcess>>& admitted);
+  // An id counts only while its process is there, since it may then go to a stranger.
+  bool is_in_family(ProcessId id) const;
   int newest_id() const;
   std::vector<int> candidates(Time now, const Breather& breathe);
 
   UniqueFd load_average_;
-  std::set<ProcessId> family_;
+  std::map<ProcessId, std::shared_ptr<const LinuxProcess>> family_;
   std::vector<int> listed_;  // at the last listing, sorted
   std::vector<int> unborn_;  // given out, but not yet in /proc at the last look
   int newest_seen_ = 0;

@@ -8,6 +8,7 @@
 #include "attach/file_bytes.h"
 #include "attach/process.h"
 #include "attach/registers.h"
+#include "attach/snapshot.h"
 
 // What Linux does differently on each CPU. One file for each has all of this.
 namespace sampler::attach {
@@ -19,9 +20,20 @@ struct StoppedCall {
   std::int64_t result = 0;
 };
 
+// The kernel's own results, which make it repeat a call on the way back to the program.
+constexpr std::int64_t restart_if_allowed = -512;      // ERESTARTSYS
+constexpr std::int64_t restart_always = -513;          // ERESTARTNOINTR
+constexpr std::int64_t restart_unless_handled = -514;  // ERESTARTNOHAND: EINTR only if a signal handler runs
+constexpr std::int64_t restart_through_call = -516;    // ERESTART_RESTARTBLOCK: by way of `restart_syscall`
+
+constexpr bool asks_for_restart(std::int64_t result) {
+  return result <= restart_if_allowed && result >= restart_through_call;
+}
+
 struct StoppedState {
   Registers registers;
   StoppedCall call;
+  std::uint64_t thread_pointer = 0;
 };
 
 // None if the thread was killed meanwhile, or runs 32-bit code.
@@ -29,8 +41,16 @@ std::optional<StoppedState> read_stopped_state(ThreadId thread);
 
 // False where the result of a call has replaced its first argument by the time of the stop.
 bool can_repeat_calls();
-// Only if `can_repeat_calls`.
-void set_call_result(ThreadId thread, std::int64_t result);
+// False if the thread is held no more. Only if `can_repeat_calls`.
+bool set_call_result(ThreadId thread, std::int64_t result);
+
+// Whether the thread will go on with `restart_syscall`.
+bool will_call_restart(const StoppedCall& call);
+// Has it make its own call again instead, or, unless `can_repeat_calls`, see EINTR.
+void avoid_restart_call(ThreadId thread);
+
+// As a seccomp filter knows it.
+std::uint32_t audit_architecture();
 
 std::span<const std::uint8_t> call_argument_registers();
 
@@ -40,6 +60,10 @@ struct EventRegisters {
   std::span<const std::uint8_t> numbers;
 };
 EventRegisters event_registers();
+
+// An event that comes while the kernel enters or leaves a signal handler can find the registers half changed.
+// False if the snapshot is of no use. `signal_return` is what it has learned from earlier ones; 0 at first.
+bool mend_event_snapshot(Snapshot& snapshot, std::uint64_t& signal_return);
 
 // Where things lie in the `ucontext` that the kernel leaves for a signal handler.
 struct ContextLayout {

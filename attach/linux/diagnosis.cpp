@@ -1,12 +1,14 @@
 #include "attach/diagnosis.h"
 
 #include <fmt/core.h>
+#include <linux/capability.h>
 #include <sys/stat.h>
 
 #include "attach/linux/find_process.h"
 #include "attach/linux/perf_event.h"
 #include "attach/linux/permission.h"
 #include "attach/linux/proc_formats.h"
+#include "attach/linux/stop_guard.h"
 
 namespace sampler::attach {
 namespace {
@@ -14,7 +16,14 @@ namespace {
 using Grade = Finding::Grade;
 
 Finding diagnose_capability() {
-  if (may_trace_anyone()) return {Grade::fine, "capabilities", "CAP_SYS_PTRACE: any user's process can be sampled"};
+  if (may_trace_anyone() && (has_capability(CAP_DAC_READ_SEARCH) || has_capability(CAP_DAC_OVERRIDE)))
+    return {Grade::fine, "capabilities", "CAP_SYS_PTRACE: any user's process can be sampled"};
+  if (may_trace_anyone()) {
+    return {Grade::limited, "capabilities",
+            "CAP_SYS_PTRACE alone: in another user's process, some blocked threads have no stack, and none shows "
+            "its call",
+            "add CAP_DAC_READ_SEARCH, or run as that user"};
+  }
   return {Grade::limited, "capabilities",
           fmt::format("no CAP_SYS_PTRACE: only processes of uid {} can be sampled", ::getuid()),
           ::geteuid() == 0 ? std::string(container_remedy) : "run `sudo sampler ...`"};
@@ -38,7 +47,9 @@ Finding diagnose_seccomp() {
 
 Finding diagnose_events() {
   const EventAccess access = EventAccess::probe();
-  if (access.sees_kernel()) return {Grade::fine, "perf events", "allowed, so most samples need no stop"};
+  if (access.sees_kernel())
+    return {Grade::fine, "perf events",
+            "allowed, so in cpu mode only Python, JavaScript, cgo and stacks over 63 KB need stops"};
   if (!access.allows_any())
     return {Grade::limited, "perf events", access.refusal().what() + std::string("; threads will be stopped"),
             access.refusal().remedy()};
@@ -54,9 +65,19 @@ Finding diagnose_kernel_frames() {
                            : "run `sudo sampler ...`"};
 }
 
-bool shares_namespace(const LinuxProcess& process, const std::string& kind) {
-  return read_link(process.task_folder(), process.live_path("ns/" + kind)) ==
-         read_link(AT_FDCWD, "/proc/self/ns/" + kind);
+std::optional<Finding> diagnose_stops(const LinuxProcess& process) {
+  StopGuard guard(process, false);
+  for (const ThreadId id : process.list_threads()) {
+    StopGuard::Thread thread = {id};
+    const auto stat = parse_stat(read_text(process.task_folder(), fmt::format("{}/stat", id)));
+    if (const auto hazard = guard.hazard(thread, stat.value_or(TaskStat()), Clock::now());
+        hazard && can_be_overridden(*hazard)) {
+      return Finding{Grade::limited, "stops",
+                     fmt::format("thread {} will not be stopped: {}", id, describe(*hazard)),
+                     "perf events stand in where they are allowed; --force-stops takes the risk"};
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -76,10 +97,11 @@ ProcessDiagnosis diagnose_process(const std::string& id_or_name) {
         {Grade::fine, "attach",
          fmt::format("process {} ({}) may be sampled, and has no other tracer", process->id(), process->name())});
   }
-  if (!shares_namespace(*process, "mnt"))
+  if (auto stops = diagnose_stops(*process)) diagnosis.findings.push_back(std::move(*stops));
+  if (!process->shares_namespace("mnt"))
     diagnosis.findings.push_back({Grade::fine, "container", "its files are read through its own root"});
   diagnosis.process = process;
-  diagnosis.code = code_between({}, parse_maps(read_text(process->task_folder(), process->live_path("maps"))));
+  diagnosis.code = code_between({}, process->read_map());
   return diagnosis;
 }
 

@@ -19,6 +19,9 @@ class EventFeed {
 
   bool is_open() const { return event_ != nullptr; }
 
+  // Whether events are to sample it even if it may be stopped.
+  bool is_preferred() const;
+
   // The thread has run since the last call. Opens or closes the event, as suits it now.
   void reconsider(bool may_be_stopped);
 
@@ -32,6 +35,7 @@ class EventFeed {
 
  private:
   bool is_wanted(bool may_be_stopped) const;
+  std::size_t choose_room() const;
   void open();
   void release();
   void draw_period();
@@ -43,7 +47,9 @@ class EventFeed {
   std::unique_ptr<PerfEvent> event_;
   std::optional<Snapshot> newest_;
   bool stands_in_for_stops_ = false;  // which can take over again
-  bool was_empty_ = false;
+  bool was_empty_ = true;
+  bool is_hurried_ = false;  // its period is short until the first sample
+  Time young_until_;         // zero once it is not
   Time not_before_;
   Duration patience_;
   Duration period_{};

@@ -83,7 +83,8 @@ std::shared_ptr<Process> open_process(const std::string& id_or_name, bool with_c
 
 std::vector<std::shared_ptr<Process>> open_descendants(const Process& process) {
   std::vector<std::shared_ptr<Process>> descendants;
-  for (auto& child : ChildFinder(process.id()).find_new(Clock::now(), {})) descendants.push_back(std::move(child));
+  ChildFinder finder(static_cast<const LinuxProcess&>(process).shared_from_this());
+  for (auto& child : finder.find_new(Clock::now(), {})) descendants.push_back(std::move(child));
   return descendants;
 }
 

@@ -10,10 +10,13 @@ namespace sampler::attach {
 namespace {
 
 std::atomic<ThreadId> being_seized = 0;
+std::atomic<bool> has_tracees = false;
 
 }  // namespace
 
 ThreadId thread_being_seized() { return being_seized; }
+
+bool may_hold_threads() { return has_tracees; }
 
 bool interrupt(ThreadId thread) { return ::ptrace(PTRACE_INTERRUPT, thread, nullptr, nullptr) == 0; }
 
@@ -21,6 +24,7 @@ bool request_stop(ThreadId thread, ProcessId process) {
   being_seized = thread;
   const bool seized = ::ptrace(PTRACE_SEIZE, thread, nullptr, nullptr) == 0;
   being_seized = 0;
+  if (seized) has_tracees = true;
   // It may be ours already, having been seized under another id before it called `exec`.
   if (!seized) return interrupt(thread);
   // A thread that was in `exec` has taken over the id of its main thread. One that is exiting reports that instead.
@@ -37,9 +41,8 @@ int shell_status(const siginfo_t& exit) {
 std::optional<ThreadEvent> poll_event() {
   constexpr int own_tracees = __WALL | __WNOTHREAD | WNOHANG;
   siginfo_t info = {};
-  if (::waitid(P_ALL, 0, &info, WSTOPPED | WEXITED | WNOWAIT | own_tracees) != 0 || info.si_pid == 0) {
-    return std::nullopt;
-  }
+  if (::waitid(P_ALL, 0, &info, WSTOPPED | WEXITED | WNOWAIT | own_tracees) != 0) has_tracees = false;
+  if (info.si_pid == 0) return std::nullopt;
   const ThreadId thread = info.si_pid;
   if (is_exit(info)) {
     // Its real parent hears of the exit only once the tracer has collected it.
@@ -54,7 +57,25 @@ std::optional<ThreadEvent> poll_event() {
                      thread};
 }
 
+bool HeldThread::hide_from_polls() const {
+  siginfo_t info = {};
+  return stop_.kind == ThreadEvent::Kind::interrupted &&
+         ::waitid(P_PID, static_cast<id_t>(stop_.thread), &info, WSTOPPED | __WALL | WNOHANG) == 0;
+}
+
 // Detaching also cancels an interrupt that a signal overtook, and puts a job-stopped thread back into its stop.
-HeldThread::~HeldThread() { ::ptrace(PTRACE_DETACH, stop_.thread, nullptr, static_cast<long>(stop_.value)); }
+void HeldThread::let_go() const { ::ptrace(PTRACE_DETACH, stop_.thread, nullptr, static_cast<long>(stop_.value)); }
+
+bool HeldThread::is_still_held() const {
+  unsigned long message = 0;
+  return ::ptrace(PTRACE_GETEVENTMSG, stop_.thread, nullptr, &message) == 0;
+}
+
+bool HeldThread::has_signal() const {
+  const __ptrace_peeksiginfo_args first = {0, 0, 1};
+  siginfo_t pending = {};
+  return stop_.kind == ThreadEvent::Kind::signalled ||
+         ::ptrace(PTRACE_PEEKSIGINFO, stop_.thread, &first, &pending) > 0;
+}
 
 }  // namespace sampler::attach

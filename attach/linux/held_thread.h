@@ -20,6 +20,9 @@ bool interrupt(ThreadId thread);
 // Any thread may ask this. 0 unless `request_stop` is under way, which takes long if the target is in `exec`.
 ThreadId thread_being_seized();
 
+// Any thread may ask this too. False once `poll_event` has found that no thread is seized.
+bool may_hold_threads();
+
 struct ThreadEvent {
   enum class Kind : std::uint8_t { interrupted, signalled, job_stopped, exited };
   Kind kind = Kind::interrupted;
@@ -40,10 +43,19 @@ class HeldThread {
   explicit HeldThread(const ThreadEvent& stop) : stop_(stop) {}
   HeldThread(const HeldThread&) = delete;
   HeldThread& operator=(const HeldThread&) = delete;
-  ~HeldThread();
+  ~HeldThread() { let_go(); }
+
+  void let_go() const;
+  bool is_still_held() const;
 
   ThreadId id() const { return stop_.thread; }
   bool is_job_stopped() const { return stop_.kind == ThreadEvent::Kind::job_stopped; }
+
+  // One that was sent to this thread and not to its process.
+  bool has_signal() const;
+
+  // Has `poll_event` report other threads. False if it stopped for a signal, which could then be lost.
+  bool hide_from_polls() const;
 
  private:
   ThreadEvent stop_;

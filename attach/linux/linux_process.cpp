@@ -5,7 +5,6 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -35,12 +34,6 @@ FileBytes copy_vdso(const Process& process, const Region& region) {
 
 }  // namespace
 
-std::size_t read_thread_memory(ThreadId thread, std::uint64_t address, std::span<std::uint8_t> into) {
-  const iovec local = {into.data(), into.size()};
-  const iovec remote = {reinterpret_cast<void*>(address), into.size()};
-  return static_cast<std::size_t>(std::max<ssize_t>(::process_vm_readv(thread, &local, 1, &remote, 1, 0), 0));
-}
-
 std::shared_ptr<LinuxProcess> LinuxProcess::open(ProcessId id) {
   UniqueFd tasks = open_at(AT_FDCWD, proc_path(id, "task"), O_PATH | O_DIRECTORY);
   return tasks ? std::make_shared<LinuxProcess>(id, std::move(tasks)) : nullptr;
@@ -50,6 +43,7 @@ LinuxProcess::LinuxProcess(ProcessId id, UniqueFd tasks) : id_(id), tasks_(std::
   if (clockid_t clock{}; ::clock_getcpuclockid(id, &clock) == 0) cpu_clock_ = clock;
   find_live_thread();
   root_ = open_at(tasks_.get(), live_path("root"), O_PATH | O_DIRECTORY);
+  memory_.reopen();
 }
 
 bool LinuxProcess::has_memory(ThreadId thread) const {
@@ -57,7 +51,11 @@ bool LinuxProcess::has_memory(ThreadId thread) const {
   return !sizes.empty() && !sizes.starts_with("0 ");
 }
 
-MemoryMap LinuxProcess::read_map() const { return parse_maps(read_text(tasks_.get(), live_path("maps"))); }
+MemoryMap LinuxProcess::read_map() const {
+  MemoryMap map = parse_maps(read_text(tasks_.get(), live_path("maps")));
+  memory_.follow(map);
+  return map;
+}
 
 ThreadId LinuxProcess::inner_id(ThreadId thread) const {
   const std::string status = read_text(tasks_.get(), std::to_string(thread) + "/status");
@@ -73,24 +71,20 @@ bool LinuxProcess::find_live_thread() {
   return live != threads.end();
 }
 
-std::size_t LinuxProcess::read_memory(std::uint64_t address, std::span<std::uint8_t> into) const {
-  return read_thread_memory(live_thread_, address, into);
+bool LinuxProcess::has_thread(ThreadId thread) const {
+  return static_cast<bool>(UniqueFd(open_thread_file(tasks_.get(), thread, ".")));
 }
 
-// The kernel stops at the first piece that it cannot read, so the rest take another call.
-void LinuxProcess::read_each(std::span<const std::uint64_t> addresses, std::span<std::uint8_t> into) const {
-  std::ranges::fill(into, 0);
-  const std::size_t size = into.size() / std::max<std::size_t>(addresses.size(), 1);
-  std::array<iovec, 256> pieces;
-  for (std::size_t done = 0; done < addresses.size() && size > 0;) {
-    const std::size_t count = std::min(addresses.size() - done, pieces.size());
-    for (std::size_t index = 0; index < count; ++index)
-      pieces[index] = {reinterpret_cast<void*>(addresses[done + index]), size};
-    const iovec local = {into.data() + done * size, count * size};
-    const ssize_t bytes = ::process_vm_readv(live_thread_, &local, 1, pieces.data(), count, 0);
-    if (bytes < 0 && errno != EFAULT) return;
-    done += std::min(static_cast<std::size_t>(std::max<ssize_t>(bytes, 0)) / size + 1, count);
-  }
+bool LinuxProcess::shares_namespace(const std::string& kind) const {
+  return read_link(tasks_.get(), live_path("ns/" + kind)) == read_link(AT_FDCWD, "/proc/self/ns/" + kind);
+}
+
+bool LinuxProcess::has_our_traffic_class() const {
+  if (has_our_traffic_class_) return *has_our_traffic_class_;
+  const std::string ours = read_text("/proc/self/cgroup");
+  const std::string theirs = read_text(tasks_.get(), live_path("cgroup"));
+  const auto is_same = [&](std::string_view name) { return cgroup_path(ours, name) == cgroup_path(theirs, name); };
+  return has_our_traffic_class_.emplace(is_same("net_cls") && is_same("net_prio"));
 }
 
 std::vector<ThreadId> LinuxProcess::list_threads(const Breather& breathe) const {
@@ -109,8 +103,14 @@ std::string LinuxProcess::name() const {
   return name;
 }
 
+ProcessId LinuxProcess::parent() const {
+  return parse_stat(read_text(tasks_.get(), std::to_string(id_) + "/stat")).value_or(TaskStat()).parent;
+}
+
 std::optional<Duration> LinuxProcess::cpu_time() const {
-  return cpu_clock_ ? read_cpu_clock(*cpu_clock_) : std::nullopt;
+  const auto time = cpu_clock_ ? read_cpu_clock(*cpu_clock_) : std::nullopt;
+  // The clock goes by the id.
+  return count_threads() > 0 ? time : std::nullopt;
 }
 
 std::optional<Duration> LinuxProcess::children_cpu_time() const {

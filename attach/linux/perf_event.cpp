@@ -26,7 +26,8 @@ UniqueFd open_event(ThreadId thread, Duration period, bool with_kernel, std::siz
   event.type = PERF_TYPE_SOFTWARE;
   event.config = PERF_COUNT_SW_CPU_CLOCK;
   event.sample_period = static_cast<std::uint64_t>(period.count());
-  event.sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+  event.sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+  event.exclude_callchain_kernel = 1;
   event.sample_regs_user = event_registers().mask;
   event.sample_stack_user = max_event_stack_bytes;
   event.disabled = thread == 0 ? 1 : 0;
@@ -56,8 +57,10 @@ EventAccess EventAccess::probe() {
 
 Error EventAccess::refusal() const {
   const std::string cause = "perf events are not allowed here: " + std::generic_category().message(error_number_);
-  if (error_number_ != EACCES)
-    return {cause, "start the container with `docker run --cap-add PERFMON`; --engine ptrace needs no events"};
+  if (error_number_ == EPERM)
+    return {cause, "in a container, start it with `docker run --cap-add PERFMON`; --engine ptrace needs no events"};
+  // Such as a kernel that was built without them.
+  if (error_number_ != EACCES) return {cause, "--engine ptrace needs no events"};
   return {cause,
           "run `sudo sampler ...`, or `sudo sysctl kernel.perf_event_paranoid=1`; --engine ptrace needs no events"};
 }
@@ -102,11 +105,17 @@ std::uint64_t PerfEvent::word_at(std::uint64_t position) const {
   return word;
 }
 
-// time, ABI, registers, room for the stack, the stack, how much of that room is filled
+// time, length of the chain, the chain, ABI, registers, room for the stack, the stack, how much of that room is
+// filled
 std::optional<Snapshot> PerfEvent::read_sample(std::uint64_t position, const UsefulEnd& useful_end) const {
   const auto next_word = [&] { return word_at(std::exchange(position, position + sizeof(std::uint64_t))); };
   Snapshot snapshot;
   snapshot.time = Time(Duration(next_word()));
+  std::vector<std::uint64_t>& chain = snapshot.frame_chain;
+  chain.resize(std::min<std::uint64_t>(next_word(), UINT16_MAX / sizeof(std::uint64_t)));
+  std::ranges::generate(chain, next_word);
+  // It starts with a mark for user space, and the pc.
+  chain.erase(chain.begin(), chain.begin() + std::min<std::ptrdiff_t>(std::ssize(chain), 2));
   // A thread that is exiting has no registers or no stack left.
   if (next_word() != PERF_SAMPLE_REGS_ABI_64) return std::nullopt;
   for (const unsigned number : event_registers().numbers) snapshot.registers.set(number, next_word());
@@ -131,7 +140,9 @@ PerfEvent::Records PerfEvent::take(const UsefulEnd& useful_end) {
     const std::uint64_t body = position + sizeof header;
     if (header.type == PERF_RECORD_LOST) records.lost += word_at(body + sizeof(std::uint64_t));
     if (header.type != PERF_RECORD_SAMPLE) continue;
-    if (auto snapshot = read_sample(body, useful_end)) records.snapshots.push_back(std::move(*snapshot));
+    auto snapshot = read_sample(body, useful_end);
+    if (snapshot && mend_event_snapshot(*snapshot, signal_return_))
+      records.snapshots.push_back(std::move(*snapshot));
   }
   __atomic_store_n(&ring_->data_tail, head, __ATOMIC_RELEASE);
   return records;

@@ -33,7 +33,8 @@ class EventAccess {
   int error_number_ = 0;
 };
 
-// Has the kernel copy one thread's registers and the top of its stack each time it has run for a period.
+// Has the kernel copy one thread's registers, the top of its stack and its chain of frame pointers each time it has
+// run for a period.
 class PerfEvent {
  public:
   // Null if the kernel refuses. `room` is how many bytes of records may wait; less is taken if that much is
@@ -68,6 +69,7 @@ class PerfEvent {
   UniqueFd event_;
   perf_event_mmap_page* ring_;
   std::size_t room_;
+  std::uint64_t signal_return_ = 0;
 };
 
 }  // namespace sampler::attach

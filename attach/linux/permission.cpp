@@ -88,9 +88,11 @@ std::string yama_remedy(int scope) {
                      scope == 1 ? "; `sampler run` needs neither" : "");
 }
 
-bool may_trace_anyone() {
+bool may_trace_anyone() { return has_capability(CAP_SYS_PTRACE); }
+
+bool has_capability(int number) {
   const std::string status = read_text("/proc/self/status");
-  return (parse_number<std::uint64_t>(field_of(status, "CapEff"), 16).value_or(0) >> CAP_SYS_PTRACE & 1) != 0;
+  return (parse_number<std::uint64_t>(field_of(status, "CapEff"), 16).value_or(0) >> number & 1) != 0;
 }
 
 std::optional<Error> find_refusal(LinuxProcess& process, bool needs_ptrace) {

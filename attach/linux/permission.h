@@ -13,6 +13,7 @@ std::optional<Error> find_refusal(LinuxProcess& process, bool needs_ptrace);
 // The parts of that diagnosis which are about this machine.
 bool may_call_ptrace();
 bool may_trace_anyone();
+bool has_capability(int number);
 int yama_scope();
 std::string yama_remedy(int scope);
 constexpr std::string_view container_remedy =

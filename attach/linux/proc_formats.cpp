@@ -64,6 +64,19 @@ std::string_view field_of(std::string_view text, std::string_view key) {
   return {};
 }
 
+// "4:cpu,cpuacct:/docker/1f2e"
+std::optional<std::string_view> cgroup_path(std::string_view text, std::string_view controller) {
+  while (!text.empty()) {
+    std::string_view line = take_line(text);
+    take_until(line, ':');
+    std::string_view controllers = take_until(line, ':');
+    do {
+      if (take_until(controllers, ',') == controller) return line;
+    } while (!controllers.empty());
+  }
+  return std::nullopt;
+}
+
 std::optional<TaskStat> parse_stat(std::string_view text) {
   // The name may hold anything, ')' too, but no later field does.
   const std::size_t open = text.find('(');
@@ -75,16 +88,39 @@ std::optional<TaskStat> parse_stat(std::string_view text) {
 
   // Numbered as in proc(5).
   constexpr std::uint64_t nanoseconds_per_tick = 10'000'000;
-  enum Field { state = 3, parent, flags = 9, children_user = 16, children_system, started = 22 };
-  std::array<std::string_view, started + 1> fields;
-  for (int number = state; number <= started; ++number) fields[number] = take_word(text);
+  enum Field {
+    state = 3,
+    parent,
+    flags = 9,
+    user = 14,
+    system,
+    children_user,
+    children_system,
+    started = 22,
+    stack_start = 28,
+    policy = 41
+  };
+  std::array<std::string_view, policy + 1> fields;
+  for (int number = state; number <= policy; ++number) fields[number] = take_word(text);
   if (fields[children_system].empty()) return std::nullopt;
   const auto number = [&](Field field) { return parse_number<std::uint64_t>(fields[field]).value_or(0); };
 
   constexpr std::uint64_t kernel_thread_flag = 0x200000;
+  constexpr std::uint64_t io_worker_flag = 0x10;
+  constexpr std::uint64_t user_worker_flag = 0x4000;
+  constexpr std::uint64_t forked_without_exec_flag = 0x40;
+  constexpr std::uint64_t dumping_or_signalled_flags = 0x600;
   stat.state = state_from_letter(fields[state].front());
   stat.parent = static_cast<ProcessId>(number(parent));
   stat.kernel_thread = (number(flags) & kernel_thread_flag) != 0;
+  stat.is_kernel_worker = (number(flags) & (io_worker_flag | user_worker_flag)) != 0;
+  stat.has_not_called_exec = (number(flags) & forked_without_exec_flag) != 0;
+  stat.is_dying = (number(flags) & dumping_or_signalled_flags) != 0;
+  // The kernel puts the first stack at the top of the address space.
+  stat.is_32_bit = number(stack_start) != 0 && number(stack_start) <= UINT32_MAX;
+  stat.user_cpu = Duration(number(user) * nanoseconds_per_tick);
+  stat.system_cpu = Duration(number(system) * nanoseconds_per_tick);
+  stat.policy = static_cast<int>(number(policy));
   stat.children_cpu = Duration((number(children_user) + number(children_system)) * nanoseconds_per_tick);
   stat.started = Duration(number(started) * nanoseconds_per_tick);
   return stat;
@@ -113,6 +149,11 @@ std::optional<BlockedCall> parse_syscall(std::string_view text) {
 
 MemoryMap parse_maps(std::string_view text) {
   MemoryMap map;
+  parse_more_maps(text, map);
+  return map;
+}
+
+void parse_more_maps(std::string_view text, MemoryMap& map) {
   while (!text.empty()) {
     std::string_view line = take_line(text);
     Region region;
@@ -135,7 +176,6 @@ MemoryMap parse_maps(std::string_view text) {
     while (!map.empty() && map.back().end > region.start) map.pop_back();
     map.push_back(std::move(region));
   }
-  return map;
 }
 
 // "[<0>] pipe_read+0x29e/0x3a0"

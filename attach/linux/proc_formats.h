@@ -10,7 +10,7 @@
 #include "attach/memory_map.h"
 #include "attach/thread.h"
 
-// The text formats of /proc. Pure functions; only the last two allocate.
+// The text formats of /proc. Pure functions; only the last three allocate.
 namespace sampler::attach {
 
 template <typename Number>
@@ -28,13 +28,23 @@ std::string_view take_line(std::string_view& text);
 // The value after "key:" in a file such as `status` or `fdinfo`; empty if there is none.
 std::string_view field_of(std::string_view text, std::string_view key);
 
+// The path in a `cgroup` file for a controller of version 1, or for "", which is version 2.
+std::optional<std::string_view> cgroup_path(std::string_view text, std::string_view controller);
+
 struct TaskStat {
   std::string_view name;  // points into the parsed text
   ThreadState state = ThreadState::running;
   ProcessId parent = 0;
   bool kernel_thread = false;
+  bool is_kernel_worker = false;  // a thread of the process that never leaves the kernel
+  bool has_not_called_exec = false;
+  bool is_dying = false;  // of a signal; a stop would cut its core dump short
+  bool is_32_bit = false;
+  Duration user_cpu{};
+  Duration system_cpu{};
   Duration children_cpu{};
   Duration started{};  // since the machine did
+  int policy = 0;      // the scheduler's
 };
 std::optional<TaskStat> parse_stat(std::string_view text);
 
@@ -60,6 +70,8 @@ struct BlockedCall {
 std::optional<BlockedCall> parse_syscall(std::string_view text);
 
 MemoryMap parse_maps(std::string_view text);
+// Continues `map` with whole lines.
+void parse_more_maps(std::string_view text, MemoryMap& map);
 
 // The functions in the `stack` file, leaf first.
 std::vector<std::string> parse_kernel_stack(std::string_view text);

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <climits>
+#include <cstdio>
 
 #include "attach/linux/proc_formats.h"
 
@@ -11,6 +12,12 @@ namespace sampler::attach {
 
 UniqueFd open_at(int folder, const std::string& path, int flags) {
   return UniqueFd(::openat(folder, path.c_str(), flags | O_CLOEXEC));
+}
+
+int open_thread_file(int tasks, int thread, const char* file) {
+  std::array<char, 48> path;
+  std::snprintf(path.data(), path.size(), "%d/%s", thread, file);
+  return ::openat(tasks, path.data(), O_RDONLY | O_CLOEXEC);
 }
 
 std::string read_text(int folder, const std::string& path, const Breather& breathe) {
@@ -48,6 +55,11 @@ std::vector<int> list_ids(int folder, const std::string& path, const Breather& b
     if (breathe) breathe();
   }
   return ids;
+}
+
+void prefer_own_death() {
+  const UniqueFd preference = open_at(AT_FDCWD, "/proc/self/oom_score_adj", O_WRONLY);
+  [[maybe_unused]] const ssize_t written = ::write(preference.get(), "1000", 4);
 }
 
 }  // namespace sampler::attach

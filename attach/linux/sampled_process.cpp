@@ -16,7 +16,8 @@ constexpr Duration clock_interval = 10ms;
 
 SampledProcess::SampledProcess(SamplingContext& context, const std::shared_ptr<LinuxProcess>& process, bool is_new)
     : context_(context),
-      shared_{process, Batcher(process, context.sink, context.breathe), process->name()},
+      shared_{process, Batcher(process, context.sink, context.breathe), process->name(),
+              StopGuard(*process, context.options.force_stops)},
       next_charging_(context.tick.time + 1s) {
   list_threads(is_new);
   if (is_new) return;
@@ -44,6 +45,7 @@ void SampledProcess::list_threads(bool are_new) {
     if (std::ranges::binary_search(ids, id)) continue;
     thread->close(context_.tick.previous);
     some_gone_ = true;
+    context_.breathe();
   }
   remove_gone();
   // An exited main thread stays in the list. It is back if it is the only one: another has called `exec`.
@@ -60,6 +62,7 @@ void SampledProcess::list_threads(bool are_new) {
     // Its stack is in the map by now.
     if (are_new) shared_.batcher.expect_change();
     if (are_new) context_.needs_every_tick();
+    context_.breathe();
   }
   list_is_doubtful_ = false;
 }
@@ -72,8 +75,14 @@ void SampledProcess::remove_gone() {
   std::erase_if(threads_, [](const auto& entry) { return entry.second->is_gone(); });
 }
 
+// One tick can copy thousands of stacks.
+bool SampledProcess::has_room() {
+  shared_.batcher.flush_if_full();
+  return !context_.sink.is_behind();
+}
+
 void SampledProcess::look_at(Queue& queue, std::size_t most) {
-  for (std::size_t left = std::min(most, queue.size()); left > 0; --left) {
+  for (std::size_t left = std::min(most, queue.size()); left > 0 && has_room(); --left) {
     SampledThread* thread = queue.front();
     queue.pop_front();
     const SampledThread::Activity activity = thread->look();
@@ -102,7 +111,7 @@ void SampledProcess::tick() {
   // Read before the threads' own counters, so that it never shows more than they will.
   const bool read_clock = now >= next_clock_reading_;
   const auto cpu_clock = read_clock ? process().cpu_time() : std::nullopt;
-  if (shared_.batcher.is_volatile(now)) context_.needs_every_tick();
+  if (shared_.batcher.is_hurried(now)) context_.needs_every_tick();
   if (read_clock) read_children_cpu();
   if (read_clock) next_clock_reading_ = now + clock_interval * (1 + threads_.size() / 300);
 
@@ -148,6 +157,7 @@ void SampledProcess::tend_waits() {
   const bool charge = now >= next_charging_;
   if (charge) next_charging_ = now + 1s;
   for (const auto& [id, thread] : threads_) {
+    if (!has_room()) return;
     thread->tend_wait(charge);
     context_.breathe();
   }

@@ -36,6 +36,7 @@ class SampledProcess {
   using Queue = std::deque<SampledThread*>;
 
   void list_threads(bool are_new);
+  bool has_room();
   void look_at(Queue& queue, std::size_t most);
   void remove_gone();
   void search_dormant(std::optional<Duration> cpu_clock);

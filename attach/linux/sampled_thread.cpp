@@ -78,17 +78,21 @@ SampledThread::Activity SampledThread::look() {
   const auto stat = files_.stat();
   if (!stat || stat->state == ThreadState::exited) return Activity::gone;
   note_name(stat->name);
+  if (stat->is_32_bit) return look_at_32_bit(stat->state);
   blocked_ = stat->state != ThreadState::running;
   off_core_ = blocked_ ? std::optional(latest_.times) : std::nullopt;
-  if (blocked_) note_kind_of_wait();
   // Only a stop can tell whether this thread runs the code of a runtime that was just found.
   if (has_new_readers()) ledger_.hints().note_need_of_stop(context_.tick.time);
   events_.drain();
+  if (blocked_) note_kind_of_wait();
+  if (!blocked_) StopGuard::note_running(caution_, context_.tick.time);
   if (!blocked_ || (last_active_ >= context_.tick.time && ledger_.owed() >= context_.options.period)) {
-    events_.reconsider(may_be_stopped());
+    choose_means(*stat);
+  } else if (context_.tick.time < context_.rings_scarce_until) {
+    events_.close();
   }
   if (!blocked_) {
-    look_at_running();
+    look_at_running(*stat);
   } else if (context_.options.mode == Mode::wall && ledger_.is_wanted()) {
     look_at_blocked(stat->state);
   }
@@ -101,11 +105,37 @@ bool SampledThread::has_new_readers() {
   return std::exchange(readers_edition_, edition) != edition;
 }
 
+SampledThread::CopyTerms SampledThread::copy_terms() const {
+  return {ledger_.hints().growths(), std::ranges::count(process_.process->held_readers().list(), nullptr)};
+}
+
 void SampledThread::note_kind_of_wait() {
-  if (can_repeat_calls() || !may_be_stopped() || context_.means != Means::either || !context_.events.allows_any())
-    return;
-  const CallTraits& traits = call_traits(files_.blocked_call().value_or(BlockedCall{-1}).number);
-  fragile_ = traits.has(CallTraits::waits) && !traits.has(CallTraits::resumes);
+  const Time now = context_.tick.time;
+  const bool is_needed = context_.means != Means::events && (!events_.is_preferred() || !can_repeat_calls());
+  const auto call = is_needed && now >= next_sighting_ ? files_.blocked_call() : std::nullopt;
+  if (!call) return;
+  // Each look counts until its first stop; after that, a few are enough.
+  if (last_stop_.time != Time()) next_sighting_ = now + 5ms;
+  process_.guard.note_wait(caution_, *call);
+  if (can_repeat_calls() || context_.means != Means::either || !context_.events.allows_any()) return;
+  const CallTraits& traits = call_traits(call->number);
+  fragile_ |= traits.has(CallTraits::waits) && !traits.has(CallTraits::resumes) && !context_.options.force_stops;
+}
+
+void SampledThread::choose_means(const TaskStat& stat) {
+  if (events_.is_preferred() && !hazard_) {
+    events_.reconsider(may_be_stopped());
+    if (events_.is_open()) return;
+  }
+  if (context_.means != Means::events && ledger_.is_wanted())
+    hazard_ = fragile_ ? StopHazard::fragile_call : process_.guard.hazard(caution_, stat, context_.tick.time);
+  if (hazard_) report(*hazard_);
+  events_.reconsider(may_be_stopped());
+  if (hazard_) (events_.is_open() ? context_.stats.events_stood_in : context_.stats.nothing_stood_in) = true;
+}
+
+void SampledThread::report(StopHazard hazard) {
+  if (reported_hazards_.insert(hazard).second) ++context_.stats.unstopped_threads[hazard];
 }
 
 SampledThread::Activity SampledThread::look_at_awaited() {
@@ -114,7 +144,7 @@ SampledThread::Activity SampledThread::look_at_awaited() {
     const auto stat = files_.stat();
     if (!stat || stat->state == ThreadState::exited) return Activity::gone;
     // Nor from one whose id went to a thread that called `exec`.
-    if (!interrupt(id_)) {
+    if (!stat->is_dying && !interrupt(id_)) {
       context_.awaited.erase(id_);
       request_.reset();
     }
@@ -123,19 +153,38 @@ SampledThread::Activity SampledThread::look_at_awaited() {
   return Activity::active;
 }
 
-void SampledThread::look_at_running() {
+// Its calls have other numbers, so a wait would get a false name and a stop could not be mended.
+SampledThread::Activity SampledThread::look_at_32_bit(ThreadState state) {
+  events_.close();
+  wait_.reset();
+  off_core_.reset();
+  if (ledger_.is_wanted()) {
+    report(StopHazard::program_is_32_bit);
+    context_.stats.nothing_stood_in = true;
+  }
+  ledger_.seen_running();
+  ledger_.write_off(Sample::Kind::not_stopped);
+  return state == ThreadState::running ? Activity::active : Activity::idle;
+}
+
+void SampledThread::look_at_running(const TaskStat& stat) {
   wait_.reset();
   ledger_.seen_running();
   if (events_.is_open()) {
     if (auto snapshot = events_.take_newest()) ledger_.running_stack(std::move(*snapshot), Sample::Source::event);
   } else if (!may_be_stopped()) {
-    ledger_.write_off(harmed_ ? Sample::Kind::not_stopped : Sample::Kind::unsampled);
-  } else if (ledger_.is_wanted()) {
-    request();
+    ledger_.write_off(hazard_ ? Sample::Kind::not_stopped : Sample::Kind::unsampled);
+  } else if (ledger_.is_wanted() && !stat.is_dying) {
+    // At a slow rate, watching would see nothing and cost a whole period.
+    const bool is_watched =
+        context_.options.period <= 5ms && process_.guard.is_watching(caution_, stat, context_.tick.time);
+    if (is_watched) context_.needs_every_tick();
+    if (!is_watched) request();
   }
 }
 
 void SampledThread::look_at_blocked(ThreadState state) {
+  copy_terms_ = copy_terms();
   auto capture = capture_blocked(source(), state, context_.copier);
   if (!capture) {
     blocked_ = false;
@@ -147,22 +196,43 @@ void SampledThread::look_at_blocked(ThreadState state) {
   note_times(capture->times);
   off_core_ = capture->times;
   // After our own stop it takes one timeslice to go back into the same wait.
-  const bool resumed = wait_ && wait_->stopped_at_timeslice == capture->times.timeslices - 1 &&
-                       wait_->call.sp == capture->call.sp && wait_->call.pc == capture->call.pc;
-  if (resumed) return;
+  const auto place = [](const std::optional<BlockedCall>& call) {
+    return call ? std::pair(call->sp, call->pc) : std::pair<std::uint64_t, std::uint64_t>();
+  };
+  if (wait_ && wait_->stopped_at_timeslice == capture->times.timeslices - 1 &&
+      place(wait_->call) == place(capture->call))
+    return;
   wait_ = {capture->call, state, std::nullopt};
+  context_.stats.calls_were_hidden |= !capture->call;
   ledger_.blocked_stack(std::move(capture->snapshot), std::move(capture->blockage));
   stop_for_registers();
 }
 
 void SampledThread::stop_for_registers() {
-  if (!wait_ || !blocked_ || request_ || !may_be_stopped() || wait_->stopped_at_timeslice) return;
-  if (!ledger_.hints().wants_registers(wait_->call.sp)) return;
-  if (survives_stop(wait_->state, wait_->call) && read_times() && off_core_ == latest_.times) request();
+  if (!wait_ || !blocked_ || request_ || context_.means == Means::events || wait_->stopped_at_timeslice) return;
+  if (wait_->call && !ledger_.hints().wants_registers(wait_->call->sp)) return;
+  const auto stat = files_.stat();
+  if (!stat || stat->is_dying) return;
+  if (const auto hazard = process_.guard.hazard(caution_, *stat, context_.tick.time)) return report(*hazard);
+  if (!process_.guard.allows_stop_in(caution_, wait_->state, wait_->call)) {
+    // Hidden calls have a warning of their own.
+    if (wait_->call) report(StopHazard::fragile_wait);
+  } else if (read_times() && off_core_ == latest_.times) {
+    request();
+  }
+}
+
+// The time that has not been charged yet goes to the better copy.
+void SampledThread::copy_wait_again() {
+  copy_terms_ = copy_terms();
+  auto capture = capture_blocked(source(), wait_->state, context_.copier);
+  if (!capture || capture->times != off_core_) return;
+  wait_->stopped_at_timeslice.reset();
+  ledger_.revise_blocked_stack(std::move(capture->snapshot));
 }
 
 void SampledThread::tend_wait(bool charge) {
-  if (wait_ && blocked_ && !request_ && has_new_readers()) look_at_blocked(std::exchange(wait_, {})->state);
+  if (wait_ && blocked_ && !request_ && (has_new_readers() || copy_terms_ != copy_terms())) copy_wait_again();
   stop_for_registers();
   if (charge && !request_) ledger_.charge_wait_until(context_.tick.previous, context_.tick.number - 1);
 }
@@ -179,6 +249,7 @@ void SampledThread::request() {
     ledger_.note_spared_stop();
     return;
   }
+  if (!context_.quota_allows_stop() || !process_.guard.takes_turn(Clock::now())) return ledger_.note_spared_stop();
   context_.awaited[id_] = this;
   request_ = {latest_.times, Clock::now()};
   request_tick_ = context_.tick.time;
@@ -203,13 +274,12 @@ void SampledThread::on_event(const ThreadEvent& event) {
   blocked_ = false;
   last_stop_ = {capture->times, capture->released};
   note_harm(*capture, time_held(history, *capture));
-  if (!capture->snapshot.notes.empty()) ledger_.hints().note_need_of_stop(capture->released);
+  if (std::ranges::any_of(capture->snapshot.notes, &HeldNotes::needs_stops))
+    ledger_.hints().note_need_of_stop(capture->released);
 
   if (wait_) {
     wait_->stopped_at_timeslice = capture->times.timeslices;
-    const Registers& registers = capture->snapshot.registers;
-    const bool same_place = registers.sp() == wait_->call.sp && registers.pc() == wait_->call.pc;
-    if (same_place) ledger_.revise_blocked_stack(std::move(capture->snapshot));
+    if (is_same_wait(wait_->call, *capture)) ledger_.revise_blocked_stack(std::move(capture->snapshot));
   } else if (context_.options.mode == Mode::wall || was_on_cpu(history, *capture)) {
     ledger_.running_stack(std::move(capture->snapshot));
   }
@@ -218,11 +288,13 @@ void SampledThread::on_event(const ThreadEvent& event) {
 void SampledThread::note_harm(const StoppedCapture& capture, Duration held) {
   SamplingStats& stats = context_.stats;
   stats.stops.add(held);
-  if (capture.broken.outcome == BrokenCall::Outcome::restarted) ++stats.restarted_calls;
-  if (was_cut_short(*process_.process, capture.broken)) {
-    harmed_ = true;
+  using Outcome = BrokenCall::Outcome;
+  const Outcome outcome = capture.broken.outcome;
+  if (outcome == Outcome::restarted || outcome == Outcome::finished) ++stats.restarted_calls;
+  if (outcome == Outcome::shortened) {
+    hazard_ = StopHazard::shortened_call;
     ++stats.shortened_calls;
-    stats.shortened_threads.push_back(ledger_.label());
+    if (stats.shortened_threads.size() < most_named_threads) stats.shortened_threads.push_back(ledger_.label());
   }
 
   // Unused allowance is kept for a moment, so that two ticks close together do not cost a sample.
@@ -240,8 +312,10 @@ void SampledThread::note_harm(const StoppedCapture& capture, Duration held) {
 void SampledThread::close(Time time) {
   if (std::exchange(gone_, true)) return;
   read_times();
-  if (harmed_ && !events_.is_open()) ledger_.write_off(Sample::Kind::not_stopped);
+  if (hazard_ && !events_.is_open()) ledger_.write_off(Sample::Kind::not_stopped);
   events_.close();
+  // Events are ahead of the scheduler's counters, and what they have charged must not be found missing later.
+  process_.cpu_seen += std::max(-ledger_.owed(), Duration());
   ledger_.close(time);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "attach/linux/event_feed.h"
 #include "attach/linux/sampling_context.h"
@@ -15,6 +16,7 @@ struct ProcessContext {
   std::shared_ptr<LinuxProcess> process;
   Batcher batcher;
   std::string name;
+  StopGuard guard;
   Duration cpu_seen{};  // the sum of all that its threads were seen to use
 };
 
@@ -58,24 +60,35 @@ class SampledThread {
 
  private:
   struct Wait {
-    BlockedCall call;
+    std::optional<BlockedCall> call;
     ThreadState state = ThreadState::sleeping;
     std::optional<std::uint64_t> stopped_at_timeslice;  // set once it was stopped for its registers
   };
+
+  // These change when a new copy of the same wait would hold more.
+  using CopyTerms = std::pair<unsigned, std::ptrdiff_t>;
+  CopyTerms copy_terms() const;
 
   bool read_times();
   void note_times(const SchedStat& times);
   void note_name(std::string_view name);
   Activity look_at_awaited();
-  void look_at_running();
+  Activity look_at_32_bit(ThreadState state);
+  void look_at_running(const TaskStat& stat);
   void look_at_blocked(ThreadState state);
   bool has_new_readers();
   void note_kind_of_wait();
+  void choose_means(const TaskStat& stat);
+  void report(StopHazard hazard);
+  void copy_wait_again();
   void stop_for_registers();
-  bool may_be_stopped() const { return !harmed_ && !fragile_ && context_.means != Means::events; }
+  bool may_be_stopped() const { return !hazard_ && context_.means != Means::events; }
   void request();
   void note_harm(const StoppedCapture& capture, Duration held);
-  CaptureSource source() { return {*process_.process, id_, files_, process_.batcher.map(), ledger_.hints()}; }
+  CaptureSource source() {
+    return {*process_.process, files_,   process_.batcher.map(), ledger_.hints(),
+            process_.guard,    caution_, context_.breathe};
+  }
 
   SamplingContext& context_;
   ProcessContext& process_;
@@ -94,7 +107,11 @@ class SampledThread {
   Time last_active_;
   Time next_stop_allowed_;
   unsigned readers_edition_ = 0;
-  bool harmed_ = false;
+  CopyTerms copy_terms_;  // at the last copy of a wait
+  StopGuard::Thread caution_{id_};
+  Time next_sighting_;
+  std::optional<StopHazard> hazard_;
+  std::set<StopHazard> reported_hazards_;
   bool fragile_ = false;  // it makes waits that a stop would end for good, and events can take over
   bool gone_ = false;
 };

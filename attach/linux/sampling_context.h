@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "attach/engine.h"
+#include "attach/linux/cpu_quota.h"
 #include "attach/linux/perf_event.h"
 #include "attach/linux/procfs.h"
 #include "attach/linux/stack_copier.h"
@@ -14,7 +15,7 @@ namespace sampler::attach {
 
 class SampledThread;
 
-// How running threads are sampled. With `stops`, events still take over a thread that a stop has harmed.
+// How running threads are sampled. With `stops`, events still take over a thread that must not be stopped.
 enum class Means : std::uint8_t { stops, events, either };
 
 struct Tick {
@@ -37,12 +38,22 @@ struct SamplingContext {
   Time none_stopped_at;                                  // the last time that none of them had stopped
   Breather breathe;                                      // serves those that have
   Time every_tick_until;
+  std::optional<CpuQuota> quota;
+  bool waits_for_quota = false;
+  std::uint64_t quota_checked_at = 0;  // a tick's number
+  Time rings_scarce_until;
   std::size_t threads = 0;
   std::size_t event_room = 0;        // the bytes of all rings
   std::multiset<std::size_t> rings;  // the bytes of each
   std::minstd_rand random{std::random_device()()};
 
   void needs_every_tick() { every_tick_until = tick.time + std::chrono::milliseconds(250); }
+
+  bool quota_allows_stop() {
+    if (quota && std::exchange(quota_checked_at, tick.number) != tick.number)
+      waits_for_quota = !quota->has_room(tick.time);
+    return !waits_for_quota;
+  }
 };
 
 }  // namespace sampler::attach

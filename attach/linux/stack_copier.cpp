@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include "attach/linux/cpu.h"
-#include "attach/linux/linux_process.h"
 
 namespace sampler::attach {
 namespace {
@@ -18,6 +17,7 @@ constexpr std::uint64_t piece_capacity = max_stack_bytes + red_zone;
 struct Extent {
   std::uint64_t copy_end = 0;
   std::uint64_t region_end = 0;
+  bool may_be_file = false;
 };
 
 // A region that holds one stack and nothing else: the main thread's, or one that lies on a guard page.
@@ -33,12 +33,18 @@ Extent extent_to_copy(std::uint64_t sp, const MemoryMap& map, const StackHints& 
   const auto region = region_at_or_above(map, sp);
   // The main stack may have grown since the map was read.
   const bool known = region != map.end() && (region->contains(sp) || region->path == "[stack]") && region->readable;
-  const std::uint64_t region_end = known ? region->end : sp + max_stack_bytes;
+  // A new stack ends below what was there before.
+  const bool has_neighbour = region != map.end() && region->start > sp;
+  const std::uint64_t region_end =
+      known ? region->end : std::min(sp + max_stack_bytes, has_neighbour ? region->start : UINT64_MAX);
   std::uint64_t end = sp + hints.reach();
   if (known && is_dedicated_stack(map, region)) {
-    end = useful_end(sp, map, hints);
+    // A heap or a pool of stacks can lie on a guard page too, so only a little is copied on trust.
+    constexpr std::uint64_t usual_stack = 256U << 10;
+    const bool is_trusted = hints.root() > sp || region->path == "[stack]" || region_end - sp <= usual_stack;
+    if (is_trusted) end = useful_end(sp, map, hints);
   }
-  return {std::min({end, region_end, sp + max_stack_bytes}), region_end};
+  return {std::min({end, region_end, sp + max_stack_bytes}), region_end, !known || region->inode != 0};
 }
 
 }  // namespace
@@ -53,23 +59,25 @@ std::uint64_t useful_end(std::uint64_t sp, const MemoryMap& map, const StackHint
 
 StackCopier::StackCopier() : buffer_(new std::uint8_t[std::tuple_size_v<decltype(pieces_)> * piece_capacity]) {}
 
-StackCopier::Piece StackCopier::copy_piece(std::size_t index, ThreadId thread, std::uint64_t sp,
-                                           const MemoryMap& map, const StackHints& hints) {
+StackCopier::Piece StackCopier::copy_piece(std::size_t index, const LinuxProcess& process, ThreadId thread,
+                                           std::uint64_t sp, const MemoryMap& map, const StackHints& hints) {
   if (sp < red_zone || sp > UINT64_MAX - max_stack_bytes) return {};
   const Extent extent = extent_to_copy(sp, map, hints);
   std::uint8_t* into = buffer_.get() + index * piece_capacity;
   // At the very bottom of a stack the red zone is not mapped.
   for (const std::uint64_t start : {sp - red_zone, sp}) {
-    const std::size_t size = read_thread_memory(thread, start, {into, extent.copy_end - start});
+    const std::size_t size =
+        process.memory().read_stack(thread, start, {into, extent.copy_end - start}, extent.may_be_file);
     if (size > 0) return {start, {into, size}, extent.region_end};
   }
   return {};
 }
 
-void StackCopier::copy(ThreadId thread, std::uint64_t sp, const MemoryMap& map, const StackHints& hints) {
-  pieces_[0] = copy_piece(0, thread, sp, map, hints);
+void StackCopier::copy(const LinuxProcess& process, ThreadId thread, std::uint64_t sp, const MemoryMap& map,
+                       const StackHints& hints) {
+  pieces_[0] = copy_piece(0, process, thread, sp, map, hints);
   const auto interrupted = find_interrupted_sp(pieces_[0].address, pieces_[0].bytes);
-  pieces_[1] = interrupted ? copy_piece(1, thread, *interrupted, map, hints) : Piece();
+  pieces_[1] = interrupted ? copy_piece(1, process, thread, *interrupted, map, hints) : Piece();
 }
 
 std::vector<StackPiece> StackCopier::pieces() const {
@@ -82,7 +90,6 @@ std::vector<StackPiece> StackCopier::pieces() const {
 }
 
 bool may_be_whole(const StackPiece& copy, const MemoryMap& map, const StackHints& hints) {
-  if (find_interrupted_sp(copy.address, copy.bytes)) return false;
   // A shorter copy ended at a page that was never touched, such as the gap below a program's arguments.
   if (copy.bytes.size() < max_event_stack_bytes) return true;
   const auto region = region_at_or_above(map, copy.address);

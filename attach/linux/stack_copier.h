@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "attach/byte_reader.h"
+#include "attach/linux/linux_process.h"
 #include "attach/linux/note_taker.h"
 #include "attach/memory_map.h"
 #include "attach/snapshot.h"
@@ -22,7 +23,8 @@ class StackCopier {
 
   // Copies from `sp` towards the stack's end. Inside a handler on an alternate signal stack, also copies the stack
   // that the signal interrupted.
-  void copy(ThreadId thread, std::uint64_t sp, const MemoryMap& map, const StackHints& hints);
+  void copy(const LinuxProcess& process, ThreadId thread, std::uint64_t sp, const MemoryMap& map,
+            const StackHints& hints);
 
   // What the last `copy` read.
   std::vector<StackPiece> pieces() const;
@@ -38,8 +40,8 @@ class StackCopier {
     std::uint64_t region_end = 0;
   };
 
-  Piece copy_piece(std::size_t index, ThreadId thread, std::uint64_t sp, const MemoryMap& map,
-                   const StackHints& hints);
+  Piece copy_piece(std::size_t index, const LinuxProcess& process, ThreadId thread, std::uint64_t sp,
+                   const MemoryMap& map, const StackHints& hints);
 
   std::unique_ptr<std::uint8_t[]> buffer_;  // NOLINT(*-avoid-c-arrays): a vector would touch every page
   std::array<Piece, 2> pieces_;

@@ -3,7 +3,10 @@
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <array>
+#include <ctime>
+#include <initializer_list>
 
 #include "attach/linux/cpu.h"
 
@@ -69,6 +72,8 @@ constexpr auto table = [] {
   calls[SYS_sendfile] = {"sendfile", repeatable | takes_fd};
   calls[SYS_splice] = {"splice", repeatable | takes_fd};
   calls[SYS_copy_file_range] = {"copy_file_range", repeatable | takes_fd};
+  calls[SYS_tee] = {"tee", repeatable | takes_fd};
+  calls[SYS_vmsplice] = {"vmsplice", repeatable | takes_fd};
   calls[SYS_getrandom] = {"getrandom", repeatable};
   calls[SYS_openat] = {"openat", repeatable};
   calls[SYS_fallocate] = {"fallocate", repeatable | takes_fd};
@@ -131,6 +136,46 @@ bool survives_stop(ThreadState state, const BlockedCall& call) {
     case SYS_futex: return (static_cast<int>(call.arguments[1]) & FUTEX_CMD_MASK) != FUTEX_WAIT_REQUEUE_PI;
     default: return call_traits(call.number).has(CallTraits::resumes);
   }
+}
+
+bool resumes_through_restart_call(const BlockedCall& call) {
+  const int operation = static_cast<int>(call.arguments[1]);
+  switch (call.number) {
+#ifdef SYS_poll
+    case SYS_poll:
+#endif
+    case SYS_nanosleep: return true;
+    case SYS_clock_nanosleep: return (operation & TIMER_ABSTIME) == 0;
+    case SYS_futex:
+      return call.arguments[3] != 0 &&
+             ((operation & FUTEX_CMD_MASK) == FUTEX_WAIT || (operation & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET);
+    default: return false;
+  }
+}
+
+bool sleeps_in_resumable_wait(const LinuxProcess& process, ThreadId thread) {
+  const std::string place = read_text(process.task_folder(), std::to_string(thread) + "/wchan");
+  // The compiler adds suffixes such as ".constprop.0".
+  const std::string_view function = std::string_view(place).substr(0, place.find('.'));
+  // A sleep that was restarted leaves no frame of its own, so the last two are its callers.
+  const std::initializer_list<std::string_view> resumable = {"hrtimer_nanosleep",
+                                                             "do_nanosleep",
+                                                             "hrtimer_nanosleep_restart",
+                                                             "futex_wait_queue",
+                                                             "futex_wait_queue_me",
+                                                             "futex_do_wait",
+                                                             "__futex_wait",
+                                                             "poll_schedule_timeout",
+                                                             "do_poll",
+                                                             "do_sys_poll",
+                                                             "do_select",
+                                                             "do_wait",
+                                                             "sigsuspend",
+                                                             "pipe_read",
+                                                             "anon_pipe_read",
+                                                             "do_syscall_64",
+                                                             "x64_sys_call"};
+  return std::ranges::count(resumable, function) > 0;
 }
 
 }  // namespace sampler::attach

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "attach/linux/linux_process.h"
 #include "attach/linux/proc_formats.h"
 
 namespace sampler::attach {
@@ -29,5 +30,12 @@ const CallTraits& call_traits(long number);
 
 // True if a blocked thread can be stopped with no effect on the result of its call or on its timeout.
 bool survives_stop(ThreadState state, const BlockedCall& call);
+
+// Whether the kernel goes on with `restart_syscall` after a stop in this wait.
+bool resumes_through_restart_call(const BlockedCall& call);
+
+// For a thread whose call is hidden from us: whether the kernel function that it sleeps in shows a wait that
+// survives a stop.
+bool sleeps_in_resumable_wait(const LinuxProcess& process, ThreadId thread);
 
 }  // namespace sampler::attach

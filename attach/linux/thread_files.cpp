@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstdio>
+#include <cerrno>
 
 namespace sampler::attach {
 namespace {
@@ -28,8 +28,7 @@ std::string_view ThreadFiles::read(UniqueFd& kept, const char* file) const {
   thread_local std::array<char, 1024> text;
   UniqueFd opened;
   if (!kept) {
-    std::snprintf(text.data(), text.size(), "%d/%s", thread_, file);
-    opened = UniqueFd(::openat(folder_, text.data(), O_RDONLY | O_CLOEXEC));
+    opened = UniqueFd(open_thread_file(folder_, thread_, file));
     if (opened && spare_descriptors() > 0) {
       --spare_descriptors();
       kept = std::exchange(opened, {});
@@ -37,6 +36,10 @@ std::string_view ThreadFiles::read(UniqueFd& kept, const char* file) const {
   }
   const ssize_t length = ::pread(kept ? kept.get() : opened.get(), text.data(), text.size(), 0);
   return {text.data(), static_cast<std::size_t>(std::max<ssize_t>(length, 0))};
+}
+
+bool ThreadFiles::hides_calls() const {
+  return !syscall_ && !UniqueFd(open_thread_file(folder_, thread_, "syscall")) && errno == EACCES;
 }
 
 void ThreadFiles::close() {

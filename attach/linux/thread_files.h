@@ -22,6 +22,8 @@ class ThreadFiles {
   std::optional<TaskStat> stat() { return parse_stat(read(stat_, "stat")); }
   std::optional<SchedStat> schedstat() { return parse_schedstat(read(schedstat_, "schedstat")); }
   std::optional<BlockedCall> blocked_call() { return parse_syscall(read(syscall_, "syscall")); }
+  // That file is for the thread's own user, or one with CAP_DAC_READ_SEARCH.
+  bool hides_calls() const;
 
   ThreadId inner_id(const LinuxProcess& process) {
     if (inner_id_ == 0) inner_id_ = process.inner_id(thread_);

@@ -1,5 +1,7 @@
 #include "attach/linux/tick_engine.h"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <list>
 #include <random>
@@ -9,6 +11,7 @@
 #include "attach/linux/family_account.h"
 #include "attach/linux/sampled_process.h"
 #include "attach/linux/tracer_thread.h"
+#include "attach/thread_watch.h"
 #include "attach/tick_clock.h"
 
 namespace sampler::attach {
@@ -32,7 +35,8 @@ class TickLoop {
     context_.breathe = [this] {
       if (!context_.awaited.empty()) serve_stops();
     };
-    if (options.children) children_.emplace(target_->id());
+    context_.quota = CpuQuota::find(*target_);
+    if (options.children) children_.emplace(target_);
     add_process(target_, false);
 
     // In wall mode each thread's time is charged from before that.
@@ -69,6 +73,9 @@ class TickLoop {
     }
     return take_stats(finished_);
   }
+
+  // In place of `finish`, once the tracer has been abandoned.
+  SamplingStats salvage() { return take_stats(std::min(Clock::now(), end_)); }
 
  private:
   void add_process(const std::shared_ptr<LinuxProcess>& process, bool is_new) {
@@ -117,7 +124,8 @@ class TickLoop {
     return std::clamp<Duration>((periods - 1) * context_.options.period, {}, 20ms);
   }
 
-  Time next_look() const { return ticks_.due() + coasting_time(); }
+  // Asking about the quota uses it up too.
+  Time next_look() const { return ticks_.due() + (context_.waits_for_quota ? 3ms : coasting_time()); }
 
   bool is_over() {
     const Time now = Clock::now();
@@ -128,9 +136,15 @@ class TickLoop {
   }
 
   void tick(Time now) {
-    (coasting_time() > Duration() ? context_.stats.ticks : context_.stats.missed_ticks) += ticks_.take(now);
-    if (context_.sink.is_behind()) {
-      ++context_.stats.missed_ticks;
+    SamplingStats& stats = context_.stats;
+    const std::uint64_t passed = ticks_.take(now);
+    (coasting_time() > Duration() && !context_.waits_for_quota ? stats.ticks : stats.missed_ticks) += passed;
+    if (context_.waits_for_quota) {
+      context_.waits_for_quota = !context_.quota->has_room(now);
+      stats.ticks_over_quota += passed + (context_.waits_for_quota ? 1 : 0);
+    }
+    if (context_.sink.is_behind() || context_.waits_for_quota) {
+      ++stats.missed_ticks;
       return;
     }
     const Time previous = context_.tick.time;
@@ -152,7 +166,7 @@ class TickLoop {
     child->close(context_.tick.previous);
     child->finish();
     family_.note_departed(child->explained_cpu());
-    if (children_) children_->forget(child->process().id());
+    if (children_) children_->forget(child->process());
     return processes_.erase(child);
   }
 
@@ -221,10 +235,31 @@ SamplingStats TickEngine::run(const std::shared_ptr<Process>& target, const Samp
   while (Clock::now() < first_tick && !requests.stop && process->find_live_thread()) {
     std::this_thread::sleep_until(std::min(first_tick, Clock::now() + longest_sleep));
   }
-  TickLoop loop(process, options, sink, means_, events_, requests);
-  while (run_on_tracer_thread(*process, [&] { loop.run(); })) {
-  }
-  return loop.finish();
+  prefer_own_death();
+
+  // All that touches the target is on the tracer thread, which is watched.
+  std::unique_ptr<TickLoop> loop;
+  const auto sample = [&] {
+    if (!loop) loop = std::make_unique<TickLoop>(process, options, sink, means_, events_, requests);
+    ::pthread_setname_np(::pthread_self(), "tracer");
+    loop->run();
+  };
+  const auto is_overdue = [&] {
+    return requests.stop || (options.duration && Clock::now() > first_tick + *options.duration);
+  };
+  TracerEnd end = TracerEnd::suspended;
+  while (end == TracerEnd::suspended) end = run_on_tracer_thread(*process, sample, is_overdue);
+  SamplingStats stats = {Ending::asked, means_ == Means::events ? "perf" : "ptrace", Clock::now()};
+  if (end == TracerEnd::done)
+    end = run_on_tracer_thread(
+        *process, [&] { stats = loop->finish(); }, [] { return true; });
+  if (end != TracerEnd::stuck) return stats;
+
+  if (TickLoop* abandoned = loop.release()) stats = abandoned->salvage();
+  stats.ending = requests.stop ? Ending::asked : is_overdue() ? Ending::duration : Ending::cut;
+  stats.engine_problem = stuck_error(std::to_string(process->id()));
+  stats.may_still_hold = may_hold_threads();
+  return stats;
 }
 
 }  // namespace sampler::attach

@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "attach/linux/held_thread.h"
+#include "attach/thread_watch.h"
 
 namespace sampler::attach {
 namespace {
@@ -48,6 +49,7 @@ class AwaitedSignalsBlocked {
 thread_local bool suspend_asked = false;
 
 // A stopped thread waits for this one, so it should get a core at once. Each request may be refused.
+// It takes no lower nice value: in a cgroup or autogroup, that weight would come out of the target's share.
 void ask_for_prompt_wakeups() {
   ::prctl(PR_SET_TIMERSLACK, 1);
   // Since Linux 6.12 anyone may ask for short timeslices, with which a waking thread preempts others.
@@ -59,7 +61,15 @@ void ask_for_prompt_wakeups() {
     std::uint64_t slice_ns, deadline, period;
   } attributes = {sizeof attributes, SCHED_OTHER, 0, ::getpriority(PRIO_PROCESS, 0), 0, 100'000, 0, 0};
   if (::sched_getscheduler(0) == SCHED_OTHER) ::syscall(SYS_sched_setattr, 0, &attributes, 0);
-  ::setpriority(PRIO_PROCESS, 0, attributes.nice - 15);
+}
+
+// It may write to a pipe or terminal of the target.
+void block_signals_of_writes() {
+  sigset_t signals;
+  ::sigemptyset(&signals);
+  ::sigaddset(&signals, SIGPIPE);
+  ::sigaddset(&signals, SIGTTOU);
+  ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 }
 
 // `exec` waits for the process's other threads to be collected, while it holds a lock that PTRACE_SEIZE needs.
@@ -80,24 +90,37 @@ void collect_dead_tracees(LinuxProcess& target) {
 
 }  // namespace
 
-bool run_on_tracer_thread(LinuxProcess& target, const std::function<void()>& job) {
+TracerEnd run_on_tracer_thread(LinuxProcess& target, const std::function<void()>& job,
+                               const std::function<bool()>& is_overdue) {
   bool suspend = false;
   {
     const AwaitedSignalsBlocked blocked;
+    ThreadWatch watch;
     pid_t tracer_id = 0;
-    std::future<void> done = std::async(std::launch::async, [&] {
+    std::packaged_task<void()> task([&] {
       tracer_id = ::gettid();
+      watch.watch_this_thread();
       ask_for_prompt_wakeups();
+      block_signals_of_writes();
       job();
       suspend = suspend_asked;
     });
-    while (done.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) collect_dead_tracees(target);
-    done.get();
+    std::future<void> done = task.get_future();
+    std::thread tracer(std::move(task));
+    while (done.wait_for(ThreadWatch::interval) != std::future_status::ready) {
+      collect_dead_tracees(target);
+      if (watch.stuck_for() < ThreadWatch::patience || !(may_hold_threads() || is_overdue())) continue;
+      watch.abandon();
+      tracer.detach();
+      return TracerEnd::stuck;
+    }
+    tracer.join();
     // A join returns a little before the kernel has released the thread's tracees.
     while (::tgkill(::getpid(), tracer_id, 0) == 0) std::this_thread::yield();
+    done.get();
   }
   if (suspend) std::raise(SIGTSTP);
-  return suspend;
+  return suspend ? TracerEnd::suspended : TracerEnd::done;
 }
 
 Wakening wait_for_stop(Time deadline) {

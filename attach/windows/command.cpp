@@ -32,22 +32,25 @@ Command::Command(const std::vector<std::string>& arguments) {
                         .hStdOutput = ::GetStdHandle(STD_OUTPUT_HANDLE),
                         .hStdError = ::GetStdHandle(STD_ERROR_HANDLE)};
   PROCESS_INFORMATION made = {};
-  if (::CreateProcessW(nullptr, line.data(), nullptr, nullptr, TRUE, 0, nullptr, nullptr, &start, &made) == FALSE) {
+  // An ETW session can take seconds to start. The engine lets the command go once it samples.
+  if (::CreateProcessW(nullptr, line.data(), nullptr, nullptr, TRUE, CREATE_SUSPENDED, nullptr, nullptr, &start,
+                       &made) == FALSE) {
     const DWORD failure = ::GetLastError();
     const bool found = failure != ERROR_FILE_NOT_FOUND && failure != ERROR_PATH_NOT_FOUND;
     throw LaunchError(
         fmt::format("cannot run '{}': {}", arguments.front(), describe_error(failure)),
         found ? "check that it is a program" : "check its name and PATH; a script needs `cmd /c` before it", found);
   }
-  ::CloseHandle(made.hThread);
   id_ = static_cast<ProcessId>(made.dwProcessId);
-  process_ = std::make_shared<WindowsProcess>(id_, Handle(made.hProcess));
+  process_ = std::make_shared<WindowsProcess>(id_, Handle(made.hProcess), Handle(made.hThread));
 }
 
 std::shared_ptr<Process> Command::open(bool /*needs_ptrace*/) { return process_->is_alive() ? process_ : nullptr; }
 
 int Command::wait() const {
-  HANDLE process = static_cast<const WindowsProcess&>(*process_).handle();
+  const auto& command = static_cast<const WindowsProcess&>(*process_);
+  command.let_start();
+  HANDLE process = command.handle();
   DWORD status = 0;
   ::WaitForSingleObject(process, INFINITE);
   ::GetExitCodeProcess(process, &status);

@@ -13,7 +13,8 @@ namespace {
 using Grade = Finding::Grade;
 
 Finding diagnose_rights() {
-  if (enable_privilege(SE_DEBUG_NAME)) return {Grade::fine, "rights", "any user's process can be sampled"};
+  if (enable_privilege(SE_DEBUG_NAME))
+    return {Grade::fine, "rights", "any user's process can be sampled, unless it is protected"};
   return {Grade::limited, "rights", "only your own processes can be sampled", "run sampler as an administrator"};
 }
 
@@ -22,7 +23,7 @@ Finding diagnose_etw() try {
   const auto calls = windows_trace_calls();
   calls->claim();
   calls->interval();
-  return {Grade::fine, "ETW", "allowed, so no thread need be suspended"};
+  return {Grade::fine, "ETW", "allowed, so `cpu` mode need suspend no thread"};
 } catch (const Error& error) {
   return {Grade::limited, "ETW", fmt::format("{}; threads will be suspended", error.what()), error.remedy()};
 }

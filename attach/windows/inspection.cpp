@@ -9,8 +9,8 @@
 namespace sampler::attach {
 
 // A wait takes no harm from a suspension, so every thread gives all its registers.
-Inspection inspect(const std::shared_ptr<Process>& process, const ThreadFilter& wants_thread,
-                   const LacksRegisters& /*lacks_registers*/) {
+Inspection inspect(const std::shared_ptr<Process>& process, const InspectionOptions& options,
+                   const TrialWalker& /*walk*/) {
   const auto& target = static_cast<const WindowsProcess&>(*process);
   target.check_is_x64();
   start_keeper();
@@ -20,9 +20,9 @@ Inspection inspect(const std::shared_ptr<Process>& process, const ThreadFilter& 
   Inspection inspection = {process};
   for (const ListedThread& listed : list_threads()) {
     const auto reader = listed.process == target.id() ? ThreadReader::open(target, listed.id) : nullptr;
-    if (!reader || (wants_thread && !wants_thread(reader->label()))) continue;
+    if (!reader || (options.wants_thread && !options.wants_thread(reader->label()))) continue;
     InspectedThread& thread = inspection.threads.emplace_back(InspectedThread{reader->label()});
-    auto capture = reader->capture(StackHints());
+    auto capture = reader->capture(StackHints(max_stack_bytes));
     if (!capture) continue;
     const std::uint64_t pc = capture->snapshot.registers.pc();
     if (const SystemCall* call = blocking_call_at(pc)) {

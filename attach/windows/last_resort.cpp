@@ -14,6 +14,7 @@ constexpr std::string_view keeper_flag = "--keep-threads-for";
 struct Shared {
   std::atomic<bool> keeper_is_ready;
   std::atomic<DWORD> held_thread;
+  std::atomic<DWORD> unstarted_thread;
 };
 
 Shared without_keeper;
@@ -97,10 +98,13 @@ bool serve_as_keeper(std::span<const std::string> arguments) {
   enable_privilege(SE_DEBUG_NAME);
   memory->keeper_is_ready = true;
   ::WaitForSingleObject(sampler.get(), INFINITE);
-  if (const Handle thread{::OpenThread(THREAD_SUSPEND_RESUME, FALSE, memory->held_thread)})
-    ::ResumeThread(thread.get());
+  for (const DWORD left : {memory->held_thread.load(), memory->unstarted_thread.load()}) {
+    if (const Handle thread{::OpenThread(THREAD_SUSPEND_RESUME, FALSE, left)}) ::ResumeThread(thread.get());
+  }
   return true;
 }
+
+void note_unstarted_thread(DWORD id) { shared->unstarted_thread = id; }
 
 void also_on_crash(std::function<void()> action) {
   catch_crashes();

@@ -17,6 +17,9 @@ bool start_keeper();
 // If these are a keeper's arguments, this does its work and returns true.
 bool serve_as_keeper(std::span<const std::string> arguments);
 
+// The keeper resumes this thread too: the first of a command that waits for sampling to begin. 0 for none.
+void note_unstarted_thread(DWORD id);
+
 // Null for nothing.
 void also_on_crash(std::function<void()> action);
 

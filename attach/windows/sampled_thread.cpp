@@ -34,9 +34,8 @@ void SampledThread::read_name() {
 }
 
 bool SampledThread::has_run(Time now) {
-  const auto cycles = reader_->cycles();
-  const bool cycles_moved = std::exchange(cycles_, cycles) != cycles;
-  if (cycles && !cycles_moved) return false;
+  const bool cycles_moved = cycles_.has_moved(reader_->cycles());
+  if (cycles_.has_count() && !cycles_moved) return false;
   const Duration used = std::max(reader_->cpu_time() - cpu_time_, Duration());
   cpu_time_ += used;
   owed_ += used;
@@ -54,7 +53,8 @@ void SampledThread::tick(Time now, SamplingStats& stats, std::vector<Sample>& sa
   const bool is_active = has_run(now);
   if (now - last_run_ > idle_after) next_look_ = now + idle_look_interval;
   // Without cycles, a short burst may go unseen.
-  const bool may_have_moved = !has_stack_ || !is_blocked_ || (!cycles_ && now - last_stop_ > clock_doubt);
+  const bool may_have_moved =
+      !has_stack_ || !is_blocked_ || (!cycles_.has_count() && now - last_stop_ > clock_doubt);
   if (!is_active && !is_wall) charged_until_ = now;
   if (!is_active && !(is_wall && may_have_moved)) {
     if (now - charged_until_ > idle_after) charge_last_stack(now, samples);
@@ -83,8 +83,7 @@ std::optional<Sample> SampledThread::take_sample(bool is_active, SamplingStats& 
   const auto rest =
       std::chrono::duration_cast<Duration>(std::min<Duration>(capture->held, 2ms) / options_.max_overhead);
   next_stop_ = std::max(next_stop_, capture->snapshot.time - options_.period) + rest;
-  // To be suspended takes it some cycles too.
-  cycles_ = reader_->cycles();
+  cycles_.note_suspension(reader_->cycles());
 
   const SystemCall* call = blocking_call_at(capture->snapshot.registers.pc());
   is_blocked_ = capture->was_suspended_already || (call != nullptr && (call->only_waits || !is_active));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "attach/engine.h"
+#include "attach/windows/cycle_watch.h"
 #include "attach/windows/thread_reader.h"
 
 namespace sampler::attach {
@@ -32,7 +33,7 @@ class SampledThread {
   bool has_stack_ = false;
   bool is_blocked_ = false;
 
-  std::optional<std::uint64_t> cycles_;
+  CycleWatch cycles_;
   Duration cpu_time_;
   Duration owed_{};  // CPU time that was used, less the weights that were given
   Time last_run_ = Clock::now();

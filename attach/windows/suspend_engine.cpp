@@ -59,6 +59,7 @@ class Run {
   }
 
   SamplingStats sample(const Alarm& alarm, const Requests& requests) {
+    target_.let_start();
     start_ = Clock::now();
     const Time end = options_.duration ? start_ + *options_.duration : Time::max();
     Time next_cut = options_.every ? start_ + *options_.every : Time::max();
@@ -146,6 +147,7 @@ SamplingStats SuspendEngine::run(const std::shared_ptr<Process>& target, const S
   const auto process = std::static_pointer_cast<WindowsProcess>(target);
   process->check_is_x64();
   const Alarm alarm;
+  if (options.delay > Duration()) process->let_start();
   for (const Time start = Clock::now() + options.delay;
        Clock::now() < start && !requests.stop && process->is_alive();)
     alarm.sleep_until(start);

@@ -2,6 +2,7 @@
 
 #include "attach/error.h"
 #include "attach/windows/last_resort.h"
+#include "attach/windows/windows_process.h"
 // After windows.h.
 #include <evntrace.h>
 // After evntrace.h.
@@ -123,12 +124,12 @@ class WindowsTraceCalls final : public etw::TraceCalls {
     if (result != ERROR_TIMEOUT) check(result, "EnableTraceEx2");
   }
 
-  std::uint64_t lost_events() override {
+  etw::Losses losses() override {
     Properties properties;
     properties.fields.LogFileNameOffset = offsetof(Properties, file);
     check(::ControlTraceW(session_, nullptr, &properties.fields, EVENT_TRACE_CONTROL_QUERY),
           "querying the session");
-    return std::uint64_t{properties.fields.EventsLost} + properties.fields.RealTimeBuffersLost;
+    return {properties.fields.EventsLost, properties.fields.RealTimeBuffersLost};
   }
 
   void stop(const std::string& name) override {
@@ -165,6 +166,7 @@ class WindowsTraceCalls final : public etw::TraceCalls {
       ::CloseTrace(consumer);
   }
 
+  void let_start(const Process& target) override { static_cast<const WindowsProcess&>(target).let_start(); }
   etw::Stamp now() override { return read(::QueryPerformanceCounter); }
   std::int64_t frequency() override { return read(::QueryPerformanceFrequency); }
   void on_crash(std::function<void()> action) override { also_on_crash(std::move(action)); }

@@ -5,6 +5,7 @@
 #include "attach/byte_reader.h"
 #include "attach/error.h"
 #include "attach/paths.h"
+#include "attach/windows/last_resort.h"
 
 namespace sampler::attach {
 namespace {
@@ -24,7 +25,9 @@ bool is_file_of(Bytes file, const Region& region) {
 
 }  // namespace
 
-WindowsProcess::WindowsProcess(ProcessId id, Handle handle) : id_(id), handle_(std::move(handle)) {
+WindowsProcess::WindowsProcess(ProcessId id, Handle handle, Handle first_thread)
+    : id_(id), handle_(std::move(handle)), first_thread_(std::move(first_thread)) {
+  if (first_thread_) note_unstarted_thread(::GetThreadId(first_thread_.get()));
   std::wstring path(32'768, L'\0');
   auto size = static_cast<DWORD>(path.size());
   if (::QueryFullProcessImageNameW(handle_.get(), 0, path.data(), &size) != FALSE)
@@ -47,6 +50,13 @@ std::shared_ptr<WindowsProcess> WindowsProcess::open(ProcessId id) {
   return process;
 }
 
+void WindowsProcess::let_start() const {
+  if (!first_thread_) return;
+  ::ResumeThread(first_thread_.get());
+  note_unstarted_thread(0);
+  first_thread_.reset();
+}
+
 Duration WindowsProcess::created() const {
   std::array<FILETIME, 4> times{};
   ::GetProcessTimes(handle(), times.data(), &times[1], &times[2], &times[3]);
@@ -57,7 +67,7 @@ Duration WindowsProcess::created() const {
 void WindowsProcess::check_is_x64() const {
   if (BOOL is_32_bit = FALSE; ::IsWow64Process(handle(), &is_32_bit) != FALSE && is_32_bit != FALSE)
     throw Error(fmt::format("process {} has 32-bit code, which only ETW can unwind", id_),
-                "use `sampler attach` as an administrator");
+                "record it as an administrator, in `cpu` mode and with the default engine");
 }
 
 // The call gives all or nothing.

@@ -8,7 +8,9 @@ namespace sampler::attach {
 // Its handle keeps the id from going to another process.
 class WindowsProcess final : public Process {
  public:
-  WindowsProcess(ProcessId id, Handle handle);
+  // `first_thread` is for a process that was created suspended.
+  WindowsProcess(ProcessId id, Handle handle, Handle first_thread = {});
+  ~WindowsProcess() override { let_start(); }
 
   // Throws Error.
   static std::shared_ptr<WindowsProcess> open(ProcessId id);
@@ -17,6 +19,9 @@ class WindowsProcess final : public Process {
   HANDLE handle() const { return handle_.get(); }
   const std::string& name() const { return name_; }
   Duration created() const;
+
+  // Resumes that thread, the first time.
+  void let_start() const;
 
   // Throws Error unless its threads can be read and unwound.
   void check_is_x64() const;
@@ -32,6 +37,7 @@ class WindowsProcess final : public Process {
 
   ProcessId id_;
   Handle handle_;
+  mutable Handle first_thread_;
   std::string name_;
 };
 

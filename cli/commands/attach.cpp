@@ -10,7 +10,7 @@ namespace sampler::cli {
 
 int attach_command(const std::string& target, const RecordOptions& options) {
   Recorder recorder(options);
-  const auto process = attach::open_process(target, options.sampling.children, recorder.needs_ptrace());
+  const auto process = recorder.open(target);
   const auto& duration = options.sampling.duration;
   log::info(fmt::format("Recording process {} {}", process->id(),
                         duration ? "for " + format_time(seconds(*duration)) : "until Ctrl-C or its exit"));

@@ -20,7 +20,8 @@ Draw drawer_for(const std::string& path, const std::string& format_name) {
   const output::Format* format =
       format_name.empty() ? output::format_of_path(path) : output::format_named(format_name);
   if (path == output::standard_output || format == nullptr || (format->name != "html" && format->name != "svg")) {
-    throw UsageError(fmt::format("`diff -o` writes a flame graph, and cannot write '{}'", path),
+    throw UsageError(fmt::format("`diff -o` writes a flame graph, and cannot write '{}'{}", path,
+                                 format_name.empty() ? "" : " as " + format_name),
                      "name an .html or .svg file; the table, --json and --markdown go to stdout");
   }
   return format->name == "html" ? output::write_html : output::write_svg;

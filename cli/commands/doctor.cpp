@@ -7,6 +7,7 @@
 #include "cli/commands/commands.h"
 #include "cli/exit_status.h"
 #include "cli/module_advice.h"
+#include "cli/watchdog.h"
 #include "output/files.h"
 #include "output/text.h"
 #include "symbols/module_set.h"
@@ -53,6 +54,7 @@ void add_runtimes(const attach::ProcessDiagnosis& diagnosis, symbols::ModuleSet&
 }
 
 void add_process(const std::string& target, const NamingOptions& naming, std::vector<Finding>& findings) {
+  const Watchdog watchdog(target);
   const attach::ProcessDiagnosis diagnosis = attach::diagnose_process(target);
   findings.insert(findings.end(), diagnosis.findings.begin(), diagnosis.findings.end());
   symbols::ModuleSet modules(naming.debug_folders);

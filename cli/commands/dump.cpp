@@ -1,5 +1,8 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <map>
+
 #include "attach/error.h"
 #include "cli/commands/commands.h"
 #include "cli/debuginfod.h"
@@ -8,6 +11,8 @@
 #include "cli/log.h"
 #include "cli/module_advice.h"
 #include "cli/signals.h"
+#include "cli/units.h"
+#include "cli/watchdog.h"
 #include "output/files.h"
 #include "unwind/runtimes/runtime_set.h"
 #include "unwind/unwind.h"
@@ -21,7 +26,7 @@ struct Walked {
   attach::Time time;
 };
 
-Walked walk_threads(const std::shared_ptr<attach::Process>& process, const attach::ThreadFilter& wants_thread,
+Walked walk_threads(const std::shared_ptr<attach::Process>& process, const DumpOptions& options,
                     unwind::RuntimeSet& runtimes, symbols::ModuleSet& modules) {
   // Some runtimes must be known before a thread is held.
   attach::MemoryMap code = process->read_map();
@@ -30,21 +35,26 @@ Walked walk_threads(const std::shared_ptr<attach::Process>& process, const attac
   runtimes.detect(before);
   runtimes.catch_up(before);
   std::optional<symbols::AddressSpace> space;
+  attach::Time caught_up;
   unwind::RuleCache rules;
   const auto walk = [&](const attach::Inspection& inspection, const attach::Snapshot& snapshot,
                         unwind::Frames& frames) {
-    if (!space) {
-      runtimes.detect(space.emplace(process, *inspection.code, modules, before));
+    if (!space) runtimes.detect(space.emplace(process, *inspection.code, modules, before));
+    // What a runtime has cached holds only for snapshots from before it last looked.
+    if (snapshot.time >= caught_up) {
+      caught_up = attach::Clock::now();
       runtimes.catch_up(*space);
     }
     return unwind::unwind(snapshot, *space, rules, frames, runtimes.steppers());
   };
-  Walked walked = {{},
-                   attach::inspect(process, wants_thread,
-                                   [&](const attach::Inspection& so_far, const attach::Snapshot& snapshot) {
-                                     unwind::Frames frames;
-                                     return walk(so_far, snapshot, frames).end == unwind::WalkEnd::missing_register;
-                                   })};
+  const auto try_walk = [&](const attach::Inspection& so_far, const attach::Snapshot& snapshot) {
+    unwind::Frames frames;
+    const unwind::Walk result = walk(so_far, snapshot, frames);
+    return attach::TrialWalk{result.end == unwind::WalkEnd::missing_register,
+                             result.wants_stop || result.end != unwind::WalkEnd::root, result.last_piece,
+                             result.read_end};
+  };
+  Walked walked = {{}, attach::inspect(process, {options.wants_thread, options.force_stops}, try_walk)};
   for (const attach::InspectedThread& thread : walked.inspection.threads) {
     DumpedThread& dumped = walked.threads.emplace_back(DumpedThread{thread.label, thread.state, thread.wait});
     if (!thread.snapshot) continue;
@@ -57,10 +67,26 @@ Walked walk_threads(const std::shared_ptr<attach::Process>& process, const attac
   return walked;
 }
 
+void warn_of_stops(const std::vector<attach::InspectedThread>& threads) {
+  std::map<attach::StopHazard, std::size_t> unstopped;
+  for (const attach::InspectedThread& thread : threads) {
+    if (thread.hazard) ++unstopped[*thread.hazard];
+    if (thread.call_shortened)
+      log::warning(fmt::format("a stop may have cut a system call of thread {} short", thread.label.thread_id));
+  }
+  for (const auto& [hazard, count] : unstopped) {
+    log::warning(fmt::format("{} not stopped, and so may lack frames: {}{}", format_count(count, "thread"),
+                             attach::describe(hazard),
+                             can_be_overridden(hazard) ? "; --force-stops takes the risk" : ""));
+  }
+  if (std::ranges::any_of(threads, &attach::InspectedThread::call_is_hidden))
+    log::warning(attach::hidden_calls_warning);
+}
+
 void add_threads(const std::shared_ptr<attach::Process>& process, const DumpOptions& options, Dump& dump) {
   unwind::RuntimeSet runtimes(
       {process, dump.modules, {.interpreter_frames = options.interpreter_frames, .is_one_look = true}});
-  Walked walked = walk_threads(process, options.wants_thread, runtimes, dump.modules);
+  Walked walked = walk_threads(process, options, runtimes, dump.modules);
   for (std::size_t index = 0; index < walked.threads.size(); ++index) {
     const attach::InspectedThread& thread = walked.inspection.threads[index];
     DumpedThread& dumped = walked.threads[index];
@@ -71,18 +97,17 @@ void add_threads(const std::shared_ptr<attach::Process>& process, const DumpOpti
     for (auto function = thread.kernel_frames.rbegin(); function != thread.kernel_frames.rend(); ++function) {
       dumped.frames.insert(dumped.frames.begin(), dump.names.add_text(kernel_code, *function));
     }
-    if (thread.call_shortened) {
-      log::warning(fmt::format("the stop cut a system call of thread {} short", thread.label.thread_id));
-    }
     for (const unwind::Frame& frame : dumped.frames) dump.names.add(frame);
     dump.threads.push_back(std::move(dumped));
   }
   runtimes.add_to(dump.runtimes);
+  warn_of_stops(walked.inspection.threads);
 }
 
 }  // namespace
 
 int dump_command(const std::string& target, const DumpOptions& options) {
+  const Watchdog watchdog(target);
   const auto process = attach::open_process(target, options.children, true);
   Dump dump(process->id(), options.naming);
 

@@ -2,7 +2,9 @@
 #include <exception>
 
 #include "attach/command.h"
+#include "attach/own_share.h"
 #include "cli/commands/commands.h"
+#include "cli/exit_status.h"
 #include "cli/recorder/recorder.h"
 #include "cli/signals.h"
 #include "cli/usage_error.h"
@@ -26,18 +28,30 @@ int run_command(const std::vector<std::string>& command, const RecordOptions& op
   forward_stop_signals(child.id());
   catch_stop_signals();
 
+  // A progress line would be mixed into the command's own output.
+  const auto record = [&] { recorder.record(child.id(), child.open(recorder.needs_ptrace()), {}); };
+  const std::optional<attach::ProcessId> fork = attach::fork_with_own_share();
+  if (fork == 0) {
+    forward_stop_signals(0);
+    record();
+    return exit_status::done;
+  }
+
   // Whatever goes wrong with the recording, the command runs to its end.
   std::exception_ptr failure;
+  int own_status = exit_status::done;
   try {
-    // A progress line would be mixed into the command's own output.
-    recorder.record(child.id(), child.open(recorder.needs_ptrace()), {});
+    if (fork) own_status = attach::wait_for_fork(*fork, {stop_requested(), save_requested()});
+    if (!fork) record();
   } catch (const std::exception&) {
     failure = std::current_exception();
   }
+  if (recorder.may_still_hold())
+    throw attach::Error("sampler had to exit in order to let the command go", "the command runs on by itself");
   const int status = child.wait();
   forward_stop_signals(0);
   if (failure) std::rethrow_exception(failure);
-  return status;
+  return own_status != exit_status::done ? exit_status::run_failed : status;
 }
 
 }  // namespace sampler::cli

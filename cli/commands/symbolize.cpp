@@ -14,6 +14,7 @@
 #include "cli/signals.h"
 #include "cli/units.h"
 #include "output/input.h"
+#include "symbols/shared_code.h"
 
 namespace sampler::cli {
 namespace {
@@ -58,12 +59,44 @@ std::vector<symbols::Module*> open_modules(const output::Profile& profile, symbo
 }
 
 // A frame never loses what it has: the machine that recorded it may have had files that this one lacks.
-bool tells_more(const symbols::Naming& naming, const output::Location& location, const output::Profile& profile) {
+bool tells_more(const symbols::Naming& naming, symbols::Module& module, const output::Location& location,
+                const output::Profile& profile) {
+  // Without debug information here, a plain name may be one that was told apart there.
+  if (is_shared(naming) && module.detail() == symbols::Module::Detail::lines) return true;
   const bool was_named =
       !location.lines.empty() && !profile.functions[location.lines.back().function].system_name.empty();
   const bool had_line = !location.lines.empty() && location.lines.front().number != 0;
   return was_named ? naming.is_named && !had_line && naming.frames.front().line != 0
                    : naming.is_named || naming.frames.front().line != 0;
+}
+
+// The kind of a runtime's or the kernel's code was known only while it was recorded.
+std::vector<output::Line> lines_like(const output::Function& old, symbols::Naming naming, FunctionTable& table) {
+  if (old.kind == output::code::runtime) naming.origin.kind = symbols::CodeKind::runtime;
+  if (old.kind == output::code::kernel) naming.origin.kind = symbols::CodeKind::kernel;
+  return table.lines_of(naming);
+}
+
+// Gives shared code a location for each function that its callers show it to be.
+void tell_locations_apart(output::Profile& profile, const unwind::Frames& frames, const FrameNames& names,
+                          const std::vector<output::Function>& functions, FunctionTable& table) {
+  std::map<const symbols::Naming*, output::Index> added;
+  for (output::Stack& stack : profile.stacks) {
+    unwind::Frames in_stack;
+    for (const output::Index location : stack.locations) in_stack.push_back(frames[location]);
+    const std::vector<const symbols::Naming*> namings = names.of_stack(in_stack);
+    for (std::size_t index = 0; index < in_stack.size(); ++index) {
+      if (namings[index] == &names.of(in_stack[index])) continue;
+      const auto [entry, is_new] =
+          added.try_emplace(namings[index], static_cast<output::Index>(profile.locations.size()));
+      if (is_new) {
+        output::Location location = profile.locations[stack.locations[index]];
+        location.lines = lines_like(functions[location.lines.back().function], *namings[index], table);
+        profile.locations.push_back(std::move(location));
+      }
+      stack.locations[index] = entry->second;
+    }
+  }
 }
 
 // Returns how many frames of each module are left without a name.
@@ -73,8 +106,12 @@ std::map<symbols::Module*, std::uint64_t> rename_locations(output::Profile& prof
   const auto module_of = [&](const output::Location& location) {
     return location.mapping ? by_mapping[*location.mapping] : nullptr;
   };
+  unwind::Frames frames;
   for (const output::Location& location : profile.locations) {
-    if (const symbols::Module* module = module_of(location)) names.add({module->id(), location.address});
+    const symbols::Module* module = module_of(location);
+    frames.push_back(module != nullptr ? unwind::Frame{module->id(), location.address}
+                                       : names.add_text(marker_code, ""));
+    names.add(frames.back());
   }
   names.name_all();
 
@@ -85,12 +122,8 @@ std::map<symbols::Module*, std::uint64_t> rename_locations(output::Profile& prof
   for (output::Location& location : profile.locations) {
     symbols::Module* module = module_of(location);
     const symbols::Naming* naming = module != nullptr ? &names.of({module->id(), location.address}) : nullptr;
-    if (naming != nullptr && tells_more(*naming, location, profile)) {
-      symbols::Naming renamed = *naming;
-      const std::string& kind = profile.functions[location.lines.back().function].kind;
-      if (kind == output::code::runtime) renamed.origin.kind = symbols::CodeKind::runtime;
-      if (kind == output::code::kernel) renamed.origin.kind = symbols::CodeKind::kernel;
-      location.lines = table.lines_of(renamed);
+    if (naming != nullptr && tells_more(*naming, *module, location, profile)) {
+      location.lines = lines_like(profile.functions[location.lines.back().function], *naming, table);
     } else {
       for (output::Line& line : location.lines) line.function = table.index_of(profile.functions[line.function]);
     }
@@ -100,6 +133,7 @@ std::map<symbols::Module*, std::uint64_t> rename_locations(output::Profile& prof
     unnamed_frames += is_named ? 0 : 1;
     if (module != nullptr) unnamed[module] += is_named ? 0 : 1;
   }
+  tell_locations_apart(profile, frames, names, functions, table);
   profile.functions = std::move(functions);
   profile.statistics->unnamed_frames = unnamed_frames;
   return unnamed;

@@ -10,7 +10,7 @@ namespace sampler::cli {
 
 int top_command(const std::string& target, const RecordOptions& options) {
   Recorder recorder(options);
-  const auto process = attach::open_process(target, options.sampling.children, recorder.needs_ptrace());
+  const auto process = recorder.open(target);
   Screen::check();
   LiveTable table(TopView(fmt::format("Process {}", process->id()),
                           options.sampling.mode == attach::Mode::cpu ? "cpu" : "wall"));

@@ -19,7 +19,7 @@ struct DumpedThread {
   std::optional<unwind::WalkEnd> end;  // none if it could not be caught
   unwind::RuntimeState runtime;
 
-  std::string_view how_it_ends() const { return end ? unwind::describe(*end) : "the thread could not be stopped"; }
+  std::string_view how_it_ends() const { return end ? unwind::describe(*end) : "the thread was not stopped"; }
 };
 
 // Threads of which each waits for the next, and the last for the first.

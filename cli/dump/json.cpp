@@ -26,8 +26,10 @@ Json wait_json(const attach::Wait& wait) {
 
 Json frames_json(const unwind::Frames& frames, const Dump& dump) {
   Json all = Json::array();
-  for (const unwind::Frame& frame : frames) {
-    const symbols::Naming& naming = dump.names.of(frame);
+  const std::vector<const symbols::Naming*> namings = dump.names.of_stack(frames);
+  for (std::size_t index = 0; index < namings.size(); ++index) {
+    const unwind::Frame& frame = frames[index];
+    const symbols::Naming& naming = *namings[index];
     const std::string_view kind = name_of(naming.origin.kind);
     const std::uint64_t offset = frame.code == kernel_code         ? 0
                                  : frame.code == symbols::jit_code ? dump.modules.jit().shown_address(frame.offset)

@@ -37,8 +37,10 @@ std::string state_of(const DumpedThread& thread) {
 std::string stack_of(const DumpedThread& thread, const Dump& dump) {
   std::string text;
   std::size_t number = 0;
-  for (const unwind::Frame& frame : thread.frames) {
-    const symbols::Naming& naming = dump.names.of(frame);
+  const std::vector<const symbols::Naming*> namings = dump.names.of_stack(thread.frames);
+  for (std::size_t index = 0; index < namings.size(); ++index) {
+    const unwind::Frame& frame = thread.frames[index];
+    const symbols::Naming& naming = *namings[index];
     for (const symbols::SourceFrame& source : naming.frames) {
       text += fmt::format("  #{:<3} {}", number++, source.name);
       if (&source != &naming.frames.back()) text += " [inlined]";

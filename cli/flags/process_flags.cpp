@@ -48,8 +48,13 @@ void add_interpreter_frames(CLI::App& command, bool& shows_them) {
   command.add_flag("--interpreter-frames", shows_them, "Keep CPython's own frames between those of the program");
 }
 
-unwind::RuntimeOptions parse_events(std::string_view list, bool interpreter_frames) {
-  unwind::RuntimeOptions events = {.collections = list != "none", .interpreter_frames = interpreter_frames};
+void add_force_stops(CLI::App& command, bool& is_forced) {
+  command.add_flag("--force-stops", is_forced, "Stop threads also where that is not known to be safe");
+}
+
+void parse_events(std::string_view list, unwind::RuntimeOptions& events) {
+  events.collections = list != "none";
+  events.exceptions = events.contention = false;
   for (std::size_t start = 0; start <= list.size();) {
     const std::string_view item = list.substr(start, list.find(',', start) - start);
     const std::string_view name = output::trimmed(item);
@@ -63,7 +68,6 @@ unwind::RuntimeOptions parse_events(std::string_view list, bool interpreter_fram
     throw UsageError(fmt::format("there is no event '{}' for --events", name),
                      "give some of gc,exceptions,contention, or none alone");
   }
-  return events;
 }
 
 void add_sampling_options(CLI::App& command, RecordOptions& options) {
@@ -81,7 +85,8 @@ void add_sampling_options(CLI::App& command, RecordOptions& options) {
             [&](Text text) { sampling.max_overhead = parse_share("--max-overhead", text); });
   add_value(command, "--events", "LIST",
             "Of a managed runtime: exceptions and contention beside gc (default); or none",
-            [&](Text text) { options.runtimes = parse_events(text, options.runtimes.interpreter_frames); });
+            [&](Text text) { parse_events(text, options.runtimes); });
+  add_force_stops(command, sampling.force_stops);
   add_interpreter_frames(command, options.runtimes.interpreter_frames);
   add_output(command, options.output);
   add_target_options(command, sampling.wants_thread, sampling.children, options.naming);
@@ -174,6 +179,7 @@ Command add_dump(CLI::App& app) {
   CLI::App* command =
       add_targeted(app, "dump", "Print every thread's stack once, and what it waits for", parsed->target);
   command->add_flag("--json", options.json, "Print JSON");
+  add_force_stops(*command, options.force_stops);
   add_interpreter_frames(*command, options.interpreter_frames);
   command->add_flag("--lines")->group("");  // a dump always has them
   add_target_options(*command, options.wants_thread, options.children, options.naming);

@@ -86,7 +86,7 @@ Command make_command(CLI::App& app, Text name, Text help, int (*run)(const ReadO
 }
 
 constexpr const char* files_help =
-    "Profiles (pprof or folded), folders of them, or - for stdin; several are merged";
+    "Profiles (pprof, folded or .etl), folders of them, or - for stdin; several are merged";
 
 void declare_report(CLI::App& command, ReadOptions& reading, output::ReportOptions& report) {
   add_input(command, "FILE", files_help, reading, report.text);

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -14,7 +15,15 @@ namespace {
 std::atomic<bool> stop = false;
 std::atomic<bool> save = false;
 std::atomic<pid_t> forward_to = 0;
+std::atomic<int> forward_handle = -1;
 std::atomic<int> not_forwarded = 0;
+
+// The tracer may have collected the command, and its id is then free for a stranger. Linux 5.3 has the handle.
+void forward(int number, pid_t command) {
+  const int handle = forward_handle;
+  if (handle < 0 || (::syscall(SYS_pidfd_send_signal, handle, number, nullptr, 0) != 0 && errno != ESRCH))
+    ::kill(command, number);
+}
 
 void on_stop_signal(int number, siginfo_t* info, void* /*context*/) {
   const int saved_errno = errno;
@@ -23,7 +32,7 @@ void on_stop_signal(int number, siginfo_t* info, void* /*context*/) {
   // The terminal signals a whole group, except that a hang-up goes to the session's leader alone.
   const bool came_to_us_alone = info->si_code != SI_KERNEL || (number == SIGHUP && ::getsid(0) == ::getpid());
   if (came_to_us_alone && command == 0) not_forwarded = number;
-  if (came_to_us_alone && command != 0 && info->si_pid != command) ::kill(command, number);
+  if (came_to_us_alone && command != 0 && info->si_pid != command) forward(number, command);
   errno = saved_errno;
 }
 
@@ -57,9 +66,10 @@ void catch_save_signal(bool keep_ignored) { handle(SIGUSR1, on_save_signal, keep
 std::atomic<bool>& save_requested() { return save; }
 
 void forward_stop_signals(attach::ProcessId command) {
+  if (command != 0) forward_handle = static_cast<int>(::syscall(SYS_pidfd_open, command, 0));
   forward_to = command;
   const int earlier = not_forwarded.exchange(0);
-  if (earlier != 0 && command != 0) ::kill(command, earlier);
+  if (earlier != 0 && command != 0) forward(earlier, command);
 }
 
 void survive_failed_writes() {

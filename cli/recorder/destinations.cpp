@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "cli/memory_limit.h"
 #include "cli/usage_error.h"
 #include "output/files.h"
 #include "output/paths.h"
@@ -39,11 +40,12 @@ std::vector<const output::Format*> usual_formats() {
   return {output::format_named("pprof"), output::format_named("folded")};
 }
 
-std::vector<std::string> save_under_default_names(const output::Profile& profile, attach::ProcessId id,
-                                                  const std::string& folder,
-                                                  const std::vector<const output::Format*>& formats,
-                                                  const output::TextOptions& text) {
-  std::vector<std::string> files;
+// Stops at the first file that fails.
+Destinations::Saved save_under_default_names(const output::Profile& profile, attach::ProcessId id,
+                                             const std::string& folder,
+                                             const std::vector<const output::Format*>& formats,
+                                             const output::TextOptions& text) {
+  Destinations::Saved saved;
   int number = 1;
   const auto name_for = [&](const output::Format* format) {
     return fmt::format("{}sampler-{}{}{}", folder, id, number > 1 ? fmt::format("-{}", number) : "",
@@ -54,13 +56,17 @@ std::vector<std::string> save_under_default_names(const output::Profile& profile
     return fs::exists(fs::symlink_status(as_path(name_for(format)), ignored));
   };
   while (std::ranges::any_of(formats, is_taken)) ++number;
-  for (const output::Format* format : formats) {
-    const std::string contents = format->write(profile, text);
-    // Another recording of the same process may end at the same moment.
-    while (!output::write_new_file(name_for(format), contents)) ++number;
-    files.push_back(name_for(format));
+  try {
+    for (const output::Format* format : formats) {
+      const std::string contents = render(*format, profile, text);
+      // Another recording of the same process may end at the same moment.
+      while (!output::write_new_file(name_for(format), contents)) ++number;
+      saved.files.push_back(name_for(format));
+    }
+  } catch (const output::Error& error) {
+    saved.failure = error;
   }
-  return files;
+  return saved;
 }
 
 }  // namespace
@@ -68,6 +74,14 @@ std::vector<std::string> save_under_default_names(const output::Profile& profile
 const output::Format* format_from_flag(const std::string& name) {
   if (const output::Format* format = output::format_named(name)) return format;
   throw UsageError(fmt::format("there is no format '{}'", name), "choose one of: " + list_formats());
+}
+
+std::string render(const output::Format& format, const output::Profile& profile,
+                   const output::TextOptions& text) try {
+  return format.write(profile, text);
+} catch (const std::bad_alloc&) {
+  const output::Error shortage = out_of_memory();
+  throw output::Error(fmt::format("cannot make the {} file: {}", format.name, shortage.what()), shortage.remedy());
 }
 
 Destinations::Destinations(OutputOptions options) : options_(std::move(options)) {
@@ -101,10 +115,13 @@ std::vector<std::string> Destinations::save_to_files(const output::Profile& prof
   std::vector<std::string> files;
   for (const Destination& to : named_) {
     if (is_stream(to.path)) continue;
-    output::write_file(to.path, to.format->write(profile, options_.text));
+    output::write_file(to.path, render(*to.format, profile, options_.text));
     files.push_back(to.path);
   }
-  return files.empty() ? save_under_default_names(profile, id, "", default_formats_, options_.text) : files;
+  if (!files.empty()) return files;
+  const Saved saved = save_under_default_names(profile, id, "", default_formats_, options_.text);
+  if (saved.failure) throw output::Error(*saved.failure);
+  return saved.files;
 }
 
 output::Error Destinations::rescue(const output::Profile& profile, attach::ProcessId id,
@@ -112,13 +129,10 @@ output::Error Destinations::rescue(const output::Profile& profile, attach::Proce
   std::error_code ignored;
   for (const fs::path& folder :
        {fs::current_path(ignored), fs::temp_directory_path(ignored), fs::path("/var/tmp"), fs::path("/dev/shm")}) {
-    try {
-      const std::vector<std::string> files =
-          save_under_default_names(profile, id, output::as_text(folder / ""), usual_formats(), text);
-      return {failure.what(), fmt::format("the profile was saved as {} instead", fmt::join(files, " and "))};
-    } catch (const output::Error&) {
-      continue;
-    }
+    const Saved saved = save_under_default_names(profile, id, output::as_text(folder / ""), usual_formats(), text);
+    // The first of them has it all.
+    if (!saved.files.empty())
+      return {failure.what(), fmt::format("the profile was saved as {} instead", fmt::join(saved.files, " and "))};
   }
   return failure;
 }
@@ -127,7 +141,7 @@ Destinations::Saved Destinations::save_named(const output::Profile& profile) con
   Saved saved;
   for (const Destination& to : named_) {
     try {
-      output::write_file(to.path, to.format->write(profile, options_.text));
+      output::write_file(to.path, render(*to.format, profile, options_.text));
       if (to.path != output::standard_output) saved.files.push_back(to.path);
     } catch (const output::Error& error) {
       if (!saved.failure) saved.failure = error;
@@ -137,13 +151,14 @@ Destinations::Saved Destinations::save_named(const output::Profile& profile) con
 }
 
 Destinations::Saved Destinations::save(const output::Profile& profile, attach::ProcessId id) const {
-  Saved saved = save_named(profile);
-  try {
-    if (named_.empty() && !options_.only_on_request) saved.files = save_to_files(profile, id);
-  } catch (const output::Error& error) {
-    saved.failure = error;
-  }
-  if (saved.failure) saved.failure = rescue(profile, id, options_.text, *saved.failure);
+  const bool is_by_default = named_.empty() && !options_.only_on_request;
+  Saved saved = is_by_default ? save_under_default_names(profile, id, "", default_formats_, options_.text)
+                              : save_named(profile);
+  if (!saved.failure) return saved;
+  saved.failure =
+      is_by_default && !saved.files.empty()
+          ? output::Error(saved.failure->what(), fmt::format("the whole profile is in {}", saved.files.front()))
+          : rescue(profile, id, options_.text, *saved.failure);
   return saved;
 }
 

@@ -13,6 +13,9 @@ namespace sampler::cli {
 // Throws UsageError if there is none of that name.
 const output::Format* format_from_flag(const std::string& name);
 
+// The contents of a file. Throws output::Error also when memory runs out, so that the profile can still be rescued.
+std::string render(const output::Format& format, const output::Profile& profile, const output::TextOptions& text);
+
 // Where a recording goes.
 class Destinations {
  public:

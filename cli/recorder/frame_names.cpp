@@ -1,7 +1,10 @@
 #include "cli/recorder/frame_names.h"
 
+#include <fmt/core.h>
+
 #include "output/text.h"
 #include "symbols/jit/jit_module.h"
+#include "symbols/shared_code.h"
 
 namespace sampler::cli {
 
@@ -24,10 +27,10 @@ bool FrameNames::name_some() {
   if (waiting_.empty()) return false;
   symbols::Module& module = modules_[waiting_.begin()->code];
   std::vector<std::uint64_t> addresses;
-  for (; !waiting_.empty() && waiting_.begin()->code == module.id() && addresses.size() < most_at_once;
-       waiting_.erase(waiting_.begin())) {
-    addresses.push_back(waiting_.begin()->offset);
-  }
+  // They wait until they are named, since this thread may get stuck in a file.
+  auto next = waiting_.begin();
+  for (; next != waiting_.end() && next->code == module.id() && addresses.size() < most_at_once; ++next)
+    addresses.push_back(next->offset);
   std::vector<symbols::Naming> namings =
       no_symbols_ ? std::vector<symbols::Naming>() : symbols::name_addresses(module, addresses);
   for (std::size_t index = 0; index < addresses.size(); ++index) {
@@ -41,12 +44,47 @@ bool FrameNames::name_some() {
     for (std::string* text : {&origin.class_name, &origin.assembly, &origin.path}) *text = output::printable(*text);
     names_[{module.id(), addresses[index]}] = std::move(naming);
   }
+  waiting_.erase(waiting_.begin(), next);
   return true;
+}
+
+void FrameNames::leave_files_unread() {
+  reads_files_ = false;
+  std::erase_if(waiting_, [&](const unwind::Frame& frame) {
+    if (frame.code == symbols::anonymous_code || frame.code == symbols::jit_code) return false;
+    const std::string place = fmt::format("{}+{:#x}", modules_[frame.code].file_name(), frame.offset);
+    names_[frame] = {{{output::printable(place)}}, false};
+    return true;
+  });
 }
 
 void FrameNames::name_all() {
   while (name_some()) {
   }
+}
+
+std::vector<const symbols::Naming*> FrameNames::of_stack(const unwind::Frames& frames) const {
+  std::vector<const symbols::Naming*> namings;
+  namings.reserve(frames.size());
+  for (const unwind::Frame& frame : frames) namings.push_back(&of(frame));
+  if (!reads_files_ ||
+      std::ranges::none_of(namings, [](const symbols::Naming* naming) { return is_shared(*naming); }))
+    return namings;
+
+  std::vector<symbols::CodePlace> places;
+  places.reserve(frames.size());
+  for (const unwind::Frame& frame : frames)
+    places.push_back({frame.code < marker_code ? &modules_[frame.code] : nullptr, frame.offset});
+  const std::vector<const symbols::SourceFrame*> functions = symbols::tell_apart(places);
+  for (std::size_t index = 0; index < frames.size(); ++index) {
+    const symbols::SourceFrame* function = functions[index];
+    if (function == nullptr || !is_shared(*namings[index])) continue;
+    const auto [entry, is_new] = told_apart_.try_emplace({frames[index], function->system_name}, *namings[index]);
+    if (is_new)
+      entry->second.frames = {{output::printable(function->name), output::printable(function->system_name)}};
+    namings[index] = &entry->second;
+  }
+  return namings;
 }
 
 std::set<symbols::ModuleId> FrameNames::used_modules() const {
@@ -66,6 +104,7 @@ void FrameNames::forget_modules(const std::set<symbols::ModuleId>& modules) {
 
 void FrameNames::trim(const std::set<unwind::Frame>& kept) {
   constexpr std::size_t most_kept = 50'000;
+  told_apart_.clear();
   const bool are_many = names_.size() > most_kept;
   std::erase_if(names_, [&](const auto& entry) {
     const symbols::ModuleId code = entry.first.code;

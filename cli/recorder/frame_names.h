@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <unordered_map>
@@ -26,9 +27,14 @@ class FrameNames {
   // False if none was left to name.
   bool name_some();
   void name_all();
+  // Names those that are left by their module and offset alone.
+  void leave_files_unread();
 
   // The frame must have been added and named.
   const symbols::Naming& of(const unwind::Frame& frame) const { return names_.at(frame); }
+
+  // The same for a stack, leaf first. Where functions share their code, a caller may tell which of them it is.
+  std::vector<const symbols::Naming*> of_stack(const unwind::Frames& frames) const;
 
   std::set<symbols::ModuleId> used_modules() const;
   // Has their frames named again.
@@ -39,7 +45,9 @@ class FrameNames {
  private:
   symbols::ModuleSet& modules_;
   bool no_symbols_;
+  bool reads_files_ = true;
   std::unordered_map<unwind::Frame, symbols::Naming, unwind::FrameHash> names_;
+  mutable std::map<std::pair<unwind::Frame, std::string>, symbols::Naming> told_apart_;  // by system name
   std::set<unwind::Frame> waiting_;  // in address order, which keeps to one compilation unit at a time
 };
 

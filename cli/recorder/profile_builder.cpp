@@ -57,9 +57,12 @@ class Builder {
     if (is_new) labels->second = append(profile_.label_sets, counts_.label_sets()[tally.labels]);
     output::Stack stack = {{}, labels->second, tally.samples, tally.time.count()};
     StackCounts::NodeId node = tally.leaf;
-    for (; node >= StackCounts::root_count; node = counts_.nodes()[node].caller) {
-      stack.locations.push_back(location_of(counts_.nodes()[node].frame));
-    }
+    unwind::Frames frames;
+    for (; node >= StackCounts::root_count; node = counts_.nodes()[node].caller)
+      frames.push_back(counts_.nodes()[node].frame);
+    const std::vector<const symbols::Naming*> namings = names_.of_stack(frames);
+    for (std::size_t index = 0; index < frames.size(); ++index)
+      stack.locations.push_back(location_of(frames[index], *namings[index]));
     if (node == StackCounts::incomplete) stack.locations.push_back(location_of(output::marker::incomplete));
     if (node == StackCounts::unsampled) stack.locations.push_back(location_of(output::marker::unsampled));
     if (node == StackCounts::not_stopped) stack.locations.push_back(location_of(output::marker::not_stopped));
@@ -82,14 +85,14 @@ class Builder {
     return entry->second;
   }
 
-  Index location_of(const unwind::Frame& frame) {
-    const auto [entry, is_new] = locations_.try_emplace(frame);
+  Index location_of(const unwind::Frame& frame, const symbols::Naming& naming) {
+    const auto [entry, is_new] = locations_.try_emplace(&naming);
     if (!is_new) return entry->second;
     output::Location location = {std::nullopt, frame.code < marker_code ? frame.offset : 0,
-                                 functions_.lines_of(names_.of(frame))};
+                                 functions_.lines_of(naming)};
     if (frame.code == symbols::jit_code) {
       location.address = modules_.jit().shown_address(frame.offset);
-      location.mapping = jit_mapping(names_.of(frame));
+      location.mapping = jit_mapping(naming);
     }
     for (const Index index : mappings_[frame.code]) {
       if (!location.mapping || frame.offset >= profile_.mappings[index].start) location.mapping = index;
@@ -106,7 +109,7 @@ class Builder {
   std::unordered_map<Index, Index> label_sets_;
   FunctionTable functions_{profile_.functions};
   std::map<std::string_view, Index> markers_;
-  std::unordered_map<unwind::Frame, Index, unwind::FrameHash> locations_;
+  std::unordered_map<const symbols::Naming*, Index> locations_;  // each is that of one frame
 };
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "cli/terminal.h"
 #include "cli/units.h"
 #include "cli/usage_error.h"
+#include "cli/watchdog.h"
 #include "output/files.h"
 
 namespace sampler::cli {
@@ -49,6 +50,11 @@ Recorder::Recorder(const RecordOptions& options) : options_(options), engine_(ch
   engine_->prepare();
 }
 
+std::shared_ptr<attach::Process> Recorder::open(const std::string& target) const {
+  const Watchdog watchdog(target);
+  return attach::open_process(target, options_.sampling.children, needs_ptrace());
+}
+
 Recorder::Display Recorder::progress_line() {
   shows_progress_ = log::shows(log::Level::info);
   if (!shows_progress_) return {};
@@ -62,14 +68,19 @@ Recorder::Display Recorder::progress_line() {
 void Recorder::record(attach::ProcessId id, const std::shared_ptr<attach::Process>& process,
                       const Display& display) {
   id_ = id;
-  Recording recording(options_, id);
-  sample(process, recording, display);
-  if (options_.naming.debuginfod) recording.fetch_debug_files();
+  auto owned = std::make_unique<Recording>(options_, id);
+  Recording& recording = *owned;
+  if (!sample(process, recording, display)) {
+    // The kernel may yet write to it, for the worker.
+    owned.release()->leave_target_alone();  // NOLINT(bugprone-unused-return-value)
+  } else if (options_.naming.debuginfod && !may_still_hold()) {
+    recording.fetch_debug_files();
+  }
   conclude(recording);
   if (failure_) std::rethrow_exception(failure_);
 }
 
-void Recorder::sample(const std::shared_ptr<attach::Process>& process, Recording& recording,
+bool Recorder::sample(const std::shared_ptr<attach::Process>& process, Recording& recording,
                       const Display& display) {
   const auto report = [&] {
     if (display.show) display.show(recording);
@@ -81,9 +92,12 @@ void Recorder::sample(const std::shared_ptr<attach::Process>& process, Recording
   } catch (const std::exception&) {
     failure_ = std::current_exception();
   }
+  may_still_hold_ = last_part.may_still_hold;
   if (const std::exception_ptr of_worker = worker.finish()) failure_ = of_worker;
+  if (worker.is_stuck()) last_part.engine_problem = attach::stuck_error(std::to_string(id_));
   recording.add(last_part);
   if (display.close) display.close();
+  return !worker.is_stuck();
 }
 
 // On the worker's thread. If this fails, the samples stay for the next try.

@@ -30,12 +30,19 @@ class Recorder {
 
   bool needs_ptrace() const { return engine_->needs_ptrace(); }
 
+  // By its id or name. Throws attach::Error.
+  std::shared_ptr<attach::Process> open(const std::string& target) const;
+
+  // After `record`: whether a thread of the target may be held until this program ends.
+  bool may_still_hold() const { return may_still_hold_; }
+
   // `process` is null if it has exited already, which gives an empty profile. What was recorded is saved even if
   // this throws.
   void record(attach::ProcessId id, const std::shared_ptr<attach::Process>& process, const Display& display);
 
  private:
-  void sample(const std::shared_ptr<attach::Process>& process, Recording& recording, const Display& display);
+  // False if the worker got stuck.
+  bool sample(const std::shared_ptr<attach::Process>& process, Recording& recording, const Display& display);
   void save_so_far(Recording& recording);
   Destinations::Saved save(const output::Profile& profile) const;
   void conclude(Recording& recording);
@@ -47,6 +54,7 @@ class Recorder {
 
   attach::ProcessId id_ = 0;
   bool shows_progress_ = false;
+  bool may_still_hold_ = false;
   output::Summary summary_;
   SummaryDetails details_;
   std::exception_ptr failure_;

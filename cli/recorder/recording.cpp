@@ -40,6 +40,11 @@ void Recording::fetch_debug_files() {
   names_.forget_modules(Debuginfod(modules_, options_.naming.debuginfod_timeout).complete(names_.used_modules()));
 }
 
+void Recording::leave_target_alone() {
+  reads_target_ = false;
+  names_.leave_files_unread();
+}
+
 void Recording::note_counts(output::Statistics& statistics, SummaryDetails& details) const {
   std::set<std::string_view> threads;
   attach::Duration sampled{};
@@ -64,7 +69,7 @@ void Recording::note_counts(output::Statistics& statistics, SummaryDetails& deta
 }
 
 Recording::Result Recording::result() {
-  walker_.add_to(runtimes_);
+  if (reads_target_) walker_.add_to(runtimes_);
   names_.name_all();
   Result made = {build_profile(counts_, counts_.tallies(), names_, modules_)};
   output::Profile& profile = made.profile;
@@ -73,13 +78,13 @@ Recording::Result Recording::result() {
   profile.started = ended_ - sampled_.duration;
   profile.duration = sampled_.duration;
 
-  UnnamedCode unnamed = find_unnamed_code(counts_, names_, modules_, options_.naming.no_symbols);
+  UnnamedCode unnamed = find_unnamed_code(counts_, names_, modules_, options_.naming.no_symbols || !reads_target_);
   made.summary = {{{}, profile.measure.name, {}, id_, seconds(options_.sampling.period)},
                   output::hot_functions(profile),
                   std::move(unnamed.modules),
                   find_unoptimised(profile)};
-  made.details.runtimes = {options_.runtimes, runtimes_.knows_collections, runtimes_.has_events,
-                           runtimes_.problems};
+  made.details.runtimes = {options_.runtimes, runtimes_.knows_collections, runtimes_.has_events, runtimes_.problems,
+                           runtimes_.hidden_inlining};
   made.details.sampling = sampled_;
   made.details.threads_were_filtered = static_cast<bool>(options_.sampling.wants_thread);
   output::Statistics& statistics = made.summary.statistics;
@@ -125,7 +130,7 @@ void Recording::warn_of_problems() {
     log::warning("more than " + format_count(symbols::JitModule::most_methods, "generated method") +
                  " were sampled, which is the limit; the rest is [anonymous code]");
   }
-  if (options_.naming.no_symbols) return;
+  if (options_.naming.no_symbols || !reads_target_) return;
   for (const symbols::ModuleId id : names_.used_modules()) cli::warn_of_problems(modules_[id]);
 }
 

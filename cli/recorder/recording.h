@@ -23,6 +23,8 @@ class Recording {
   // False if nothing was left to do.
   bool name_some() { return names_.name_some(); }
   void fetch_debug_files();
+  // From here on neither the target nor its files are read, as they have kept the worker waiting.
+  void leave_target_alone();
 
   struct Result {
     output::Profile profile;
@@ -52,6 +54,7 @@ class Recording {
   attach::SamplingStats sampled_;
   std::chrono::nanoseconds ended_{};  // since 1970
   attach::Duration cpu_before_{};
+  bool reads_target_ = true;
 };
 
 }  // namespace sampler::cli

@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <map>
 
 #include "cli/recorder/destinations.h"
@@ -15,6 +16,22 @@ namespace sampler::cli {
 namespace fs = std::filesystem;
 using output::as_path;
 using output::as_text;
+
+namespace {
+
+// The time in a name that a ring gave, whichever process it was of: a service that restarts gets a new id.
+std::optional<std::string> time_in_ring_name(const std::string& name) {
+  static const RE2 ring_name(R"(sampler-\d+-(\d{8}T\d{6}\.\d{3})Z(\..+))");
+  std::string time;
+  std::string extension;
+  const auto is_its_format = [&](const output::Format& format) { return format.extensions.front() == extension; };
+  if (RE2::FullMatch(name, ring_name, &time, &extension) &&
+      std::ranges::any_of(output::all_formats(), is_its_format))
+    return time;
+  return std::nullopt;
+}
+
+}  // namespace
 
 Ring::Ring(const OutputOptions& options)
     : options_(options),
@@ -35,31 +52,31 @@ Ring::Ring(const OutputOptions& options)
 }
 
 std::string Ring::add(const output::Profile& profile, attach::ProcessId id) const {
-  const std::string contents = format_->write(profile, options_.text);
-  // First, so that the folder is never over its size, and a full disk gets room.
-  drop_oldest(contents.size());
+  const std::string contents = render(*format_, profile, options_.text);
   for (auto start = std::chrono::duration_cast<std::chrono::milliseconds>(profile.started).count();; ++start) {
     std::string path = as_text(as_path(folder_) / fmt::format("sampler-{}-{:%Y%m%dT%H%M%S}.{:03}Z{}", id,
                                                               fmt::gmtime(static_cast<std::time_t>(start / 1000)),
                                                               start % 1000, format_->extensions.front()));
-    if (output::write_new_file(path, contents)) return path;
+    if (!output::write_new_file(path, contents)) continue;
+    drop_oldest(path);
+    return path;
   }
 }
 
-void Ring::drop_oldest(std::uint64_t room_needed) const {
+void Ring::drop_oldest(const std::string& new_file) const {
   if (!options_.keep_bytes) return;
-  // Only what a ring wrote, whichever process it was of: a service that restarts gets a new id.
-  const RE2 ring_name(R"(sampler-\d+-(\d{8}T\d{6}\.\d{3})Z\.[a-z.]+)");
   std::multimap<std::string, std::pair<fs::path, std::uint64_t>> by_time;
-  std::uint64_t total = room_needed;
+  std::uint64_t total = 0;
   std::error_code error;
   for (fs::directory_iterator entry(as_path(folder_), error); entry != fs::directory_iterator();
        entry.increment(error)) {
-    std::string time;
     const std::uint64_t size = entry->file_size(error);
-    if (error || !RE2::FullMatch(as_text(entry->path().filename()), ring_name, &time)) continue;
-    by_time.emplace(time, std::pair(entry->path(), size));
+    const auto time = time_in_ring_name(as_text(entry->path().filename()));
+    if (error || !time) continue;
     total += size;
+    // After the clock was set back, the new file is not the last by its name.
+    if (entry->path().filename() != as_path(new_file).filename())
+      by_time.emplace(*time, std::pair(entry->path(), size));
   }
   for (auto oldest = by_time.begin(); oldest != by_time.end() && total > *options_.keep_bytes; ++oldest) {
     if (fs::remove(oldest->second.first, error)) total -= oldest->second.second;

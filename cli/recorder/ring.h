@@ -17,11 +17,11 @@ class Ring {
   // Makes the folder and tries it. Throws UsageError or output::Error.
   explicit Ring(const OutputOptions& options);
 
-  // Returns the file's path. Throws output::Error.
+  // Returns the file's path. Throws output::Error, and has then removed nothing.
   std::string add(const output::Profile& profile, attach::ProcessId id) const;
 
  private:
-  void drop_oldest(std::uint64_t room_needed) const;
+  void drop_oldest(const std::string& new_file) const;
 
   const OutputOptions& options_;
   const output::Format* format_;

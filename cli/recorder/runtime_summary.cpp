@@ -128,6 +128,8 @@ Facts describe_runtimes(const output::Summary& summary, const RuntimeDetails& de
                        fmt::format("{} for a monitor, {} in all", format_count(statistics.contentions, "wait"),
                                    format_time(statistics.contention_s)));
   }
+  std::string_view title = "Inlined";
+  for (const std::string& text : details.hidden_inlining) facts.emplace_back(std::exchange(title, ""), text);
   if (!summary.unoptimised.empty()) facts.emplace_back("Slow code", "hot, and not yet optimised by the JIT:");
   for (std::size_t index = 0; index < std::min(summary.unoptimised.size(), most_lines); ++index) {
     const output::UnoptimisedMethod& method = summary.unoptimised[index];
@@ -143,11 +145,14 @@ void warn_of_runtimes(const Statistics& statistics, const RuntimeDetails& detail
       log::warning(fmt::format("{}; {}", problem, remedy));
   }
   if (statistics.lost_runtime_events > 0) {
-    log::warning(fmt::format("the runtime had no room for {}, so its counts are too low; choose fewer --events",
-                             format_count(statistics.lost_runtime_events, "event")));
+    const bool has_more_events = details.wanted.exceptions || details.wanted.contention;
+    log::warning(fmt::format(
+        "the runtime had no room for {}, so its counts may be too low, and methods may lack their tiers and "
+        "lines{}",
+        format_count(statistics.lost_runtime_events, "event"), has_more_events ? "; choose fewer --events" : ""));
   }
   if (statistics.rejected_jit_records > 0) {
-    log::warning(fmt::format("{} of a JIT map made no sense, and had no effect",
+    log::warning(fmt::format("{} of a JIT map made no sense, so some code may lack its name or its lines",
                              format_count(statistics.rejected_jit_records, "record")));
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,7 @@ struct RuntimeDetails {
   bool knows_collections = false;
   bool has_events = false;
   std::map<std::string, std::string> problems;
+  std::set<std::string> hidden_inlining;
 };
 
 void note_runtimes(const unwind::RuntimeReport& report, const output::Profile& profile,

@@ -20,6 +20,13 @@ void learn_from(const unwind::Walk& walk, WalkedSample& walked) {
   walked.needed = walk.last_piece == snapshot.stack.data() ? walk.read_end - std::min(sp, walk.read_end)
                                                            : WalkedSample::other_stack;
   if (walked.needed > attach::max_event_stack_bytes) hints.note_need_of_stop(snapshot.time);
+  // Copies grow on need. One that was too short may give its weight to the next whole stack.
+  const attach::StackPiece& piece = *walk.last_piece;
+  const bool can_grow = walk.read_end <= std::min(piece.region_end, piece.address + attach::max_stack_bytes);
+  if (walk.read_end > piece.end() && can_grow && &piece == snapshot.stack.data() && !walked.sample.blockage) {
+    walked.needed.reset();
+    walked.cut_at = piece.end() - std::min(sp, piece.end());
+  }
 }
 
 }  // namespace
@@ -76,6 +83,7 @@ std::uint64_t SampleWalker::walk(WalkedSample& walked, const KnownProcess& proce
       result.last_piece != nullptr && (result.end == WalkEnd::root || result.end == WalkEnd::outside_snapshot);
   if (sample.source != Sample::Source::own_copy && teaches) sample.link->hints.learn_root(result.root());
   if (result.wants_stop) sample.link->hints.note_need_of_stop(sample.snapshot.time);
+  if (result.came_late) sample.link->hints.note_late_walk(sample.snapshot.time);
   sample.snapshot.stack.clear();
   // The first word of each says all that is still of use.
   for (attach::HeldNotes& notes : sample.snapshot.notes) notes.words = {notes.words.front()};

@@ -77,20 +77,59 @@ void print_cost(const Statistics& statistics) {
                           format_count(statistics.restarted_calls, "system call")));
 }
 
+void print_unstopped(const attach::SamplingStats& sampling) {
+  if (sampling.ticks_over_quota > 0) {
+    print_fact("", fmt::format("{} skipped, so that sampler's CPU quota did not run out while it held a thread",
+                               format_count(sampling.ticks_over_quota, "tick")));
+  }
+  for (const auto& [hazard, threads] : sampling.unstopped_threads)
+    print_fact("Not held", fmt::format("{}: {}", format_count(threads, "thread"), attach::describe(hazard)));
+  if (sampling.unstopped_threads.empty()) return;
+  if (sampling.events_stood_in)
+    print_fact("",
+               "perf events stood in; they give no Python frames, only optimised JavaScript, and 63 KB of stack");
+  if (sampling.nothing_stood_in) print_fact("", "running time that no perf event could sample is [not stopped]");
+  if (std::ranges::any_of(sampling.unstopped_threads, [](const auto& row) { return can_be_overridden(row.first); }))
+    print_fact("", "--force-stops takes the risk");
+}
+
+std::string why_empty(const Statistics& statistics, const SummaryDetails& details) {
+  if (statistics.refused_stops > 0) return "every stop was refused";
+  if (statistics.sampled_s > 0)
+    return "threads ran, but no tick caught one; try a longer recording, or --children if its children do the work";
+  if (details.threads_were_filtered && statistics.mode == "cpu")
+    return "no thread that matches --thread was seen running; `sampler dump` lists the threads";
+  if (details.threads_were_filtered) return "no thread that matches --thread was seen; `sampler dump` lists them";
+  if (statistics.ended_by == "exit" || statistics.duration_s < 10 * statistics.period_s || statistics.mode != "cpu")
+    return "the recording ended before a thread was caught";
+  return "no thread was caught running; --mode wall shows where they wait";
+}
+
+// The causes are not measured apart, so only those are named that this recording has seen.
+std::string why_unseen(const Statistics& statistics, const SummaryDetails& details) {
+  std::vector<std::string_view> causes;
+  if (details.sampling.nothing_stood_in) causes.emplace_back("in threads that were not held");
+  if (details.sampling.rings_were_full) causes.emplace_back("in threads that got no perf event");
+  if (details.sampling.kernel_time_unseen)
+    causes.emplace_back("in the kernel, which our perf events may not sample");
+  if (statistics.lost_records > 0) causes.emplace_back("in lost records");
+  if (statistics.refused_stops > 0) causes.emplace_back("in refused stops");
+  if (statistics.missed_ticks * 10 > statistics.ticks) causes.emplace_back("in missed ticks");
+  causes.emplace_back("in threads or processes that ran too briefly to be caught");
+  return fmt::format(": {}", fmt::join(causes, ", or "));
+}
+
 void print_gaps(const output::Summary& summary, const SummaryDetails& details) {
   const Statistics& statistics = summary.statistics;
-  if (statistics.samples == 0) {
-    print_fact("Empty", details.threads_were_filtered
-                            ? "no thread that matches --thread was seen; `sampler dump` lists them"
-                        : statistics.ended_by == "exit" || statistics.duration_s < 10 * statistics.period_s
-                            ? "the recording ended before a thread was caught"
-                            : "no thread was caught running; --mode wall shows where they wait");
+  // Those have their own lines.
+  const bool is_explained =
+      details.sampling.engine_problem || details.sampling.rings_were_full || details.sampling.nothing_stood_in;
+  if (statistics.samples == 0 && !is_explained) {
+    print_fact("Empty", why_empty(statistics, details));
   } else if (statistics.unsampled_s > 4 * worth_telling * statistics.sampled_s) {
-    print_fact("No stack", fmt::format("{} went unseen, {} of the time, {}", format_time(statistics.unsampled_s),
+    print_fact("No stack", fmt::format("{} went unseen, {} of the time{}", format_time(statistics.unsampled_s),
                                        percent(statistics.unsampled_s, statistics.sampled_s),
-                                       details.sampling.kernel_time_unseen
-                                           ? "mostly in the kernel, which only root's perf events may sample here"
-                                           : "mostly in threads or processes too brief for a tick to catch"));
+                                       details.sampling.engine_problem ? "" : why_unseen(statistics, details)));
   }
   for (const output::UnnamedModule& module : summary.modules_without_symbols) {
     // A runtime lies under every stack of its program.
@@ -106,8 +145,16 @@ void print_warnings(const Statistics& statistics, const SummaryDetails& details)
   if (const auto& problem = details.sampling.engine_problem)
     log::warning(fmt::format("{}; {}", problem->what(), problem->remedy()));
   for (const attach::ThreadLabel& thread : details.sampling.shortened_threads) {
-    log::warning(fmt::format("a stop cut a system call of thread {} \"{}\" short, so it was not stopped again",
-                             thread.thread_id, thread.thread_name));
+    log::warning(
+        fmt::format("a stop may have cut a system call of thread {} \"{}\" short; a program that ignores a short "
+                    "count may have lost data, and --engine perf makes no stops",
+                    thread.thread_id, thread.thread_name));
+  }
+  if (details.sampling.calls_were_hidden) log::warning(attach::hidden_calls_warning);
+  if (details.sampling.rings_were_full) {
+    log::warning(
+        "some threads got no perf event and were not sampled meanwhile; our rings may take 64 MB, and "
+        "`ulimit -l` and `ulimit -n` may allow fewer; --thread picks fewer threads");
   }
   if (statistics.lost_records * 50 > statistics.event_samples) {
     log::warning(fmt::format("the kernel had no room for {}; a slower --rate would lose fewer",
@@ -122,7 +169,7 @@ void print_warnings(const Statistics& statistics, const SummaryDetails& details)
   }
   if (details.sampling.outliving_children > 0) {
     log::warning(fmt::format(
-        "the recording ended with its process, and {} went on; attach to that instead, or have the parent wait",
+        "the recording ended with its process, and {} went on; attach to a child instead, or have the parent wait",
         format_count(details.sampling.outliving_children, "child process")));
   }
   if (details.stacks_were_many) {
@@ -131,12 +178,13 @@ void print_warnings(const Statistics& statistics, const SummaryDetails& details)
         "labels; use --every");
   }
   if (statistics.refused_stops * 100 > statistics.stops) {
-    log::warning(fmt::format("{} refused: another tracer had the thread, or it gained privileges",
+    log::warning(fmt::format("{} refused: a debugger may have had the thread, or the right to it was lost",
                              format_count(statistics.refused_stops, "stop")));
   }
-  if (statistics.missed_ticks > 100 && statistics.missed_ticks * 4 > statistics.ticks) {
+  const std::uint64_t missed = statistics.missed_ticks - details.sampling.ticks_over_quota;
+  if (missed > 100 && missed * 4 > statistics.ticks) {
     log::warning(fmt::format("{} of the ticks were missed; a slower --rate would lose less",
-                             percent(statistics.missed_ticks, statistics.ticks + statistics.missed_ticks)));
+                             percent(missed, statistics.ticks + statistics.missed_ticks)));
   }
 }
 
@@ -167,6 +215,7 @@ void print_summary(const output::Summary& summary, const SummaryDetails& details
   print_hottest(summary.hottest);
   print_samples(summary.statistics, details);
   print_cost(summary.statistics);
+  print_unstopped(details.sampling);
   for (const auto& [title, text] : describe_runtimes(summary, details.runtimes)) print_fact(title, text);
   print_gaps(summary, details);
   if (!summary.files.empty()) print_fact("Wrote", fmt::format("{}", fmt::join(summary.files, ", ")));

@@ -44,6 +44,8 @@ void add_interval(output::Summary& total, SummaryDetails& total_details, const o
   total_details.runtimes.knows_collections |= details.runtimes.knows_collections;
   total_details.runtimes.has_events |= details.runtimes.has_events;
   total_details.runtimes.problems.insert(details.runtimes.problems.begin(), details.runtimes.problems.end());
+  total_details.runtimes.hidden_inlining.insert(details.runtimes.hidden_inlining.begin(),
+                                                details.runtimes.hidden_inlining.end());
   for (const auto& [reason, count] : details.incomplete) total_details.incomplete[reason] += count;
   total_details.threads_were_filtered = details.threads_were_filtered;
   total_details.stacks_were_many |= details.stacks_were_many;

@@ -7,6 +7,7 @@
 #include "attach/etw/etl_zip.h"
 #include "cli/recorder/recording.h"
 #include "cli/units.h"
+#include "output/allowance.h"
 #include "output/error.h"
 #include "output/limits.h"
 
@@ -29,11 +30,11 @@ class DirectSink final : public attach::SampleSink {
   Recording& recording_;
 };
 
-output::Profile profile_of(etw::Trace trace) {
+output::Profile profile_of(etw::Trace trace, const etw::Spend& spend, const output::Warn& warn) {
   RecordOptions options;
   Recording recording(options, 0);
   DirectSink sink(recording);
-  etw::Decoder decoder({trace.frequency}, sink);
+  etw::Decoder decoder({.frequency = trace.frequency, .spend = spend}, sink);
   const etw::Stamp last = std::max(trace.events.empty() ? 0 : trace.events.back().stamp, trace.first_stamp);
   for (etw::Event& event : trace.events) decoder.add(std::move(event));
   attach::SamplingStats stats = {attach::Ending::duration, "etw", attach::Clock::now()};
@@ -48,7 +49,12 @@ output::Profile profile_of(etw::Trace trace) {
   }
   recording.add(stats);
   options.sampling.period = decoder.interval();
-  output::Profile profile = recording.result().profile;
+  Recording::Result result = recording.result();
+  if (result.details.stacks_were_many)
+    warn(
+        "the limit on distinct stacks or threads was reached, and later ones were cut to their leaf or lost their "
+        "labels");
+  output::Profile profile = std::move(result.profile);
   profile.started = trace.started;
   profile.statistics->profiler_cpu_s = 0;
   return profile;
@@ -58,14 +64,19 @@ output::Profile profile_of(etw::Trace trace) {
 
 std::optional<output::Profile> import_trace(std::string_view bytes, const output::Warn& warn) try {
   const attach::Bytes file(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
-  const attach::FileBytes unpacked = etw::unzip_etl(file, output::limit::file_bytes);
+  output::Allowance allowance(bytes.size());
+  const etw::Spend spend = [&](std::uint64_t size) { allowance.spend(size); };
+  const attach::FileBytes unpacked = etw::unzip_etl(file, output::limit::file_bytes, spend);
   if (!etw::is_etl(unpacked ? unpacked.bytes : file)) return std::nullopt;
-  etw::Trace trace = etw::read_etl(unpacked ? unpacked.bytes : file);
+  etw::Trace trace = etw::read_etl(unpacked ? unpacked.bytes : file, spend);
   const std::string damage = trace.damage;
-  output::Profile profile = profile_of(std::move(trace));
+  const std::uint64_t lost_buffers = trace.lost_buffers;
+  output::Profile profile = profile_of(std::move(trace), spend, warn);
   if (!damage.empty()) warn(fmt::format("{}; the rest was read", damage));
   if (const std::uint64_t lost = profile.statistics->lost_records; lost > 0)
     warn(fmt::format("Windows had no room for {} of this trace", format_count(lost, "event")));
+  if (lost_buffers > 0)
+    warn(fmt::format("Windows lost {} of this trace's events", format_count(lost_buffers, "buffer")));
   return profile;
 } catch (const attach::Error& error) {
   throw output::Error(error.what(), error.remedy());

@@ -15,9 +15,7 @@ constexpr auto report_interval = std::chrono::milliseconds(250);
 
 std::size_t bytes_of(const attach::Batch& batch) {
   std::size_t bytes = batch.samples.size() * sizeof(attach::Sample);
-  for (const attach::Sample& sample : batch.samples) {
-    for (const attach::StackPiece& piece : sample.snapshot.stack) bytes += piece.bytes.size();
-  }
+  for (const attach::Sample& sample : batch.samples) bytes += attach::copied_bytes(sample);
   return bytes;
 }
 
@@ -26,12 +24,15 @@ std::size_t bytes_of(const attach::Batch& batch) {
 Worker::Worker(Recording& recording, Callbacks callbacks, std::atomic<bool>& stop)
     : recording_(recording), callbacks_(std::move(callbacks)) {
   thread_ = start_background_thread([this, &stop] {
+    watch_.watch_this_thread();
     try {
       work();
+      while (recording_.name_some()) continue;
     } catch (const std::exception&) {
       failure_ = std::current_exception();
       stop = true;
     }
+    has_ended_.set_value();
   });
 }
 
@@ -63,7 +64,15 @@ std::exception_ptr Worker::finish() {
     finishing_ = true;
   }
   changed_.notify_one();
-  if (thread_.joinable()) thread_.join();
+  while (thread_.joinable()) {
+    if (end_.wait_for(attach::ThreadWatch::interval) == std::future_status::ready) {
+      thread_.join();
+    } else if (watch_.stuck_for() >= attach::ThreadWatch::patience) {
+      watch_.abandon();
+      thread_.detach();
+      is_stuck_ = true;
+    }
+  }
   return failure_;
 }
 

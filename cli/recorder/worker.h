@@ -11,6 +11,7 @@
 #include <variant>
 
 #include "attach/sample.h"
+#include "attach/thread_watch.h"
 #include "cli/recorder/recording.h"
 
 namespace sampler::cli {
@@ -35,8 +36,9 @@ class Worker final : public attach::SampleSink {
   void cut(attach::SamplingStats stats) override;
   bool is_behind() const override;
 
-  // Waits until all batches are counted. Returns the failure, if there was one.
+  // Waits until all batches are counted and named, or the worker is stuck. Returns the failure, if there was one.
   std::exception_ptr finish();
+  bool is_stuck() const { return is_stuck_; }
 
  private:
   using Job = std::variant<attach::Batch, std::unique_ptr<attach::SamplingStats>>;
@@ -63,6 +65,10 @@ class Worker final : public attach::SampleSink {
   std::atomic<std::size_t> queued_bytes_ = 0;
   bool finishing_ = false;
   std::exception_ptr failure_;
+  attach::ThreadWatch watch_;
+  bool is_stuck_ = false;
+  std::promise<void> has_ended_;
+  std::future<void> end_ = has_ended_.get_future();
   std::thread thread_;
 };
 

@@ -26,14 +26,15 @@ class Builder {
     line_paths_ = Paths(profile_, *lines_);
   }
 
-  Graph build(double least_share) {
+  Graph build(double least_share, std::size_t deepest) {
     add_frames();
     CallTree tree(paths_);
     graph_.all = weigh(tree.root().paths);
     for (std::vector<Branch> pending = {{tree.root(), graph_.all}}; !pending.empty();) {
       const Branch branch = pending.back();
       pending.pop_back();
-      if (branch.node.depth > 0) add_node(tree, branch);
+      if (branch.total.now > 0) graph_.depth = std::max(graph_.depth, branch.node.depth);
+      if (branch.node.depth > 0 && branch.node.depth <= deepest) add_node(tree, branch);
       const auto siblings = static_cast<std::ptrdiff_t>(pending.size());
       for (const CallTree::Node& child : tree.children(branch.node)) {
         const Graph::Weights total = weigh(child.paths);
@@ -104,10 +105,12 @@ class Builder {
       weights[line_paths_[path][node.depth - 1]] += weight.now + weight.base * 1e-9;
     }
     const auto hottest = std::ranges::max_element(weights, {}, [](const auto& entry) { return entry.second; });
+    const auto [known, is_new] = places_by_line_.try_emplace(hottest->first);
+    if (!is_new) return known->second;
     // What "function (file:line)" has beyond "function".
     const std::string_view place =
         std::string_view(lines_->names()[hottest->first]).substr(grouping_.names()[node.name].size());
-    return place.empty() ? 0 : places_.add(place.substr(2, place.size() - 3));
+    return known->second = place.empty() ? 0 : places_.add(place.substr(2, place.size() - 3));
   }
 
   void add_node(const CallTree& tree, const Branch& branch) {
@@ -133,11 +136,14 @@ class Builder {
   std::optional<Grouping> lines_;
   Paths line_paths_;
   Interner<std::string> places_;
+  std::unordered_map<Index, Index> places_by_line_;
   Graph graph_;
 };
 
 }  // namespace
 
-Graph make_graph(const Subject& subject, double least_share) { return Builder(subject).build(least_share); }
+Graph make_graph(const Subject& subject, double least_share, std::size_t deepest) {
+  return Builder(subject).build(least_share, deepest);
+}
 
 }  // namespace sampler::output

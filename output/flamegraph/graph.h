@@ -37,6 +37,7 @@ struct Graph {
 
   std::string summary;
   Weights all;
+  std::size_t depth = 0;     // of the new side, with the levels that are left out
   double sample_weight = 0;  // in the same terms
   std::vector<Frame> frames;
   std::vector<std::string> places;  // "file:line"; the first is empty
@@ -45,7 +46,7 @@ struct Graph {
   std::vector<Leaf> leaves;
 };
 
-// Leaves out the nodes that are narrower than `least_share` on both sides.
-Graph make_graph(const Subject& subject, double least_share);
+// Leaves out the nodes that are narrower than `least_share` on both sides, and those below level `deepest`.
+Graph make_graph(const Subject& subject, double least_share, std::size_t deepest = SIZE_MAX);
 
 }  // namespace sampler::output

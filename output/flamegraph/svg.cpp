@@ -19,6 +19,7 @@ constexpr double heading_height = 42;
 constexpr double row_height = 19;
 constexpr double letter_width = 6.7;
 constexpr Index deepest = 200;
+constexpr std::size_t longest_title = 500;
 
 struct Colour {
   double red = 0;
@@ -51,7 +52,8 @@ std::string fill_of(const Colour& from, const Colour& to = {}, double part = 0) 
 std::string fill_by_kind(const Graph::Frame& frame) {
   // Neighbours differ a little, and a function looks the same in every graph.
   unsigned hash = 0;
-  for (const char letter : frame.name) hash = hash * 31 + static_cast<unsigned char>(letter);
+  for (const char letter : std::string_view(frame.name).substr(0, longest_title))
+    hash = hash * 31 + static_cast<unsigned char>(letter);
   return fill_of(kinds.at(static_cast<std::size_t>(frame.kind)).colour, {255, 255, 255}, hash % 7 * 0.05);
 }
 
@@ -85,16 +87,16 @@ std::string box_of(const Subject& subject, const Graph& graph, const Graph::Node
   const Measure& measure = subject.profile.measure;
   const double share = node.total.now / graph.all.now;
   const double width = share * graph_width;
-  std::string title = fmt::format("{} ({}, {}", shortened(frame.name, 500), format_weight(measure, node.total.now),
-                                  format_share(share));
+  std::string title = fmt::format("{} ({}, {}", shortened(frame.name, longest_title),
+                                  format_weight(measure, node.total.now), format_share(share));
   title += subject.runs != nullptr ? fmt::format("; was {})", format_weight(measure, node.total.base)) : ")";
-  if (node.place != 0) title += " " + graph.places[node.place];
+  if (node.place != 0) title += " " + shortened(graph.places[node.place], longest_title);
   std::string svg =
       fmt::format(R"(<g><title>{}</title><rect x="{:.1f}" y="{}" width="{:.1f}" height="{}" rx="2" fill="{}"/>)",
                   xml_text(title), x, y, width > 3 ? width - 1 : width, row_height - 1,
                   subject.runs != nullptr ? fill_by_change(node.total, graph.sample_weight) : fill_by_kind(frame));
   const auto letters = static_cast<std::size_t>(std::max(width - 8, 0.0) / letter_width);
-  if (letters >= std::min<std::size_t>(5, character_count(frame.name)))
+  if (letters >= character_count(shortened(frame.name, 5)))
     svg += fmt::format(R"(<text x="{:.1f}" y="{}">{}</text>)", x + 4, y + 13,
                        xml_text(shortened(frame.name, letters)));
   return svg + "</g>\n";
@@ -103,9 +105,8 @@ std::string box_of(const Subject& subject, const Graph& graph, const Graph::Node
 }  // namespace
 
 std::string write_svg(const Subject& subject) {
-  const Graph graph = make_graph(subject, 0.5 / graph_width);
-  Index depth = 0;
-  for (const Graph::Node& node : graph.nodes) depth = std::max(depth, node.total.now > 0 ? node.depth : 0);
+  const Graph graph = make_graph(subject, 0.5 / graph_width, deepest);
+  const auto depth = static_cast<Index>(graph.depth);
   const double height = heading_height + std::min(depth, deepest) * row_height + edge;
   std::string svg = fmt::format(
       R"svg(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" role="img" aria-label="Flame graph">
@@ -125,7 +126,7 @@ text {{ font: 11px ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace;
   // Where the next box of each depth starts.
   std::vector<double> starts(deepest + 2, edge);
   for (const Graph::Node& node : graph.nodes) {
-    if (node.depth > deepest || node.total.now <= 0) continue;
+    if (node.total.now <= 0) continue;
     const double x = starts[node.depth + 1] = starts[node.depth];
     svg += box_of(subject, graph, node, x, height - edge - node.depth * row_height);
     starts[node.depth] += node.total.now / graph.all.now * graph_width;

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "output/allowance.h"
 #include "output/grouping.h"
 #include "output/profile.h"
 
@@ -13,6 +14,7 @@ namespace sampler::output {
 std::string write_folded(const Profile& profile, const TextOptions& options);
 
 // Throws Error, which names the line; ForeignFile if not even the first is a stack.
-Profile read_folded(std::string_view file);
+Profile read_folded(std::string_view text, const Allowance& allowance);
+inline Profile read_folded(std::string_view file) { return read_folded(file, Allowance(file.size())); }
 
 }  // namespace sampler::output

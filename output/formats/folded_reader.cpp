@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "output/error.h"
+#include "output/formats/differential.h"
 #include "output/formats/folded.h"
 #include "output/interner.h"
 #include "output/limits.h"
@@ -34,10 +35,13 @@ std::optional<Count> parse_count(std::string_view text) {
 
 class Reader {
  public:
-  explicit Reader(std::string_view file) : lines_(file) {}
+  Reader(std::string_view text, const Allowance& allowance) : lines_(text), allowance_(allowance) {
+    allowance_.spend(text.size());
+  }
 
   Profile read() {
     while (const auto line = lines_.next()) read_line(*line);
+    differential_.refuse_if_sure();
     Profile profile = {{"samples", unit::count}, 1};
     if (std::ranges::any_of(millionths_, [](Weight part) { return part != 0; })) weigh_in_millionths(profile);
     for (const std::string& name : names_.items()) {
@@ -51,6 +55,8 @@ class Reader {
 
  private:
   void read_line(std::string_view line) {
+    allowance_.spend(Allowance::per_part +
+                     Allowance::per_frame * static_cast<std::size_t>(std::ranges::count(line, ';')));
     const std::size_t no_break = line.rfind("\u00a0");
     const std::size_t count_start = std::max(line.find_last_of(" \t") + 1,
                                              no_break == absent ? 0 : no_break + std::string_view("\u00a0").size());
@@ -62,6 +68,7 @@ class Reader {
     if (!count) refuse_count(line, line.substr(count_start));
     if (count->whole < 0)
       lines_.refuse("the count is negative", "give the two profiles to `sampler diff`, not their difference");
+    differential_.add(frames);
     if (count->whole == 0 && count->millionths == 0) return;
     try {
       total_ = limit::sum(total_, count->whole);
@@ -96,7 +103,9 @@ class Reader {
     last_frames_ = frames;
     for (std::string_view rest = frames.substr(known_end); !rest.empty();) {
       const std::string_view name = rest.substr(0, rest.find(';'));
+      const std::size_t known = names_.items().size();
       path_.push_back(names_.add(name.empty() ? marker::unnamed : name));
+      if (path_.back() == known) allowance_.spend(2 * Allowance::per_part);
       rest.remove_prefix(std::min(name.size() + 1, rest.size()));
     }
     limit::check(frame_count_ += path_.size(), limit::frames, "frames");
@@ -122,6 +131,8 @@ class Reader {
   }
 
   TextLines lines_;
+  Allowance allowance_;
+  DifferentialTest differential_;
   Interner<std::string> names_;
   std::vector<Stack> stacks_;
   std::vector<Weight> millionths_;  // by stack
@@ -133,6 +144,6 @@ class Reader {
 
 }  // namespace
 
-Profile read_folded(std::string_view file) { return Reader(file).read(); }
+Profile read_folded(std::string_view text, const Allowance& allowance) { return Reader(text, allowance).read(); }
 
 }  // namespace sampler::output

@@ -18,8 +18,7 @@ namespace sampler::output {
 namespace {
 
 [[noreturn]] void refuse_size() {
-  throw Error("it unpacks to more than 2 GB, which is the limit",
-              "record for a shorter time, or in parts with --every");
+  throw Error("it unpacks to more than 2 GB, which is the limit", "give a shorter recording");
 }
 
 // zlib, since it can say where a file goes wrong, and stop part of the way.
@@ -71,22 +70,26 @@ std::string gzip(std::string_view bytes) {
 
 bool is_gzip(std::string_view bytes) { return bytes.starts_with("\x1f\x8b"); }
 
-std::string gunzip(std::string_view bytes) {
+std::string gunzip(std::string_view bytes, const ApproveSize& approve) {
   // Past this, the size is only counted at first, so that a file which is over the limit costs no memory.
   constexpr std::size_t taken_on_trust = 128U << 20;
   constexpr std::size_t unusual_ratio = 100;
   std::string unpacked;
   unpacked.reserve(bytes.size() < 4 ? 0
                                     : std::min({stated_size(bytes), taken_on_trust, unusual_ratio * bytes.size()}));
+  std::string end;
   std::size_t size = 0;
   unpack(bytes, [&](std::string_view part) {
     size += part.size();
     if (size <= taken_on_trust) unpacked += part;
+    if (size > taken_on_trust - gzip_end_size) end += part;
+    if (end.size() > 4 * gzip_end_size) end.erase(0, end.size() - gzip_end_size);
     const bool swells = size > taken_on_trust && size > unusual_ratio * bytes.size();
     if (size > limit::file_bytes || (swells && stated_size(bytes) > limit::file_bytes)) refuse_size();
   });
   if (size == unpacked.size()) return unpacked;
-  unpacked.clear();
+  if (approve) approve(size, end);
+  std::string().swap(unpacked);
   unpacked.reserve(size);
   unpack(bytes, [&](std::string_view part) { unpacked += part; });
   return unpacked;

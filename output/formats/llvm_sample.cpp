@@ -6,6 +6,7 @@
 
 #include "output/error.h"
 #include "output/formats/feedback.h"
+#include "output/limits.h"
 #include "output/pattern.h"
 
 namespace sampler::output {
@@ -20,7 +21,7 @@ using Site = std::pair<std::uint32_t, std::uint32_t>;
 struct Body {
   double total = 0;
   std::map<Site, double> lines;
-  std::map<Site, std::map<std::string, double>> calls;
+  std::map<Site, std::map<std::string_view, double>> calls;
   std::map<std::pair<Site, std::string>, Body> inlined;
 
   // How often it was entered is not known. Its first line that was caught running is the nearest thing.
@@ -51,8 +52,7 @@ class SampleTables {
       if (stack.locations.size() > 1) of_calls[{stack.locations[1], stack.locations[0]}] += samples;
     }
     for (const auto& [leaf, samples] : of_leaves) add_instruction(profile.locations[leaf], samples);
-    for (const auto& [call, samples] : of_calls)
-      add_call(profile.locations[call.first], profile.locations[call.second], samples);
+    for (const auto& [call, samples] : of_calls) add_call(call.first, call.second, samples);
   }
 
   const std::map<std::string, Body>& functions() const { return functions_; }
@@ -99,17 +99,29 @@ class SampleTables {
   }
 
   // The callee's entries are shared among its callers by the time that it ran for each.
-  void add_call(const Location& call, const Location& leaf, double samples) {
-    const auto callee = functions_.find(name_at(leaf, leaf.lines.back()));
+  void add_call(Index from, Index to, double samples) {
+    const Location& call = profile_.locations[from];
+    const Location& leaf = profile_.locations[to];
+    const auto [known_callee, is_new_callee] = callees_.try_emplace(to);
+    if (is_new_callee) known_callee->second = functions_.find(name_at(leaf, leaf.lines.back()));
+    const auto callee = known_callee->second;
     if (callee == functions_.end() || callee->second.total <= 0) return;
-    const std::vector<Body*> bodies = bodies_at(call);
+    const auto [caller, is_new_caller] = callers_.try_emplace(from);
+    if (is_new_caller) caller->second = bodies_at(call);
+    const std::vector<Body*>& bodies = caller->second;
     if (bodies.empty()) return;
     const double entries = callee->second.entries() * samples / callee->second.total;
-    bodies.back()->calls[site_of(call.lines.front())][callee->first] += entries;
+    const auto [target, is_new] = bodies.back()->calls[site_of(call.lines.front())].try_emplace(callee->first);
+    target->second += entries;
+    if (is_new) limit::check_output(target_bytes_ += callee->first.size());
   }
 
   const Profile& profile_;
   std::map<std::string, Body> functions_;
+  // By location, as each may be in many calls.
+  std::map<Index, std::map<std::string, Body>::iterator> callees_;
+  std::map<Index, std::vector<Body*>> callers_;
+  std::size_t target_bytes_ = 0;
 };
 
 std::string count_text(double count) { return fmt::format("{:.0f}", std::ceil(std::min(count, 1e18))); }

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "output/allowance.h"
 #include "output/profile.h"
 
 // The stored form: gzipped profile.proto. It loses nothing.
@@ -15,5 +16,9 @@ bool is_pprof(std::string_view bytes);
 
 // Ours or another tool's, gzipped or not. Throws Error.
 Profile read_pprof(std::string_view file);
+Profile read_unpacked_pprof(std::string_view bytes, Allowance allowance);
+
+// As `gunzip`, but it refuses a file that is past its allowance before that takes any memory.
+std::string gunzip_profile(std::string_view file);
 
 }  // namespace sampler::output

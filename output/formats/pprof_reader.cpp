@@ -19,8 +19,19 @@ namespace {
 
 using std::chrono::nanoseconds;
 
+constexpr std::size_t most_types = 100;
+
 [[noreturn]] void refuse(const std::string& fault) {
   throw Error(fault, "copy or record it again, as a binary file");
+}
+
+// Every release has written its comment, which is JSON, as the last string.
+bool ends_as_ours(std::string_view bytes) {
+  const std::string_view end = bytes.substr(bytes.size() - std::min(bytes.size(), gzip_end_size));
+  for (std::size_t start = end.size(); start-- > 0;) {
+    if (end[start] == '{' && is_stored_comment(end.substr(start))) return true;
+  }
+  return false;
 }
 
 // Where each id of a file stands in our list. Most writers count from 1.
@@ -47,9 +58,11 @@ class Ids {
 
 class PprofReader {
  public:
-  explicit PprofReader(std::string_view bytes) : root_(bytes) {}
+  PprofReader(std::string_view bytes, const Allowance& allowance) : root_(bytes), allowance_(allowance) {}
 
   Profile read() try {
+    if (ends_as_ours(root_.bytes())) allowance_.lift();
+    allowance_.spend(root_.bytes().size());
     const PprofValues values = read_head();
     for_each(field::profile::mapping, [&](const ProtoMessage& message) { read_mapping(message); });
     for_each(field::profile::function, [&](const ProtoMessage& message) { read_function(message); });
@@ -82,6 +95,7 @@ class PprofReader {
 
   std::string text(std::uint64_t id) {
     if (id >= strings_.size()) refuse("the pprof data refers to a string that it lacks");
+    allowance_.spend(strings_[id].size());
     limit::check(text_bytes_ += strings_[id].size(), limit::file_bytes, "bytes of names");
     return printable(strings_[id]);
   }
@@ -98,7 +112,6 @@ class PprofReader {
 
   // One pass over the whole file, so a fault in its framing shows here, with its place.
   PprofValues read_head() {
-    constexpr std::size_t most_types = 100;
     std::unordered_map<std::uint32_t, std::uint64_t> numbers;
     std::vector<std::string_view> types;
     std::string_view period_type;
@@ -107,6 +120,7 @@ class PprofReader {
         [&](std::uint32_t tag, std::uint64_t number) { numbers[std::min<std::uint32_t>(tag, 99)] = number; },
         [&](std::uint32_t tag, std::string_view part) {
           place_ = static_cast<std::size_t>(part.end() - root_.bytes().begin());
+          allowance_.spend(Allowance::per_part);
           if (tag == field::profile::string_table) strings_.push_back(part);
           if (tag == field::profile::sample_type) types.push_back(part);
           if (tag == field::profile::period_type) period_type = part;
@@ -120,6 +134,7 @@ class PprofReader {
     profile_.started = nanoseconds(numbers[field::profile::time_nanos]);
     profile_.duration = nanoseconds(numbers[field::profile::duration_nanos]);
     root_.for_each_number(field::profile::comment, [&](std::uint64_t id) {
+      allowance_.spend(Allowance::per_part);
       if (const std::string comment = text(id); is_stored_comment(comment))
         profile_.statistics = parse_stored_comment(comment);
     });
@@ -166,12 +181,20 @@ class PprofReader {
     Location& location = profile_.locations.emplace_back();
     if (const std::uint64_t id = message.number(field::location::mapping_id))
       location.mapping = mappings_.index_of(id);
+    const std::size_t path_size = location.mapping ? profile_.mappings[*location.mapping].path.size() : 0;
     location.address = message.number(field::location::address);
     message.for_each_part(field::location::line, [&](const ProtoMessage& line) {
       location.lines.push_back({functions_.index_of(line.number(field::line::function_id)),
                                 small(line, field::line::line), small(line, field::line::discriminator)});
+      // A view works on about half of this text, for each line anew.
+      const Function& function = profile_.functions[location.lines.back().function];
+      allowance_.spend(sizeof(Line) +
+                       (function.name.size() + function.system_name.size() + function.file.size() +
+                        function.class_name.size() + function.assembly.size() + function.tier.size() + path_size) /
+                           2);
     });
     if (!location.lines.empty()) return;
+    allowance_.spend(sizeof(Function) + path_size);
     const std::string module = shortened(module_of(profile_, location), 255);
     const Mapping* mapping = location.mapping ? &profile_.mappings[*location.mapping] : nullptr;
     location.lines = {line_named(
@@ -189,6 +212,7 @@ class PprofReader {
     if (!is_new) return known->second;
     Labels labels;
     sample.for_each_part(field::sample::label, [&](const ProtoMessage& label) {
+      allowance_.spend(Allowance::per_part);
       const auto number = static_cast<std::int64_t>(label.number(field::label::num));
       labels[text(label, field::label::key)] =
           number != 0 ? std::to_string(number) : text(label, field::label::str);
@@ -208,13 +232,17 @@ class PprofReader {
     path_.clear();
     message.for_each_number(field::sample::location_id, [&](std::uint64_t id) {
       path_.push_back(locations_.index_of(id));
-      frame_count_ += profile_.locations[path_.back()].lines.size();
+      const std::size_t frames = profile_.locations[path_.back()].lines.size();
+      allowance_.spend(frames * Allowance::per_frame);
+      frame_count_ += frames;
+      if (frame_count_ > limit::frames) limit::check(frame_count_, limit::frames, "frames");
     });
-    limit::check(frame_count_, limit::frames, "frames");
     if (path_.empty()) path_.push_back(no_stack());
     values_.clear();
-    message.for_each_number(field::sample::value,
-                            [&](std::uint64_t value) { values_.push_back(static_cast<Weight>(value)); });
+    message.for_each_number(field::sample::value, [&](std::uint64_t value) {
+      values_.push_back(static_cast<Weight>(value));
+      limit::check(values_.size(), most_types, "kinds of value");
+    });
     Stack stack = {path_, labels_of(message)};
     columns.fill(values_, stack);
     weight_ = limit::sum(weight_, stack.weight);
@@ -223,6 +251,7 @@ class PprofReader {
   }
 
   ProtoMessage root_;
+  Allowance allowance_;
   std::size_t place_ = 0;
   std::vector<std::string_view> strings_;
   Profile profile_;
@@ -264,8 +293,20 @@ bool is_pprof(std::string_view bytes) {
   }
 }
 
+std::string gunzip_profile(std::string_view file) {
+  return gunzip(file, [&](std::size_t size, std::string_view end) {
+    if (!ends_as_ours(end)) Allowance(file.size()).require(size);
+  });
+}
+
+Profile read_unpacked_pprof(std::string_view bytes, Allowance allowance) {
+  return PprofReader(bytes, allowance).read();
+}
+
 Profile read_pprof(std::string_view file) {
-  return is_gzip(file) ? PprofReader(gunzip(file)).read() : PprofReader(file).read();
+  const Allowance allowance(file.size());
+  return is_gzip(file) ? read_unpacked_pprof(gunzip_profile(file), allowance)
+                       : read_unpacked_pprof(file, allowance);
 }
 
 }  // namespace sampler::output

@@ -8,6 +8,9 @@
 namespace sampler::output {
 namespace {
 
+// In one round. Each costs several passes over the profile, and with a tiny limit every name may have grown.
+constexpr std::size_t most_suspects = 100;
+
 class Search {
  public:
   Search(const Comparison& comparison, double limit)
@@ -20,15 +23,17 @@ class Search {
   // Each round sets aside what it has explained, since a large regression can hide a smaller one.
   Blame run() {
     constexpr int most_rounds = 10;
-    for (int round = 0; round < most_rounds; ++round) {
+    for (int round = 0; round < most_rounds && blame_.culprits.size() < most_suspects; ++round) {
       const std::vector<Index> suspects = innermost_suspects();
       if (suspects.empty()) break;
       for (const Index name : suspects) {
         if (is_only_moved(name) || is_hidden_slowdown(name)) continue;
         blame_.culprits.push_back({comparison_.names()[name], change_of(totals_.of(name)), main_caller(name)});
       }
+      std::vector<bool> is_suspect(comparison_.names().size());
+      for (const Index name : suspects) is_suspect[name] = true;
       for (std::size_t stack = 0; stack < paths_.size(); ++stack) {
-        if (std::ranges::any_of(suspects, [&](Index name) { return has(stack, name); }))
+        if (std::ranges::any_of(paths_[stack], [&](Index name) { return is_suspect[name]; }))
           blame_.set_aside[stack] = true;
       }
       totals_ = comparison_.totals_without(blame_.set_aside);
@@ -65,6 +70,11 @@ class Search {
     std::vector<Index> suspects;
     for (const auto& [name, tallies] : own) {
       if (change_of(tallies).grew_by(limit_)) suspects.push_back(name);
+    }
+    if (suspects.size() > most_suspects) {
+      std::ranges::stable_sort(suspects, std::greater(),
+                               [&](Index name) { return change_of(own.at(name)).growth; });
+      suspects.resize(most_suspects);
     }
     // Functions that call each other split their growth.
     if (suspects.empty() && !own.empty())

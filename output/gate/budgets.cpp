@@ -107,11 +107,13 @@ std::vector<Spending> check_budgets(const Profile& profile, const TextOptions& o
   };
   Tally all;
   std::vector<Account> accounts(budgets.size());
+  std::vector<const Stack*> seen_in(names.size());
   std::vector<Index> path;
   for (const Stack& stack : profile.stacks) {
     all += Tally(stack);
     grouping.path_of(stack, path);
     for (const Index name : path) {
+      if (std::exchange(seen_in[name], &stack) == &stack) continue;
       for (const std::size_t budget : budgets_of[name]) {
         if (std::exchange(accounts[budget].counted_in, &stack) == &stack) continue;
         accounts[budget].spent += Tally(stack);

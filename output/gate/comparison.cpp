@@ -4,6 +4,8 @@
 #include <cmath>
 #include <tuple>
 
+#include "output/error.h"
+
 namespace sampler::output {
 
 Comparison::Comparison(const Runs& runs, const TextOptions& options)
@@ -20,6 +22,11 @@ void Comparison::add(std::size_t stack, std::span<Tally> tallies) const {
 }
 
 NameTallies Comparison::totals_without(const std::vector<bool>& set_aside) const {
+  constexpr std::size_t most_tallies = 50'000'000;
+  if (names().size() * runs_.count > most_tallies) {
+    throw Error("the number of names times that of runs is over 50 million, which is the limit",
+                "compare fewer runs, or use --by module");
+  }
   NameTallies totals(names().size(), runs_.count);
   std::vector<std::size_t> counted_in(names().size(), SIZE_MAX);
   for (std::size_t stack = 0; stack < paths_.size(); ++stack) {

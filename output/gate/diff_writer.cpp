@@ -75,8 +75,8 @@ std::string note_on_runner(const Comparison& comparison, const std::optional<Jud
       judgement ? judgement->reason != Reason::none_grew : !find_blame(comparison, least).culprits.empty();
   if (overall.is_repeated || overall.base <= 0 || overall.growth <= least || is_explained) return {};
   return fmt::format(
-      "Everything took {:.1f}% longer. One pair of runs cannot tell that from a slower runner; folders of repeated "
-      "runs can.",
+      "Everything took {:.1f}% longer. With one run on a side that may be a slower runner; folders of repeated "
+      "runs can tell.",
       100 * overall.growth);
 }
 

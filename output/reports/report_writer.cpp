@@ -10,25 +10,32 @@
 namespace sampler::output {
 namespace {
 
+using Json = nlohmann::ordered_json;
+
 // Half the width of the 95% interval. A count of bytes or of events is no sample of time, and has none.
 double error_of(const Tally& part, const Report& report, const Measure& measure) {
   const bool is_sampled = measure.is_time() || measure.is_samples();
   return is_sampled && part.weight > 0 ? 1.96 * std::sqrt(share_variance(part, report.all)) : 0;
 }
 
+// Row by row, since a document in memory takes many times the size of its text.
+void add_json_rows(const Measure& measure, View view, const Report& report, std::string& text) {
+  for (const Row& row : report.rows) {
+    Json entry = {{"name", row.name},
+                  {"self", share_of(row.self, report.all)},
+                  {"total", share_of(row.total, report.all)},
+                  {"self_error", error_of(row.self, report, measure)},
+                  {"total_error", error_of(row.total, report, measure)}};
+    if (view != View::flat) entry["depth"] = row.depth;
+    for (const char letter : (&row == report.rows.data() ? "\n" : ",\n") + entry.dump(2))
+      letter == '\n' ? text += "\n    " : text += letter;
+  }
+  if (!report.rows.empty()) text += "\n  ";
+}
+
 std::string as_json(const Profile& profile, double kept, const ReportOptions& options, const Report& report) {
-  using Json = nlohmann::ordered_json;
   constexpr std::array views = {"flat", "tree", "callers"};
   const Measure& measure = profile.measure;
-  Json rows = Json::array();
-  for (const Row& row : report.rows) {
-    Json& entry = rows.emplace_back(Json{{"name", row.name},
-                                         {"self", share_of(row.self, report.all)},
-                                         {"total", share_of(row.total, report.all)},
-                                         {"self_error", error_of(row.self, report, measure)},
-                                         {"total_error", error_of(row.total, report, measure)}});
-    if (options.view != View::flat) entry["depth"] = row.depth;
-  }
   const Json json = {{"samples", total_samples(profile)},
                      {"measure", measure.name},
                      {"unit", measure.unit},
@@ -36,9 +43,14 @@ std::string as_json(const Profile& profile, double kept, const ReportOptions& op
                      {"kept", kept},
                      {"by", name_of(options.text.by)},
                      {"view", views.at(static_cast<std::size_t>(options.view))},
-                     {"rows", std::move(rows)},
+                     {"rows", Json::array()},
                      {"rows_left_out", report.left_out}};
-  return json.dump(2) + "\n";
+  const std::string frame = json.dump(2) + "\n";
+  const std::size_t end_of_rows = frame.rfind(']');
+  std::string text = frame.substr(0, end_of_rows);
+  add_json_rows(measure, options.view, report, text);
+  text += frame.substr(end_of_rows);
+  return text;
 }
 
 Table table_of(const Measure& measure, const ReportOptions& options, const Report& report) {
@@ -74,7 +86,7 @@ std::string write_report(const Profile& profile, double kept, const ReportOption
   std::string text = describe_size(profile);
   if (kept < 1) text += fmt::format("; the filters kept {} of the profile", format_share(kept));
   text += "\n";
-  if (!report.rows.empty()) text += "\n" + table_of(profile.measure, options, report).write(style);
+  if (!report.rows.empty()) text = table_of(profile.measure, options, report).write(style).insert(0, text + "\n");
   if (report.left_out > 0) {
     text += fmt::format("\n{} more {} left out by --top or --threshold\n", format_count(report.left_out, ""),
                         options.view == View::flat ? (report.left_out == 1 ? "row" : "rows")

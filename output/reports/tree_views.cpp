@@ -1,34 +1,68 @@
 #include "output/reports/tree_views.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <deque>
 #include <queue>
 
+#include "output/amounts.h"
 #include "output/call_tree.h"
+#include "output/error.h"
+#include "output/limits.h"
 
 namespace sampler::output {
 namespace {
 
+// Recursion makes a tree far larger than the profile, and the callers of each of its frames larger again.
+class TreeSize {
+ public:
+  explicit TreeSize(const Profile& profile)
+      : most_rows_(std::max<std::size_t>(2'000'000, 64 * profile.stacks.size())) {}
+
+  // Throws Error.
+  void add_row(const CallTree::Node& node, std::string_view name) {
+    if (++rows_ > most_rows_) refuse(most_rows_, "row");
+    visits_ += node.paths.size();
+    if (visits_ > limit::frames) refuse(limit::frames, "frame");
+    limit::check_output(name_bytes_ += name.size());
+  }
+
+ private:
+  [[noreturn]] static void refuse(std::size_t most, std::string_view noun) {
+    throw Error(fmt::format("the tree would cover more than {}, which is the limit", format_count(most, noun)),
+                "show less of it with --top or --threshold, or use the flat table");
+  }
+
+  std::size_t most_rows_;
+  std::size_t rows_ = 0;
+  std::size_t visits_ = 0;
+  std::size_t name_bytes_ = 0;
+};
+
 // `weigh(tree, node, row)` fills in the row's tallies.
 template <typename Weigh>
-void add_hottest_branches(const Paths& paths, const Grouping& grouping, const Cutoff& cutoff, const Weigh& weigh,
-                          Report& report) {
+void add_hottest_branches(const Profile& profile, const Paths& paths, const Grouping& grouping,
+                          const Cutoff& cutoff, const Weigh& weigh, Report& report) {
   struct Branch {
     CallTree::Node node;
     std::size_t parent = 0;
-    Row row;
+    Row row;                         // with no name until all rows are known
     std::vector<std::size_t> shown;  // its children, the hottest first
   };
   CallTree tree(paths);
-  std::vector<Branch> branches = {{tree.root()}};
+  TreeSize size(profile);
+  std::deque<Branch> branches = {{tree.root()}};
+  const auto name_at = [&](std::size_t branch) -> const std::string& {
+    return grouping.names()[branches[branch].node.name];
+  };
   const auto is_cooler = [&](std::size_t a, std::size_t b) {
-    const Row& first = branches[a].row;
-    const Row& second = branches[b].row;
-    return std::tie(first.total.weight, second.name) < std::tie(second.total.weight, first.name);
+    return std::tie(branches[a].row.total.weight, name_at(b)) < std::tie(branches[b].row.total.weight, name_at(a));
   };
   std::priority_queue<std::size_t, std::vector<std::size_t>, decltype(is_cooler)> waiting(is_cooler);
   const auto open = [&](std::size_t parent) {
     for (const CallTree::Node& child : tree.children(branches[parent].node)) {
-      branches.push_back({child, parent, {grouping.names()[child.name], child.depth - 1}});
+      branches.push_back({child, parent, {"", child.depth - 1}});
       weigh(tree, child, branches.back().row);
       if (branches.back().row.total.weight > 0) waiting.push(branches.size() - 1);
     }
@@ -46,6 +80,7 @@ void add_hottest_branches(const Paths& paths, const Grouping& grouping, const Cu
     }
     forks += siblings.empty() ? 0 : 1;
     siblings.push_back(next);
+    size.add_row(branches[next].node, name_at(next));
     open(next);
   }
 
@@ -53,7 +88,7 @@ void add_hottest_branches(const Paths& paths, const Grouping& grouping, const Cu
     Branch& branch = branches[pending.back()];
     pending.pop_back();
     pending.insert(pending.end(), branch.shown.rbegin(), branch.shown.rend());
-    if (branch.node.depth > 0) report.rows.push_back(std::move(branch.row));
+    if (branch.node.depth > 0) report.rows.emplace_back(branch.row).name = grouping.names()[branch.node.name];
   }
 }
 
@@ -67,7 +102,7 @@ void add_tree_rows(const Profile& profile, const Grouping& grouping, const Cutof
       if (tree.ends_at(node, path)) row.self += tally;
     }
   };
-  add_hottest_branches(Paths(profile, grouping), grouping, cutoff, weigh, report);
+  add_hottest_branches(profile, Paths(profile, grouping), grouping, cutoff, weigh, report);
 }
 
 void add_caller_rows(const Profile& profile, const Grouping& grouping, const Pattern& callee, const Cutoff& cutoff,
@@ -88,11 +123,15 @@ void add_caller_rows(const Profile& profile, const Grouping& grouping, const Pat
     // A function that calls itself is not its own caller.
     path.erase(std::unique(path.begin(), path.end()), path.end());
     // From a function's outermost frame, so that recursion does not hide who called it.
-    for (auto frame = path.end(); frame != path.begin();) {
-      --frame;
-      if (!matches[*frame] || std::exchange(seen_in[*frame], &stack) == &stack) continue;
-      paths.add(frame, path.end());
-      sources.push_back({&stack, *frame == path.front()});
+    std::vector<std::size_t> starts;
+    for (std::size_t at = path.size(); at-- > 0;) {
+      if (matches[path[at]] && std::exchange(seen_in[path[at]], &stack) != &stack) starts.push_back(at);
+    }
+    std::ranges::reverse(starts);
+    for (const std::size_t start : starts) {
+      start == starts.front() ? paths.add(path.begin() + static_cast<std::ptrdiff_t>(start), path.end())
+                              : paths.add_tail(path.size() - start);
+      sources.push_back({&stack, path[start] == path.front()});
     }
   }
   const auto weigh = [&](const CallTree&, const CallTree::Node& node, Row& row) {
@@ -102,7 +141,7 @@ void add_caller_rows(const Profile& profile, const Grouping& grouping, const Pat
       if (sources[source].is_leaf) row.self += tally;
     }
   };
-  add_hottest_branches(paths, grouping, cutoff, weigh, report);
+  add_hottest_branches(profile, paths, grouping, cutoff, weigh, report);
 }
 
 }  // namespace sampler::output

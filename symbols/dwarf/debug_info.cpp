@@ -1,5 +1,6 @@
 #include "symbols/dwarf/debug_info.h"
 
+#include "symbols/dwarf/definitions.h"
 #include "symbols/dwarf/package.h"
 #include "symbols/dwarf/unit.h"
 
@@ -7,6 +8,10 @@ namespace sampler::symbols {
 namespace {
 
 constexpr std::size_t most_lines_kept = 1'500'000;
+
+std::string_view split_name_of(const Die& root) {
+  return root.text(root.version() >= 5 ? DW_AT_dwo_name : DW_AT_GNU_dwo_name);
+}
 
 }  // namespace
 
@@ -42,7 +47,7 @@ Unit* DebugInfo::read_unit(const UnitRange& range) {
     units_.clear();
     lines_kept_ = 0;
   }
-  const std::string_view split_name = root.text(root.version() >= 5 ? DW_AT_dwo_name : DW_AT_GNU_dwo_name);
+  const std::string_view split_name = split_name_of(root);
   SplitUnit split =
       split_name.empty() ? SplitUnit() : find_split_unit(split_name, root.text(DW_AT_comp_dir), range.split_id);
   const auto& unit = units_[range.root] = std::make_unique<Unit>(std::move(root), std::move(split));
@@ -59,18 +64,45 @@ const DebugInfo::UnitRange* DebugInfo::find_unit(std::uint64_t address) {
     const Die root = has_seen_all_units_ ? Die() : Die::next_unit(*session_, split_id);
     has_seen_all_units_ = !root;
     if (!root) return nullptr;
+    roots_.push_back(root.offset());
+    has_split_units_ |= !split_name_of(root).empty();
     if (root.tag() == DW_TAG_partial_unit) continue;
     for (const AddressRange& range : UnitAddresses(root).ranges(root))
       ranges_.emplace(range.start, UnitRange{range, root.offset(), split_id});
   }
 }
 
-std::vector<SourceFrame> DebugInfo::frames_at(std::uint64_t address) {
+Unit* DebugInfo::unit_at(std::uint64_t address) {
   const UnitRange* range = find_unit(address);
-  if (range == nullptr) return {};
+  if (range == nullptr) return nullptr;
   const auto known = units_.find(range->root);
-  Unit* unit = known != units_.end() ? known->second.get() : read_unit(*range);
+  return known != units_.end() ? known->second.get() : read_unit(*range);
+}
+
+std::vector<SourceFrame> DebugInfo::frames_at(std::uint64_t address) {
+  Unit* unit = unit_at(address);
   return unit != nullptr ? unit->frames_at(address) : std::vector<SourceFrame>();
+}
+
+std::optional<CallSite> DebugInfo::call_at(std::uint64_t address) {
+  Unit* unit = unit_at(address);
+  return unit != nullptr ? unit->call_at(address) : std::nullopt;
+}
+
+const Definitions& DebugInfo::definitions() {
+  if (!definitions_) {
+    find_unit(0);  // which none has
+    definitions_ = std::make_unique<Definitions>(*session_, roots_);
+  }
+  return *definitions_;
+}
+
+bool DebugInfo::defines(const std::string& name) {
+  return files_.shared.empty() && definitions().has(name) && !has_split_units_;
+}
+
+std::vector<SourceFrame> DebugInfo::functions_starting_at(std::uint64_t address) {
+  return definitions().at(address);
 }
 
 }  // namespace sampler::symbols

@@ -3,15 +3,17 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
 #include "symbols/address_range.h"
 #include "symbols/dwarf/section.h"
-#include "symbols/source_frame.h"
+#include "symbols/shared_code.h"
 
 namespace sampler::symbols {
 
+class Definitions;
 class DwarfSession;
 class Unit;
 struct SplitUnit;
@@ -40,6 +42,13 @@ class DebugInfo {
   // The innermost inlined call first. The last frame has no name if only lines cover the address.
   std::vector<SourceFrame> frames_at(std::uint64_t address);
 
+  // The direct call whose last byte is at `address`.
+  std::optional<CallSite> call_at(std::uint64_t address);
+
+  // The first call of either visits every unit. `defines` is false for all if some definitions are in other files.
+  bool defines(const std::string& name);
+  std::vector<SourceFrame> functions_starting_at(std::uint64_t address);
+
   // What was found wanting since the last call, for the user.
   std::vector<std::string> take_problems() { return std::exchange(problems_, {}); }
 
@@ -50,13 +59,18 @@ class DebugInfo {
   };
 
   const UnitRange* find_unit(std::uint64_t address);
+  const Definitions& definitions();
+  Unit* unit_at(std::uint64_t address);
   Unit* read_unit(const UnitRange& range);
   SplitUnit find_split_unit(std::string_view name, std::string_view folder, std::uint64_t split_id);
 
   DwarfFiles files_;
   std::unique_ptr<DwarfSession> session_;
   std::map<std::uint64_t, UnitRange> ranges_;  // of the units that were passed so far
+  std::vector<std::uint64_t> roots_;
+  bool has_split_units_ = false;
   bool has_seen_all_units_ = false;
+  std::unique_ptr<Definitions> definitions_;
   std::unordered_map<std::uint64_t, std::unique_ptr<Unit>> units_;
   std::size_t lines_kept_ = 0;
   std::vector<std::string> problems_;

@@ -8,9 +8,9 @@ namespace {
 
 constexpr int most_links = 8;
 
-// The entry that `die` is a copy or the definition of.
+// The entry that `die` is a copy or the definition of, or that it calls.
 Die origin_of(const Die& die) {
-  Die origin = die.referred(DW_AT_abstract_origin);
+  Die origin = die.referred(die.tag() == DW_TAG_call_site ? DW_AT_call_origin : DW_AT_abstract_origin);
   return origin ? std::move(origin) : die.referred(DW_AT_specification);
 }
 

@@ -17,7 +17,7 @@ class DieNames {
   // For the entries of the unit at `root`.
   explicit DieNames(const Die& root);
 
-  // The names and the start line of the function, or the inlined call, at `offset`.
+  // The names and the start line of the function, the inlined call or the call site at `offset`.
   const SourceFrame& function(std::uint64_t offset);
 
  private:

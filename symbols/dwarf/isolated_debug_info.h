@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -24,13 +25,23 @@ class IsolatedDebugInfo {
     std::vector<std::string> problems;
   };
 
-  // None if the process died or gave no answer in time.
+  // As those of `DebugInfo`. They find nothing once the process has died or has given no answer in time.
   std::optional<Answer> frames_at(std::span<const std::uint64_t> addresses);
+  std::optional<CallSite> call_at(std::uint64_t address);
+  std::vector<SourceFrame> functions_starting_at(std::uint64_t address);
+  std::set<std::string> defined_among(const std::vector<std::string>& names);
+
+  // What was found wanting so far, for the user.
+  std::vector<std::string> problems() const { return {problems_.begin(), problems_.end()}; }
 
   void warm_up() { helper_.warm_up(); }
 
  private:
+  std::string ask(const std::string& request);
+
   HelperProcess helper_;
+  bool has_failed_ = false;
+  std::set<std::string> problems_;
 };
 
 }  // namespace sampler::symbols

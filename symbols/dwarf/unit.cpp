@@ -62,6 +62,28 @@ const Unit::Code* Unit::find_call(std::uint64_t parent, std::uint64_t address) {
   return found != calls->second.end() ? &*found : nullptr;
 }
 
+// Compilers differ in which of the scopes around a call holds its entry.
+std::optional<std::uint64_t> Unit::find_site(const Die& parent, std::uint64_t return_address, int depth) const {
+  for (Die die = parent.first_child(); die && depth <= deepest_nesting; die = die.next_sibling()) {
+    const unsigned tag = die.tag();
+    if (tag == DW_TAG_call_site || tag == DW_TAG_GNU_call_site) {
+      if (addresses_.address(die, tag == DW_TAG_call_site ? DW_AT_call_return_pc : DW_AT_low_pc) == return_address)
+        return die.offset();
+    } else if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) {
+      if (const auto site = find_site(die, return_address, depth + 1)) return site;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<CallSite> Unit::call_at(std::uint64_t address) {
+  const Code* function = find_function(address);
+  const auto site =
+      function != nullptr ? find_site(Die::at(root_.session(), function->die), address + 1, 0) : std::nullopt;
+  if (!site) return std::nullopt;
+  return CallSite{names_.function(function->die).name, names_.function(*site).name};
+}
+
 std::string Unit::file_name(std::uint64_t number) const {
   const std::uint64_t index = number - lines_.first_file();
   return index < files_.size() ? files_[index] : std::string();

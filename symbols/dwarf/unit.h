@@ -8,6 +8,7 @@
 #include "symbols/dwarf/die_names.h"
 #include "symbols/dwarf/line_table.h"
 #include "symbols/dwarf/unit_addresses.h"
+#include "symbols/shared_code.h"
 
 namespace sampler::symbols {
 
@@ -25,6 +26,8 @@ class Unit {
 
   std::vector<SourceFrame> frames_at(std::uint64_t address);
 
+  std::optional<CallSite> call_at(std::uint64_t address);
+
   std::size_t line_count() const { return lines_.size(); }
 
  private:
@@ -37,6 +40,7 @@ class Unit {
   const Code* find_function(std::uint64_t address);
   const Code* find_call(std::uint64_t parent, std::uint64_t address);
   void index_calls(const Die& parent, std::vector<Code>& calls, int depth) const;
+  std::optional<std::uint64_t> find_site(const Die& parent, std::uint64_t return_address, int depth) const;
   std::string file_name(std::uint64_t number) const;
 
   LineTable lines_;

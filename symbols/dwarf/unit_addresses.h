@@ -19,6 +19,8 @@ class UnitAddresses {
   // For the entries of the split unit to which this, its skeleton, leads.
   UnitAddresses for_split_unit(const Die& skeleton, const Die& split_root) const;
 
+  std::optional<std::uint64_t> address(const Die& die, Dwarf_Half attribute) const;
+
   // Less what the linker dropped.
   std::vector<AddressRange> ranges(const Die& die) const;
 
@@ -26,8 +28,6 @@ class UnitAddresses {
   static std::vector<AddressRange> read_list_v5(ByteReader list, std::uint64_t base, Bytes addresses);
 
  private:
-  std::optional<std::uint64_t> address(const Die& die, Dwarf_Half attribute) const;
-
   unsigned version_ = 0;
   std::uint64_t base_ = 0;
   Bytes addresses_;               // from this unit's first

@@ -158,10 +158,8 @@ std::optional<AddressRange> ElfModule::uncharted_range(std::uint64_t address) {
                  overlap(eh_frame().gap_around(address), debug_frame().gap_around(address)));
 }
 
-std::optional<IsolatedDebugInfo::Answer> ElfModule::ask_debug_info(std::span<const std::uint64_t> addresses) {
-  if (detail() != Detail::lines || holder_of(".debug_info")->section(".debug_info") == nullptr ||
-      found_->debug_info_failed)
-    return std::nullopt;
+IsolatedDebugInfo* ElfModule::debug_info() {
+  if (holder_of(".debug_info")->section(".debug_info") == nullptr) return nullptr;
   if (!found_->debug_info) {
     found_->debug_info.emplace([main = holder_of(".debug_info"), shared = shared_file().file, search = search_] {
       unpack_together(*main);
@@ -174,19 +172,50 @@ std::optional<IsolatedDebugInfo::Answer> ElfModule::ask_debug_info(std::span<con
     found_->debug_info->warm_up();
     symbols();
   }
-  auto answer = found_->debug_info->frames_at(addresses);
-  found_->debug_info_failed = !answer;
-  if (answer) found_->problems.insert(answer->problems.begin(), answer->problems.end());
-  return answer;
+  return &*found_->debug_info;
 }
 
 std::vector<std::vector<SourceFrame>> ElfModule::source_frames(std::span<const std::uint64_t> addresses) {
-  auto answer = ask_debug_info(addresses);
+  auto answer = debug_info() != nullptr ? debug_info()->frames_at(addresses) : std::nullopt;
   auto frames = answer ? std::move(answer->frames) : std::vector<std::vector<SourceFrame>>(addresses.size());
   for (std::size_t index = 0; index < addresses.size(); ++index) {
     if (frames[index].empty() && go_table() != nullptr) frames[index] = go_table()->source_frames(addresses[index]);
   }
   return frames;
+}
+
+std::vector<SourceFrame> ElfModule::find_functions(const SymbolTable::Entry& entry) {
+  constexpr std::uint64_t largest_searched = 64U << 20;
+  const ElfSection* section = holder_of(".debug_info")->section(".debug_info");
+  const bool can_search = section != nullptr && section->size() <= largest_searched;
+  if (!found_->linker) found_->linker = linker_of(*file_, debug_file().file.get());
+  std::vector<SourceFrame> functions =
+      without_aliases(symbols().names_of(entry), *found_->linker, [&](const std::vector<std::string>& names) {
+        // The search reads every unit, in vain for code that was compiled without -g.
+        const auto here = can_search ? debug_info()->frames_at({&entry.start, 1}) : std::nullopt;
+        return here && !here->frames.front().empty() ? debug_info()->defined_among(names) : std::set<std::string>();
+      });
+  if (can_search && found_->linker == Linker::gold) {
+    std::vector<SourceFrame> defined = debug_info()->functions_starting_at(entry.start);
+    if (defined.size() > functions.size()) return defined;
+  }
+  return functions;
+}
+
+std::span<const SourceFrame> ElfModule::functions_at(std::uint64_t address) {
+  const SymbolTable::Entry* entry = symbols().find(address);
+  if (entry == nullptr) return {};
+  const auto [known, is_new] = found_->merged.try_emplace(entry->start);
+  if (is_new) {
+    if (auto functions = find_functions(*entry); functions.size() > 1) known->second = std::move(functions);
+  }
+  return known->second;
+}
+
+std::optional<CallSite> ElfModule::call_at(std::uint64_t address) {
+  const auto [entry, is_new] = found_->calls.try_emplace(address);
+  if (is_new && debug_info() != nullptr) entry->second = debug_info()->call_at(address);
+  return entry->second;
 }
 
 Module::Detail ElfModule::detail() {
@@ -202,7 +231,7 @@ std::string ElfModule::missing_build_id() {
 }
 
 std::vector<std::string> ElfModule::problems() {
-  std::vector<std::string> found(found_->problems.begin(), found_->problems.end());
+  std::vector<std::string> found = found_->debug_info ? found_->debug_info->problems() : std::vector<std::string>();
   for (const std::string& refused : debug_file().refused) found.push_back(from_another_build(refused));
   const ElfFile& holder = *holder_of(".debug_info");
   // Debian leaves the link in a stripped file too.
@@ -216,8 +245,6 @@ std::vector<std::string> ElfModule::problems() {
       found.push_back(
           fmt::format("{} would unpack to {} MB, which is past the limit", section.name(), section.size() >> 20));
   }
-  if (found_->debug_info_failed)
-    found.emplace_back("its debug information is damaged, or took over a minute or 8 GB to read, and was given up");
   return found;
 }
 

@@ -7,15 +7,17 @@
 
 #include "symbols/dwarf/fde_index.h"
 #include "symbols/dwarf/isolated_debug_info.h"
+#include "symbols/elf/aliases.h"
 #include "symbols/elf/debug_files.h"
 #include "symbols/elf/plt.h"
 #include "symbols/elf/symbol_table.h"
 #include "symbols/go/go_table.h"
 #include "symbols/module.h"
+#include "symbols/shared_code.h"
 
 namespace sampler::symbols {
 
-class ElfModule final : public Module {
+class ElfModule final : public Module, public MergedFunctions {
  public:
   ElfModule(ModuleId id, std::shared_ptr<const ElfFile> file, DebugSearch search);
 
@@ -37,6 +39,8 @@ class ElfModule final : public Module {
   bool is_stub(std::uint64_t address) const override;
 
   std::vector<std::vector<SourceFrame>> source_frames(std::span<const std::uint64_t> addresses) override;
+  std::span<const SourceFrame> functions_at(std::uint64_t address) override;
+  std::optional<CallSite> call_at(std::uint64_t address) override;
   Detail detail() override;
   std::vector<std::string> problems() override;
   std::string missing_build_id() override;
@@ -52,8 +56,10 @@ class ElfModule final : public Module {
     std::optional<std::vector<PltEntry>> plt;
     std::optional<FdeIndex> debug_frame;
     std::optional<IsolatedDebugInfo> debug_info;
-    bool debug_info_failed = false;
-    std::set<std::string> problems;
+
+    std::optional<Linker> linker;
+    std::map<std::uint64_t, std::vector<SourceFrame>> merged;  // by their start
+    std::map<std::uint64_t, std::optional<CallSite>> calls;
   };
 
   const FoundFile& debug_file();
@@ -65,7 +71,8 @@ class ElfModule final : public Module {
   const GoTable* go_table();
   std::optional<Fde> find_fde(std::uint64_t address);
   std::optional<Symbol> table_symbol(std::uint64_t address);
-  std::optional<IsolatedDebugInfo::Answer> ask_debug_info(std::span<const std::uint64_t> addresses);
+  IsolatedDebugInfo* debug_info();
+  std::vector<SourceFrame> find_functions(const SymbolTable::Entry& entry);
 
   std::shared_ptr<const ElfFile> file_;
   DebugSearch search_;

@@ -26,6 +26,8 @@ SymbolTable::SymbolTable(std::initializer_list<const ElfFile*> files) {
     if (kept > 0) {
       Entry& previous = entries_[kept - 1];
       const bool is_inner_label = !entry.has_size && previous.has_size && previous.contains(entry.start);
+      const bool is_same_code = entry.has_size && previous.start == entry.start && previous.end == entry.end;
+      if (is_same_code && entry.name != previous.name) other_names_.push_back(entry);
       if (previous.start == entry.start || is_inner_label) continue;
       if (!previous.has_size) previous.end = std::min(previous.end, entry.start);
     }
@@ -68,6 +70,13 @@ const SymbolTable::Entry* SymbolTable::find(std::uint64_t address) const {
     if ((--entry)->contains(address)) return &*entry;
   }
   return nullptr;
+}
+
+std::vector<SymbolTable::Entry> SymbolTable::names_of(const Entry& entry) const {
+  const auto others = std::ranges::equal_range(other_names_, entry.start, {}, &Entry::start);
+  std::vector<Entry> names = {entry};
+  names.insert(names.end(), others.begin(), others.end());
+  return names;
 }
 
 AddressRange SymbolTable::gap_around(std::uint64_t address) const {

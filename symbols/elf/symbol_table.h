@@ -21,6 +21,9 @@ class SymbolTable {
 
   const Entry* find(std::uint64_t address) const;
 
+  // `entry`, and the other symbols of just the same code, best first.
+  std::vector<Entry> names_of(const Entry& entry) const;
+
   // From the end of the symbol below `address` to the start of the one above.
   AddressRange gap_around(std::uint64_t address) const;
 
@@ -28,6 +31,7 @@ class SymbolTable {
   void add_symbols(const ElfFile& file);
 
   std::vector<Entry> entries_;
+  std::vector<Entry> other_names_;
 };
 
 std::optional<AddressRange> find_export(const ElfFile& file, std::string_view name);

@@ -16,7 +16,14 @@ namespace header {
 enum : std::uint8_t { magic, function_count, names = 4, files_of_units, file_names, values, functions };
 }
 namespace module_data {
-enum : std::uint8_t { header, names, text = 22, function_data_of_1_18 = 38, function_data = 40 };
+enum : std::uint8_t {
+  header,
+  names,
+  text = 22,
+  function_data_of_1_18 = 38,
+  function_data = 40,
+  function_data_of_1_27 = 43
+};
 }
 namespace field {
 enum : std::uint8_t { name = 1, sp_table = 4, file_table, line_table, table_count, unit, start_line };
@@ -72,6 +79,16 @@ std::optional<std::uint64_t> find_module_data(const ElfFile& file, const Pointer
   return std::nullopt;
 }
 
+// Go 1.27 has added three words before this pointer, and kept the table's version. There it points into the table's
+// section, whose end is the next word. Earlier versions have the length of a short list in that place.
+std::uint64_t find_function_data(const Pointers& pointers, std::uint64_t module, bool is_before_1_20) {
+  if (is_before_1_20) return pointers.at(module, module_data::function_data_of_1_18);
+  const std::uint64_t table = pointers.at(module, module_data::header);
+  const std::uint64_t moved = pointers.at(module, module_data::function_data_of_1_27);
+  const bool is_moved = moved > table && moved <= pointers.at(module, module_data::function_data_of_1_27 + 1);
+  return is_moved ? moved : pointers.at(module, module_data::function_data);
+}
+
 }  // namespace
 
 std::optional<GoTable> GoTable::open(const ElfFile& file) {
@@ -89,8 +106,7 @@ std::optional<GoTable> GoTable::open(const ElfFile& file) {
   table.values_ = slice(bytes, word(bytes, header::values));
   table.functions_ = slice(bytes, word(bytes, header::functions));
   table.function_count_ = std::min(word(bytes, header::function_count), table.functions_.size() / 8);
-  table.function_data_ = file.loaded_at(pointers.at(
-      *module, table.has_start_lines_ ? module_data::function_data : module_data::function_data_of_1_18));
+  table.function_data_ = file.loaded_at(find_function_data(pointers, *module, !table.has_start_lines_));
   return table;
 }
 

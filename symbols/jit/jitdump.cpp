@@ -24,6 +24,13 @@ struct RecordHeader {
 constexpr std::size_t largest_record = 64U << 20;
 constexpr std::size_t longest_name = 4096;
 
+// Whether `bytes` are what is left of a zero-terminated `text` once the allocator has put two pointers over it.
+bool is_remnant_of(std::string_view text, Bytes bytes) {
+  constexpr std::size_t overwritten = 16;
+  return !bytes.empty() && bytes.back() == 0 &&
+         (text.size() <= overwritten || text_at(bytes, overwritten) == text.substr(overwritten));
+}
+
 // Lines and unwind data come before the code that they are for.
 class JitdumpReader final : public JitMapReader {
  public:
@@ -61,7 +68,8 @@ class JitdumpReader final : public JitMapReader {
     if (header.size < sizeof header || header.size > largest_record) return give_up();
     if (bytes.size() < header.size) return 0;
     ByteReader body(bytes.first(header.size), sizeof header);
-    if (header.kind == RecordHeader::lines) read_lines(body);
+    if (header.kind == RecordHeader::lines)
+      lines_.assign(bytes.begin() + sizeof header, bytes.begin() + header.size);
     if (header.kind == RecordHeader::unwinding) read_unwinding(body);
     if (header.kind <= RecordHeader::move) read_code(header, body, take);
     rejected += body.ok() ? 0 : 1;
@@ -78,7 +86,10 @@ class JitdumpReader final : public JitMapReader {
     if (header.kind == RecordHeader::load) {
       record.name = body.text().substr(0, longest_name);
       JitDetails details = std::exchange(details_, {});
-      if (start != lines_for_) details.lines.clear();
+      const std::vector<std::uint8_t> lines = std::exchange(lines_, {});
+      if (!lines.empty() && ByteReader(lines).read<std::uint64_t>() == start &&
+          !read_lines(lines, record.name, details))
+        ++rejected;
       if (!details.lines.empty() || !details.eh_frame.empty())
         record.details = std::make_shared<const JitDetails>(std::move(details));
     }
@@ -86,24 +97,41 @@ class JitdumpReader final : public JitMapReader {
     if (body.ok() && size > 0) take(record);
   }
 
-  void read_lines(ByteReader& body) {
-    lines_for_ = body.read<std::uint64_t>();
-    details_.lines.clear();
-    std::vector<std::string>& files = details_.files = {};
-    for (auto left = body.read<std::uint64_t>(); left > 0; --left) {
+  // With `script`, each file's name is taken to be that, and only its place is passed over.
+  bool read_lines_of(std::string_view script, Bytes record, JitDetails& details) const {
+    ByteReader body(record);
+    const auto start = body.read<std::uint64_t>();
+    details.lines.clear();
+    std::vector<std::string>& files = details.files = {};
+    for (auto left = body.read<std::uint64_t>(); left > 0 && body.ok(); --left) {
       const auto address = body.read<std::uint64_t>();
       const auto number = body.read<std::uint32_t>();
       body.take(4);
-      const std::string_view file = body.text().substr(0, longest_name);
-      // Some releases of V8 write freed memory for the file, whose zeros then put all that follows out of step.
-      if (address - lines_for_ > largest_jit_code) body.fail();
-      if (!body.ok()) return details_.lines.clear();
+      const std::string_view file = script.empty() ? body.text().substr(0, longest_name) : script;
+      if (!script.empty() && !is_remnant_of(script, body.take(script.size() + 1))) body.fail();
+      if (address - start > largest_jit_code) body.fail();
       // One byte of 0xff stands for the last file again.
       if (files.empty() || (file != files.back() && file != "\xff")) files.emplace_back(file);
-      details_.lines.push_back(
-          {address - lines_for_ - line_shift_, number, static_cast<std::uint32_t>(files.size() - 1)});
+      details.lines.push_back(
+          {address - start - line_shift_, number, static_cast<std::uint32_t>(files.size() - 1)});
     }
-    sort_by_start(details_.lines);
+    // V8 pads to a multiple of 8.
+    const bool is_whole = body.ok() && (line_shift_ == 0 || record.size() - body.offset() < 8);
+    if (!is_whole) details.lines.clear();
+    sort_by_start(details.lines);
+    return is_whole;
+  }
+
+  // Node 20 writes a script's name from memory that it has freed, and the zeros there put all that follows out of
+  // step. The length is right, though, and the code's name has the whole: "JS:*inner /srv/shop.js:2:15".
+  bool read_lines(Bytes record, std::string_view name, JitDetails& details) const {
+    if (read_lines_of({}, record, details)) return true;
+    for (int count = 0; count < 2; ++count) name = name.substr(0, name.rfind(':'));
+    for (int tries = 0; tries < 8 && line_shift_ != 0 && name.find(' ') != std::string_view::npos; ++tries) {
+      name.remove_prefix(name.find(' ') + 1);
+      if (read_lines_of(name, record, details)) return true;
+    }
+    return false;
   }
 
   void read_unwinding(ByteReader& body) {
@@ -116,7 +144,7 @@ class JitdumpReader final : public JitMapReader {
   bool has_times_ = false;
   bool is_lost_ = false;
   JitDetails details_;
-  std::uint64_t lines_for_ = 0;
+  std::vector<std::uint8_t> lines_;  // their record, until the name of their code comes
   std::uint64_t line_shift_ = 0;
 };
 

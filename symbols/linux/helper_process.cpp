@@ -35,7 +35,32 @@ Duration cpu_time_of(pid_t id) {
   return ::clock_getcpuclockid(id, &clock) == 0 ? attach::read_cpu_clock(clock).value_or(Duration()) : Duration();
 }
 
-bool transfer(int socket, short direction, char* bytes, std::size_t size, Time deadline) {
+// Says when to stop waiting for a helper. With none, never.
+class Patience {
+ public:
+  static constexpr int milliseconds_between_looks = 100;
+
+  Patience() = default;
+  Patience(pid_t helper, Duration longest) : helper_(helper), deadline_(Clock::now() + longest) {}
+
+  bool is_endless() const { return helper_ == 0; }
+  bool is_over() const { return Clock::now() > deadline_ || idle_looks_ >= 20; }
+
+  // A helper that neither runs nor waits for a core is stuck on a file system.
+  void look() {
+    const auto stat = attach::parse_stat(attach::read_text("/proc/" + std::to_string(helper_) + "/stat"));
+    const Duration before = std::exchange(used_, cpu_time_of(helper_));
+    idle_looks_ = used_ == before && stat && stat->state != attach::ThreadState::running ? idle_looks_ + 1 : 0;
+  }
+
+ private:
+  pid_t helper_ = 0;
+  Time deadline_ = Time::max();
+  Duration used_{};
+  int idle_looks_ = 0;
+};
+
+bool transfer(int socket, short direction, char* bytes, std::size_t size, Patience patience) {
   while (size > 0) {
     const ssize_t moved = direction == POLLIN ? ::recv(socket, bytes, size, MSG_DONTWAIT)
                                               : ::send(socket, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -44,25 +69,25 @@ bool transfer(int socket, short direction, char* bytes, std::size_t size, Time d
       size -= static_cast<std::size_t>(moved);
       continue;
     }
-    if (moved == 0 || errno != EAGAIN || Clock::now() > deadline) return false;
+    if (moved == 0 || errno != EAGAIN || patience.is_over()) return false;
     pollfd ready = {socket, direction, 0};
-    ::poll(&ready, 1, deadline == Time::max() ? -1 : 100);
+    if (::poll(&ready, 1, patience.is_endless() ? -1 : Patience::milliseconds_between_looks) == 0) patience.look();
   }
   return true;
 }
 
-bool send_message(int socket, std::string_view message, Time deadline) {
+bool send_message(int socket, std::string_view message, const Patience& patience) {
   const std::uint64_t size = message.size();
   std::string framed = std::string(reinterpret_cast<const char*>(&size), sizeof size).append(message);
-  return transfer(socket, POLLOUT, framed.data(), framed.size(), deadline);
+  return transfer(socket, POLLOUT, framed.data(), framed.size(), patience);
 }
 
-std::optional<std::string> receive_message(int socket, Time deadline) {
+std::optional<std::string> receive_message(int socket, const Patience& patience) {
   std::uint64_t size = 0;
-  if (!transfer(socket, POLLIN, reinterpret_cast<char*>(&size), sizeof size, deadline) || size > longest_message)
+  if (!transfer(socket, POLLIN, reinterpret_cast<char*>(&size), sizeof size, patience) || size > longest_message)
     return std::nullopt;
   std::string message(size, '\0');
-  return transfer(socket, POLLIN, message.data(), size, deadline) ? std::optional(std::move(message))
+  return transfer(socket, POLLIN, message.data(), size, patience) ? std::optional(std::move(message))
                                                                   : std::nullopt;
 }
 
@@ -87,23 +112,21 @@ void limit_resources() {
   const rlimit no_core = {};
   ::setrlimit(RLIMIT_DATA, &data);
   ::setrlimit(RLIMIT_CORE, &no_core);
-  // If memory runs out, the kernel should take this process before the target.
-  const attach::UniqueFd preference = attach::open_at(AT_FDCWD, "/proc/self/oom_score_adj", O_WRONLY);
-  [[maybe_unused]] const ssize_t written = ::write(preference.get(), "1000", 4);
+  attach::prefer_own_death();
 }
 
 [[noreturn]] void serve(int socket, const std::function<HelperProcess::Service()>& start) try {
   let_go_of_inheritance(socket);
   limit_resources();
   const HelperProcess::Service service = start();
-  while (const auto request = receive_message(socket, Time::max())) {
+  while (const auto request = receive_message(socket, {})) {
     // So that it ends even if it is stuck when its parent is killed.
     rlimit cpu = {};
     ::getrlimit(RLIMIT_CPU, &cpu);
     cpu.rlim_cur = std::min<rlim_t>(cpu.rlim_max,
                                     static_cast<rlim_t>(cpu_time_of(::getpid()) / std::chrono::seconds(1)) + 120);
     ::setrlimit(RLIMIT_CPU, &cpu);
-    send_message(socket, service(*request), Time::max());
+    send_message(socket, service(*request), {});
   }
   ::_exit(0);
 } catch (...) {
@@ -151,8 +174,8 @@ void HelperProcess::warm_up() {
 std::optional<std::string> HelperProcess::ask(std::string_view request) {
   warm_up();
   if (in_this_process_) return in_this_process_(request);
-  const Time deadline = Clock::now() + patience_;
-  auto reply = send_message(socket_, request, deadline) ? receive_message(socket_, deadline) : std::nullopt;
+  const Patience patience(id_, patience_);
+  auto reply = send_message(socket_, request, patience) ? receive_message(socket_, patience) : std::nullopt;
   if (!reply) end();
   return reply;
 }

@@ -3,6 +3,8 @@
 #include <dbghelp.h>
 #include <fmt/core.h>
 
+#include <atomic>
+
 #include "attach/paths.h"
 #include "symbols/demangle.h"
 #include "symbols/pe/pdb_file.h"
@@ -31,6 +33,23 @@ SourceFrame frame_of(const NamedSymbol& symbol, const IMAGEHLP_LINEW64& line) {
           has_line ? static_cast<std::uint32_t>(line.LineNumber) : 0};
 }
 
+// DbgHelp loads symsrv.dll only from its own folder, and Windows' own has none. That is said once.
+bool can_ask_servers(std::vector<std::string>& problems) {
+  static std::atomic<bool> has_warned = false;
+  std::wstring path(32'768, L'\0');
+  path.resize(
+      ::GetModuleFileNameW(::GetModuleHandleW(L"dbghelp.dll"), path.data(), static_cast<DWORD>(path.size())));
+  const std::wstring beside_it = path.substr(0, path.rfind(L'\\') + 1) + L"symsrv.dll";
+  if (::GetFileAttributesW(beside_it.c_str()) != INVALID_FILE_ATTRIBUTES) return true;
+  if (!has_warned.exchange(true)) {
+    problems.push_back(fmt::format(
+        "no symbol server was asked, as there is no symsrv.dll beside {}; copy dbghelp.dll and symsrv.dll "
+        "from the Debugging Tools for Windows into the folder of sampler.exe",
+        narrow(path)));
+  }
+  return false;
+}
+
 class DbgHelpNames final : public PdbNames {
  public:
   DbgHelpNames() {
@@ -42,7 +61,7 @@ class DbgHelpNames final : public PdbNames {
   DbgHelpNames& operator=(const DbgHelpNames&) = delete;
   ~DbgHelpNames() override { ::SymCleanup(this); }
 
-  // This needs symsrv.dll beside dbghelp.dll. Empty if no server has it.
+  // Empty if no server has it.
   std::string download(const PeFile& image, const std::string& symbol_path) {
     // MinGW declares its result as narrow text.
     using Find = BOOL(WINAPI*)(HANDLE, PCWSTR, PCWSTR, PVOID, DWORD, DWORD, DWORD, PWSTR, PVOID, PVOID);
@@ -141,7 +160,8 @@ std::unique_ptr<PdbNames> open_pdb(const PeFile& image, const Whereabouts& where
   std::vector<std::string> refused;
   std::string path = find_pdb(image, where, symbol_path, refused);
   auto names = std::make_unique<DbgHelpNames>();
-  if (path.empty() && symbol_path.find("://") != std::string::npos) path = names->download(image, symbol_path);
+  if (path.empty() && symbol_path.find("://") != std::string::npos && can_ask_servers(problems))
+    path = names->download(image, symbol_path);
   if (path.empty()) {
     std::ranges::transform(refused, std::back_inserter(problems), from_another_build);
     return nullptr;

@@ -89,19 +89,67 @@ TEST_CASE("a key stands for the first stack that is defined after its use") {
         Words{"NTDLL.DLL+0x10;a.exe+0x1 2", "NTDLL.DLL+0x20;a.exe+0x1 1", "[incomplete];a.exe+0x1 1"});
 }
 
-TEST_CASE("one walk of user code serves the samples since the thread entered the kernel and no earlier ones") {
+Stamp sample_in_kernel(TraceBuilder& trace, std::uint64_t offset, bool in_interrupt = false) {
+  const Stamp sample = trace.sample(12, kernel + offset, in_interrupt);
+  trace.stack(sample, 8, 12, {kernel + offset});
+  return sample;
+}
+
+TEST_CASE("one walk of user code serves all waiting samples whichever event gave it its stamp") {
   TraceBuilder trace = one_process();
-  const auto in_kernel = [&](std::uint64_t offset) {
-    const Stamp sample = trace.sample(12, kernel + offset);
-    trace.stack(sample, 8, 12, {kernel + offset});
-    return sample;
-  };
-  in_kernel(1);
-  trace.sample(12, 0x10009);
-  in_kernel(2);
-  trace.stack(in_kernel(3), 8, 12, {0x70001});
-  CHECK(folded(trace.etl()) == Words{"NTDLL.DLL+0x0;k.sys+0x2 1", "NTDLL.DLL+0x0;k.sys+0x3 1",
-                                     "[incomplete];a.exe+0x9 1", "[incomplete];k.sys+0x1 1"});
+  const Stamp other_event = trace.now++;
+  const std::array stamps = {other_event, sample_in_kernel(trace, 1), sample_in_kernel(trace, 2),
+                             sample_in_kernel(trace, 3)};
+  const Stamp stamp = stamps.at(GENERATE(0, 1, 3));
+  if (GENERATE(false, true)) {
+    trace.stack(stamp, 8, 12, {0x70001});
+  } else {
+    trace.stack_key(opcode::user_key, stamp, 8, 12, 5);
+    trace.define_key(5, {0x70001});
+  }
+  trace.stack(sample_in_kernel(trace, 4), 8, 12, {0x70011});
+  CHECK(folded(trace.etl()) == Words{"NTDLL.DLL+0x0;k.sys+0x1 1", "NTDLL.DLL+0x0;k.sys+0x2 1",
+                                     "NTDLL.DLL+0x0;k.sys+0x3 1", "NTDLL.DLL+0x10;k.sys+0x4 1"});
+}
+
+TEST_CASE("a sample gets no user stack from after its thread may have run on") {
+  TraceBuilder trace = one_process();
+  sample_in_kernel(trace, 1);
+  trace.stack(trace.sample(12, 0x70009), 8, 12, {0x70009});
+  sample_in_kernel(trace, 2, true);
+  const Stamp asked = sample_in_kernel(trace, 3);
+  sample_in_kernel(trace, 4, true);
+  trace.stack(asked, 8, 12, {0x70001});
+  CHECK(folded(trace.etl(false, GENERATE(7601, 19041))) ==
+        Words{"NTDLL.DLL+0x0;k.sys+0x3 1", "NTDLL.DLL+0x0;k.sys+0x4 1", "[incomplete];NTDLL.DLL+0x9 1",
+              "[incomplete];k.sys+0x1 1", "[incomplete];k.sys+0x2 1"});
+}
+
+TEST_CASE("a sample's own user stack takes the place of one that it shared") {
+  TraceBuilder trace = one_process();
+  const Stamp first = sample_in_kernel(trace, 1);
+  const Stamp second = sample_in_kernel(trace, 2);
+  trace.stack(first, 8, 12, {0x70001});
+  trace.stack(second, 8, 12, {0x70011});
+  CHECK(folded(trace.etl()) == Words{"NTDLL.DLL+0x0;k.sys+0x1 1", "NTDLL.DLL+0x10;k.sys+0x2 1"});
+}
+
+TEST_CASE("a trace that has lost its start takes its interval from its end") {
+  TraceBuilder trace = small_trace();
+  trace.interval(GENERATE(as<std::uint16_t>(), opcode::interval_changed, opcode::sampling_ended), 10'000, 2500);
+  const output::Profile profile = import(trace.etl());
+  CHECK(total_weight(profile) == 4 * 250'000);
+  CHECK(profile.period == 250'000);
+}
+
+TEST_CASE("a trace's first buffer names its compression and its header the buffers that were lost") {
+  std::string file = small_trace().etl(true);
+  file[72 + 32 + 276] = 2;
+  Words warnings;
+  import(file, &warnings);
+  CHECK(warnings == Words{"Windows lost 2 buffers of this trace's events"});
+  file[44] = 4;
+  CHECK_THROWS_WITH(import(file), "the trace is compressed with XPRESS Huffman, and only XPRESS can be read");
 }
 
 TEST_CASE("a stack that has lost its inner piece is not shown") {
@@ -112,7 +160,7 @@ TEST_CASE("a stack that has lost its inner piece is not shown") {
 
 TEST_CASE("the idle thread is dropped and its interrupts are kept") {
   TraceBuilder trace = one_process();
-  trace.interval(5000);
+  trace.interval(opcode::sampling_started, 5000);
   trace.sample(0, kernel + 1);
   trace.sample(0, kernel + 2, true);
   trace.sample(12, kernel + 3, true);

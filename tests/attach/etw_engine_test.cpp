@@ -19,11 +19,15 @@ struct FakeWindows {
   std::set<std::string> sessions = {"Someone else's"};
   Duration interval = 7ms;
   bool is_sampling = false;
+  bool was_sampling_at_start = false;
+  etw::Losses losses = {3, 0};
   Words calls;
   std::function<bool(std::size_t number, const std::string& call)> fails = [](const auto&...) { return false; };
   std::function<void()> crash_action;
   std::function<void()> on_look = [] {};
   std::vector<etw::Event> events = small_trace().events();
+  std::function<void(etw::Event)> deliver;  // once those have been
+  std::atomic<bool> can_deliver = false;
 
   bool is_as_it_was() const { return sessions == FakeWindows().sessions && interval == 7ms && !crash_action; }
 };
@@ -40,7 +44,8 @@ class FakeCalls final : public etw::TraceCalls {
   void start(const std::string& name) override { call("start"), windows_.sessions.insert(name_ = name); }
   void start_sampling() override { call("sample"), windows_.is_sampling = true; }
   void enable(etw::Provider, std::uint64_t, std::optional<ProcessId>) override { call("enable"); }
-  std::uint64_t lost_events() override { return call("lost"), 3; }
+  etw::Losses losses() override { return call("lost"), windows_.losses; }
+  void let_start(const Process&) override { windows_.was_sampling_at_start = windows_.is_sampling; }
   void open() override { call("open"); }
 
   void stop(const std::string& name) override {
@@ -52,6 +57,8 @@ class FakeCalls final : public etw::TraceCalls {
   void consume(const std::function<void(etw::Event)>& take) override {
     if (windows_.fails(SIZE_MAX, "consume")) throw Error("consume failed", "");
     for (const etw::Event& event : windows_.events) take(event);
+    windows_.deliver = take;
+    windows_.can_deliver = true;
     std::unique_lock lock(mutex_);
     ended_.wait(lock, [&] { return has_ended_; });
   }
@@ -102,6 +109,7 @@ struct Outcome final : SampleSink {
     for (const Sample& sample : batch.samples) {
       threads.push_back(sample.label->thread_id);
       weight += sample.weight;
+      frames += sample.snapshot.ready_frames.size();
     }
   }
   void cut(SamplingStats) override { ++cuts; }
@@ -117,6 +125,7 @@ struct Outcome final : SampleSink {
   SamplingStats stats;
   std::vector<int> threads;
   Duration weight{};
+  std::size_t frames = 0;
   int cuts = 0;
 };
 
@@ -132,6 +141,7 @@ TEST_CASE("a live session gives the target's samples and leaves the machine as i
   CHECK(outcome.weight == 6ms);
   CHECK(outcome.stats.lost_records == 3);
   CHECK(while_sampling == 2ms);
+  CHECK(windows.was_sampling_at_start);
   CHECK(windows.is_as_it_was());
 }
 
@@ -209,6 +219,32 @@ TEST_CASE("a live session follows children and cuts intervals") {
   std::ranges::sort(outcome.threads);
   CHECK(outcome.threads == std::vector{12, 12, 12, 28});
   CHECK(outcome.cuts == 3);
+}
+
+TEST_CASE("a sample waits for its stack however late events come") {
+  TraceBuilder trace = small_trace();
+  const etw::Stamp sample = trace.sample(12, 0x10010);
+  FakeWindows windows;
+  windows.events = trace.events();
+  trace.stack(sample, 8, 12, {0x10010, 0x70031});
+  int seconds = 0;
+  windows.on_look = [&] {
+    if (++seconds != 8) return;
+    wait_until("the first events have come", [&] { return windows.can_deliver.load(); });
+    windows.deliver(trace.events().back());
+  };
+  Outcome outcome;
+  outcome.record(windows, {.duration = 20s});
+  CHECK(outcome.frames == 3 * 3 + 2);
+}
+
+TEST_CASE("lost buffers are told of as buffers") {
+  FakeWindows windows;
+  windows.losses = {0, 2};
+  Outcome outcome;
+  outcome.record(windows);
+  CHECK(outcome.stats.lost_records == 0);
+  CHECK_HAS(outcome.stats.engine_problem.value().what(), "Windows lost 2 buffers of events");
 }
 
 TEST_CASE("wall mode starts no session") {

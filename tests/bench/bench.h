@@ -9,6 +9,7 @@
 // Each benchmark prints a table, and returns whether its goals are met.
 namespace sampler::test {
 
+bool bench_crowd();
 bool bench_feedback();
 bool bench_gate();
 bool bench_growth();

@@ -79,7 +79,7 @@ int main(int count, char** arguments) {
   std::vector<attach::Snapshot> snapshots;
   attach::Inspection inspection;
   while (snapshots.size() < 500) {
-    inspection = attach::inspect(process, {}, [](const auto&, const auto&) { return false; });
+    inspection = attach::inspect(process, {}, [](const auto&, const auto&) { return attach::TrialWalk(); });
     const attach::InspectedThread& thread = inspection.threads.at(0);
     if (thread.snapshot && thread.state == attach::ThreadState::running) snapshots.push_back(*thread.snapshot);
     std::this_thread::sleep_for(std::chrono::milliseconds(1));

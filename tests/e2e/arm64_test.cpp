@@ -45,7 +45,7 @@ Results boot() {
   run({"sh", "-c", "find . | cpio -o -H newc >$0", folder / "initrd"}, {root.path()});
   // This CPU signs return addresses.
   const Result result =
-      run(split("timeout 280 qemu-system-aarch64 -M virt -accel tcg -cpu max,pauth-impdef=on -m 1024 "
+      run(split("timeout 280 qemu-system-aarch64 -M virt -accel tcg -cpu max,pauth-impdef=on -smp 2 -m 1024 "
                 "-nic none -display none -monitor none -serial stdio -no-reboot",
                 ' ') +
           Words{"-kernel", downloaded("arm64/vmlinuz"), "-initrd", folder / "initrd", "-append",
@@ -102,7 +102,8 @@ void check_waits(const Results& results, const std::string& engine) {
     interrupted += thread.at("interrupted").get<int>();
   }
   CHECK(nlohmann::json::parse(results.at("waits " + engine + " stats")).at("shortened_calls") == interrupted);
-  CHECK(Stacks(results.at("waits " + engine)).share("keep_waiting;in_") > 0.5);
+  // The caller of a blocked semtimedop is in a register, and a stop there is not safe.
+  CHECK(Stacks(results.at("waits " + engine)).share("keep_waiting;in_|;semtimedop;") > 0.5);
 }
 
 TEST_CASE("on arm64 the package gives whole stacks and true shares") {

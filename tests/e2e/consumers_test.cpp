@@ -102,7 +102,7 @@ TEST_CASE("lld lays functions out in our order") {
   CHECK(layout_of(folder / "after", order) == order);
 }
 
-TEST_CASE("clang applies our sample profile") {
+TEST_CASE("clang applies our sample profile", "[long]") {
   require_program("clang++", "clang");
   const Scratch folder;
   const Words compiler = {"clang++", "-O2", "-gline-tables-only", "-fdebug-info-for-profiling"};

@@ -51,6 +51,25 @@ TEST_CASE("methods of an assembly that is unloaded keep their names", "[auto]") 
   CHECK(recording.stacks.share("LoadAndUnload;.*;Shop.Transient.Visit;Shop.Split.Spin$") > 0.7);
   CHECK(share_of_seen(recording.stacks, under_main) >= 0.99);
   CHECK(recording.stacks.share(unnamed_method) <= 0.03);
+  CHECK(shares_by(recording, "assembly")["shop"] > 0.7);
+}
+
+TEST_CASE("a .NET process that can unload an assembly is not asked to list its methods") {
+  const std::string runtime = each_version();
+  const Words mapping = {"env", GENERATE("DOTNET_EnableWriteXorExecute=0", "DOTNET_EnableWriteXorExecute=1")};
+  const auto dump_of = [&](const std::string& mode) {
+    const Target target(mapping + managed_target(runtime, mode));
+    target.wait_for_work(0.2);
+    return run({sampler_program(), "dump", target.pid()});
+  };
+  const auto unloading = dump_of("unload");
+  CHECK_HAS(unloading.err, "has an assembly that can be unloaded");
+  CHECK_HAS(unloading.out, "Shop.Program.Main");
+  // Only the list gives lines.
+  CHECK(unloading.out.find("Program.cs") == std::string::npos);
+  const auto steady = dump_of("split");
+  CHECK(steady.err.find("unloaded") == std::string::npos);
+  CHECK_HAS(steady.out, "Program.cs");
 }
 
 TEST_CASE("the summary lists hot methods that are not optimised and no others") {
@@ -104,7 +123,7 @@ TEST_CASE("a .NET process in a container is named from outside") {
                          run_managed(runtime, inside / "shop.dll") + Words{"split"});
   const Recording recording = Recorder("attach", {container.children().at(0), "-d", "1.5"}).finish();
   INFO(recording.result.err << recording.stacks.digest());
-  CHECK(recording.result.err.find("warning") == std::string::npos);
+  CHECK(recording.warnings().empty());
   CHECK(recording.stacks.share("Main;.*Shop.Split.Spin$") > 0.7);
   CHECK(share_at(recording, line_that_says("// line of the loop")) > 0.6);
 }

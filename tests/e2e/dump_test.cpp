@@ -90,6 +90,13 @@ TEST_CASE("wall mode ends a blocked stack with what it waits on") {
                               [&](output::Labels labels) { return labels["waits_on"] == waiters / "queue"; }) == 1);
 }
 
+TEST_CASE("a dump waits for a slow reader longer than for its target") {
+  const Target target({build_target("split.c")});
+  const std::string script =
+      R"({ head -c 65536 /dev/zero; "$0" dump "$1"; echo "status $?"; } | { sleep 5; tail -n 1; })";
+  CHECK(output_of({"sh", "-c", script, sampler_program(), target.pid()}) == "status 0\n");
+}
+
 TEST_CASE("root sees the kernel's frames of a blocked thread") {
   require_root();
   const Waiters waiters;

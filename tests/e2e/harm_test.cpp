@@ -25,14 +25,14 @@ void pause_at_random(std::mt19937& random) {
   std::this_thread::sleep_for(std::chrono::microseconds(random() % 8000));
 }
 
-const Words hasty = {"--rate", "100us", "--max-overhead", "100%", "--no-symbols"};
+const Words hasty_without_names = {"--rate", "100us", "--max-overhead", "100%", "--no-symbols"};
 
-TEST_CASE("INT and TERM and HUP at any moment save the profile and free the target") {
+TEST_CASE("INT and TERM and HUP at any moment save the profile and free the target", "[auto]") {
   const Target target({build_target("workloads.c"), "spinners", "2"});
   std::mt19937 random(1);
   std::uint64_t samples = 0;
   for (int round = 0; round < 210; ++round) {
-    Recorder recorder("attach", Words{target.pid()} + hasty);
+    Recorder recorder("attach", Words{target.pid()} + hasty_without_names);
     wait_until("sampler has started", [&] { return !recorder.process().err().empty(); });
     pause_at_random(random);
     for (int repeats = 0; repeats <= round % 2 * 20; ++repeats)
@@ -45,11 +45,11 @@ TEST_CASE("INT and TERM and HUP at any moment save the profile and free the targ
   CHECK(samples > 0);
 }
 
-TEST_CASE("KILL at any moment frees the target and loses none of its signals") {
+TEST_CASE("KILL at any moment frees the target and loses none of its signals", "[auto]") {
   Target target({build_target("signals.c")});
   std::mt19937 random(2);
   for (int round = 0; round < 200; ++round) {
-    Recorder recorder("attach", Words{target.pid()} + hasty);
+    Recorder recorder("attach", Words{target.pid()} + hasty_without_names);
     recorder.wait_until_recording();
     pause_at_random(random);
     recorder.process().signal(SIGKILL);
@@ -61,9 +61,9 @@ TEST_CASE("KILL at any moment frees the target and loses none of its signals") {
   CHECK(report["wrong"] == 0);
 }
 
-TEST_CASE("a suspended profiler holds no thread") {
+TEST_CASE("a suspended profiler holds no thread", "[auto]") {
   const Target target({build_target("workloads.c"), "spinners", "2"});
-  Recorder recorder("attach", Words{target.pid()} + hasty);
+  Recorder recorder("attach", Words{target.pid()} + hasty_without_names);
   std::mt19937 random(3);
   for (int round = 0; round < 200; ++round) {
     recorder.wait_until_recording();
@@ -78,23 +78,24 @@ TEST_CASE("a suspended profiler holds no thread") {
   CHECK(recorder.finish().statistics.samples > 0);
 }
 
-TEST_CASE("no thread stays held while a recording goes on") {
+TEST_CASE("no thread stays held while a recording goes on", "[auto]") {
   const Target target({build_target("split.c")});
-  Recorder recorder("attach", Words{target.pid()} + hasty);
+  Recorder recorder("attach", Words{target.pid()} + hasty_without_names);
   recorder.wait_until_recording();
   target.wait_for_work(2);
   recorder.process().signal(SIGINT);
   CHECK(recorder.finish().statistics.samples > 100);
 }
 
-TEST_CASE("a full pipe on stdout holds no thread and loses nothing") {
+TEST_CASE("a full pipe on stdout holds no thread and loses nothing", "[auto]") {
   const Target target({build_target("split.c")});
   std::array<int, 2> ends{};
   REQUIRE(::pipe2(ends.data(), O_CLOEXEC) == 0);
   const std::string filler(static_cast<std::size_t>(::fcntl(ends[1], F_GETPIPE_SZ)), '\n');
   REQUIRE(::write(ends[1], filler.data(), filler.size()) == std::ssize(filler));
   const Scratch folder;
-  Child profiler({sampler_program(), "attach", target.pid(), "-d", "0.3", "-o", "-", "-o", "copy.folded"},
+  Child profiler({sampler_program(), "attach", target.pid(), "--engine", engine_under_test(), "-d", "0.3", "-o",
+                  "-", "-o", "copy.folded"},
                  {folder.path(), ends[1]});
   ::close(ends[1]);
 
@@ -109,7 +110,7 @@ TEST_CASE("a full pipe on stdout holds no thread and loses nothing") {
   CHECK_HAS(piped, "serve_request");
 }
 
-TEST_CASE("a stopped target stays stopped") {
+TEST_CASE("a stopped target stays stopped", "[auto]") {
   const Target target({build_target("split.c"), "1000"});
   target.signal(SIGSTOP);
   wait_until("it stops", [&] { return target.states() == "T"; });
@@ -122,7 +123,7 @@ TEST_CASE("a stopped target stays stopped") {
   check_runs_free(target);
 }
 
-TEST_CASE("job control during a recording is honoured and the duration is kept") {
+TEST_CASE("job control during a recording is honoured and the duration is kept", "[auto]") {
   const Target target({build_target("workloads.c"), "spinners", "2"});
   Recorder recorder("attach", {target.pid(), "-d", "2", "--rate", "200us", "--mode", GENERATE("cpu", "wall")});
   int stops = 0;
@@ -141,7 +142,7 @@ TEST_CASE("job control during a recording is honoured and the duration is kept")
   check_runs_free(target);
 }
 
-TEST_CASE("queued signals and faults all arrive in order and intact") {
+TEST_CASE("queued signals and faults all arrive in order and intact", "[auto]") {
   Target target({build_target("signals.c"), GENERATE("queued", "faults")});
   const Recording recording = record_samples(target, 2000, {"--rate", "100us", "--max-overhead", "100%"});
   const json report = json::parse(target.finish());
@@ -150,11 +151,12 @@ TEST_CASE("queued signals and faults all arrive in order and intact") {
   CHECK(report["wrong"] == 0);
   INFO(recording.stacks.digest());
   CHECK(recording.complete_share() == 1);
+  CHECK(recording.stacks.weight("start_thread;on_") == 0);
 }
 
-TEST_CASE("a loop of short timed waits sees no EINTR and no early timeout") {
+TEST_CASE("a loop of short timed waits sees no EINTR and no early timeout", "[auto]") {
   Target target({build_target("waits.c", {GENERATE("-fomit-frame-pointer", "-fno-omit-frame-pointer")}), "1"});
-  record(target, Words{"-d", "1.5", "--mode", GENERATE("cpu", "wall")} + hasty);
+  record(target, Words{"-d", "1.5", "--mode", GENERATE("cpu", "wall")} + hasty_without_names);
   const json report = json::parse(target.finish());
   INFO(report);
   REQUIRE(report.size() == 4);
@@ -166,7 +168,7 @@ TEST_CASE("a loop of short timed waits sees no EINTR and no early timeout") {
     CHECK(report[precise]["shortest_ms"] >= 1);
 }
 
-TEST_CASE("a long timed wait is not restarted by a dump or a recording late in it") {
+TEST_CASE("a long timed wait is not restarted by a dump or a recording late in it", "[auto]") {
   Target target({build_target("waits.c", {GENERATE("-fomit-frame-pointer", "-fno-omit-frame-pointer")}), "4000"});
   wait_until("they wait", [&] { return target.states() == "SSSSS"; });
   std::this_thread::sleep_for(2s);
@@ -185,20 +187,20 @@ TEST_CASE("a long timed wait is not restarted by a dump or a recording late in i
   }
 }
 
-TEST_CASE("a read of zeros that a stop cuts short is done again") {
+TEST_CASE("a read of zeros that a stop cuts short is done again", "[auto]") {
   const Target target({build_target("workloads.c"), "kernel"});
-  CHECK(record_samples(target, 1000, hasty).statistics.shortened_calls == 0);
+  CHECK(record_samples(target, 1000, hasty_without_names).statistics.shortened_calls == 0);
   CHECK(target.out() == "ready\n");
 }
 
-TEST_CASE("at most one long write is cut short and the user is told") {
+TEST_CASE("at most one long write is cut short and the user is told", "[auto]") {
   Target target({build_target("long_writes.c")});
   const Recording recording = record(target, {"-d", "2"});
   const json report = json::parse(target.finish());
   CHECK(report["cut"] <= 1);
   CHECK(report["cut"] == recording.statistics.shortened_calls);
   if (report["cut"] == 1) {
-    CHECK_HAS(recording.result.err, "cut a system call");
+    CHECK_HAS(recording.result.err, "may have cut a system call");
     CHECK((recording.statistics.event_samples > 0 || recording.stacks.weight("^\\[not stopped\\]$") > 0));
   }
 }

@@ -53,6 +53,32 @@ TEST_CASE("a ring keeps its newest profiles within its size and touches nothing 
   CHECK(fs::exists(folder / "notes.txt"));
 }
 
+TEST_CASE("a ring removes nothing until the new profile is written") {
+  const Target target({build_target("split.c")});
+  const Scratch folder;
+  const std::string old = "sampler-1-20200101T000000.000Z.pb.gz";
+  write_text(folder / old, std::string(2000, 'o'));
+  // A file may hold the one byte that tries the folder, and no profile.
+  const Result result = run({"sh", "-c", R"(prlimit --fsize=1 "$@" 2>&1 | cat)", "sh", sampler_program(), "attach",
+                             target.pid(), "-d", "0.3", "--every", "100ms", "--keep", "1kB", "-o", folder.path()});
+  CHECK_HAS(result.out, "File too large");
+  CHECK(profiles_in(folder) == Words{old});
+}
+
+TEST_CASE("a ring keeps the profile that it has just written and copies that were put aside") {
+  const Target target({build_target("split.c")});
+  const Scratch folder;
+  const std::string copy = "sampler-1-20200101T000000.000Z.pb.gz.saved";
+  for (const std::string& name : {copy, std::string("sampler-1-29990101T000000.000Z.pb.gz")})
+    write_text(folder / name, std::string(2000, 'o'));
+  output_of({sampler_program(), "attach", target.pid(), "-d", "0.1", "--every", "1h", "--keep", "1kB", "-o",
+             folder.path()});
+  const Words names = profiles_in(folder);
+  REQUIRE(names.size() == 2);
+  CHECK(names[0] == copy);
+  CHECK(names[1].starts_with("sampler-" + target.pid()));
+}
+
 TEST_CASE("USR1 writes a profile now and the recording goes on") {
   const Target target({build_target("split.c")});
   const Scratch folder;

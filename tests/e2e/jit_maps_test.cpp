@@ -136,11 +136,12 @@ TEST_CASE("Node's perf map and jitdump name its functions", "[auto]") {
   const Recording recording = record_main_thread(jit.target, 500);
   INFO(flag << recording.result.err << recording.stacks.digest());
   CHECK(recording.stacks.share("^_start;.*[*~^]outer [^;]*;[^;]*\\*inner ") > 0.9);
-  for (const output::Location& location : recording.profile.locations) {
-    const output::Line& line = location.lines.front();
-    if (recording.profile.functions[line.function].name.find("*inner ") != std::string::npos)
-      CHECK(line.number <= 6);
-  }
+  CHECK(recording.statistics.rejected_jit_records == 0);
+  if (flag != "--perf-prof") return;
+  double in_loop = 0;
+  for (const auto& [row, share] : shares_by(recording, "line"))
+    in_loop += row.find("busy.js:4") != std::string::npos ? share : 0;
+  CHECK(in_loop > 0.8);
 }
 
 }  // namespace

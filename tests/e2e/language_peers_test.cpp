@@ -32,7 +32,7 @@ void check_agreement(const Stacks& ours, const Stacks& theirs, const std::string
   }
 }
 
-TEST_CASE("javac is unwound and named", "[auto]") {
+TEST_CASE("javac is unwound and named", "[auto][long]") {
   const std::string runtime = GENERATE("java-17", "java-25");
   std::string source = "import java.util.*;\n";
   for (int index = 0; index < 300; ++index) {
@@ -90,7 +90,7 @@ void add_cpu_profile(const std::string& path, Stacks& stacks) {
     stacks.add(paths.at(profile.at("samples")[index]), profile.at("timeDeltas")[index]);
 }
 
-TEST_CASE("the TypeScript compiler has the shares that Node's own profiler finds") {
+TEST_CASE("the TypeScript compiler has the shares that Node's own profiler finds", "[long]") {
   const std::string runtime = GENERATE("node", "node-24");
   const std::string compiler = source_path("node_modules/typescript/lib/tsc.js");
   if (!std::filesystem::exists(compiler)) skip("the packages in tests/package.json", "`./dev setup --all`");
@@ -118,7 +118,7 @@ TEST_CASE("the TypeScript compiler has the shares that Node's own profiler finds
                    "checkInterfaceDeclaration", "checkTypeRelatedTo"});
 }
 
-TEST_CASE("compileall has the shares that py-spy finds") {
+TEST_CASE("compileall has the shares that py-spy finds", "[long]") {
   const std::string python = program_of(GENERATE("python-3.11", "python-3.13"));
   const Scratch folder;
   const Words job = {

@@ -17,7 +17,7 @@ std::string each_runtime() {
 
 std::string each_language() { return GENERATE("java-17", "node-24", "python-3.13"); }
 
-TEST_CASE("Java and JavaScript and Python 60/30/10 programs are reported within 5 points", "[auto]") {
+TEST_CASE("Java and JavaScript and Python 60/30/10 programs are reported within 5 points", "[auto][long]") {
   const std::string runtime = each_runtime();
   const Recording recording = record_shop(runtime, "split", 2000);
   INFO(runtime << recording.stacks.digest());
@@ -39,7 +39,7 @@ TEST_CASE("Java and JavaScript and Python frames are on both sides of native one
   CHECK(stacks.share(calls({"mixed", "library"})) > 0.03);
 }
 
-TEST_CASE("Java and JavaScript and Python stacks are whole while code and objects come and go", "[auto]") {
+TEST_CASE("Java and JavaScript and Python stacks are whole while code and objects come and go", "[auto][long]") {
   const std::string runtime = each_runtime();
   const Recording recording = record_shop(runtime, "churn", 2000);
   const Stacks& stacks = recording.stacks;
@@ -49,9 +49,14 @@ TEST_CASE("Java and JavaScript and Python stacks are whole while code and object
     CHECK(stacks.share(";even;for_even") > 0.1);
     CHECK(stacks.share(";odd;for_odd") > 0.1);
   } else {
-    CHECK(stacks.share(calls({"allocate"})) > 0.02);
-    CHECK(stacks.share(calls({"deoptimise"}) + ".*[vV]ictim") > 0.02);
+    CHECK(stacks.share("[vV]ictim") > 0.02);
     CHECK(stacks.weight("allocate.*[vV]ictim") == 0);
+    // After about 2 s Maglev inlines both callers, which hides them.
+    const Stacks shown =
+        runtime == "node-24" ? record_shop(runtime, "churn", 2000, {"--no-maglev-inlining"}).stacks : stacks;
+    CHECK(shown.share(calls({"allocate"})) > 0.02);
+    CHECK(shown.share(calls({"deoptimise"}) + ".*[vV]ictim") > 0.02);
+    if (stacks.share(calls({"allocate"})) <= 0.02) CHECK_HAS(recording.result.err, "--no-maglev-inlining");
   }
 }
 

@@ -14,8 +14,8 @@ inline double share_of_seen(const Stacks& stacks, const std::string& pattern) {
 }
 
 // The runtime's other threads are not under `Main`.
-inline Recording record_main_thread(const Child& target, std::uint64_t samples) {
-  return record_samples(target, samples, {"--thread", "^" + target.pid() + "$"});
+inline Recording record_main_thread(const Child& target, std::uint64_t samples, const Words& flags = {}) {
+  return record_samples(target, samples, Words{"--thread", "^" + target.pid() + "$"} + flags);
 }
 
 // The self share of each row of `report --by KEY`.

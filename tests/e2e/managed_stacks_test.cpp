@@ -9,7 +9,7 @@
 namespace sampler::test {
 namespace {
 
-std::string each_runtime() { return GENERATE("dotnet-8", "dotnet-10", "mono"); }
+std::string each_csharp_runtime() { return GENERATE("dotnet-8", "dotnet-10", "mono"); }
 
 Recording record_workload(const std::string& runtime, const std::string& mode) {
   Target target(managed_target(runtime, mode));
@@ -22,7 +22,7 @@ Recording record_workload(const std::string& runtime, const std::string& mode) {
 }
 
 #define RECORD_WORKLOAD(mode)                                 \
-  const std::string runtime = each_runtime();                 \
+  const std::string runtime = each_csharp_runtime();          \
   CAPTURE(runtime);                                           \
   const Recording recording = record_workload(runtime, mode); \
   const Stacks& stacks = recording.stacks;                    \
@@ -94,7 +94,7 @@ TEST_CASE("a dynamic method never has the name of one that had its place", "[aut
   CHECK(stacks.share("dynamicClass.Odd;Shop.Transient.ForOdd") > least);
 }
 
-TEST_CASE("a managed 60/30/10 program is reported within 3 points", "[auto]") {
+TEST_CASE("a managed 60/30/10 program is reported within 3 points", "[auto][long]") {
   const std::string runtime = GENERATE("dotnet-8", "dotnet-10", "mono", "mono-boehm");
   const Recording recording = record_main_thread(Target(managed_target(runtime, "split")), 4000);
   INFO(runtime << recording.stacks.digest());
@@ -107,7 +107,7 @@ TEST_CASE("a managed 60/30/10 program is reported within 3 points", "[auto]") {
 }
 
 TEST_CASE("a managed program is named from its start to its exit", "[auto]") {
-  const std::string runtime = each_runtime();
+  const std::string runtime = each_csharp_runtime();
   const Recording recording =
       Recorder("run", Words{"--"} + managed_target(runtime, "brief") + Words{"1000"}).finish(7);
   INFO(runtime << recording.result.err << recording.stacks.digest());
@@ -117,7 +117,7 @@ TEST_CASE("a managed program is named from its start to its exit", "[auto]") {
 }
 
 TEST_CASE("a managed target that is killed keeps its names", "[auto]") {
-  const std::string runtime = each_runtime();
+  const std::string runtime = each_csharp_runtime();
   const Target target(managed_target(runtime, "split"));
   Recorder recorder("attach", {target.pid()});
   recorder.wait_until_recording();
@@ -130,7 +130,7 @@ TEST_CASE("a managed target that is killed keeps its names", "[auto]") {
 }
 
 TEST_CASE("managed threads have their whole names") {
-  const Target target(managed_target(each_runtime(), "threads"));
+  const Target target(managed_target(each_csharp_runtime(), "threads"));
   auto threads = shares_by(record_samples(target, 600), "thread");
   CHECK(threads["Order processor north"] > 0.2);
   CHECK(threads["Order processor south"] > 0.2);
@@ -138,7 +138,7 @@ TEST_CASE("managed threads have their whole names") {
 }
 
 TEST_CASE("dump and doctor and the flame graph know managed code") {
-  const std::string runtime = each_runtime();
+  const std::string runtime = each_csharp_runtime();
   const Target target(managed_target(runtime, "osr"));
   const std::string dump = output_of({sampler_program(), "dump", target.pid()});
   CHECK_HAS(dump, "Shop.Code.EnterOnce");
@@ -168,8 +168,8 @@ std::string large_source() {
   return source;
 }
 
-TEST_CASE("the C# compilers are unwound and named", "[auto]") {
-  const std::string runtime = each_runtime();
+TEST_CASE("the C# compilers are unwound and named", "[auto][long]") {
+  const std::string runtime = each_csharp_runtime();
   const Scratch folder;
   write_text(folder / "large.cs", large_source());
   const Words one_thread = runtime == "mono" ? Words() : Words{"-parallel-"};
@@ -188,7 +188,7 @@ TEST_CASE("the C# compilers are unwound and named", "[auto]") {
 }
 
 TEST_CASE("a managed target outlives any number of killed profilers") {
-  const std::string runtime = each_runtime();
+  const std::string runtime = each_csharp_runtime();
   CAPTURE(runtime);
   Target target(managed_target(runtime, "mix"));
   std::mt19937 random(5);
@@ -204,7 +204,7 @@ TEST_CASE("a managed target outlives any number of killed profilers") {
   wait_until("no session is left", [&] { return event_threads(target.pid()) <= 1; });
   const Recording recording = record_main_thread(target, 300);
   INFO(recording.result.err << recording.stacks.digest());
-  CHECK(recording.result.err.find("warning") == std::string::npos);
+  CHECK(recording.warnings().empty());
   CHECK(share_of_seen(recording.stacks, under_main) >= 0.97);
   target.finish();
 }

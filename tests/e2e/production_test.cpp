@@ -130,6 +130,25 @@ TEST_CASE("each refusal names its cause and remedy in attach and in doctor") {
   check_refusal({sampler_program()}, zombie.pid(), "zombie", "running process");
 }
 
+TEST_CASE("with CAP_SYS_PTRACE alone there are stacks and each command says what is missing") {
+  const Box box;
+  const Words profiler =
+      box.as_user + Words{"--inh-caps=+sys_ptrace", "--ambient-caps=+sys_ptrace", box / "sampler"};
+  const Target target({box.add(build_target("workloads.c"), "server"), "sleepers", "1"});
+  wait_until("one sleeps", [&] { return target.states() == "RS"; });
+  const Result wall = run(profiler + Words{"attach", target.pid(), "--mode", "wall", "-d", "0.4", "-o", "-"});
+  CHECK(Stacks(wall.out).weight(to_main + std::string("spinner$")) > 200);
+  CHECK(Stacks(wall.out).weight(to_thread + std::string(R"(sleeper;.*\[sleeping\]$)")) > 200);
+  const Result dump = run(profiler + Words{"dump", target.pid()});
+  CHECK_HAS(dump.out, " sleeper (");
+  for (const std::string& text : {wall.err, dump.err, output_of(profiler + Words{"doctor", target.pid()})})
+    CHECK_HAS(text, "CAP_DAC_READ_SEARCH");
+
+  Target served({box.add(build_target("served_memory.c"), "served"), "private", "busy"});
+  CHECK(stacks_from(profiler, served.pid()).share(";serve") > 0.9);
+  CHECK_HAS(served.finish(), "\"filled\": 0");
+}
+
 TEST_CASE("a child that may not be sampled is named in a warning") {
   const Box box;
   const std::string program = box.add(build_target("lifecycle.c"), "server");

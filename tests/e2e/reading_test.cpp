@@ -141,6 +141,19 @@ TEST_CASE("a reading command names what is wrong and how to mend it") {
   CHECK(Stacks(read_file(in / "base.folded")).total() == 10'000);
 }
 
+TEST_CASE("a differential file is refused with commands that compare its two sides") {
+  const Files in;
+  write_text(in / "FILE", "main;load a file 2700 3000\nmain;draw 200 0\n");
+  const Result refused = in({"report", "FILE"});
+  CHECK(refused.status == 3);
+  const Words quoted = split(refused.err, '`');
+  const std::string script = R"(sampler() { "$0" "$@"; }; )" + quoted.at(1) + "; " + quoted.at(3) + " --json";
+  const json rows = json::parse(run({"sh", "-c", script, sampler_program()}, {in.path()}).out).at("rows");
+  CHECK(rows.at(0)["name"] == "load a file");
+  CHECK(rows.at(0)["self"]["base"] == 2700);
+  CHECK(rows.at(0)["self"]["new"] == 3000);
+}
+
 TEST_CASE("reading commands work in a pipe") {
   const Files in;
   write_text(in / "large.pb.gz", output::write_pprof(large_profile(3000)));

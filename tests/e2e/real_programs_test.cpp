@@ -66,7 +66,7 @@ TEST_CASE("redis-server under load has complete stacks and by default perf's sha
   }
 }
 
-TEST_CASE("python3 on a busy script has complete stacks and perf's shares", "[auto]") {
+TEST_CASE("python3 on a busy script has complete stacks and perf's shares", "[auto][long]") {
   require_file("/usr/bin/python3", "python3");
   require_perf();
   check_against_perf(Target({"/usr/bin/python3", source_path("targets/busy.py")}), ";Py_RunMain;");

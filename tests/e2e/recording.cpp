@@ -58,6 +58,14 @@ double Recording::complete_share() const {
   return static_cast<double>(statistics.complete_stacks) / static_cast<double>(statistics.samples);
 }
 
+Words Recording::warnings() const {
+  Words lines = split(result.err, '\n');
+  std::erase_if(lines, [](const std::string& line) {
+    return line.find("warning") == std::string::npos || line.find("of the ticks were missed") != std::string::npos;
+  });
+  return lines;
+}
+
 Recorder::Recorder(const std::string& command, const Words& arguments)
     : process_(Words{sampler_program(), command, "--engine", engine_under_test(), "-o", "out.folded", "-o",
                      "out.pb.gz"} +
@@ -65,8 +73,7 @@ Recorder::Recorder(const std::string& command, const Words& arguments)
                {folder_.path()}) {}
 
 void Recorder::wait_until_recording() {
-  // The main thread, the worker and the tracer.
-  wait_until("sampler records", [&] { return process_.states().size() >= 3 || process_.states() == "Z"; });
+  wait_until("sampler records", [&] { return process_.has_thread_named("tracer") || process_.states() == "Z"; });
 }
 
 Recording Recorder::finish(int expected_status) {
@@ -85,11 +92,13 @@ Recording record(const Child& target, const Words& flags) {
 }
 
 Recording record_samples(const Child& target, std::uint64_t samples, const Words& flags) {
-  for (double seconds = std::max(static_cast<double>(samples) / 800, 0.2);; seconds *= 2) {
+  for (double seconds = std::max(static_cast<double>(samples) / 800, 0.2);;) {
     Recording recording = record(target, Words{"-d", std::to_string(seconds)} + flags);
     if (recording.statistics.samples >= samples) return recording;
     INFO(recording.result.err);
     REQUIRE(seconds < 60);
+    const double shortfall = static_cast<double>(samples) / static_cast<double>(recording.statistics.samples + 1);
+    seconds = std::min(seconds * std::clamp(1.3 * shortfall, 2.0, 8.0), 60.0);
   }
 }
 

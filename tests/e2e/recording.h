@@ -43,6 +43,8 @@ struct Recording {
   output::Statistics statistics;
 
   double complete_share() const;
+  // But for the one about missed ticks, which tells how busy the machine was.
+  Words warnings() const;
 };
 
 // A `sampler` that is under way, and writes both formats into a folder of its own.

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "tests/e2e/recording.h"
 
 namespace sampler::test {
@@ -87,12 +89,68 @@ TEST_CASE("a fiber's stack ends at its start whatever junk lies beyond", "[auto]
   check_stack({"fiber"}, "^(__start_context|libc[^;]*);fiber_body;");
 }
 
+const std::map<std::string, std::string> fiber_roots = {{"makecontext", "(__start_context|libc[^;]*)"},
+                                                        {"inner", "make_fiber"},
+                                                        {"function", "end_fiber"},
+                                                        {"called", "call_first"}};
+
+TEST_CASE("a fiber's first frame is a root however it was started", "[auto]") {
+  for (const auto& [mode, root] : fiber_roots) {
+    const Recording recording = record_mode(build_target("fibers.c"), {mode});
+    INFO(mode << recording.stacks.digest());
+    CHECK(recording.stacks.share("^" + root + ";fiber_body;leaf$") > 0.9);
+    CHECK(recording.complete_share() == 1);
+  }
+}
+
+TEST_CASE("a thread that keeps switching fibers shows no frame of one among those of another", "[auto]") {
+  for (const auto& [mode, root] : fiber_roots) {
+    const Recording recording = record_mode(build_target("fibers.c"), {mode, "switching"}, 400);
+    INFO(mode << recording.stacks.digest());
+    const std::string switching = "(;switch_stacks|;[^;]*swapcontext[^;]*)?$";
+    const double on_fiber = recording.stacks.weight(fmt::format("^{};fiber_body(;leaf)?{}", root, switching));
+    CHECK(on_fiber > 0);
+    CHECK(on_fiber + recording.stacks.weight("^_start;([^;]*libc[^;]*;)+main(;resume)?" + switching) +
+              recording.stacks.weight("^\\[incomplete\\]" + switching + "|^\\[unsampled\\]$") ==
+          recording.stacks.total());
+  }
+}
+
+TEST_CASE("a pointer to a function that wrong tables lead to is not taken for a fiber's root") {
+  const Recording recording = record_mode(build_target("fibers.c"), {"misdescribed"});
+  INFO(recording.stacks.digest());
+  CHECK(recording.stacks.share("^\\[incomplete\\];misdescribed;fiber_body;leaf$") > 0.9);
+}
+
 TEST_CASE("assembly without unwind information is crossed where its caller can be proved", "[auto]") {
   const std::string program =
       build_target("no_cfi.c", {GENERATE("-fomit-frame-pointer", "-fno-omit-frame-pointer")});
   check_only_stack(record_mode(program, {"with"}), in_main + "caller;with_frame_pointer;");
   check_only_stack(record_mode(program, {"without"}), in_main + "caller;without_frame_pointer;");
   check_only_stack(record_mode(program, {"beyond"}), "^\\[incomplete\\];beyond_analysis;");
+}
+
+TEST_CASE("assembly that realigns the stack is crossed by the sp that it keeps", "[auto]") {
+  const std::string program =
+      build_target("no_cfi.c", {GENERATE("-fomit-frame-pointer", "-fno-omit-frame-pointer")});
+  for (const char* function : {"sp_in_register", "sp_in_frame", "sp_pushed"})
+    check_only_stack(record_mode(program, {function}), in_main + "caller;" + function + ";");
+}
+
+TEST_CASE("a program that has moved its code to other pages keeps its names and stacks", "[auto]") {
+  require_program("ld.lld", "lld");
+  const std::string program =
+      build_target("moved_text.c", GENERATE(Words{"-pie"}, Words{"-no-pie"}, Words{"-fuse-ld=lld"}));
+  check_only_stack(record_mode(program, {"anonymous", "all"}), in_main + "middle;");
+  check_only_stack(record_mode(program, {"anonymous", "part"}), in_main + "middle;");
+  check_only_stack(record_mode(program, {"file", "all"}), in_main + "middle;");
+}
+
+TEST_CASE("moved code that was changed does not get the file's names") {
+  const Recording recording = record_mode(build_target("moved_text.c"), {"anonymous", "changed"});
+  INFO(recording.stacks.digest());
+  CHECK(recording.stacks.share("\\[anonymous code\\]$") > 0.9);
+  CHECK(recording.stacks.weight("leaf") == 0);
 }
 
 TEST_CASE("generated code is crossed by its own frame pointer and never by its caller's", "[auto]") {

@@ -39,6 +39,13 @@ TEST_CASE("PerfView's own test traces give their published counts") {
   const Stacks stacks(sampler({"convert", packed, "--pid", "3676", "-o", "-"}).out);
   CHECK(stacks.weight("^ntdll") >= 5009);
   CHECK(stacks.share(";Test.Program.Main;System.DateTime.get_Now") > 0.9);
+
+  // Most of the other kernel samples were taken in interrupts, which ask for no user stack.
+  const auto with_user_stack = [](const std::string& path) {
+    return Stacks(sampler({"convert", path, "--by", "kind", "-o", "-"}).out).weight(";kernel$");
+  };
+  CHECK(with_user_stack(packed) == 472);
+  CHECK(with_user_stack(folder + std::string("/net.4.5.x86-2016.etl.zip")) == 1269);
 }
 
 }  // namespace

@@ -68,15 +68,17 @@ TEST_CASE("time in the kernel goes to the call that spent it", "[auto]") {
   CHECK_NEAR(recording.stacks.share("in_kernel"), 0.5, 0.08);
 }
 
-TEST_CASE("bursts between sleeps sum to their CPU time", "[auto]") {
+TEST_CASE("bursts between sleeps sum to their CPU time", "[auto][long]") {
   std::optional<Load> load;
   if (GENERATE(false, true)) load.emplace();
-  const Recording recording = record_all_cpu_time(Target({workloads(), "bursts"}), "1.5");
+  Target target({workloads(), "timed"});
+  const Recording recording = record_all_cpu_time(target, "1.5");
   INFO(recording.stacks.digest());
-  CHECK(recording.stacks.share("_burst") > 0.85);
+  target.signal(SIGCONT);
+  CHECK_NEAR(recording.stacks.share(";(long|short)_burst"), std::stod(target.finish()), 0.08);
 }
 
-TEST_CASE("bursts between sleeps have the shares that perf gives", "[auto]") {
+TEST_CASE("bursts between sleeps have the shares that perf gives", "[auto][long]") {
   require_perf();
   const bool loaded = GENERATE(false, true);
   std::optional<Load> load;

@@ -39,8 +39,9 @@ class Wine {
     for (const char* flag : {"-k", "-w"}) run(environment() + Words{"wineserver", flag});
   }
 
+  // A heap at a random place is now and then where Wine must map a page, and Wine then exits with 1.
   Words operator()(const Words& command, const Words& variables = {}) const {
-    return environment() + variables + Words{"wine"} + command;
+    return environment() + variables + Words{"setarch", "-R", "wine"} + command;
   }
 
   Result sampler(const Words& arguments, const Words& variables = {}) const {
@@ -104,7 +105,7 @@ struct Shop {
   std::string thread;
 };
 
-std::string line_of_call() {
+std::string line_of_windows_call() {
   const std::string source = read_file(source_path("windows/shop.c"));
   return fmt::format("shop.c:{}",
                      std::count(source.begin(), source.begin() + source.find("// line of the call"), '\n') + 1);
@@ -127,10 +128,10 @@ TEST_CASE("on Windows a 60/30/10 program is within 5 points and named from DWARF
   CHECK(recording.stacks.weight("doze") == 0);
   CHECK(recording.statistics.engine == "suspend");
   CHECK_HAS(recording.result.err, "as ETW could not start");
-  CHECK_HAS(wine.sampler({"convert", "out.pb.gz", "--lines", "-o", "-"}).out, line_of_call());
+  CHECK_HAS(wine.sampler({"convert", "out.pb.gz", "--lines", "-o", "-"}).out, line_of_windows_call());
 }
 
-TEST_CASE("on Windows our walks agree with StackWalk64") {
+TEST_CASE("on Windows our walks agree with StackWalk64", "[long]") {
   const Wine wine;
   const Shop shop(wine, GENERATE(false, true) ? build_with_pdb(wine) : build_with_gcc(wine), "frames");
   const Result result = run(wine({built("tests/windows/walk_oracle.exe"), shop.id, shop.thread, "1000"}));
@@ -159,6 +160,8 @@ TEST_CASE("on Windows a PDB is found on the symbol path and one of another build
           .out,
       "wmain");
   CHECK_HAS(wine.sampler({"dump", shop.id, "--debug-dir", "symbols"}).out, "wmain");
+  CHECK_HAS(wine.sampler({"dump", shop.id}, {"_NT_SYMBOL_PATH=srv*file:///absent"}).err,
+            "no symbol server was asked, as there is no symsrv.dll beside C:\\windows\\system32\\dbghelp.dll");
 }
 
 TEST_CASE("on Windows wall mode and dump show where threads wait") {
@@ -193,6 +196,18 @@ TEST_CASE("on Windows run passes arguments and the status through and follows ch
         "<><a b\\><\\\"q\"><*><店>");
   CHECK(wine.sampler({"run", "--", "no-such-program"}).status == 127);
   CHECK_HAS(wine.sampler({"attach", "999996"}).err, "no such process");
+}
+
+TEST_CASE("on Windows a command waits for the sampling and starts even if sampler is killed") {
+  const Wine wine;
+  const std::string program = windows_path(build_with_gcc(wine));
+  for (const char* ending : {"wait", "die"}) {
+    Child launcher(wine({built("tests/windows/launcher.exe"), ending, program}));
+    wait_until("both have printed", [&] { return launcher.out().size() >= 13; });
+    CHECK(launcher.out() == "<waited><ran>");
+  }
+  CHECK(wine.record({"run", "--delay", "30", "--", program, "echo", "ran"}).statistics.ended_by == "exit");
+  CHECK(wine.record({"run", "--engine", "suspend", "--", program, "split", "1"}, {}, 7).statistics.samples > 0);
 }
 
 TEST_CASE("on Windows no thread stays suspended when sampler is killed or gets Ctrl-C") {

@@ -15,7 +15,7 @@ namespace {
 using Program = std::map<std::string, double>;
 using Files = std::vector<std::string>;
 
-const Program shop = {{"main;serve;parse", 18'000}, {"main;serve;render", 9000}, {"main;store", 3000}};
+const Program usual_shop = {{"main;serve;parse", 18'000}, {"main;serve;render", 9000}, {"main;store", 3000}};
 
 Program changed(Program program, const Program& factors, double runner = 1) {
   for (auto& [stack, samples] : program) samples *= runner * (factors.contains(stack) ? factors.at(stack) : 1);
@@ -64,21 +64,23 @@ Files on_runners(const Program& program, const std::vector<double>& speeds) {
 }
 
 TEST_CASE("the function that grew is blamed and none of its callers") {
-  CHECK(verdict(shop, shop) == "pass");
-  CHECK(verdict(shop, changed(shop, {{"main;serve;render", 1.4}})) == "fail render");
-  CHECK(verdict(shop, changed(shop, {{"main;serve;parse", 1.4}})) == "fail parse");
-  CHECK(verdict(shop, changed(shop, {{"main;serve;render", 1.1}})) == "pass");
-  CHECK(verdict(shop, changed(shop, {{"main;serve;render", 1.4}}, 1.1)) == "fail render");
-  CHECK(verdict(shop, changed(shop, {{"main;serve;render", 1.4}, {"main;serve;parse", 0.8}})) == "fail render");
+  CHECK(verdict(usual_shop, usual_shop) == "pass");
+  CHECK(verdict(usual_shop, changed(usual_shop, {{"main;serve;render", 1.4}})) == "fail render");
+  CHECK(verdict(usual_shop, changed(usual_shop, {{"main;serve;parse", 1.4}})) == "fail parse");
+  CHECK(verdict(usual_shop, changed(usual_shop, {{"main;serve;render", 1.1}})) == "pass");
+  CHECK(verdict(usual_shop, changed(usual_shop, {{"main;serve;render", 1.4}}, 1.1)) == "fail render");
+  CHECK(verdict(usual_shop, changed(usual_shop, {{"main;serve;render", 1.4}, {"main;serve;parse", 0.8}})) ==
+        "fail render");
 }
 
 TEST_CASE("a large regression does not hide a smaller one") {
-  CHECK(verdict(shop, changed(shop, {{"main;store", 9}, {"main;serve;render", 1.3}})) == "fail store render");
+  CHECK(verdict(usual_shop, changed(usual_shop, {{"main;store", 9}, {"main;serve;render", 1.3}})) ==
+        "fail store render");
 }
 
 TEST_CASE("a function whose share rose but not its time is not blamed") {
-  CHECK(verdict(shop, changed(shop, {{"main;serve;parse", 0.2}})) == "pass");
-  CHECK(verdict(shop, changed(shop, {{"main;serve;parse", 0.5}}, 1.2)) == "pass");
+  CHECK(verdict(usual_shop, changed(usual_shop, {{"main;serve;parse", 0.2}})) == "pass");
+  CHECK(verdict(usual_shop, changed(usual_shop, {{"main;serve;parse", 0.5}}, 1.2)) == "pass");
 }
 
 TEST_CASE("growth that is spread over callees goes to their caller") {
@@ -98,51 +100,53 @@ TEST_CASE("a shared function is blamed with the caller under which it grew") {
 
 TEST_CASE("a new function is blamed for new time and not for moved time") {
   const auto with = [](const Program& more, double render) {
-    Program program = changed(shop, {{"main;serve;render", render}});
+    Program program = changed(usual_shop, {{"main;serve;render", render}});
     program.insert(more.begin(), more.end());
     return program;
   };
-  CHECK(verdict(shop, with({{"main;audit", 4000}}, 1)) == "fail audit");
-  CHECK(verdict(shop, with({{"main;serve;draw", 9000}}, 0)) == "pass");
-  CHECK(verdict(shop, with({{"main;serve;draw", 13'000}}, 0)) == "fail draw");
-  CHECK(verdict(shop, with({{"main;serve;render;layout", 6000}}, 1.0 / 3)) == "pass");
+  CHECK(verdict(usual_shop, with({{"main;audit", 4000}}, 1)) == "fail audit");
+  CHECK(verdict(usual_shop, with({{"main;serve;draw", 9000}}, 0)) == "pass");
+  CHECK(verdict(usual_shop, with({{"main;serve;draw", 13'000}}, 0)) == "fail draw");
+  CHECK(verdict(usual_shop, with({{"main;serve;render;layout", 6000}}, 1.0 / 3)) == "pass");
 }
 
 TEST_CASE("a slowdown of everything fails only with repeated runs") {
-  const Outcome pair = gate({exactly(shop)}, {exactly(changed(shop, {}, 1.2))});
+  const Outcome pair = gate({exactly(usual_shop)}, {exactly(changed(usual_shop, {}, 1.2))});
   CHECK(pair.verdict == "pass");
   CHECK_HAS(pair.text, "Everything took 20.0% longer");
-  CHECK(verdict(shop, changed(shop, {}, 2)) == "cannot judge");
-  const Files base = on_runners(shop, {1, 1.01, 0.99});
-  const Outcome repeated = gate(base, on_runners(shop, {1.2, 1.21, 1.19}));
+  CHECK(verdict(usual_shop, changed(usual_shop, {}, 2)) == "cannot judge");
+  const Files base = on_runners(usual_shop, {1, 1.01, 0.99});
+  const Outcome repeated = gate(base, on_runners(usual_shop, {1.2, 1.21, 1.19}));
   CHECK(repeated.verdict == "fail");
   CHECK_HAS(repeated.text, "everything grew, by 20.0%");
-  CHECK(gate(base, on_runners(shop, {1.2})).verdict == "pass");
+  CHECK(gate(base, on_runners(usual_shop, {1.2})).verdict == "pass");
   CHECK(gate(base, base).verdict == "pass");
 }
 
 TEST_CASE("the spread between runs counts as noise") {
-  CHECK(gate(on_runners(shop, {0.7, 1, 1.3}), on_runners(shop, {0.8, 1.2, 1.5})).verdict == "cannot judge");
+  CHECK(gate(on_runners(usual_shop, {0.7, 1, 1.3}), on_runners(usual_shop, {0.8, 1.2, 1.5})).verdict ==
+        "cannot judge");
   const auto with_render = [](const std::vector<double>& factors) {
     Files files;
-    for (const double factor : factors) files.push_back(exactly(changed(shop, {{"main;serve;render", factor}})));
+    for (const double factor : factors)
+      files.push_back(exactly(changed(usual_shop, {{"main;serve;render", factor}})));
     return files;
   };
   CHECK(gate(with_render({0.5, 1, 1.5}), with_render({0.8, 1.4, 2})).verdict == "cannot judge");
   CHECK(gate(with_render({0.98, 1, 1.02}), with_render({1.38, 1.4, 1.42})).verdict == "fail render");
-  CHECK(
-      gate(on_runners(shop, {0.9, 1, 1.1}), on_runners(changed(shop, {{"main;serve;render", 1.4}}), {0.9, 1, 1.1}))
-          .verdict == "fail render");
+  CHECK(gate(on_runners(usual_shop, {0.9, 1, 1.1}),
+             on_runners(changed(usual_shop, {{"main;serve;render", 1.4}}), {0.9, 1, 1.1}))
+            .verdict == "fail render");
 }
 
 TEST_CASE("too few samples give no verdict but say how many would") {
-  const Program few = changed(shop, {}, 0.003);
+  const Program few = changed(usual_shop, {}, 0.003);
   const Outcome outcome = gate({exactly(few)}, {exactly(changed(few, {{"main;serve;render", 1.4}}))});
   CHECK(outcome.verdict == "cannot judge");
   CHECK_HAS(outcome.text, "too few samples for a limit of 5%; record about ");
   CHECK(verdict(few, few) == "cannot judge");
-  CHECK(gate({""}, {exactly(shop)}).verdict == "cannot judge");
-  CHECK(gate({exactly(shop)}, {""}).verdict == "cannot judge");
+  CHECK(gate({""}, {exactly(usual_shop)}).verdict == "cannot judge");
+  CHECK(gate({exactly(usual_shop)}, {""}).verdict == "cannot judge");
 }
 
 TEST_CASE("among many functions chance raises few findings and no alarm") {
@@ -167,7 +171,8 @@ TEST_CASE("among many functions chance raises few findings and no alarm") {
 TEST_CASE("repeated runs that vary widely raise few alarms") {
   std::mt19937 random(1);
   const auto runs = [&] {
-    return Files{sampled(shop, random, 0.15), sampled(shop, random, 0.15), sampled(shop, random, 0.15)};
+    return Files{sampled(usual_shop, random, 0.15), sampled(usual_shop, random, 0.15),
+                 sampled(usual_shop, random, 0.15)};
   };
   int alarms = 0;
   for (int round = 0; round < 100; ++round) alarms += gate(runs(), runs()).verdict.starts_with("fail") ? 1 : 0;

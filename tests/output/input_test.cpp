@@ -71,6 +71,16 @@ TEST_CASE("odd names in folded stacks stay frames") {
   CHECK(parse_profile("").stacks.empty());
 }
 
+TEST_CASE("a file with two counts on every line is refused and names that end in numbers are not") {
+  for (const char* file : {"main;load 27 30\nmain;draw 3 1\n", "# two runs\r\nmain 5\t0\r\nmain;new 0\t2.5\r\n"})
+    CHECK_HAS(refusal_of(file), "it is a differential file");
+  for (const char* file :
+       {"main;worker 12 40\n", "main;worker 1 40\nmain;worker 2 60\n", "main;md5 3\nmain;sha1 4\n",
+        "main;idle 3\nmain;stage 2 40\n", "pool 1 40\nworker 2 60\n"})
+    CHECK(refolded(file) == file);
+  CHECK(refolded("main;load 27; 30\nmain;save 3; 1\n") == "main;load 27 30\nmain;save 3 1\n");
+}
+
 TEST_CASE("a bad line of folded stacks is named with its cause") {
   CHECK(refusal_of("a 1\n\nmain;par") == "line 3: 'main;par' does not end in a count");
   CHECK(refusal_of("a 1\nb 1,234\n") == "line 2: the count '1,234' can be read in two ways, or in none");
@@ -152,7 +162,9 @@ TEST_CASE("another tool's pprof file is read in its own units") {
   CHECK(refolded(foreign_pprof({{1, 2}}, {3}, 0, 0)) == "[unsampled] 3\n");
   CHECK_HAS(refusal_of(foreign_pprof({{1, 2}}, {-3})), "a sample is negative");
   CHECK_HAS(refusal_of(foreign_pprof({{1, 2}}, {3, 4})), "a sample has 2 values");
-  CHECK_HAS(refusal_of(foreign_pprof({{1, 2}}, {3}, 40'000, 40'000)), "more than 1,000,000,000 frames");
+  const std::string many_frames = foreign_pprof({{1, 2}}, {3}, 40'000, 40'000);
+  CHECK_HAS(refusal_of(many_frames), "which is the limit for a file of");
+  CHECK_HAS(refusal_of(many_frames + gunzip(write_pprof({}))), "more than 1,000,000,000 frames");
 }
 
 TEST_CASE("profiles of different things are not merged") {
@@ -167,11 +179,14 @@ TEST_CASE("a folder gives each recording once and passes over other files") {
   test::write_text(folder / "1.folded", "a 1\n");
   test::write_text(folder / "1.pb.gz", write_pprof(parse_profile("a 10\n")));
   test::write_text(folder / "2", "a 100\n");
+  test::write_text(folder / "4.folded", "a 2000\n");
+  test::write_text(folder / "4.txt", "a 3000\n");
+  test::write_text(folder / "1.pprof", test::read_file(folder / "1.pb.gz"));
   test::write_text(folder / "stats.json", "{\n}");
   test::write_text(folder / "flame.html", "a 1000\n");
   std::vector<std::string> warnings;
   const Warn warn = [&](std::string_view line) { warnings.emplace_back(line); };
-  CHECK(total_weight(read_merged({folder.path()}, warn)) == 110);
+  CHECK(total_weight(read_merged({folder.path()}, warn)) == 5110);
   REQUIRE(warnings.size() == 1);
   CHECK_HAS(warnings[0], "stats.json");
   test::write_text(folder / "3.folded", "a 1\nb");

@@ -95,6 +95,7 @@ Child::Child(const Words& command, const ChildOptions& options) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   // The kernel drops a TSTP for a group that has no parent in its session, and a runner may have left signals
   // ignored.
+  if (options.has_own_session) ::setsid();
   ::setpgid(0, 0);
   for (int number = 1; number < SIGRTMIN; ++number) std::signal(number, SIG_DFL);
   constexpr int flags = O_WRONLY | O_CREAT | O_CLOEXEC;
@@ -135,6 +136,19 @@ bool Child::is_traced() const {
   return std::ranges::any_of(thread_files(id_, "status"), [](const std::string& status) {
     return status.find("TracerPid:\t0\n") == std::string::npos;
   });
+}
+
+bool Child::has_thread_named(const std::string& name) const {
+  const auto has_it = [&](const std::string& id) {
+    return std::ranges::count(thread_files(std::stoi(id), "comm"), name + "\n") > 0;
+  };
+  return has_it(pid()) ||
+         std::ranges::any_of(split(read_file(fmt::format("/proc/{0}/task/{0}/children", id_)), ' '), has_it);
+}
+
+bool Child::waits_in(const std::string& function) const {
+  return std::ranges::any_of(thread_files(id_, "stack"),
+                             [&](const std::string& stack) { return stack.find(function) != std::string::npos; });
 }
 
 double Child::cpu_seconds() const {

@@ -48,6 +48,7 @@ struct ChildOptions {
   std::string folder;  // where it starts; empty means a new one
   int out = -1;        // its stdout; -1 means a file
   int err = -1;
+  bool has_own_session = false;
 };
 
 // A process of the test's own, which does not outlive it.
@@ -69,6 +70,10 @@ class Child {
   // The letter in /proc of each thread, and of the main one first.
   std::string states() const;
   bool is_traced() const;
+  // Or a child of it has.
+  bool has_thread_named(const std::string& name) const;
+  // Whether a thread is in this function of the kernel.
+  bool waits_in(const std::string& function) const;
   double cpu_seconds() const;
   // How often its threads have been given a core.
   long timeslices() const;

@@ -14,11 +14,11 @@ std::string build_bridge(const std::string& name, const Words& flags = {}) {
 }
 
 // Returns the folder of the classes.
-std::string build_java() {
-  const std::string source = source_path("targets/managed/Shop.java");
+std::string build_java(const std::string& name) {
+  const std::string source = source_path("targets/managed/" + name + ".java");
   const fs::path folder =
       fmt::format(SAMPLER_BINARY_DIR "/targets/{:x}", std::hash<std::string>()(read_file(source)));
-  if (!fs::exists(folder / "Shop.class"))
+  if (!fs::exists(folder / (name + ".class")))
     output_of({java_tool("java-17", "javac"), "-Xlint:all", "-Werror", "-d", folder, source});
   return folder;
 }
@@ -51,10 +51,14 @@ std::string program_of(const std::string& runtime) {
   return downloaded(runtime + "/bin/" + split(runtime, '-').at(0));
 }
 
+Words java_target(const std::string& runtime, const std::string& name, const Words& flags) {
+  return Words{program_of(runtime)} + flags + Words{"-cp", build_java(name), name};
+}
+
 Words shop_target(const std::string& runtime, const std::string& mode, const Words& flags) {
   const Words start = Words{program_of(runtime)} + flags;
   if (runtime.starts_with("java")) {
-    const std::string classes = build_java();
+    const std::string classes = build_java("Shop");
     const Words headers = {"-I" + debians_java + "/include", "-I" + debians_java + "/include/linux"};
     return start + Words{"-cp", classes, "Shop", build_bridge("java_bridge.c", headers), mode};
   }

@@ -12,6 +12,9 @@ std::string program_of(const std::string& runtime);
 // Another program of a JDK.
 std::string java_tool(const std::string& runtime, const std::string& tool);
 
+// The command that runs a class of tests/targets/managed.
+Words java_target(const std::string& runtime, const std::string& name, const Words& flags = {});
+
 // The command that runs a workload of Shop.java, shop.js or shop.py.
 Words shop_target(const std::string& runtime, const std::string& mode, const Words& flags = {});
 

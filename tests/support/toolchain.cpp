@@ -17,7 +17,10 @@ std::string install_command(const std::string& package) {
 
 }  // namespace
 
-std::string sampler_program() { return SAMPLER_BINARY_DIR "/sampler"; }
+std::string sampler_program() {
+  const char* chosen = std::getenv("SAMPLER_TEST_PROGRAM");
+  return chosen != nullptr ? chosen : SAMPLER_BINARY_DIR "/sampler";
+}
 
 std::string source_path(const std::string& name) { return SAMPLER_SOURCE_DIR "/tests/" + name; }
 

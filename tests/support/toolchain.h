@@ -6,6 +6,7 @@
 
 namespace sampler::test {
 
+// That of this build, unless SAMPLER_TEST_PROGRAM names another.
 std::string sampler_program();
 
 // A path under tests/.

@@ -96,8 +96,8 @@ void TraceBuilder::image(std::uint16_t opcode, int process, std::uint64_t start,
       pointers({start, 0x10000}) + bytes_of(process, 1, 2, 0) + pointers({0}) + bytes_of(0UL, 0UL) + wide(path));
 }
 
-void TraceBuilder::interval(std::uint32_t stamps) {
-  add(Provider::perf_info, opcode::sampling_started, bytes_of(0, stamps, 10'000));
+void TraceBuilder::interval(std::uint16_t opcode, std::uint32_t stamps, std::uint32_t before) {
+  add(Provider::perf_info, opcode, bytes_of(0, stamps, before));
 }
 
 Stamp TraceBuilder::sample(int thread, std::uint64_t address, bool in_interrupt) {
@@ -134,6 +134,8 @@ std::string TraceBuilder::etl(bool is_packed, std::uint32_t windows_build) const
                                         static_cast<int>(32 + session.size()), 0UL, 1000UL, 0UL) +
                                    session,
                                false);
+  constexpr char xpress = 3;
+  file[44] = is_packed ? xpress : 0;
   std::array<std::string, 2> processors;
   for (std::size_t index = 0; index < events_.size(); ++index) processors[index % 2] += record_of(events_[index]);
   return file + buffer_of(processors[1], is_packed) + buffer_of(processors[0], is_packed);

@@ -27,7 +27,7 @@ class TraceBuilder {
   void process(std::uint16_t opcode, int id, const std::string& name, int parent = 0);
   void thread(std::uint16_t opcode, int process, int id, const std::string& name = "");
   void image(std::uint16_t opcode, int process, std::uint64_t start, const std::string& path);
-  void interval(std::uint32_t stamps);
+  void interval(std::uint16_t opcode, std::uint32_t stamps, std::uint32_t before = 10'000);
   Stamp sample(int thread, std::uint64_t address, bool in_interrupt = false);
   void stack(Stamp of, int process, int thread, const Addresses& frames);
   void stack_key(std::uint16_t opcode, Stamp of, int process, int thread, std::uint64_t key);

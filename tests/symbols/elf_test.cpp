@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <random>
+#include <thread>
 
 #include "symbols/demangle.h"
 #include "symbols/dwarf/line_table.h"
@@ -136,7 +137,7 @@ TEST_CASE("a helper that crashes or hangs gives no answer and can be asked again
       [] {
         return [](std::string_view request) {
           if (request == "crash") std::abort();
-          if (request == "hang") ::pause();
+          while (request == "hang") std::this_thread::yield();
           return std::string(request) + std::to_string(::getpid());
         };
       },
@@ -147,6 +148,12 @@ TEST_CASE("a helper that crashes or hangs gives no answer and can be asked again
   CHECK_FALSE(helper.ask("crash"));
   CHECK_FALSE(helper.ask("hang"));
   CHECK(helper.ask("id ").value() != first);
+}
+
+TEST_CASE("a helper that is blocked is given up before its time is over") {
+  HelperProcess helper([] { return [](std::string_view) { return std::to_string(::pause()); }; },
+                       std::chrono::hours(1));
+  CHECK_FALSE(helper.ask("anything"));
 }
 
 }  // namespace

@@ -84,6 +84,22 @@ TEST_CASE("V8's lines are shifted back and dropped if their file is freed memory
   CHECK(records[0].details->lines.at(1).number == 8);
 }
 
+TEST_CASE("V8's lines take a file that was freed from the name of their code") {
+  const std::string tail = GENERATE("shop.js", "cart.js");
+  const std::string file = std::string("\xdc\0\0\0\0\0\0\0\x9b\xf9\xb9 f*\xd8\xa7", 16) + tail + '\0';
+  std::string dump =
+      bytes_of(0x4a695444, 1, 40, 62, 0xdeadbeef, 1, 0UL, 0UL) +
+      record_of(2, bytes_of(0x1000UL, 2UL, 0x1040UL, 7, 1) + file + bytes_of(0x1044UL, 8, 1) + file) +
+      record_of(0,
+                bytes_of(1, 1, 0x1000UL, 0x1000UL, 8UL, 0UL) + "JS:*get sum /srv/my app/lib/shop.js:2:15" + '\0');
+  std::shared_ptr<const JitDetails> details;
+  jitdump_reader()->read(dump, [&](const JitRecord& record) { details = record.details; });
+  REQUIRE((details != nullptr) == (tail == "shop.js"));
+  if (details == nullptr) return;
+  CHECK(details->files == Words{"/srv/my app/lib/shop.js"});
+  CHECK(details->lines.at(1).number == 8);
+}
+
 TEST_CASE("a code table gives what lay at each address at each time") {
   constexpr std::uint64_t size = 64;
   std::mt19937 random(GENERATE(1, 2, 3));

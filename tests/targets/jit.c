@@ -1,9 +1,10 @@
-// Runs generated code, and tells of it as a JIT does: jit MODE.
+// Runs generated code, and tells of it as a JIT does: jit [churn] MODE.
 //   still    one function, of which it tells nothing; its address is on the second line
 //   pieces   the same, in a deleted memfd that is mapped twice and in thousands of pieces
 //   reuse    f, which calls for_f, and g, which calls for_g, take turns at one address in the perf map
 //   rewrite  the same, with the map written anew each time
 //   dump     the same in a jitdump, with lines, and with a frame that only its unwind record describes
+// With `churn`, the functions that take turns follow the rules in tests/e2e/churn_test.cpp.
 #include <fcntl.h>
 #include <sys/mman.h>
 
@@ -94,8 +95,22 @@ KEEP void run_a_while(const uint8_t* code, void (*callee)(void)) {
   for (const int64_t end = now() + 200000000; now() < end && !finishing;) ((Generated)code)(callee, 64);
 }
 
+#define ANCHOR(name)                                                                   \
+  KEEP void name(const uint8_t* code, int64_t time) {                                  \
+    for (const int64_t end = now() + time; now() < end;) ((Generated)code)(for_f, 64); \
+  }
+ANCHOR(anchor0)
+ANCHOR(anchor1)
+ANCHOR(anchor2)
+
+static void run_under_anchor(const uint8_t* code, int number) {
+  void (*const anchors[])(const uint8_t*, int64_t) = {anchor0, anchor1, anchor2};
+  anchors[number % 3](code, number % 61 == 0 ? 150000000 : 3000000);
+}
+
 int main(int count, char** arguments) {
   const char* mode = arguments[count - 1];
+  const bool churns = count > 2;
   uint8_t* writable =
       checked(mmap(NULL, page, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   const uint8_t* code = is(mode, "pieces") ? map_in_pieces(&writable) : writable;
@@ -106,10 +121,16 @@ int main(int count, char** arguments) {
   printf("ready\n%lx\n", (unsigned long)code);
   ready();
   for (int turn = 0; !finishing; ++turn) {
-    const char* name = turn % 2 ? "g" : "f";
+    char numbered[16];
+    snprintf(numbered, sizeof numbered, "a_%d", 100000 + turn);
+    const char* name = churns ? numbered : turn % 2 ? "g" : "f";
     if (dump) add_to_dump(dump, code, name);
     if (is(mode, "reuse") || is(mode, "rewrite")) add_to_map(is(mode, "reuse") ? "a" : "w", code, name);
-    run_a_while(code, turn % 2 ? for_g : for_f);
+    if (churns) {
+      run_under_anchor(code, 100000 + turn);
+    } else {
+      run_a_while(code, turn % 2 ? for_g : for_f);
+    }
   }
   return 0;
 }

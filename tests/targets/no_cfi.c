@@ -13,10 +13,24 @@ FUNCTION(with_frame_pointer,
 FUNCTION(without_frame_pointer,
          "push %rbp\n push %rsi\n push %rsi\n mov %rsi, %rbp\n call *%rdi\n add $16, %rsp\n pop %rbp\n ret\n");
 
+// These realign the stack. Each finds its way back by other means than rbp.
+FUNCTION(sp_in_register,
+         "push %rbx\n mov %rsp, %rbx\n sub %rdx, %rsp\n and $-64, %rsp\n push %rsi\n push %rsi\n call *%rdi\n"
+         "mov %rbx, %rsp\n pop %rbx\n ret\n");
+
+FUNCTION(sp_in_frame,
+         "mov %rsp, %rax\n push %rbp\n push %rbx\n sub $96, %rsp\n and $-64, %rsp\n mov %rax, 88(%rsp)\n"
+         "mov %rsi, %rbp\n mov %rsi, %rbx\n push %rsi\n push %rsi\n call *%rdi\n mov 104(%rsp), %rsi\n"
+         "mov -16(%rsi), %rbx\n mov -8(%rsi), %rbp\n lea (%rsi), %rsp\n ret\n");
+
+FUNCTION(sp_pushed,
+         "lea 8(%rsp), %r10\n and $-32, %rsp\n push %r10\n push %rsi\n call *%rdi\n pop %rsi\n pop %r10\n"
+         "lea -8(%r10), %rsp\n ret\n");
+
 // Nothing tells the size of this frame, and rbp is still that of its caller.
 FUNCTION(beyond_analysis,
-         "push %rbx\n mov %rsp, %rbx\n sub %rdx, %rsp\n push %rsi\n push %rsi\n call *%rdi\n mov %rbx, %rsp\n pop "
-         "%rbx\n ret\n");
+         "push %rbx\n mov %rdx, %rbx\n sub %rdx, %rsp\n push %rsi\n push %rsi\n call *%rdi\n add $16, %rsp\n"
+         "add %rbx, %rsp\n pop %rbx\n ret\n");
 
 typedef void (*Trampoline)(void (*)(void), void*, long);
 
@@ -39,6 +53,9 @@ int main(int count, char** arguments) {
   const char* mode = count > 1 ? arguments[1] : "";
   if (is(mode, "with")) caller(with_frame_pointer);
   if (is(mode, "without")) caller(without_frame_pointer);
+  if (is(mode, "sp_in_register")) caller(sp_in_register);
+  if (is(mode, "sp_in_frame")) caller(sp_in_frame);
+  if (is(mode, "sp_pushed")) caller(sp_pushed);
   if (is(mode, "beyond")) caller(beyond_analysis);
   // push %rbp; mov %rsp, %rbp; call *%rdi
   if (is(mode, "generated-with")) caller(generate("\x55\x48\x89\xe5\xff\xd7", 6));

@@ -51,6 +51,21 @@ static void alternate_with_kernel(void) {
   }
 }
 
+// What a sleep costs depends on the machine, so this reports the share of its CPU time that the bursts had.
+static int time_bursts(void) {
+  const int64_t start = nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+  int64_t in_bursts = 0;
+  while (!finishing) {
+    const int64_t before = nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+    long_burst(1);
+    short_burst(1);
+    in_bursts += nanoseconds(CLOCK_THREAD_CPUTIME_ID) - before;
+    nap(1);
+  }
+  printf("%f\n", (double)in_bursts / (double)(nanoseconds(CLOCK_THREAD_CPUTIME_ID) - start));
+  return 0;
+}
+
 int main(int count, char** arguments) {
   const char* mode = count > 1 ? arguments[1] : "";
   for (int left = count > 2 ? number_in(arguments[2]) : 0; left > 0; --left) {
@@ -59,6 +74,7 @@ int main(int count, char** arguments) {
   ready();
   if (is(mode, "sleepers")) spinner(NULL);
   if (is(mode, "kernel")) alternate_with_kernel();
+  if (is(mode, "timed")) return time_bursts();
   while (is(mode, "periodic")) {
     first_half();
     second_half();

@@ -48,6 +48,14 @@ bool starts_signal_return(Bytes code) {
 // mov x0, x19
 bool starts_fiber_exit(Bytes code) { return first_after_hint(code) == 0xaa13'03e0; }
 
+// mov x0, #0; bl
+bool starts_inner_fiber_exit(Bytes code) {
+  return instruction_at(code, 0) == 0xd280'0000 && direct_call_distance(symbols::slice(code, width, width));
+}
+
+// Nothing is concluded from that here, where sp is always aligned.
+bool runs_into_trap(Bytes /*code*/) { return false; }
+
 // mov x29, #0; mov x0, sp (glibc's older loaders)
 bool starts_program(Bytes code) {
   return first_after_hint(code) == 0xd280'001d || first_after_hint(code) == 0x9100'03e0;

@@ -62,8 +62,9 @@ struct Pause {
 };
 
 struct RuntimeReport {
-  std::set<std::string> names;  // ".NET 8.0.15"
-  std::set<std::string> shown;  // for `doctor`: what its frames will tell
+  std::set<std::string> names;            // ".NET 8.0.15"
+  std::set<std::string> shown;            // for `doctor`: what its frames will tell
+  std::set<std::string> hidden_inlining;  // what was sampled that hides inlined calls, and how to show them
   bool knows_collections = false;
   bool has_events = false;                     // of exceptions and contention, if those were asked for
   std::array<std::uint64_t, 3> collections{};  // by their oldest generation

@@ -5,6 +5,7 @@
 
 #include "attach/registers.h"
 #include "symbols/byte_reader.h"
+#include "unwind/x86_64/frame_shape.h"
 
 namespace sampler::unwind {
 namespace {
@@ -57,6 +58,25 @@ bool starts_signal_return(Bytes code) { return starts_with(code, {0x48, 0xc7, 0x
 
 // mov %rbx, %rsp
 bool starts_fiber_exit(Bytes code) { return starts_with(after_landing_pad(code), {0x48, 0x89, 0xdc}); }
+
+// xor %rdi, %rdi; call; hlt
+bool starts_inner_fiber_exit(Bytes code) {
+  code = after_landing_pad(code);
+  return starts_with(code, {0x48, 0x31, 0xff, 0xe8}) && starts_with(symbols::slice(code, 8), {0xf4});
+}
+
+// hlt; ud2
+bool runs_into_trap(Bytes code) {
+  constexpr int longest_way = 8;
+  thread_local InstructionDecoder decoder;
+  for (int count = 0; count < longest_way; ++count) {
+    if (starts_with(code, {0xf4}) || starts_with(code, {0x0f, 0x0b})) return true;
+    const auto effect = decoder.decode(code, 0, {});
+    if (!effect || (effect->flow != Effect::Flow::next && effect->flow != Effect::Flow::call)) break;
+    code = code.subspan(effect->end);
+  }
+  return false;
+}
 
 // xor %ebp, %ebp (glibc); xor %rbp, %rbp (musl); mov %rsp, %rdi (glibc's loader)
 bool starts_program(Bytes code) {

@@ -16,7 +16,7 @@ CodeRules::CodeRules(attach::Bytes code, std::uint64_t address, Extent extent) {
 
 std::optional<symbols::FrameRule> CodeRules::rule(std::uint64_t address) const {
   const FrameShape* shape = shapes_->find(address);
-  return shape != nullptr ? shape->rule() : std::nullopt;
+  return shape != nullptr ? shape->native_rule() : std::nullopt;
 }
 
 // A frame pointer is trusted only where the function's own instructions show that it has set one.

@@ -17,19 +17,44 @@ namespace reg = attach::reg;
 
 constexpr std::size_t rbp_index = 0;
 constexpr std::array<std::uint8_t, 6> saved_numbers = {reg::rbp, reg::rbx, reg::r12, reg::r13, reg::r14, reg::r15};
-constexpr std::array<Aliases, 6> saved_aliases = {
-    {{X86_REG_RBP, X86_REG_EBP, X86_REG_BP, X86_REG_BPL, X86_REG_BPL},
+// By their DWARF numbers. The first of each is the whole register.
+constexpr std::array<Aliases, 16> aliases = {
+    {{X86_REG_RAX, X86_REG_EAX, X86_REG_AX, X86_REG_AL, X86_REG_AH},
+     {X86_REG_RDX, X86_REG_EDX, X86_REG_DX, X86_REG_DL, X86_REG_DH},
+     {X86_REG_RCX, X86_REG_ECX, X86_REG_CX, X86_REG_CL, X86_REG_CH},
      {X86_REG_RBX, X86_REG_EBX, X86_REG_BX, X86_REG_BL, X86_REG_BH},
+     {X86_REG_RSI, X86_REG_ESI, X86_REG_SI, X86_REG_SIL, X86_REG_SIL},
+     {X86_REG_RDI, X86_REG_EDI, X86_REG_DI, X86_REG_DIL, X86_REG_DIL},
+     {X86_REG_RBP, X86_REG_EBP, X86_REG_BP, X86_REG_BPL, X86_REG_BPL},
+     {X86_REG_RSP, X86_REG_ESP, X86_REG_SP, X86_REG_SPL, X86_REG_SPL},
+     {X86_REG_R8, X86_REG_R8D, X86_REG_R8W, X86_REG_R8B, X86_REG_R8B},
+     {X86_REG_R9, X86_REG_R9D, X86_REG_R9W, X86_REG_R9B, X86_REG_R9B},
+     {X86_REG_R10, X86_REG_R10D, X86_REG_R10W, X86_REG_R10B, X86_REG_R10B},
+     {X86_REG_R11, X86_REG_R11D, X86_REG_R11W, X86_REG_R11B, X86_REG_R11B},
      {X86_REG_R12, X86_REG_R12D, X86_REG_R12W, X86_REG_R12B, X86_REG_R12B},
      {X86_REG_R13, X86_REG_R13D, X86_REG_R13W, X86_REG_R13B, X86_REG_R13B},
      {X86_REG_R14, X86_REG_R14D, X86_REG_R14W, X86_REG_R14B, X86_REG_R14B},
      {X86_REG_R15, X86_REG_R15D, X86_REG_R15W, X86_REG_R15B, X86_REG_R15B}}};
 
+std::optional<std::uint8_t> number_of(unsigned name) {
+  static constexpr auto numbers = [] {
+    std::array<std::optional<std::uint8_t>, X86_REG_ENDING> made;
+    for (std::uint8_t number = 0; number < reg::rip; ++number) {
+      for (const unsigned alias : aliases[number]) made[alias] = std::optional(number);
+    }
+    return made;
+  }();
+  return name < numbers.size() ? numbers[name] : std::nullopt;
+}
+
+bool is_whole(unsigned name) {
+  const auto number = number_of(name);
+  return number && aliases[*number][0] == name;
+}
+
 std::optional<std::size_t> saved_index(unsigned name) {
-  for (std::size_t index = 0; index < saved_aliases.size(); ++index) {
-    if (std::ranges::find(saved_aliases[index], name) != saved_aliases[index].end()) return index;
-  }
-  return std::nullopt;
+  const auto* found = std::ranges::find(saved_numbers, number_of(name).value_or(reg::count));
+  return found != saved_numbers.end() ? std::optional(found - saved_numbers.begin()) : std::nullopt;
 }
 
 unsigned register_of(const cs_x86_op& operand) {
@@ -37,45 +62,83 @@ unsigned register_of(const cs_x86_op& operand) {
 }
 
 // A place above the return address is not the function's own, so nothing can be said of it.
-std::optional<std::int32_t> lowered(std::optional<std::int32_t> distance, std::int64_t by) {
-  const std::int64_t result = distance.value_or(0) + by;
-  if (!distance || result < FrameShape::at_entry || result > INT32_MAX) return std::nullopt;
+std::optional<std::int32_t> lowered(std::optional<std::int32_t> distance, std::int64_t by,
+                                    std::int32_t least = FrameShape::at_entry) {
+  if (!distance) return std::nullopt;
+  const std::int64_t result = *distance + by;
+  if (result < least || result > INT32_MAX) return std::nullopt;
   return static_cast<std::int32_t>(result);
 }
 
 std::optional<std::int32_t> distance_in(const FrameShape& shape, unsigned name) {
-  return name == X86_REG_RSP ? shape.sp : name == X86_REG_RBP ? shape.fp : std::nullopt;
+  if (name == X86_REG_RSP || name == X86_REG_RBP) return name == X86_REG_RSP ? shape.sp : shape.fp;
+  return is_whole(name) ? shape.copies.in_register(number_of(name).value_or(0)) : std::nullopt;
 }
 
-std::optional<std::int32_t> distance_of(const FrameShape& shape, const cs_x86_op& operand) {
+std::optional<std::int32_t> distance_of(const FrameShape& shape, const cs_x86_op& operand,
+                                        std::int32_t least = FrameShape::at_entry) {
   if (operand.type != X86_OP_MEM || operand.mem.index != X86_REG_INVALID) return std::nullopt;
-  return lowered(distance_in(shape, operand.mem.base), -operand.mem.disp);
+  return lowered(distance_in(shape, operand.mem.base), -operand.mem.disp, least);
 }
 
-// `distance` is where the register now points, if into the frame.
+bool is_above_sp(const cs_x86_op& operand) {
+  return operand.type == X86_OP_MEM && operand.mem.base == X86_REG_RSP && operand.mem.index == X86_REG_INVALID;
+}
+
+// `distance` is where the register now points, if into the frame or at its end.
 void overwrite(FrameShape& shape, unsigned name, std::optional<std::int32_t> distance = std::nullopt) {
-  if (name == X86_REG_RSP || name == X86_REG_ESP) shape.sp = name == X86_REG_RSP ? distance : std::nullopt;
+  const auto number = number_of(name);
+  if (!number) return;
+  if (!is_whole(name)) distance.reset();
+  if (number == reg::rsp) shape.copies.lower_sp(std::nullopt);
+  if (number == reg::rsp || number == reg::rbp) {
+    (number == reg::rsp ? shape.sp : shape.fp) = lowered(distance, 0);
+  } else {
+    shape.copies.set_register(*number, distance);
+  }
   const auto index = saved_index(name);
-  if (!index) return;
-  if (*index == rbp_index) shape.fp = name == X86_REG_RBP ? distance : std::nullopt;
-  if (shape.callee_saved[*index] == FrameShape::in_register) shape.callee_saved[*index] = FrameShape::lost;
+  if (index && shape.callee_saved[*index] == FrameShape::in_register) shape.callee_saved[*index] = FrameShape::lost;
+}
+
+void lower_sp(FrameShape& shape, std::int64_t by) {
+  shape.sp = lowered(shape.sp, by);
+  shape.copies.lower_sp(by);
 }
 
 void store(FrameShape& shape, unsigned name, std::optional<std::int32_t> slot) {
   const auto index = saved_index(name);
-  if (!index || !slot || name != saved_aliases[*index][0]) return;
+  if (!index || !slot || !is_whole(name)) return;
   if (shape.callee_saved[*index] == FrameShape::in_register) shape.callee_saved[*index] = *slot;
 }
 
-void load(FrameShape& shape, unsigned name, std::optional<std::int32_t> slot) {
-  overwrite(shape, name);
+// While sp is known there is no need to look any further.
+void write_stack(FrameShape& shape, std::int64_t above_sp, std::int64_t size, unsigned name = X86_REG_INVALID) {
+  if (!shape.sp) shape.copies.write_stack(above_sp, size, distance_in(shape, name));
+}
+
+void load(FrameShape& shape, unsigned name, std::optional<std::int32_t> slot, std::optional<std::int32_t> loaded) {
+  overwrite(shape, name, loaded);
   const auto index = saved_index(name);
   if (index && shape.callee_saved[*index] == slot) shape.callee_saved[*index] = FrameShape::in_register;
 }
 
 void pop(FrameShape& shape, unsigned name) {
-  const auto slot = std::exchange(shape.sp, lowered(shape.sp, -8));
-  load(shape, name, slot);
+  const auto slot = shape.sp;
+  const auto loaded = shape.copies.in_slot(0);
+  lower_sp(shape, -8);
+  load(shape, name, slot, loaded);
+}
+
+void move(FrameShape& shape, const cs_x86_op& to, const cs_x86_op& from) {
+  if (to.type == X86_OP_MEM) {
+    store(shape, register_of(from), distance_of(shape, to));
+    if (is_above_sp(to)) write_stack(shape, to.mem.disp, to.size, register_of(from));
+  } else if (from.type == X86_OP_MEM) {
+    load(shape, register_of(to), distance_of(shape, from),
+         is_above_sp(from) ? shape.copies.in_slot(from.mem.disp) : std::nullopt);
+  } else {
+    overwrite(shape, register_of(to), distance_in(shape, register_of(from)));
+  }
 }
 
 // False if the instruction is not one of those by which frames are built and taken down.
@@ -85,30 +148,30 @@ bool apply_frame_instruction(const cs_insn& instruction, FrameShape& shape) {
   switch (instruction.id) {
     case X86_INS_PUSH:
     case X86_INS_PUSHFQ:
-      shape.sp = lowered(shape.sp, 8);
+      lower_sp(shape, 8);
       store(shape, register_of(first), shape.sp);
+      write_stack(shape, 0, 8, register_of(first));
       return true;
     case X86_INS_POP:
     case X86_INS_POPFQ: pop(shape, register_of(first)); return true;
     case X86_INS_LEAVE:
-      shape.sp = shape.fp;
+      overwrite(shape, X86_REG_RSP, shape.fp);
       pop(shape, X86_REG_RBP);
       return true;
     case X86_INS_ADD:
     case X86_INS_SUB:
       if (register_of(first) != X86_REG_RSP || second.type != X86_OP_IMM) return false;
-      shape.sp = lowered(shape.sp, instruction.id == X86_INS_SUB ? second.imm : -second.imm);
+      lower_sp(shape, instruction.id == X86_INS_SUB ? second.imm : -second.imm);
       return true;
-    case X86_INS_LEA: overwrite(shape, register_of(first), distance_of(shape, second)); return true;
-    case X86_INS_MOV:
-      if (first.type == X86_OP_MEM) {
-        store(shape, register_of(second), distance_of(shape, first));
-      } else if (second.type == X86_OP_MEM) {
-        load(shape, register_of(first), distance_of(shape, second));
+    case X86_INS_LEA:
+      if (register_of(first) == X86_REG_RSP && is_above_sp(second)) {
+        lower_sp(shape, -second.mem.disp);
       } else {
-        overwrite(shape, register_of(first), distance_in(shape, register_of(second)));
+        overwrite(shape, register_of(first), distance_of(shape, second, 0));
       }
       return true;
+    case X86_INS_MOV: move(shape, first, second); return true;
+    case X86_INS_SYSCALL: shape.copies.keep_callee_saved(); return true;
     case X86_INS_XOR:
       shape.is_outermost |=
           register_of(first) == register_of(second) && saved_index(register_of(first)) == rbp_index &&
@@ -143,7 +206,8 @@ FrameShape FrameShape::common_with(const FrameShape& other) const {
   FrameShape common = {sp == other.sp ? sp : std::nullopt,
                        fp == other.fp ? fp : std::nullopt,
                        {},
-                       is_outermost && other.is_outermost};
+                       is_outermost && other.is_outermost,
+                       copies.common_with(other.copies)};
   for (std::size_t index = 0; index < callee_saved.size(); ++index) {
     common.callee_saved[index] = callee_saved[index] == other.callee_saved[index] ? callee_saved[index] : lost;
   }
@@ -151,10 +215,16 @@ FrameShape FrameShape::common_with(const FrameShape& other) const {
 }
 
 std::optional<symbols::FrameRule> FrameShape::rule() const {
+  return is_outermost || sp || fp ? native_rule() : std::nullopt;
+}
+
+std::optional<symbols::FrameRule> FrameShape::native_rule() const {
   if (is_outermost) return symbols::FrameRule();
-  if (!sp && !fp) return std::nullopt;
-  symbols::FrameRule made = {{ValueRule::Kind::is_register, sp ? reg::sp : reg::fp, sp.value_or(fp.value_or(0))},
-                             {ValueRule::Kind::at_cfa, 0, -at_entry}};
+  const auto cfa =
+      sp || fp ? ValueRule{ValueRule::Kind::is_register, sp ? reg::sp : reg::fp, sp.value_or(fp.value_or(0))}
+               : copies.cfa();
+  if (!cfa) return std::nullopt;
+  symbols::FrameRule made = {*cfa, {ValueRule::Kind::at_cfa, 0, -at_entry}};
   for (std::size_t index = 0; index < callee_saved.size(); ++index) {
     const std::int32_t place = callee_saved[index];
     if (place == in_register) continue;
@@ -190,8 +260,9 @@ std::optional<Effect> InstructionDecoder::decode(attach::Bytes code, std::uint64
     return std::nullopt;
   }
   Effect effect = {address, flow_of(capstone_->handle, *instruction), std::nullopt, before};
+  const cs_x86_op& operand = instruction->detail->x86.operands[0];
   if (effect.flow != Flow::next) {
-    const cs_x86_op& operand = instruction->detail->x86.operands[0];
+    if (effect.flow == Flow::call) effect.after.copies.keep_callee_saved();
     if (operand.type == X86_OP_IMM) effect.target = static_cast<std::uint64_t>(operand.imm);
   } else if (!apply_frame_instruction(*instruction, effect.after)) {
     std::array<std::uint16_t, sizeof(cs_regs) / sizeof(std::uint16_t)> read{};
@@ -200,6 +271,9 @@ std::optional<Effect> InstructionDecoder::decode(attach::Bytes code, std::uint64
     std::uint8_t written_count = 0;
     cs_regs_access(capstone_->handle, instruction, read.data(), &read_count, written.data(), &written_count);
     for (const unsigned name : std::span(written).first(written_count)) overwrite(effect.after, name);
+    // Capstone does not know of every write, but Intel's order puts what is written first.
+    if (instruction->id != X86_INS_CMP && instruction->id != X86_INS_TEST && is_above_sp(operand))
+      write_stack(effect.after, operand.mem.disp, operand.size);
   }
   return effect;
 }

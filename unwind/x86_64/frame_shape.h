@@ -7,6 +7,7 @@
 
 #include "attach/file_bytes.h"
 #include "symbols/frame_rule.h"
+#include "unwind/x86_64/frame_copies.h"
 
 namespace sampler::unwind {
 
@@ -22,13 +23,20 @@ struct FrameShape {
   std::optional<std::int32_t> fp;
   std::array<std::int32_t, 6> callee_saved{};  // rbp, rbx, r12 to r15
   bool is_outermost = false;                   // it cleared rbp without saving it, which is the ABI's mark
+  FrameCopies copies;
 
-  bool operator==(const FrameShape&) const = default;
+  // Of the frame itself, whatever points into it.
+  bool operator==(const FrameShape& other) const {
+    return sp == other.sp && fp == other.fp && callee_saved == other.callee_saved &&
+           is_outermost == other.is_outermost;
+  }
 
   // What holds whichever of two ways the instruction was reached.
   FrameShape common_with(const FrameShape& other) const;
 
   std::optional<symbols::FrameRule> rule() const;
+  // Also by way of `copies`, which holds only if callees keep to the ABI.
+  std::optional<symbols::FrameRule> native_rule() const;
 };
 
 // What one instruction does.

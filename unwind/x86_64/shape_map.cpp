@@ -40,7 +40,13 @@ class ShapeMap::Explorer {
     return trail;
   }
 
-  void keep(Trail& trail) { known_.merge(trail.found); }
+  void keep(Trail& trail) {
+    // Code that does not come back to its frame may have left for another stack.
+    if (!trail.is_confirmed || trail.loses_frame) {
+      for (auto& [address, instruction] : trail.found) instruction.before.copies = {};
+    }
+    known_.merge(trail.found);
+  }
 
   // Calls `visit` for each place that no known instruction covers and that is not padding.
   template <typename Visit>
@@ -82,7 +88,7 @@ class ShapeMap::Explorer {
     if (seen == trail.found.end()) return true;
     if (edge.after_call && seen->second.before.sp != edge.shape.sp && edge.shape.sp) return false;
     edge.shape = edge.shape.common_with(seen->second.before);
-    return edge.shape != seen->second.before;
+    return edge.shape != seen->second.before || edge.shape.copies != seen->second.before.copies;
   }
 
   void leave(const Effect& effect, std::deque<Edge>& edges, Trail& trail) {

@@ -42,6 +42,11 @@ namespace Shop {
         case "brief": Split.ServeFor(int.Parse(arguments[1])); return 7;
         case "dynamic": Repeat(Transient.MakeAndCall); break;
         case "unload": Repeat(Transient.LoadAndUnload); break;
+        case "churn-dynamic": Churn.Repeat(Churn.RunDynamic); break;
+        case "churn-copies": Churn.Repeat(Churn.RunCopy); break;
+        case "made": Churn.a_999999(int.Parse(arguments[1])); break;
+        case "inlined": Repeat(Inlined.Total); break;
+        case "faults": Repeat(Faults.Raise); break;
 #if MONO
         case "domains": Transient.TwoDomains(); break;
 #endif

@@ -65,7 +65,7 @@ function deoptimise() {
     for (let round = 0; round < 2000; ++round) sum += step;
     return sum;
   }`)();
-  for (let round = 0; round < 4000; ++round) sink ^= victim(round < 3900 ? 1 : 0.5);
+  for (let round = 0; round < 600; ++round) sink ^= victim(round < 500 ? 1 : 0.5);
 }
 
 function churn() {

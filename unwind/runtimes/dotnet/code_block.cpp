@@ -17,6 +17,7 @@ struct Header {
 
 constexpr std::uint64_t functions_offset = offsetof(Header, first);
 constexpr std::uint32_t most_parts = 4096;
+constexpr std::uint64_t page_size = 4096;
 
 }  // namespace
 
@@ -47,12 +48,11 @@ std::unique_ptr<CodeBlock> CodeBlock::at(const attach::Process& process, std::ui
 
 std::unique_ptr<CodeBlock> CodeBlock::around(const attach::Process& process, const symbols::AddressSpace& space,
                                              std::uint64_t address) {
-  constexpr std::uint64_t page = 4096;
   // The pages of a heap are contiguous, however many mappings they are in.
   for (std::uint64_t end = address / 8 * 8; address - end < CodeCopy::largest;) {
     const symbols::MappedCode* code = space.find(end - 1);
     if (code == nullptr || code->module->id() != symbols::anonymous_code) break;
-    const std::uint64_t start = (end - 1) / page * page;
+    const std::uint64_t start = (end - 1) / page_size * page_size;
     const std::vector<std::uint64_t> words = words_at(process, start, (end - start) / 8);
     if (words.empty()) break;
     for (std::size_t index = words.size(); index-- > 0;) {
@@ -62,6 +62,17 @@ std::unique_ptr<CodeBlock> CodeBlock::around(const attach::Process& process, con
     end = start;
   }
   return nullptr;
+}
+
+std::vector<std::uint64_t> CodeBlock::first_methods(const attach::Process& process, std::uint64_t page) {
+  constexpr std::size_t few = 4;
+  std::vector<std::uint64_t> ids;
+  const std::vector<std::uint64_t> words = words_at(process, page, page_size / 8);
+  for (std::size_t index = 0; index < words.size() && ids.size() < few; ++index) {
+    if (const auto block = may_be_pointer(words[index]) ? at(process, page + 8 * index + 8, words[index]) : nullptr)
+      ids.push_back(block->method_id_);
+  }
+  return ids;
 }
 
 bool CodeBlock::is_still_there(const attach::Process& process) const {

@@ -16,6 +16,9 @@ class CodeBlock {
   static std::unique_ptr<CodeBlock> around(const attach::Process& process, const symbols::AddressSpace& space,
                                            std::uint64_t address);
 
+  // The ids of the first few that begin in this page.
+  static std::vector<std::uint64_t> first_methods(const attach::Process& process, std::uint64_t page);
+
   const CodeCopy& code() const { return code_; }
   std::uint64_t method_id() const { return method_id_; }
   // False only if other code is seen there now.
@@ -25,6 +28,8 @@ class CodeBlock {
 
   // The runtime's notes on it.
   std::optional<symbols::JitModule::MethodId> named;
+  attach::Time named_since = attach::Time::min();
+  bool is_collectible = false;
   std::uint64_t checked_in_round = 0;
   bool is_permanent = false;
 

@@ -59,6 +59,7 @@ class Dotnet final : public Runtime {
   Time known_until() const override { return news_.known_until; }
 
   std::optional<Step> step(Cursor& cursor, Frames& frames) override {
+    if (!frames.empty() && handles_fault(frames.back())) cursor.was_interrupted = true;
     if (!cursor.is_in_generated_code()) return std::nullopt;
     const Frame frame = {symbols::anonymous_code, cursor.place()};
     if (CodeBlock* block = block_at(cursor)) return step_over(frame, block->place_of(cursor), cursor, frames);
@@ -79,6 +80,7 @@ class Dotnet final : public Runtime {
       has_managed = has_managed || host_.modules[frame.code].holds_managed_code();
     }
     if (has_managed) state.domain = methods_.domain();
+    has_sampled_methods_ |= has_managed;
     if (!knows_collections()) return;
     state.knows_collections = true;
     if (moment.is_blocked) return;
@@ -98,10 +100,23 @@ class Dotnet final : public Runtime {
 
   void add_to(RuntimeReport& report) override {
     report.names.insert(title_of(*library_.module));
+    if (has_sampled_methods_) {
+      report.hidden_inlining.insert(
+          ".NET's inlined methods are hidden, and count for their callers; "
+          "DOTNET_JitNoInline=1 shows those in JIT code, but only in .NET 10");
+    }
     report.knows_collections |= knows_collections();
     report.has_events |= news_.listening_since != Time::max();
     report.lost_events += std::exchange(lost_events_, 0);
     activity_.add_to(report);
+    if (news_.lacks_rundown) {
+      report.problems.emplace(
+          fmt::format(
+              "process {} has an assembly that can be unloaded, and could crash if asked to list its methods; "
+              "those compiled earlier have no tiers or lines, and no names unless they are from a file",
+              host_.process->id()),
+          "methods that are compiled during a recording have their names and tiers");
+    }
     if (!news_.failure) return;
     report.problems.emplace(fmt::format("process {} is named from its memory, with no tiers, lines or events: {}",
                                         host_.process->id(), news_.failure->what()),
@@ -117,8 +132,32 @@ class Dotnet final : public Runtime {
            name == "libhostpolicy.so";
   }
 
+  // For a fault in managed code, the runtime forges a frame of its CallSignalHandlerWrapper, whose return address
+  // is the instruction that faulted. That function is: push %rbp; call signal_handler_worker; pop %rbp; ret
+  bool handles_fault(const Frame& frame) const {
+    if (frame.code != library_.module->id()) return false;
+    const attach::Bytes code = symbols::slice(library_.module->code_at(frame.offset - 5), 0, 8);
+    return !code.empty() && code[0] == 0x55 && code[1] == 0xe8 && code[6] == 0x5d && code[7] == 0xc3;
+  }
+
   bool knows_collections() const {
     return host_.options.collections && !host_.options.is_one_look && news_.listening_since != Time::max();
+  }
+
+  void read_name(CodeBlock& block) {
+    auto method = objects_.read_method(block.method_id());
+    if (!method) return;
+    block.named = host_.modules.jit().add(std::move(method->naming));
+    block.is_collectible = method->is_collectible;
+    // An assembly that has been unloaded since the sample may have had its place.
+    if (method->is_collectible && !host_.options.is_one_look) block.named_since = attach::Clock::now();
+  }
+
+  // The same code, header and MethodDesc may be those of another assembly by now.
+  bool has_same_name(const CodeBlock& block) {
+    if (!block.is_collectible) return true;
+    auto method = objects_.read_method(block.method_id());
+    return method ? host_.modules.jit().add(std::move(method->naming)) == block.named : !host_.process->is_alive();
   }
 
   CodeBlock* block_at(const Cursor& cursor) {
@@ -128,18 +167,31 @@ class Dotnet final : public Runtime {
     if (auto* entry = blocks_.latest(address)) {
       CodeBlock& block = *entry->code;
       if (block.is_permanent || std::exchange(block.checked_in_round, round_) == round_) return &block;
-      if (block.is_still_there(*host_.process)) return &block;
+      if (block.is_still_there(*host_.process) && has_same_name(block)) {
+        // Its file may not have been found the first time.
+        if (!block.named && (news_.failure || news_.lacks_rundown)) read_name(block);
+        return &block;
+      }
       blocks_.retire(symbols::AddressRange(*entry), since = attach::Clock::now());
     }
     std::unique_ptr<CodeBlock> block = CodeBlock::around(*host_.process, cursor.space, address);
     if (!block) return nullptr;
     block->checked_in_round = round_;
     // Now, since the process may be gone when it turns out that no event names it.
-    if (auto naming = objects_.name_method(block->method_id()))
-      block->named = host_.modules.jit().add(std::move(*naming));
+    read_name(*block);
     if (blocks_.size() >= most_blocks) blocks_.drop_if([](const auto&) { return true; });
     const symbols::AddressRange range = block->code();
     return blocks_.add(range, since, std::move(block)).code.get();
+  }
+
+  // Without a rundown, no event tells of a module that was loaded earlier.
+  void describe_from_memory(MethodLog::LoadedModule& module, const CodeBlock& block, Time time) {
+    if (!news_.lacks_rundown || !module.assembly->name.empty() || !block.named || time < block.named_since) return;
+    const symbols::JitModule& jit = host_.modules.jit();
+    const auto& origin = jit.method_at(jit.address_of(*block.named, 0)).origin;
+    if (origin.assembly.empty()) return;
+    *module.assembly = {origin.assembly, block.is_collectible};
+    module.path = origin.path;
   }
 
   // False if other code took its place before the walk, which then went by the wrong rules.
@@ -156,9 +208,11 @@ class Dotnet final : public Runtime {
         method != nullptr &&
         (block == nullptr || (method->start == walked->start && method->code.id == block->method_id()));
     if (method != nullptr && (agree || was_replaced)) {
+      if (agree && block != nullptr) describe_from_memory(*method->code.module, *block, moment.sampled);
       frame = methods_.frame_in(*method, address);
       if (agree && block != nullptr) block->is_permanent = !method->code.may_be_unloaded();
-    } else if (block != nullptr && block->named && !was_replaced && walked->since <= moment.sampled) {
+    } else if (block != nullptr && block->named && !was_replaced &&
+               std::max(walked->since, block->named_since) <= moment.sampled) {
       frame = host_.frame_in(*block->named);
     }
     return !was_replaced;
@@ -171,6 +225,7 @@ class Dotnet final : public Runtime {
   std::optional<symbols::JitModule::MethodId> stub_;
   symbols::CodeTable<std::unique_ptr<CodeBlock>> blocks_;
   std::uint64_t round_ = 0;
+  bool has_sampled_methods_ = false;
   Time next_sweep_;
   MethodLog methods_;
   ActivityLog activity_;

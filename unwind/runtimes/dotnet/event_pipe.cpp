@@ -1,5 +1,7 @@
 #include "unwind/runtimes/dotnet/event_pipe.h"
 
+#include "unwind/runtimes/dotnet/collectible_code.h"
+
 namespace sampler::unwind::dotnet {
 namespace {
 
@@ -76,9 +78,12 @@ void EventPipe::listen() {
     const std::lock_guard lock(mutex_);
     news_.listening_since = live.empty() ? Time::min() : live.back()->opened;
   }
-  close(socket, {&open(socket, {0, informational, true})}, 5s);
+  // The runtime destroys an assembly before it frees its code, and crashes if it lists that code in between.
+  const bool may_unload = has_collectible_code(*process_);
+  if (!may_unload) close(socket, {&open(socket, {0, informational, true})}, 5s);
   {
     const std::lock_guard lock(mutex_);
+    news_.lacks_rundown = may_unload;
     rundown_end_ = Clock::now();
   }
   const auto is_open = [](const Session* session) { return session->stream.connection != nullptr; };
@@ -150,7 +155,12 @@ EventPipe::News EventPipe::take_news() {
   const std::lock_guard lock(mutex_);
   if (const Time settled = Clock::now() - longest_delay; settled >= rundown_end_)
     news_.known_until = std::max(news_.known_until, settled);
-  News taken = {{}, news_.known_until, news_.listening_since, std::exchange(news_.lost, 0), news_.failure};
+  News taken = {{},
+                news_.known_until,
+                news_.listening_since,
+                std::exchange(news_.lost, 0),
+                news_.failure,
+                news_.lacks_rundown};
   if (taken.known_until == Time::min()) return taken;
   std::vector<Event>& events = news_.events;
   const auto later = std::stable_partition(events.begin(), events.end(),

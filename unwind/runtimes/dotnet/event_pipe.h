@@ -22,6 +22,7 @@ class EventPipe {
     attach::Time listening_since = attach::Time::max();
     std::uint64_t lost = 0;
     std::optional<attach::Error> failure;
+    bool lacks_rundown = false;
   };
 
   EventPipe(std::shared_ptr<const attach::Process> process, const RuntimeOptions& options);

@@ -91,7 +91,8 @@ void MethodLog::add_method(const Event& event, Time listening_since) {
     if (last_compiled_.size() > attach::max_threads) last_compiled_.clear();
     last_compiled_[event.thread] = start;
   } else if (known == nullptr || known->start != start || known->code.id != id) {
-    const bool is_transient = (flags & is_dynamic) != 0 && !method.name.starts_with("IL_STUB");
+    const bool is_transient =
+        event.id == method_unload || ((flags & is_dynamic) != 0 && !method.name.starts_with("IL_STUB"));
     const Time since = known != nullptr ? event.time : is_transient ? listening_since : Time::min();
     table_.add(range, since, std::move(method));
   }

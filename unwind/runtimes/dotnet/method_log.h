@@ -40,7 +40,7 @@ class MethodLog {
 
   explicit MethodLog(const Host& host) : host_(host) {}
 
-  // Before `listening_since`, other code may have been where a dynamic method is.
+  // Before `listening_since`, other code may have been where a method is that can be freed.
   void add(const Event& event, attach::Time listening_since);
   void forget_before(attach::Time time) { table_.forget_before(time); }
 

@@ -23,12 +23,21 @@ struct MethodDescChunk {
 };
 
 struct MethodTable {
-  std::uint64_t unused;
+  // The first bit is that of .NET 8, and the second that of later versions. In the other, each is seldom set.
+  static constexpr std::uint32_t collectible = 0x1000'0000 | 0x20'0000;
+
+  std::uint32_t flags;
+  std::uint32_t unused;
   std::uint32_t flags_and_row;  // the row starts at bit 16 in .NET 8, and at bit 8 later
   std::uint32_t counts;
   std::uint64_t parent;
   std::uint64_t module;
 };
+
+std::optional<MethodDescChunk> chunk_of(const attach::Process& process, std::uint64_t id,
+                                        const MethodDesc& method) {
+  return process.read_value<MethodDescChunk>(id - sizeof(MethodDescChunk) - 8U * method.words_into_chunk);
+}
 
 }  // namespace
 
@@ -62,26 +71,42 @@ const RuntimeObjects::File& RuntimeObjects::file_of(std::uint64_t module) {
   return file;
 }
 
-std::optional<symbols::Naming> RuntimeObjects::name_method(std::uint64_t id) {
+// A successor's module and file may lie just where this one's did. `text` is a name in its metadata.
+bool RuntimeObjects::is_still_mapped(const File& file, std::string_view text) const {
+  const auto distance = static_cast<std::uint64_t>(text.data() - file.assembly->name().data());
+  return !text.empty() && name_at(process_, file.name + distance) == text;
+}
+
+std::optional<RuntimeObjects::Method> RuntimeObjects::read_method(std::uint64_t id) {
   constexpr unsigned dynamic = 7;
   const auto method = process_.read_value<MethodDesc>(id);
   if (!method) return std::nullopt;
-  if ((method->flags & 7) == dynamic) return symbols::dynamic_naming();
-  const auto chunk =
-      process_.read_value<MethodDescChunk>(id - sizeof(MethodDescChunk) - 8U * method->words_into_chunk);
+  if ((method->flags & 7) == dynamic) return Method{symbols::dynamic_naming()};
+  const auto chunk = chunk_of(process_, id, *method);
   const auto type = chunk ? process_.read_value<MethodTable>(chunk->type) : std::nullopt;
   if (!type) return std::nullopt;
   const File& file = file_of(type->module);
   const std::uint32_t row = (chunk->high_token & 0xfffU) << 12 | (method->low_token & 0xfffU);
   const std::uint32_t owner = file.assembly ? file.assembly->owner_of(row) : 0;
   if (owner == 0 || (owner != type->flags_and_row >> 16 && owner != type->flags_and_row >> 8)) return std::nullopt;
+  const bool is_collectible = (type->flags & MethodTable::collectible) != 0;
+  if (is_collectible && !is_still_mapped(file, file.assembly->method_name(row))) {
+    files_.erase(type->module);
+    map_ = {};
+    return std::nullopt;
+  }
 
   symbols::Naming naming = {{symbols::SourceFrame()}, true};
   symbols::name_method(file.assembly->type_name(symbols::Metadata::type_def, owner),
                        file.assembly->method_name(row), naming.frames[0], naming.origin);
   naming.origin.assembly = file.assembly->name();
   naming.origin.path = file.path;
-  return naming;
+  return Method{std::move(naming), is_collectible};
+}
+
+bool RuntimeObjects::is_collectible(std::uint64_t method_id) const {
+  const auto chunk = chunk_of(process_, method_id, value_at<MethodDesc>(process_, method_id));
+  return chunk && (value_at<MethodTable>(process_, chunk->type).flags & MethodTable::collectible) != 0;
 }
 
 // The managed Thread points back at the native one, and at a string that begins as the system's name does.

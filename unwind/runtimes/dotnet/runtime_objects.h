@@ -14,8 +14,13 @@ class RuntimeObjects {
  public:
   explicit RuntimeObjects(const attach::Process& process) : process_(process) {}
 
-  // Without tier, lines or type arguments. `id` is the address of its MethodDesc.
-  std::optional<symbols::Naming> name_method(std::uint64_t id);
+  struct Method {
+    symbols::Naming naming;  // without tier, lines or type arguments
+    bool is_collectible = false;
+  };
+  // `id` is the address of its MethodDesc.
+  std::optional<Method> read_method(std::uint64_t id);
+  bool is_collectible(std::uint64_t method_id) const;
 
   // Empty if it cannot be found.
   std::string thread_name(const attach::ThreadLabel& thread, std::uint64_t root) const;
@@ -29,6 +34,7 @@ class RuntimeObjects {
   };
 
   const File& file_of(std::uint64_t module);
+  bool is_still_mapped(const File& file, std::string_view text) const;
   File find_file(std::uint64_t module);
   std::string name_in(std::uint64_t object, std::uint64_t native_thread, std::string_view start) const;
 

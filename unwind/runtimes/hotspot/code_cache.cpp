@@ -21,8 +21,8 @@ bool Blob::has_point_at(std::uint64_t pc) const {
   return above != points.begin() && std::prev(above)->start == pc;
 }
 
-CodeCache::CodeCache(const attach::Process& process, const Layout& layout, Methods& methods)
-    : process_(process), layout_(layout), methods_(methods) {
+CodeCache::CodeCache(const attach::Process& process, const Layout& layout, Methods& methods, Unloading& unloading)
+    : process_(process), layout_(layout), methods_(methods), unloading_(unloading) {
   constexpr std::uint32_t most_heaps = 8;
   const auto count = std::min(value_at<std::uint32_t>(process, layout.heaps + layout.array.length), most_heaps);
   for (const std::uint64_t heap : words_at(process, word_at(process, layout.heaps + layout.array.items), count)) {
@@ -42,7 +42,8 @@ void CodeCache::read_codelets() {
   for (codelets_.clear(); at < end && codelets_.size() < most_codelets; at = codelets_.back().end) {
     const std::string description = name_at(process_, word_at(process_, at + layout_.codelets.description));
     codelets_.push_back({{at, at + value_at<std::uint32_t>(process_, at + layout_.codelets.size)},
-                         description.starts_with("method entry")});
+                         description.starts_with("method entry"),
+                         description.starts_with("deoptimization entry")});
   }
 }
 
@@ -103,6 +104,11 @@ void CodeCache::read_compiled(attach::Bytes header, Blob& blob) {
   if (points_size > largest_blob || scopes_size > largest_blob || layout_.point.size == 0) return;
   blob.scopes = process_.read_bytes(scopes, scopes_size);
   const std::vector<std::uint8_t> table = process_.read_bytes(points, points_size);
+  // JDK 25 frees these before the code, and leaves a pointer to the end of the blob.
+  blob.has_lost_records =
+      has_offsets && points_size > 0 &&
+      word_at(process_, blob.address + field.immutable_data) == blob.address + int_in(header, layout_.blob.size);
+  if (blob.has_lost_records) return;
   for (std::uint64_t at = 0; at < table.size(); at += std::min(layout_.point.size, largest_blob)) {
     const Blob::Point point = {blob.start + int_in(table, at + layout_.point.pc),
                                static_cast<std::uint32_t>(int_in(table, at + layout_.point.scope))};
@@ -132,19 +138,36 @@ std::optional<Blob> CodeCache::read_blob(std::uint64_t address) {
   return blob.method ? std::optional(std::move(blob)) : std::nullopt;
 }
 
+// What cannot be read is of a process that has exited since the sample.
+bool CodeCache::is_still_there(const Blob& blob) const {
+  const bool is_same = blob.method
+                           ? value_at<std::uint32_t>(process_, blob.address + layout_.nmethod.id) == blob.id &&
+                                 find_header(blob.start) == blob.address
+                           : name_at(process_, word_at(process_, blob.address + layout_.blob.name)) == blob.name;
+  return is_same || !process_.is_alive();
+}
+
+// If code goes so soon after it ran, other code may have come and gone unseen.
+void CodeCache::note_freed(std::uint64_t last_seen) {
+  constexpr std::uint64_t few_rounds = 3;
+  if (round_ - last_seen <= few_rounds) unloading_.note_freed_code();
+}
+
 Blob* CodeCache::find(std::uint64_t pc) {
   if (const auto above = blobs_.upper_bound(pc); above != blobs_.begin() && std::prev(above)->second.contains(pc)) {
     Blob& known = std::prev(above)->second;
-    if (std::exchange(known.round, round_) == round_) return &known;
-    // What cannot be read is of a process that has exited since the sample.
-    const bool is_same =
-        known.method
-            ? process_.read_value<std::uint32_t>(known.address + layout_.nmethod.id).value_or(known.id) == known.id
-            : name_at(process_, word_at(process_, known.address + layout_.blob.name)) == known.name ||
-                  !process_.is_alive();
-    if (is_same && (!known.method || find_header(known.start) == known.address || !process_.is_alive()))
-      return &known;
+    const std::uint64_t last_seen = std::exchange(known.round, round_);
+    if (last_seen == round_) return &known;
+    if (auto again = std::exchange(known.may_be_unfinished, false) ? read_blob(known.address) : std::nullopt;
+        again && !again->has_lost_records && again->id == known.id && again->start == known.start &&
+        again->end == known.end) {
+      again->since = known.since;
+      again->round = round_;
+      known = std::move(*again);
+    }
+    if (is_still_there(known)) return &known;
     blobs_.erase(std::prev(above));
+    note_freed(last_seen);
   }
   const std::uint64_t address = find_header(pc);
   std::optional<Blob> blob = address != 0 ? read_blob(address) : std::nullopt;
@@ -153,8 +176,12 @@ Blob* CodeCache::find(std::uint64_t pc) {
   // One that it overlaps is stale, but may be in use by this round's walk.
   for (auto next = blobs_.lower_bound(blob->start); next != blobs_.end() && next->first < blob->end;) {
     if (next->second.round == round_) return nullptr;
+    note_freed(next->second.round);
     next = blobs_.erase(next);
   }
+  // The stubs that have a frame were made at the VM's start.
+  blob->since = !blob->method && blob->frame_size > 0 ? attach::Time::min() : unloading_.look();
+  blob->may_be_unfinished = blob->since + std::chrono::seconds(1) > attach::Clock::now();
   const std::uint64_t start = blob->start;
   return &blobs_.emplace(start, std::move(*blob)).first->second;
 }

@@ -13,6 +13,9 @@ struct Blob : symbols::AddressRange {
   std::string name;
   std::int64_t frame_size = 0;       // in bytes, with the return address; not above 0 if it has none
   std::uint64_t frame_complete = 0;  // where its prologue ends
+  attach::Time since;                // before this, other code may have had its place
+
+  bool is_adapter() const { return name.find("adapter") != std::string::npos; }
 
   // The rest is of a compiled method.
   std::shared_ptr<const Method> method;
@@ -30,16 +33,18 @@ struct Blob : symbols::AddressRange {
   std::vector<Point> points;
   std::vector<std::uint8_t> scopes;
   std::uint64_t metadata = 0;
+  bool has_lost_records = false;  // the points and scopes were freed before they could be read
 
   bool has_point_at(std::uint64_t pc) const;
 
   std::uint64_t round = 0;
+  bool may_be_unfinished = false;  // it was read for the sake of its predecessor, and may not have run yet
   std::unordered_map<std::uint64_t, std::uint32_t> named;  // its user's notes, by pc
 };
 
 class CodeCache {
  public:
-  CodeCache(const attach::Process& process, const Layout& layout, Methods& methods);
+  CodeCache(const attach::Process& process, const Layout& layout, Methods& methods, Unloading& unloading);
 
   // From now on each compiled method is checked once more. Blobs stay where they are until then.
   void start_round();
@@ -52,6 +57,7 @@ class CodeCache {
   // A part of the interpreter.
   struct Codelet : symbols::AddressRange {
     bool is_method_entry = false;
+    bool is_deopt_entry = false;
   };
   const Codelet* codelet_at(std::uint64_t pc) const { return symbols::find_holder(codelets_, pc); }
 
@@ -63,12 +69,15 @@ class CodeCache {
 
   void read_codelets();
   std::uint64_t find_header(std::uint64_t pc) const;
+  void note_freed(std::uint64_t last_seen);
+  bool is_still_there(const Blob& blob) const;
   std::optional<Blob> read_blob(std::uint64_t address);
   void read_compiled(attach::Bytes header, Blob& blob);
 
   const attach::Process& process_;
   const Layout& layout_;
   Methods& methods_;
+  Unloading& unloading_;
   std::vector<Heap> heaps_;
   std::vector<Codelet> codelets_;
   std::map<std::uint64_t, Blob> blobs_;

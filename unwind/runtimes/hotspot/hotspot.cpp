@@ -28,6 +28,10 @@ class HotSpot final : public Runtime {
     return stepper_ ? stepper_->step(cursor, frames) : std::nullopt;
   }
 
+  void end(Cursor& cursor, Frames& /*frames*/, WalkEnd& /*end*/) override {
+    cursor.came_late |= stepper_ && stepper_->take_mark();
+  }
+
   void settle(const Moment& moment, RuntimeState& state) override {
     if (!stepper_) return;
     const std::string_view thread = moment.thread.thread_name;
@@ -53,6 +57,11 @@ class HotSpot final : public Runtime {
     if (stepper_) {
       report.shown.insert(
           "interpreted, compiled and inlined Java methods with their lines, and the names of threads");
+      if (stepper_->has_hidden_inlining()) {
+        report.hidden_inlining.insert(
+            "some of Java's inlined methods are hidden, and count for their callers; "
+            "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints shows them");
+      }
     } else if (has_started_) {
       report.problems.emplace(name + " is not a version that is known, so its stacks have native frames only",
                               "JDK 17, 21 and 25 are read");
@@ -67,7 +76,7 @@ class HotSpot final : public Runtime {
       published_ = read_published(*host_.process, variables);
     }
     std::string missing;
-    std::optional<Layout> layout = make_layout(*host_.process, published_, missing);
+    auto layout = hotspot::make_layout(*host_.process, published_, missing);
     if (!layout) return;
     has_started_ = true;
     --tries_left_;

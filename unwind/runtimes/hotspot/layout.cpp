@@ -84,7 +84,9 @@ void find_names(const Finder& find, Layout& layout) {
                  find("ConstantPool"),
                  find("Klass::_name"),
                  find("Symbol::_length"),
-                 find("Symbol::_body")};
+                 find("Symbol::_body"),
+                 find("Klass::_class_loader_data"),
+                 find("ClassLoaderData")};
   layout.threads = find("ThreadsSMRSupport::_java_thread_list");
   layout.thread_list = {find("ThreadsList::_length"), find("ThreadsList::_threads")};
   layout.thread = {find("JavaThread::_threadObj"), find("JavaThread::_osthread", "Thread::_osthread"),
@@ -139,13 +141,20 @@ std::optional<Layout> make_layout(const attach::Process& process, const Publishe
   layout.release = name_at(process, word_at(process, find("Abstract_VM_Version::_s_vm_release")));
   layout.heaps = word_at(process, find("CodeCache::_heaps"));
   layout.interpreter = word_at(process, find("AbstractInterpreter::_code"));
-  layout.call_stub_return = word_at(process, find("StubRoutines::_call_stub_return_address"));
+  layout.stub_variables = find("StubRoutines::_call_stub_return_address");
+  layout.call_stub_return = word_at(process, layout.stub_variables);
+  layout.counter_memory = word_at(process, find("PerfMemory::_start"));
+  layout.counters = {find("PerfDataPrologue::entry_offset"), find("PerfDataPrologue::num_entries"),
+                     find("PerfDataEntry::entry_length"), find("PerfDataEntry::name_offset"),
+                     find("PerfDataEntry::data_offset")};
+  layout.collections =
+      word_at(process, find("Universe::_collectedHeap")) + find("CollectedHeap::_total_collections");
   find_code(find, layout);
   find_names(find, layout);
   if (!missing.empty()) return layout;
   // The first thread is listed once the interpreter has been generated.
   if (value_at<std::uint32_t>(process, word_at(process, layout.threads) + layout.thread_list.length) == 0 ||
-      layout.interpreter == 0)
+      layout.interpreter == 0 || layout.call_stub_return == 0)
     return std::nullopt;
   layout.has_exact_scopes = is_flag_set(process, find, "DebugNonSafepoints");
   return layout;

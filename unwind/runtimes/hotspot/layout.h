@@ -25,6 +25,7 @@ struct Layout {
 
   // Addresses.
   std::uint64_t heaps = 0, interpreter = 0, call_stub_return = 0, threads = 0, oop_base = 0, oop_shift = 0;
+  std::uint64_t stub_variables = 0, counter_memory = 0, collections = 0;
 
   struct {
     std::uint64_t length = 0, items = 0;
@@ -50,7 +51,7 @@ struct Layout {
   } method;
   struct {
     std::uint64_t holder = 0, length = 0, file = 0, header_size = 0, class_name = 0, symbol_length = 0,
-                  symbol_text = 0;
+                  symbol_text = 0, loader = 0, loader_size = 0;
   } pool;
   struct {
     std::uint64_t buffer = 0, end = 0, size = 0, description = 0;
@@ -58,6 +59,9 @@ struct Layout {
   struct {
     std::uint64_t object = 0, system_part = 0, id = 0;
   } thread;
+  struct {
+    std::uint64_t first = 0, count = 0, size = 0, name = 0, value = 0;
+  } counters;
 
   bool has_offsets() const { return version >= 23; }
 };

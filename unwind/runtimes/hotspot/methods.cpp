@@ -78,6 +78,14 @@ void Methods::read_lines(std::uint64_t constant_part, attach::Bytes header, Meth
   if (!method.lines.empty()) method.source.start_line = method.lines.front().second;
 }
 
+Methods::Fingerprint Methods::read_fingerprint(const Fingerprint& places) const {
+  Fingerprint values{};
+  process_.read_each(places, {reinterpret_cast<std::uint8_t*>(values.data()), sizeof values});
+  // Below a hash is a count of references, and below the number are flags.
+  for (std::uint64_t& value : std::span(values).subspan(pointer_count)) value >>= 16;
+  return values;
+}
+
 Methods::Known Methods::read(std::uint64_t address) const {
   const std::uint64_t constant_part = word_at(process_, address + layout_.method.constant_part);
   if (!may_be_pointer(constant_part)) return {};
@@ -89,10 +97,19 @@ Methods::Known Methods::read(std::uint64_t address) const {
   const auto slot = [&](std::uint64_t index) {
     return index > 0 && index < entries ? pool + layout_.pool.header_size + 8 * index : 0;
   };
+  const std::uint64_t holder = word_at(process_, pool + layout_.pool.holder);
+  const std::uint64_t name_slot = slot(short_at(layout_.method.name));
+  const std::uint64_t name_symbol = word_at(process_, name_slot);
+  const std::uint64_t class_symbol = word_at(process_, holder + layout_.pool.class_name);
+  const std::uint64_t loader = word_at(process_, holder + layout_.pool.loader);
   Known known = {nullptr,
-                 {address + layout_.method.constant_part, slot(short_at(layout_.method.name)),
-                  word_at(process_, pool + layout_.pool.holder) + layout_.pool.class_name}};
-  known.values = {constant_part, word_at(process_, known.places[1]), word_at(process_, known.places[2])};
+                 {address + layout_.method.constant_part, name_slot, holder + layout_.pool.class_name,
+                  constant_part + layout_.method.pool, pool + layout_.pool.holder, holder + layout_.pool.loader,
+                  name_symbol, class_symbol, loader + layout_.pool.loader_size - 8}};
+  known.values = read_fingerprint(known.places);
+  if (!std::ranges::equal(std::span(known.values).first(pointer_count),
+                          std::array{constant_part, name_symbol, class_symbol, pool, holder, loader}))
+    return {};
   const std::string name = read_symbol(known.values[1]);
   const std::string path = read_symbol(known.values[2]);
   const std::string signature = read_symbol(word_at(process_, slot(short_at(layout_.method.signature))));
@@ -106,6 +123,7 @@ Methods::Known Methods::read(std::uint64_t address) const {
       read_symbol(word_at(process_, slot(value_at<std::uint16_t>(process_, pool + layout_.pool.file))));
   if (!file.empty()) method.source.file = path.substr(0, path.rfind('/') + 1) + file;
   read_lines(constant_part, header, method);
+  method.since = unloading_.look();
   known.method = std::make_shared<const Method>(std::move(method));
   return known;
 }
@@ -115,9 +133,7 @@ std::shared_ptr<const Method> Methods::find(std::uint64_t address) {
   if (known_.size() > most_methods) known_.clear();
   Known& known = known_[address];
   if (known.round == round_) return known.method;
-  std::array<std::uint64_t, 3> values{};
-  if (known.method)
-    process_.read_each(known.places, {reinterpret_cast<std::uint8_t*>(values.data()), sizeof values});
+  const Fingerprint values = known.method ? read_fingerprint(known.places) : Fingerprint();
   // What cannot be read is of a process that has exited since the sample.
   if (!known.method || (values != known.values && (values[0] != 0 || process_.is_alive()))) known = read(address);
   known.round = round_;

@@ -6,7 +6,7 @@
 
 #include "symbols/byte_reader.h"
 #include "symbols/source_frame.h"
-#include "unwind/runtimes/hotspot/layout.h"
+#include "unwind/runtimes/hotspot/unloading.h"
 
 namespace sampler::unwind::hotspot {
 
@@ -18,6 +18,7 @@ struct Method {
   std::uint64_t bytecodes = 0;
   std::uint32_t bytecode_count = 0;
   std::vector<std::pair<std::uint32_t, std::uint32_t>> lines;  // each from a bytecode on, in no order
+  attach::Time since;                                          // before this, another may have had its address
 
   // With the line, if `bytecode` is one of its own.
   symbols::SourceFrame at(std::int64_t bytecode) const;
@@ -26,7 +27,8 @@ struct Method {
 // The VM's methods by their addresses, which are used again when a class is unloaded.
 class Methods {
  public:
-  Methods(const attach::Process& process, const Layout& layout) : process_(process), layout_(layout) {}
+  Methods(const attach::Process& process, const Layout& layout, Unloading& unloading)
+      : process_(process), layout_(layout), unloading_(unloading) {}
 
   // From now on each is checked once more.
   void start_round() { ++round_; }
@@ -35,20 +37,26 @@ class Methods {
   std::shared_ptr<const Method> find(std::uint64_t address);
 
  private:
+  // Each pointer on the way to its name, its class's name and its class's loader. A successor may have the same, so
+  // there are also the random hashes of those two names, and the number that the flight recorder has for the
+  // loader.
+  static constexpr std::size_t pointer_count = 6;
+  using Fingerprint = std::array<std::uint64_t, pointer_count + 3>;
   struct Known {
     std::shared_ptr<const Method> method;
-    // Where it has the pointers to its constant part, its name and its class's name, and what they were.
-    std::array<std::uint64_t, 3> places{};
-    std::array<std::uint64_t, 3> values{};
+    Fingerprint places{};
+    Fingerprint values{};
     std::uint64_t round = 0;
   };
 
+  Fingerprint read_fingerprint(const Fingerprint& places) const;
   Known read(std::uint64_t address) const;
   std::string read_symbol(std::uint64_t address) const;
   void read_lines(std::uint64_t constant_part, attach::Bytes header, Method& method) const;
 
   const attach::Process& process_;
   const Layout& layout_;
+  Unloading& unloading_;
   std::unordered_map<std::uint64_t, Known> known_;
   std::uint64_t round_ = 1;
 };

@@ -3,6 +3,11 @@
 #include "unwind/runtimes/target_memory.h"
 
 namespace sampler::unwind::hotspot {
+namespace {
+
+constexpr std::uint64_t longest_loop = 2048;
+
+}  // namespace
 
 // Each scope gives that of its caller, its method's place in the metadata, and its bytecode plus one.
 Scopes::Sources Scopes::read(const Blob& blob, std::uint32_t scope) {
@@ -14,11 +19,18 @@ Scopes::Sources Scopes::read(const Blob& blob, std::uint32_t scope) {
     const auto method =
         methods_.find(word_at(process_, blob.metadata + 8 * (std::uint64_t{read_packed(reader, layout_)} - 1)));
     const std::int64_t bytecode = std::int64_t{read_packed(reader, layout_)} - 1;
-    if (!reader.ok() || !method) return {};
+    if (!reader.ok() || !method) return unreadable();
+    since_ = std::max(since_, method->since);
     sources.push_back(method->at(std::max<std::int64_t>(bytecode, 0)));
   }
-  if (scope != 0 || (!sources.empty() && sources.back().system_name != blob.method->source.system_name)) return {};
+  if (scope != 0 || (!sources.empty() && sources.back().system_name != blob.method->source.system_name))
+    return unreadable();
   return sources;
+}
+
+Scopes::Sources Scopes::unreadable() {
+  since_ = attach::Time::max();
+  return {};
 }
 
 Scopes::Sources Scopes::common_to(const Blob& blob, Points points) {
@@ -46,9 +58,27 @@ bool Scopes::has_poll(Points points) const {
   });
 }
 
+// C2 takes the poll out of a counted loop, and puts it just after the jump back that ends at `end`. That poll is
+// another loop's if a later jump goes back to it.
+Scopes::Points Scopes::poll_after_loop(const Blob& blob, std::uint64_t end) {
+  constexpr std::uint64_t farthest_poll = 32;
+  const auto next = symbols::first_above(blob.points, end - 1);
+  if (next == blob.points.end() || next->start - end > farthest_poll || !has_poll({next, 1})) return {};
+  const std::vector<std::uint8_t> code = process_.read_bytes(end, std::min(blob.end - end, longest_loop));
+  for (std::uint64_t at = end; at < end + code.size();) {
+    const auto effect = decoder_.decode(attach::Bytes(code).subspan(at - end), at, {});
+    if (at < next->start &&
+        (!effect || (effect->flow != Effect::Flow::next && effect->flow != Effect::Flow::padding)))
+      return {};
+    if (!effect) break;
+    if (effect->target >= end && effect->target <= next->start) return {};
+    at = effect->end;
+  }
+  return {next, 1};
+}
+
 // Those of the smallest loop around `pc` that polls. A jump back with no poll may come from a slow path.
 Scopes::Points Scopes::points_of_loop(const Blob& blob, std::uint64_t pc) {
-  constexpr std::uint64_t longest_loop = 2048;
   constexpr std::size_t most_points = 16;
   const std::vector<std::uint8_t> code = process_.read_bytes(pc, std::min(blob.end - pc, longest_loop));
   for (std::uint64_t at = pc; at < pc + code.size();) {
@@ -60,12 +90,16 @@ Scopes::Points Scopes::points_of_loop(const Blob& blob, std::uint64_t pc) {
                         symbols::first_above(blob.points, at));
     if (points.size() > most_points) break;
     if (has_poll(points)) return points;
+    if (!points.empty() || effect->flow != Effect::Flow::branch) continue;
+    if (const Points poll = poll_after_loop(blob, at); !poll.empty()) return poll;
   }
   return {};
 }
 
 // Unless the compiler has marked every change, only what the points around have in common is certain.
-Scopes::Sources Scopes::at(const Blob& blob, std::uint64_t pc, bool is_return_address) {
+std::optional<Scopes::Sources> Scopes::at(const Blob& blob, std::uint64_t pc, bool is_return_address,
+                                          attach::Time time) {
+  since_ = attach::Time::min();
   const auto next = symbols::first_above(blob.points, is_return_address ? pc - 1 : pc);
   const Points around(next - (next != blob.points.begin() ? 1 : 0), next + (next != blob.points.end() ? 1 : 0));
   Sources sources;
@@ -77,6 +111,7 @@ Scopes::Sources Scopes::at(const Blob& blob, std::uint64_t pc, bool is_return_ad
         in_loop.size() > sources.size())
       sources = std::move(in_loop);
   }
+  if (since_ > time) return std::nullopt;
   return sources.empty() ? Sources{blob.method->source} : sources;
 }
 

@@ -1,39 +1,15 @@
 #include "unwind/runtimes/hotspot/stepper.h"
 
 #include "unwind/code_patterns.h"
-#include "unwind/step.h"
 #include "unwind/x86_64/generated_frames.h"
 
 namespace sampler::unwind::hotspot {
 namespace {
 
 namespace reg = attach::reg;
-using attach::Bytes;
 using symbols::Tier;
 
-// Below rbp in an interpreted frame.
-constexpr std::uint64_t callers_sp_slot = 8;
-constexpr std::uint64_t method_slot = 24;
-constexpr std::uint64_t bytecode_slot = 64;
-constexpr std::uint64_t fixed_slots = 72;
-
-constexpr std::uint64_t largest_frame = 1U << 20;
-
-// `code.size()` if it is not there.
-std::size_t place_of(Bytes code, std::initializer_list<std::uint8_t> pattern) {
-  return static_cast<std::size_t>(std::search(code.begin(), code.end(), pattern.begin(), pattern.end()) -
-                                  code.begin());
-}
-
-bool is_adapter(const Blob& blob) { return blob.name.find("adapter") != std::string::npos; }
-
-// On the way into the interpreter, r13 is first borrowed for another use, and then set for good.
-bool has_noted_callers_sp(Bytes passed) {
-  // mov %rsp, %r13
-  const Bytes rest = passed.subspan(std::min(place_of(passed, {0x4c, 0x8b, 0xec}) + 1, passed.size()));
-  // The same, or lea 8(%rsp), %r13
-  return std::min(place_of(rest, {0x4c, 0x8b, 0xec}), place_of(rest, {0x4c, 0x8d, 0x6c, 0x24, 0x08})) < rest.size();
-}
+constexpr const char* unread_name = "[unread Java]";
 
 symbols::Naming naming_of(std::vector<symbols::SourceFrame> sources, Tier tier) {
   const std::string class_name = sources.back().class_name;
@@ -44,6 +20,8 @@ symbols::Naming naming_of(std::vector<symbols::SourceFrame> sources, Tier tier) 
 
 void Stepper::start_round() {
   constexpr std::size_t most_places = 200'000;
+  unloading_.look();
+  stubs_.catch_up();
   methods_.start_round();
   cache_.start_round();
   if (interpreted_.size() > most_places) interpreted_.clear();
@@ -60,10 +38,15 @@ bool Stepper::can_return_to(std::uint64_t pc) {
          (blob->has_point_at(pc) || std::ranges::count(blob->deopt_handlers, pc) > 0 || follows_call(pc));
 }
 
+// A collection takes a method's code apart long before its counter shows that it has run.
+bool Stepper::is_in_freed_code(std::uint64_t pc) {
+  return cache_.contains(pc) && cache_.codelet_at(pc) == nullptr && cache_.find(pc) == nullptr;
+}
+
 bool Stepper::holds_return_address(Cursor& cursor, std::uint64_t start, std::uint64_t end) {
   for (std::uint64_t slot = start; slot < end; slot += 8) {
     const std::uint64_t value = cursor.stack.read(slot).value_or(0);
-    if (cache_.codelet_at(value) == nullptr && can_return_to(value)) return true;
+    if (is_in_freed_code(value) || (cache_.codelet_at(value) == nullptr && can_return_to(value))) return true;
   }
   return false;
 }
@@ -78,13 +61,19 @@ Stepper::Found Stepper::frameless(Cursor& cursor, std::uint64_t sp) {
   return checked({cursor.stack.read(sp - 8).value_or(0), sp, cursor.registers.get(reg::fp)});
 }
 
-void Stepper::add_interpreted(const std::shared_ptr<const Method>& method, std::uint64_t bytecode_address,
-                              Frames& frames) {
+Frame Stepper::unread_frame() {
+  has_marked_frame_ = true;
+  return host_.frame_in(host_.modules.jit().add(naming_of({{unread_name, unread_name}}, Tier::unknown)));
+}
+
+Frame Stepper::interpreted_frame(const std::shared_ptr<const Method>& method, std::uint64_t bytecode_address,
+                                 attach::Time time) {
+  if (time < method->since) return unread_frame();
   const std::uint64_t offset = bytecode_address - method->bytecodes;
   const auto [entry, is_new] = interpreted_.try_emplace({method, offset < method->bytecode_count ? offset : -1});
   if (is_new)
     entry->second = host_.modules.jit().add(naming_of({method->at(entry->first.second)}, Tier::interpreted));
-  frames.push_back(host_.frame_in(entry->second));
+  return host_.frame_in(entry->second);
 }
 
 // While a frame is built, rbx is its method and r13 its caller's sp. While it is removed, rbx is that sp.
@@ -110,14 +99,14 @@ std::optional<Stepper::Found> Stepper::leave_unfinished(Cursor& cursor, const Co
                                {0x50, 0x55, 0x48, 0x8b, 0xec});
   const bool has_frame = pc >= start + 5;
   if (has_frame && fp - method_slot >= sp) return std::nullopt;
-  if (const auto method = methods_.find(rbx)) add_interpreted(method, 0, frames);
+  if (const auto method = methods_.find(rbx)) frames.push_back(interpreted_frame(method, 0, cursor.time));
   Found caller = has_frame ? above(cursor, fp + 16) : frameless(cursor, pc == start + 2 ? sp + 16 : sp + 8);
   if (!caller && pc <= start) caller = checked({registers.get(reg::rax).value_or(0), 0, fp});
   if (caller) caller->sp = std::max(r13, sp + 8);
   return caller;
 }
 
-Stepper::Found Stepper::leave_interpreted(Cursor& cursor, Frames& frames) {
+Stepper::Found Stepper::leave_interpreted(Cursor& cursor, bool is_being_filled, Frames& frames) {
   const std::uint64_t sp = cursor.registers.sp();
   const std::uint64_t fp = cursor.registers.get(reg::fp).value_or(0);
   if (cursor.was_interrupted) {
@@ -127,11 +116,10 @@ Stepper::Found Stepper::leave_interpreted(Cursor& cursor, Frames& frames) {
     if (fp - sp > largest_frame || holds_return_address(cursor, sp, fp - fixed_slots)) return std::nullopt;
   }
   const auto method = methods_.find(cursor.stack.read(fp - method_slot).value_or(0));
-  if (fp - sp > largest_frame || !method) return std::nullopt;
-  add_interpreted(
-      method,
-      (cursor.was_interrupted ? cursor.registers.get(reg::r13) : cursor.stack.read(fp - bytecode_slot)).value_or(0),
-      frames);
+  if (fp - sp > largest_frame || (!method && !is_being_filled)) return std::nullopt;
+  const auto bytecode =
+      cursor.was_interrupted ? cursor.registers.get(reg::r13) : cursor.stack.read(fp - bytecode_slot);
+  frames.push_back(is_being_filled ? unread_frame() : interpreted_frame(method, bytecode.value_or(0), cursor.time));
   // Its locals have extended its caller's stack.
   Found caller = above(cursor, fp + 16);
   if (caller) caller->sp = cursor.stack.read(fp - callers_sp_slot).value_or(0);
@@ -162,79 +150,91 @@ std::optional<Stepper::Found> Stepper::leave_prologue_or_epilogue(Cursor& cursor
 }
 
 // Intrinsics and barriers push a few words. The slots that they move into view may hold stale return addresses, but
-// those follow calls to other methods.
+// those follow calls to other methods. So may the true one, if its code was patched or replaced since. Once such
+// an address is passed, only a call of this very code will do.
 Stepper::Found Stepper::search_above(Cursor& cursor, const Blob& blob) {
   constexpr std::uint64_t most_pushed = 48;
-  for (std::uint64_t words = 1; words <= most_pushed; ++words) {
-    const Found caller = above(cursor, cursor.registers.sp() + blob.frame_size + 8 * words);
-    if (!caller) continue;
-    if (cache_.codelet_at(caller->pc) != nullptr || caller->pc == layout_.call_stub_return) {
-      if (caller->fp && *caller->fp - caller->sp < largest_frame) return caller;
+  bool has_passed_code = false;
+  for (std::uint64_t words = 0; words <= most_pushed; ++words) {
+    const std::uint64_t sp = cursor.registers.sp() + blob.frame_size + 8 * words;
+    const std::uint64_t pc = cursor.stack.read(sp - 8).value_or(0);
+    if (!cache_.contains(pc)) continue;
+    const Found caller = above(cursor, sp);
+    if (cache_.codelet_at(pc) != nullptr || pc == layout_.call_stub_return) {
+      if (caller && caller->fp && *caller->fp - sp < largest_frame) return has_passed_code ? std::nullopt : caller;
       continue;
     }
-    const auto distance = direct_call_distance(code_at(caller->pc - longest_call, longest_call));
-    const Blob* callee = distance ? cache_.find(caller->pc + *distance) : nullptr;
-    if (callee != nullptr && (callee == &blob || callee->name.starts_with("vtable"))) return caller;
+    const Blob* holder = cache_.find(pc);
+    if (holder == nullptr) break;
+    const auto distance = caller ? direct_call_distance(code_at(pc - longest_call, longest_call)) : std::nullopt;
+    const Blob* callee = distance ? cache_.find(pc + *distance) : nullptr;
+    if (callee == &blob || (callee != nullptr && callee->name.starts_with("vtable") && !has_passed_code))
+      return caller;
+    // The VM points a call elsewhere when its callee is compiled again, or must not be entered any more.
+    if (callee != nullptr &&
+        (callee->method == blob.method || callee->name.starts_with("resolve_") || callee->is_adapter()))
+      break;
+    has_passed_code |= holder->method != nullptr || holder->frame_size <= 0;
   }
   return std::nullopt;
 }
 
-Stepper::Found Stepper::leave_compiled(Cursor& cursor, Blob& blob, Frames& frames) {
+void Stepper::add_compiled(const Cursor& cursor, Blob& blob, std::uint64_t pc, bool calls_java, Frames& frames) {
+  has_hidden_inlining_ |= cursor.was_interrupted && blob.tier != Tier::unknown && !layout_.has_exact_scopes;
+  const std::uint64_t key = 2 * pc + (cursor.was_interrupted ? 1 : 0);
+  auto entry = blob.named.find(key);
+  if (entry == blob.named.end()) {
+    // The compilers record each call of a method, so one with no record shows a loss that is still under way.
+    const bool has_lost_records =
+        blob.has_lost_records || (calls_java && blob.tier != Tier::unknown && !blob.has_point_at(pc));
+    auto sources = has_lost_records ? std::nullopt : scopes_.at(blob, pc, !cursor.was_interrupted, cursor.time);
+    if (!sources) {
+      frames.push_back(unread_frame());
+      frames.push_back(host_.frame_in(host_.modules.jit().add(naming_of({blob.method->source}, blob.tier))));
+      return;
+    }
+    entry = blob.named.emplace(key, host_.modules.jit().add(naming_of(std::move(*sources), blob.tier))).first;
+  }
+  frames.push_back(host_.frame_in(entry->second));
+}
+
+// `blob` may have taken the place of the code that ran, so its frame's size must lead to a call that can come here.
+Stepper::Found Stepper::leave_doubtful(Cursor& cursor, const Blob& blob) {
+  const std::uint64_t pc = cursor.registers.pc();
+  if (!blob.method ||
+      (!cursor.was_interrupted && !blob.has_point_at(pc) && std::ranges::count(blob.deopt_handlers, pc) == 0))
+    return std::nullopt;
+  const auto early = cursor.was_interrupted ? leave_prologue_or_epilogue(cursor, blob) : std::nullopt;
+  const Found caller = early ? *early : above(cursor, cursor.registers.sp() + blob.frame_size);
+  if (!caller) return std::nullopt;
+  if (cache_.codelet_at(caller->pc) != nullptr)
+    return caller->fp && *caller->fp - caller->sp < largest_frame ? caller : std::nullopt;
+  const auto distance = direct_call_distance(code_at(caller->pc - longest_call, longest_call));
+  const Blob* callee = distance ? cache_.find(caller->pc + *distance) : nullptr;
+  return callee != nullptr && (!callee->method || callee->method == blob.method) ? caller : std::nullopt;
+}
+
+Stepper::Found Stepper::leave_compiled(Cursor& cursor, Blob& blob, bool calls_java, Frames& frames) {
   const std::uint64_t sp = cursor.registers.sp();
   std::uint64_t pc = cursor.registers.pc();
   if (!cursor.was_interrupted && std::ranges::count(blob.deopt_handlers, pc) > 0)
     pc = cursor.stack.read(sp + blob.original_pc).value_or(0);
   if (!blob.contains(pc)) return std::nullopt;
-  const auto [entry, is_new] = blob.named.try_emplace(2 * pc + (cursor.was_interrupted ? 1 : 0));
-  if (is_new)
-    entry->second = host_.modules.jit().add(naming_of(scopes_.at(blob, pc, !cursor.was_interrupted), blob.tier));
-  frames.push_back(host_.frame_in(entry->second));
+  add_compiled(cursor, blob, pc, calls_java, frames);
   if (const auto caller = cursor.was_interrupted ? leave_prologue_or_epilogue(cursor, blob) : std::nullopt)
     return *caller;
   const Found caller = above(cursor, sp + blob.frame_size);
-  return caller || (!cursor.was_interrupted && blob.has_point_at(pc)) ? caller : search_above(cursor, blob);
-}
-
-// Native code calls some stubs too, and needs all of its registers.
-bool Stepper::follow_to_return(Cursor& cursor) {
-  const auto rule = stub_rule(code_at(cursor.registers.pc(), longest_stub));
-  attach::Registers caller = cursor.registers;
-  if (!rule || unwind::step(*rule, caller, cursor.stack)) return false;
-  if (cache_.contains(caller.pc()) ? !can_return_to(caller.pc()) : !follows_call(caller.pc())) return false;
-  cursor.registers = caller;
-  return true;
-}
-
-// Some have a frame of known size, most of the rest push rbp, and those that pass a call on have no frame.
-Stepper::Found Stepper::leave_stub(Cursor& cursor, const Blob& blob) {
-  constexpr std::uint64_t largest_stub_frame = 8192;
-  const std::uint64_t sp = cursor.registers.sp();
-  const std::uint64_t fp = cursor.registers.get(reg::fp).value_or(0);
-  Found caller;
-  if (cursor.was_interrupted) {
-    const bool has_pushed_fp = code_at(cursor.registers.pc() - 1, 2) == std::vector<std::uint8_t>{0x55, 0x48};
-    caller = frameless(cursor, sp + (has_pushed_fp ? 16 : 8));
-    // An adapter moves arguments and return address, and keeps the caller's sp in r13.
-    if (is_adapter(blob)) {
-      if (!caller) caller = checked({cursor.registers.get(reg::rax).value_or(0), sp + 8, fp});
-      if (caller && has_noted_callers_sp(code_at(blob.start, cursor.registers.pc() - blob.start)))
-        caller->sp = cursor.registers.get(reg::r13).value_or(0);
-      return caller;
-    }
-  } else if (blob.frame_size > 0) {
-    caller = above(cursor, sp + blob.frame_size);
-  }
-  if (caller || fp - sp > largest_stub_frame) return caller;
-  // An interpreted caller's rbp looks the same.
-  const bool is_callers = methods_.find(cursor.stack.read(fp - method_slot).value_or(0)) &&
-                          fp - sp >= fixed_slots &&
-                          cursor.stack.read(fp - callers_sp_slot).value_or(0) - fp < largest_frame;
-  // The barrier at a method's entry pushes -1 first.
-  return is_callers ? std::nullopt : above(cursor, fp + (cursor.stack.read(fp + 8) == UINT64_MAX ? 24 : 16));
+  if (caller || (!cursor.was_interrupted && blob.has_point_at(pc))) return caller;
+  // Other code may have taken the caller's place.
+  const bool may_be_freed =
+      cache_.contains(cursor.stack.read(sp + blob.frame_size - 8).value_or(0)) && cursor.time < unloading_.look();
+  return may_be_freed ? std::nullopt : search_above(cursor, blob);
 }
 
 std::optional<FrameStepper::Step> Stepper::step(Cursor& cursor, Frames& frames) {
   const std::uint64_t pc = cursor.registers.pc();
+  const bool is_deoptimising = std::exchange(is_deoptimising_, false) && !cursor.was_interrupted;
+  const bool calls_java = std::exchange(has_java_callee_, false) && !cursor.was_interrupted;
   if (!cache_.contains(pc)) return std::nullopt;
   const auto fp = cursor.registers.get(reg::fp);
   Found caller;
@@ -243,17 +243,24 @@ std::optional<FrameStepper::Step> Stepper::step(Cursor& cursor, Frames& frames) 
     // The way from C++ into Java.
     if (const auto to = fp ? cursor.stack.read(*fp + 8) : std::nullopt)
       caller = {*to, *fp + 16, cursor.stack.read(*fp)};
-  } else if (cache_.codelet_at(pc) != nullptr) {
-    caller = leave_interpreted(cursor, frames);
-  } else if (Blob* blob = cache_.find(pc); blob == nullptr) {
-    return FrameStepper::Step{WalkEnd::unknown_code};
+  } else if (const CodeCache::Codelet* codelet = cache_.codelet_at(pc)) {
+    // The deoptimiser links its frames first, and until it has filled them they hold what was there before.
+    is_deoptimising_ = is_deoptimising && codelet->is_deopt_entry;
+    has_java_callee_ = true;
+    caller = leave_interpreted(cursor, is_deoptimising_, frames);
+  } else if (Blob* blob = cache_.find(pc);
+             blob == nullptr || (cursor.time < blob->since && stubs_.find(pc) == nullptr)) {
+    frames.push_back(unread_frame());
+    if (blob != nullptr) caller = leave_doubtful(cursor, *blob);
+    if (!caller) return FrameStepper::Step{WalkEnd::unknown_code};
   } else if (blob->method) {
     needs_fp = false;
-    caller = leave_compiled(cursor, *blob, frames);
+    has_java_callee_ = true;
+    caller = leave_compiled(cursor, *blob, calls_java, frames);
+  } else if (const auto found = cross_stub(cursor, *blob, frames)) {
+    caller = *found;
   } else {
-    frames.push_back(host_.frame_in(host_.modules.jit().add(symbols::stub_naming())));
-    if (cursor.was_interrupted && !is_adapter(*blob) && follow_to_return(cursor)) return FrameStepper::Step{};
-    caller = leave_stub(cursor, *blob);
+    return FrameStepper::Step{};
   }
   if (!caller) {
     constexpr std::uint64_t usual_frame = 1024;

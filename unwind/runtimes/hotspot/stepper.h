@@ -1,9 +1,23 @@
 #pragma once
 
 #include "unwind/runtimes/hotspot/scopes.h"
+#include "unwind/runtimes/hotspot/stubs.h"
 #include "unwind/runtimes/runtime.h"
 
 namespace sampler::unwind::hotspot {
+
+// Below rbp in an interpreted frame.
+constexpr std::uint64_t callers_sp_slot = 8;
+constexpr std::uint64_t method_slot = 24;
+constexpr std::uint64_t bytecode_slot = 64;
+constexpr std::uint64_t fixed_slots = 72;
+
+constexpr std::uint64_t largest_frame = 1U << 20;
+
+// `code.size()` if it is not there.
+inline std::size_t place_of(attach::Bytes code, std::initializer_list<std::uint8_t> pattern) {
+  return static_cast<std::size_t>(std::ranges::search(code, pattern).begin() - code.begin());
+}
 
 // Walks the frames of the VM's generated code on x86-64. A caller is taken only if a call can return there.
 class Stepper {
@@ -11,13 +25,21 @@ class Stepper {
   Stepper(const Host& host, Layout layout)
       : host_(host),
         layout_(std::move(layout)),
-        methods_(*host.process, layout_),
-        cache_(*host.process, layout_, methods_),
+        unloading_(*host.process, layout_),
+        methods_(*host.process, layout_, unloading_),
+        cache_(*host.process, layout_, methods_, unloading_),
+        stubs_(*host.process, layout_),
         scopes_(*host.process, layout_, methods_) {}
   Stepper(const Stepper&) = delete;
   Stepper& operator=(const Stepper&) = delete;
 
   const Layout& layout() const { return layout_; }
+
+  // Whether a thread was running compiled code whose records may leave an inlined method out.
+  bool has_hidden_inlining() const { return has_hidden_inlining_; }
+
+  // Whether it has given `[unread Java]` since the last call.
+  bool take_mark() { return std::exchange(has_marked_frame_, false); }
 
   void start_round();
   std::optional<FrameStepper::Step> step(Cursor& cursor, Frames& frames);
@@ -35,25 +57,42 @@ class Stepper {
   }
   bool follows_call(std::uint64_t pc);
   bool can_return_to(std::uint64_t pc);
+  bool is_in_freed_code(std::uint64_t pc);
   bool holds_return_address(Cursor& cursor, std::uint64_t start, std::uint64_t end);
   Found checked(const Caller& caller) { return can_return_to(caller.pc) ? Found(caller) : std::nullopt; }
   Found above(Cursor& cursor, std::uint64_t sp);
   Found frameless(Cursor& cursor, std::uint64_t sp);
 
-  void add_interpreted(const std::shared_ptr<const Method>& method, std::uint64_t bytecode_address, Frames& frames);
-  Found leave_interpreted(Cursor& cursor, Frames& frames);
+  Frame unread_frame();
+  Frame interpreted_frame(const std::shared_ptr<const Method>& method, std::uint64_t bytecode_address,
+                          attach::Time time);
+  Found leave_interpreted(Cursor& cursor, bool is_being_filled, Frames& frames);
   std::optional<Found> leave_unfinished(Cursor& cursor, const CodeCache::Codelet& codelet, Frames& frames);
-  Found leave_compiled(Cursor& cursor, Blob& blob, Frames& frames);
+  void add_compiled(const Cursor& cursor, Blob& blob, std::uint64_t pc, bool calls_java, Frames& frames);
+  Found leave_doubtful(Cursor& cursor, const Blob& blob);
+  Found leave_compiled(Cursor& cursor, Blob& blob, bool calls_java, Frames& frames);
   std::optional<Found> leave_prologue_or_epilogue(Cursor& cursor, const Blob& blob);
   Found search_above(Cursor& cursor, const Blob& blob);
+
+  // None if it has moved the cursor itself.
+  std::optional<Found> cross_stub(Cursor& cursor, Blob& blob, Frames& frames);
   bool follow_to_return(Cursor& cursor);
+  const Stub* stub_called_before(std::uint64_t pc);
+  Found leave_framed_stub(Cursor& cursor, const Stub& stub);
+  Found leave_by_frame_pointer(Cursor& cursor);
   Found leave_stub(Cursor& cursor, const Blob& blob);
 
   const Host& host_;
   Layout layout_;
+  Unloading unloading_;
   Methods methods_;
   CodeCache cache_;
+  Stubs stubs_;
   Scopes scopes_;
+  bool has_hidden_inlining_ = false;
+  bool has_marked_frame_ = false;
+  bool has_java_callee_ = false;  // the frame before is that of a method
+  bool is_deoptimising_ = false;  // the frame before is that of the VM's deoptimiser, or one that it is making
   std::map<std::pair<std::shared_ptr<const Method>, std::int64_t>, symbols::JitModule::MethodId> interpreted_;
 };
 

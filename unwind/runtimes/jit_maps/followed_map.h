@@ -44,7 +44,8 @@ class FollowedMap {
   bool has_dropped_code() const { return has_dropped_code_; }
 
  private:
-  void add(const symbols::JitRecord& record, attach::Time now);
+  void add(const symbols::JitRecord& record, attach::Time now, bool is_doubtful);
+  bool end_doubts();
 
   std::unique_ptr<attach::GrowingFile> file_;
   MakeReader make_reader_;
@@ -52,7 +53,12 @@ class FollowedMap {
   std::string pending_;
   symbols::CodeTable<Code> table_;
   attach::Time last_look_ = attach::Time::min();
-  attach::Time rewritten_at_ = attach::Time::min();
+  bool has_been_rewritten_ = false;
+  bool has_read_ = false;
+  // What a file had that was empty when first seen. It may be written late, or have been caught as it was
+  // rewritten.
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> doubtful_;  // starts and numbers
+  attach::Time doubts_end_;
   attach::Time next_sweep_;
   std::uint64_t count_ = 0;
   bool has_dropped_code_ = false;

@@ -7,9 +7,23 @@ namespace sampler::unwind::mono {
 Collector::Collector(const attach::Process& process, const symbols::MappedCode& runtime)
     : process_(process), runtime_(runtime) {
   const attach::Bytes texts = runtime.module->section(".rodata");
-  if (std::string_view(reinterpret_cast<const char*>(texts.data()), texts.size()).find("SGen worker") !=
-      std::string_view::npos)
-    counters_ = Exports(runtime).variable("mono_gc_collection_count").value_or(0);
+  const bool is_sgen =
+      std::string_view(reinterpret_cast<const char*>(texts.data()), texts.size()).find("SGen worker") !=
+      std::string_view::npos;
+  (is_sgen ? counters_ : boehms_counter_) = Exports(runtime).variable("mono_gc_collection_count").value_or(0);
+}
+
+Collector::Quiet Collector::look() {
+  const auto minor = is_known() ? process_.read_value<std::uint32_t>(counters_) : 0;
+  const auto major = process_.read_value<std::uint32_t>(is_known() ? counters_ + 4 : boehms_counter_);
+  if (minor && major) {
+    of_any_.note(std::uint64_t{*minor} + *major);
+    of_major_.note(*major);
+  } else if (process_.is_alive()) {
+    of_any_.interrupt();
+    of_major_.interrupt();
+  }
+  return {of_any_.start(), of_major_.start()};
 }
 
 void Collector::read_counters() {

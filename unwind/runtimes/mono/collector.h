@@ -1,6 +1,7 @@
 #pragma once
 
 #include "unwind/runtimes/mono/exports.h"
+#include "unwind/runtimes/quiet_spell.h"
 #include "unwind/runtimes/runtime.h"
 
 namespace sampler::unwind::mono {
@@ -14,6 +15,14 @@ class Collector {
   bool is_known() const { return counters_ != 0; }
   void read_counters();
   void add_to(RuntimeReport& report);
+
+  // Since when there has been no collection, and no major one, as of now. It takes one to free a dynamic method,
+  // and a major one to unload a domain. These work for the Boehm collector too.
+  struct Quiet {
+    attach::Time of_any;
+    attach::Time of_major;
+  };
+  Quiet look();
 
   // Of the collection that these frames of the runtime, leaf first, are part of.
   std::optional<int> generation_in(std::span<const Frame> frames);
@@ -30,6 +39,9 @@ class Collector {
   const attach::Process& process_;
   symbols::MappedCode runtime_;
   std::uint64_t counters_ = 0;
+  std::uint64_t boehms_counter_ = 0;
+  QuietSpell of_any_;
+  QuietSpell of_major_;
   std::optional<Counters> reported_;
   Counters latest_{};
   attach::Time reported_at_;

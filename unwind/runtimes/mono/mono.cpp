@@ -6,6 +6,7 @@
 #include "unwind/runtimes/code_copy.h"
 #include "unwind/runtimes/mono/aot_image.h"
 #include "unwind/runtimes/mono/collector.h"
+#include "unwind/runtimes/mono/faults.h"
 #include "unwind/runtimes/mono/tables.h"
 #include "unwind/runtimes/target_memory.h"
 #include "unwind/x86_64/generated_frames.h"
@@ -42,13 +43,10 @@ class Mono final : public Runtime {
     const symbols::MappedCode* code = space.find(runtime_.start);
     if (code == nullptr || code->module != runtime_.module) return false;
     round_ = attach::Clock::now();
-    if (!tables_ && round_ >= next_try_) {
-      // A busy JIT can replace the table while it is searched.
-      for (int tries = 0; tries < 3 && !tables_; ++tries) tables_ = Tables::open(*host_.process, Exports(runtime_));
-      next_try_ = round_ + 20 * (attach::Clock::now() - round_);
-    }
+    if (!tables_ && round_ >= next_try_) look_for_tables();
     if (tables_ && root_domain_name_.empty()) root_domain_name_ = tables_->domain_name(tables_->root_domain());
     if (host_.options.collections) collector_.read_counters();
+    collector_.look();
     return true;
   }
 
@@ -57,10 +55,13 @@ class Mono final : public Runtime {
     if (code == nullptr) return std::nullopt;
     const bool is_generated = code->module->id() == symbols::anonymous_code;
     if (!is_generated && !is_aot(*code->module)) return std::nullopt;
+    // JIT code shows that the runtime has started, so a try that came too early is no reason to wait.
+    if (is_generated && !tables_ && frames_without_tables_ < prompt_tries) look_for_tables();
     if (is_generated && !tables_) {
       ++frames_without_tables_;
       return std::nullopt;
     }
+    if (!frames.empty() && frames.back().code == runtime_.module->id()) return_to_fault(*host_.process, cursor);
     if (Method* method = is_generated ? compiled_method(cursor.place()) : aot_method(*code, cursor.place())) {
       const Place& place = method->copy.place_of(cursor, [&](std::uint64_t offset) {
         return rule_at(method->copy.bytes(), offset, method->is_called_from_stub);
@@ -106,6 +107,11 @@ class Mono final : public Runtime {
   void add_to(RuntimeReport& report) override {
     report.names.insert("Mono");
     collector_.add_to(report);
+    if (methods_.size() > 0) {
+      report.hidden_inlining.insert(
+          "methods that Mono has inlined are hidden, and count for their callers; mono -O=-inline shows those in "
+          "JIT code");
+    }
     if (tables_ || (frames_without_tables_ == 0 && !host_.options.is_one_look)) return;
     report.problems.emplace(
         fmt::format("{} is a build of Mono whose tables are not known, so its JIT's code has no names",
@@ -121,7 +127,17 @@ class Mono final : public Runtime {
     bool is_called_from_stub = false;
     Time checked = Time::max();  // the latest round; or never, if it cannot be freed
     Time certain_since = Time::min();
+    bool is_in_reused_place = false;
   };
+
+  static constexpr std::uint64_t prompt_tries = 4;
+
+  void look_for_tables() {
+    const Time start = attach::Clock::now();
+    // A busy JIT can replace the table while it is searched.
+    for (int tries = 0; tries < 3 && !tables_; ++tries) tables_ = Tables::open(*host_.process, Exports(runtime_));
+    next_try_ = start + 20 * (attach::Clock::now() - start);
+  }
 
   bool is_aot(symbols::Module& module) {
     const auto [entry, is_new] = images_.try_emplace(module.id());
@@ -149,17 +165,28 @@ class Mono final : public Runtime {
     if (!naming) return nullptr;
     const bool is_called_from_stub = naming->frames[0].name.starts_with("generic_trampoline");
     const MethodId named = host_.modules.jit().add(std::move(*naming));
-    const bool is_named_alike = known != nullptr && known->start == code->start && known->code.named == named;
-    if (is_named_alike && known->code.code.is_same(*code)) {
+    const bool may_be_freed = code->is_dynamic || code->domain != tables_->root_domain();
+    has_met_other_domain_ |= code->domain != tables_->root_domain();
+    if (known != nullptr && known->start == code->start && known->code.named == named &&
+        known->code.code.is_same(*code)) {
       known->code.checked = round_;
+      // Another may have come and gone between two that look the same.
+      if (known->code.is_in_reused_place)
+        known->code.certain_since = std::max(known->code.certain_since, quiet_since(*code));
       return &known->code;
     }
     Method method = {CodeCopy(*host_.process, *code), named, *code, is_called_from_stub};
     if (method.copy.bytes().empty()) return nullptr;
-    if (code->is_dynamic || code->domain != tables_->root_domain()) method.checked = round_;
-    if ((code->is_dynamic && !host_.options.is_one_look) || known != nullptr)
-      method.certain_since = is_named_alike && !code->is_dynamic ? known->code.certain_since : attach::Clock::now();
+    if (may_be_freed) method.checked = round_;
+    if (may_be_freed || known != nullptr || has_met_other_domain_) method.certain_since = quiet_since(*code);
+    method.is_in_reused_place = known != nullptr;
     return &add(std::move(method));
+  }
+
+  // Since when nothing can have been freed to make room for it.
+  Time quiet_since(const Tables::Code& code) {
+    const Collector::Quiet quiet = collector_.look();
+    return code.is_dynamic ? quiet.of_any : quiet.of_major;
   }
 
   Method& add(Method method) {
@@ -169,7 +196,7 @@ class Mono final : public Runtime {
     return methods_.add(range, Time::min(), std::move(method)).code;
   }
 
-  // Before it was first seen, another method may have had its place.
+  // Before it was certain, another method may have had its place.
   Frame frame_of(const Method& method, const Cursor& cursor) const {
     if (cursor.time >= method.certain_since) return host_.frame_in(method.named);
     if (!method.code.is_dynamic) return {symbols::anonymous_code, cursor.place()};
@@ -186,6 +213,7 @@ class Mono final : public Runtime {
   Time round_;
   Time next_try_;  // so that a build that is not known costs little
   std::uint64_t frames_without_tables_ = 0;
+  bool has_met_other_domain_ = false;
 };
 
 }  // namespace

@@ -60,7 +60,10 @@ std::uint64_t CodeSpace::mark_now(std::uint64_t stream) const {
   const auto& field = heap_.layout.code;
   const std::uint64_t code = heap_.field(stream, stream_code);
   const std::vector<std::uint8_t> fields = heap_.process.read_bytes(code - 1, 64);
-  return mix({code, word_in(fields, field.deopt_data), word_in(fields, field.positions),
+  // All the rest may be the same for a successor. Baseline code has no id, and gives no names.
+  const std::uint64_t id = heap_.item(word_in(fields, field.deopt_data), heap_.layout.deopt.id);
+  const bool is_optimised = (word_in(fields, field.flags) & 15) > field.baseline_kind;
+  return mix({code, is_optimised ? id : 0, word_in(fields, field.deopt_data), word_in(fields, field.positions),
               word_in(fields, field.start), ByteReader(fields, field.size).read<std::uint32_t>()});
 }
 
@@ -131,6 +134,7 @@ std::optional<CompiledCode> CodeSpace::read(std::uint64_t stream) {
     return std::nullopt;
   compiled.stream = stream;
   compiled.mark = mark;
+  compiled.sighting = heap_.sighting();
   compiled.round = round_;
   bytes_ += sizeof compiled;
   return compiled;

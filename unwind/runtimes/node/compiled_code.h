@@ -33,6 +33,7 @@ struct CompiledCode : symbols::AddressRange {
 
   std::uint64_t stream = 0;  // the object that holds the instructions
   std::uint64_t mark = 0;
+  Sighting sighting;
   std::uint64_t round = 0;
   std::unordered_map<std::uint64_t, std::uint32_t> named;  // its user's notes, by pc
 };
@@ -45,10 +46,14 @@ class CodeSpace {
   // From now on each is checked once more.
   void start_round();
 
-  // Null if there is none. Valid until the next call.
-  CompiledCode* find(std::uint64_t pc);
+  // Null unless it is known what was there for `sample`. Valid until the next call.
+  CompiledCode* find(std::uint64_t pc, const Sighting& sample) {
+    CompiledCode* compiled = find(pc);
+    return compiled != nullptr && compiled->sighting.holds_for(sample) ? compiled : nullptr;
+  }
 
  private:
+  CompiledCode* find(std::uint64_t pc);
   std::uint64_t mark_now(std::uint64_t stream) const;
   std::uint64_t find_stream(std::uint64_t pc);
   std::optional<CompiledCode> read(std::uint64_t stream);

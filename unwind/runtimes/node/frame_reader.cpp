@@ -11,20 +11,53 @@ void FrameReader::resolve(const attach::Process& process, std::span<std::uint64_
   process.read_each(addresses, {reinterpret_cast<std::uint8_t*>(shared_.data()), 8 * count});
   for (std::size_t index = 0; index < count; ++index) addresses[index] = shared_[index] - 1;
   process.read_each(addresses, std::span(contents_).first(count * shared_size));
+  const auto contents_of = [&](std::size_t index) {
+    return std::span(contents_).subspan(index * shared_size, shared_size);
+  };
+  for (std::size_t index = 0; index < count; ++index)
+    addresses[index] = script_id_address(layout_, contents_of(index));
+  process.read_each(addresses, {reinterpret_cast<std::uint8_t*>(script_ids_.data()), 8 * count});
   for (std::size_t at = 0; at < entries.size(); at += entry_size) {
     const std::uint64_t index = entries[at + shared];
     entries[at + shared] = shared_[index];
-    entries[at + mark] =
-        mark_of(layout_, shared_[index], std::span(contents_).subspan(index * shared_size, shared_size));
+    entries[at + mark] = mark_of(layout_, shared_[index], contents_of(index), script_ids_[index]);
   }
+}
+
+// A function that runs only briefly may be freed before it is read. Each costs some reads, once; those past the
+// limit get 0.
+void FrameReader::hash_names(const attach::Process& process, std::span<std::uint64_t> entries) {
+  const Heap heap(process, layout_);
+  int left = 6;
+  for (std::size_t at = 0; at < entries.size(); at += entry_size) {
+    HashedName& known = hashed_[entries[at + mark] % hashed_.size()];
+    if (known.mark != entries[at + mark] && is_object(entries[at + shared]) && left-- > 0)
+      known = {entries[at + mark], name_hash_of(heap, entries[at + shared])};
+    entries[at + name_hash] = known.mark == entries[at + mark] ? known.hash : 0;
+  }
+}
+
+// From the page of one of the outermost functions. Not every entry is a frame.
+std::uint64_t FrameReader::find_counter(const attach::HeldView& thread,
+                                        std::span<const std::uint64_t> entries) const {
+  constexpr int most_tries = 4;
+  std::size_t at = entries.size();
+  for (int tries = 0; layout_.collections && tries < most_tries && at > 0;) {
+    at -= entry_size;
+    if (!is_object(entries[at + shared])) continue;
+    ++tries;
+    const std::uint64_t function = word_in(thread.stack, entries[at + frame] - thread.sp - function_slot);
+    if (const std::uint64_t counter = layout_.collections->address_for(thread.process, function)) return counter;
+  }
+  return 0;
 }
 
 // rbp cannot be followed through the C library, so every place that looks like a frame is noted. The walk picks the
 // true ones.
 std::size_t FrameReader::read(const attach::HeldView& thread, std::span<std::uint64_t> notes) {
   constexpr std::uint64_t most_arguments = 1U << 20;
-  std::size_t used = 1;
-  std::size_t first = 1;
+  std::size_t used = header_size;
+  std::size_t first = header_size;
   std::size_t count = 0;
   for (std::uint64_t at = argument_count_slot + (0 - thread.sp) % 8;
        at < thread.stack.size() && used + entry_size <= notes.size(); at += 8) {
@@ -45,9 +78,12 @@ std::size_t FrameReader::read(const attach::HeldView& thread, std::span<std::uin
     notes[used + shared] = index;
     used += entry_size;
   }
-  if (used == 1) return 0;
+  if (used == header_size) return 0;
   resolve(thread.process, notes.subspan(first, used - first), count);
-  notes[0] = 0;
+  const std::span entries = notes.subspan(header_size, used - header_size);
+  hash_names(thread.process, entries);
+  notes[collection_counter] = find_counter(thread, entries);
+  notes[era] = era_at(thread.process, notes[collection_counter]);
   return used;
 }
 

@@ -14,10 +14,11 @@ constexpr std::uint64_t bytecodes_slot = 32;
 constexpr std::uint64_t bytecode_offset_slot = 40;
 
 // Notes which function each JavaScript frame of a held thread has, as the collector soon moves those. The notes are
-// one word that says nothing, and then entries in the order of their addresses.
+// a header, and then entries in the order of their addresses.
 class FrameReader final : public attach::HeldReader {
  public:
-  enum Entry : std::uint8_t { frame, shared, mark, entry_size };
+  enum Header : std::uint8_t { collection_counter, era, header_size };
+  enum Entry : std::uint8_t { frame, shared, mark, name_hash, entry_size };
 
   explicit FrameReader(const Layout& layout) : layout_(layout) {}
 
@@ -27,11 +28,20 @@ class FrameReader final : public attach::HeldReader {
   static constexpr std::size_t most_at_once = 256;
 
   void resolve(const attach::Process& process, std::span<std::uint64_t> entries, std::size_t count);
+  void hash_names(const attach::Process& process, std::span<std::uint64_t> entries);
+  std::uint64_t find_counter(const attach::HeldView& thread, std::span<const std::uint64_t> entries) const;
 
   Layout layout_;
   std::array<std::uint64_t, most_at_once> addresses_{};
   std::array<std::uint64_t, most_at_once> shared_{};
+  std::array<std::uint64_t, most_at_once> script_ids_{};
   std::array<std::uint8_t, most_at_once * shared_size> contents_{};
+
+  struct HashedName {
+    std::uint64_t mark = 0;
+    std::uint64_t hash = 0;
+  };
+  std::array<HashedName, 4096> hashed_{};  // by mark
 };
 
 }  // namespace sampler::unwind::node

@@ -36,11 +36,57 @@ std::vector<std::uint32_t> find_line_ends(const attach::Process& process, const 
   return ends;
 }
 
+struct ScopeFields {
+  std::uint64_t name = 0;
+  std::uint64_t inferred_name = 0;
+  std::uint64_t start = 0;
+  std::uint64_t end = 0;
+};
+
+// After the names and kinds of its captured variables come its name, that name's slot, and the name that V8 has
+// inferred. Before V8 12.8 its two positions follow those; later they come first.
+ScopeFields fields_of(const Heap& heap, std::uint64_t scope) {
+  constexpr std::uint64_t fewest_in_a_table = 75;
+  const auto& layout = heap.layout.scope;
+  const auto slot = [&](std::uint64_t index) { return heap.field(scope, 8 + 8 * index); };
+  const std::uint64_t locals = slot(layout.local_count) >> 32;
+  const std::uint64_t name = layout.locals + locals + (locals < fewest_in_a_table ? locals : 1);
+  const std::uint64_t inferred_name = slot(name + 2);
+  const std::uint64_t positions =
+      layout.starts_with_positions ? layout.locals - 2 : name + (is_object(inferred_name) ? 3 : 2);
+  return {slot(name), inferred_name, slot(positions), slot(positions + 1)};
+}
+
 }  // namespace
 
-std::uint64_t mark_of(const Layout& layout, std::uint64_t shared, attach::Bytes contents) {
-  return mix({shared, word_in(contents, layout.shared.name_or_scope), word_in(contents, layout.shared.script),
+// A string has the hash of its letters, and their number, after its map.
+std::uint64_t name_hash_of(const Heap& heap, std::uint64_t shared) {
+  constexpr std::uint64_t hash_and_length = 8;
+  const std::uint64_t name = heap.field(shared, heap.layout.shared.name_or_scope);
+  const ScopeFields fields =
+      heap.type_of(name) == heap.layout.type.scope ? fields_of(heap, name) : ScopeFields{name};
+  const std::uint64_t own = heap.field(fields.name, hash_and_length);
+  return mix(
+      {own, own >> 32 == 0 ? heap.field(fields.inferred_name, hash_and_length) : 0, fields.start, fields.end});
+}
+
+Function Function::without_script() const {
+  Function function = {{source.system_name, source.system_name}, nullptr, start, end};
+  if (!script) return function;
+  function.script = std::make_shared<const Script>(Script{script->id, "[freed script]"});
+  function.source.file = function.script->name;
+  return function;
+}
+
+std::uint64_t mark_of(const Layout& layout, std::uint64_t shared, attach::Bytes contents, std::uint64_t script_id) {
+  return mix({shared, script_id, word_in(contents, layout.shared.name_or_scope),
+              word_in(contents, layout.shared.script),
               symbols::ByteReader(contents, layout.shared.number).read<std::uint32_t>()});
+}
+
+std::uint64_t script_id_address(const Layout& layout, attach::Bytes contents) {
+  const std::uint64_t script = word_in(contents, layout.shared.script);
+  return is_object(script) ? script - 1 + layout.script.id : 0;
 }
 
 std::uint32_t Script::line_at(std::int64_t position) const {
@@ -55,7 +101,8 @@ symbols::SourceFrame Function::at(std::int64_t position) const {
 }
 
 std::uint64_t Functions::mark_now(std::uint64_t shared) const {
-  return mark_of(heap_.layout, shared, heap_.process.read_bytes(shared - 1, shared_size));
+  const std::vector<std::uint8_t> contents = heap_.process.read_bytes(shared - 1, shared_size);
+  return mark_of(heap_.layout, shared, contents, word_at(heap_.process, script_id_address(heap_.layout, contents)));
 }
 
 // A script may be moved, and each worker thread numbers its own.
@@ -70,28 +117,20 @@ std::shared_ptr<const Script> Functions::find_script(std::uint64_t script) {
   if (known) return known;
   constexpr std::string_view as_url = "file://";
   if (name.starts_with(as_url)) name.erase(0, as_url.size());
-  known = std::make_shared<const Script>(Script{
-      name.empty() ? "[eval]" : name, static_cast<std::uint32_t>(heap_.field(script, field.first_line) >> 32) + 1,
-      find_line_ends(heap_.process, pieces)});
+  known = std::make_shared<const Script>(
+      Script{heap_.field(script, field.id), name.empty() ? "[eval]" : name,
+             static_cast<std::uint32_t>(heap_.field(script, field.first_line) >> 32) + 1,
+             find_line_ends(heap_.process, pieces)});
   lines_ += known->line_ends.size() + 16;
   return known;
 }
 
-// After the names and kinds of its captured variables come its name, that name's slot, and the name that V8 has
-// inferred. Before V8 12.8 its two positions follow those; later they come first.
 void Functions::read_scope(std::uint64_t scope, Function& function) const {
-  constexpr std::uint64_t fewest_in_a_table = 75;
-  const auto& layout = heap_.layout.scope;
-  const auto slot = [&](std::uint64_t index) { return heap_.field(scope, 8 + 8 * index); };
-  const std::uint64_t locals = slot(layout.local_count) >> 32;
-  const std::uint64_t name = layout.locals + locals + (locals < fewest_in_a_table ? locals : 1);
-  function.source.system_name = heap_.name_in(slot(name));
-  const bool has_inferred_name = is_object(slot(name + 2));
-  if (function.source.system_name.empty()) function.source.system_name = heap_.name_in(slot(name + 2));
-  const std::uint64_t positions =
-      layout.starts_with_positions ? layout.locals - 2 : name + (has_inferred_name ? 3 : 2);
-  function.start = number_in(slot(positions));
-  function.end = number_in(slot(positions + 1));
+  const ScopeFields fields = fields_of(heap_, scope);
+  function.source.system_name = heap_.name_in(fields.name);
+  if (function.source.system_name.empty()) function.source.system_name = heap_.name_in(fields.inferred_name);
+  function.start = number_in(fields.start);
+  function.end = number_in(fields.end);
 }
 
 std::optional<Function> Functions::read(std::uint64_t shared) {
@@ -133,6 +172,8 @@ std::shared_ptr<const Function> Functions::find(std::uint64_t shared, std::uint6
   if (!again || again->source.name != function->source.name || !again->is_same(*function) ||
       mark_now(shared) != mark)
     return nullptr;
+  function->name_hash = name_hash_of(heap_, shared);
+  function->sighting = heap_.sighting();
   return known_[mark] = std::make_shared<const Function>(std::move(*function));
 }
 

@@ -38,8 +38,14 @@ class Heap {
   // Empty if it is no string, or longer than any name.
   std::string name_in(std::uint64_t text) const;
 
+  // For what has just been read. In a build whose collections cannot be counted, it holds for any sample.
+  Sighting sighting() const {
+    return {layout.collections ? attach::Clock::now() : attach::Time::min(), era_at(process, collection_counter)};
+  }
+
   const attach::Process& process;
   const Layout& layout;
+  std::uint64_t collection_counter = 0;  // of the thread that is being walked, if it was held
 };
 
 }  // namespace sampler::unwind::node

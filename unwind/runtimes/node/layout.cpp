@@ -41,7 +41,7 @@ std::optional<Layout> make_layout(int major, int minor, const Constants& constan
   layout.code.baseline_kind = find("CodeKindBaseline");
   layout.deopt = {find("DeoptimizationDataLiteralArrayIndex"),
                   find("DeoptimizationDataSharedFunctionInfo", "DeoptimizationDataWrappedSharedFunctionInfoIndex"),
-                  find("DeoptimizationDataInliningPositionsIndex")};
+                  find("DeoptimizationDataInliningPositionsIndex"), find("DeoptimizationDataOptimizationIdIndex")};
   layout.bytecodes.first = find("class_BytecodeArray__data__");
   layout.regexp_frame = find("frametype_IrregexpFrame");
   layout.first_wasm_frame = find("frametype_WasmFrame");

@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "unwind/runtimes/node/collections.h"
+
 namespace sampler::unwind::node {
 
 // The values of V8's `v8dbg_` constants, by the rest of their names.
@@ -32,13 +34,14 @@ struct Layout {
     std::uint64_t deopt_data = 0, positions = 0, start = 0, flags = 0, size = 0, baseline_kind = 0;
   } code;
   struct {
-    std::uint64_t literals = 0, shared = 0, inlinings = 0;  // in slots
+    std::uint64_t literals = 0, shared = 0, inlinings = 0, id = 0;  // in slots
   } deopt;
   struct {
     std::uint64_t positions = 0, first = 0;
   } bytecodes;
   std::uint64_t regexp_frame = 0;
   std::uint64_t first_wasm_frame = 0, last_wasm_frame = 0;
+  std::optional<CollectionCounter> collections;
 };
 
 // None unless it is a version that is known, with pointers that are not compressed.

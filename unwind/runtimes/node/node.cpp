@@ -26,8 +26,10 @@ class Node final : public Runtime {
     for (const auto& [name, address] : engine.module->variables("v8dbg_"))
       constants.emplace(name, value_of(address));
     name_ = fmt::format("V8 {}.{}", version(major_version), version(minor_version));
-    const auto layout = make_layout(version(major_version) % 1000, version(minor_version) % 100, constants);
+    auto layout = make_layout(version(major_version) % 1000, version(minor_version) % 100, constants);
     if (!layout) return;
+    layout->collections = CollectionCounter::find(*engine.module);
+    counts_collections_ = layout->collections.has_value();
     stepper_.emplace(host, *engine.module, *layout);
     host.process->held_readers().add(reader_ = std::make_shared<FrameReader>(*layout));
   }
@@ -65,9 +67,21 @@ class Node final : public Runtime {
     }
     report.shown.insert(
         "JavaScript functions of every tier with their scripts and lines, inlined ones, and builtins");
+    if (stepper_->has_hidden_inlining()) {
+      report.hidden_inlining.insert(
+          "functions that Maglev has inlined are hidden, and count for their callers; node --no-maglev-inlining "
+          "shows them");
+    }
+    if (!counts_collections_) {
+      report.problems.emplace(
+          "the collections of this build of " + name_ +
+              " cannot be counted, so a function that is freed just after a sample may have its successor's name",
+          "if it is stripped, use a build that is not");
+    }
     if (unheld_walks_ > 100 + other_walks_ / 10) {
-      report.problems.emplace("JavaScript that is not optimised can be named only while its thread is held",
-                              "leave out --engine perf");
+      report.problems.emplace(
+          "some JavaScript has no names: what is not optimised can be read only while its thread is stopped",
+          "the perf engine makes no stops, and the others none of a thread that is listed as `Not held`");
     }
   }
 
@@ -77,6 +91,7 @@ class Node final : public Runtime {
   std::string name_;
   std::optional<Stepper> stepper_;
   std::shared_ptr<FrameReader> reader_;
+  bool counts_collections_ = false;
   std::uint64_t unheld_walks_ = 0;
   std::uint64_t other_walks_ = 0;
 };

@@ -54,12 +54,15 @@ bool Stepper::is_return_address(const Cursor& cursor, std::uint64_t address) {
 }
 
 std::shared_ptr<const Function> Stepper::function_of(std::uint64_t fp) {
-  const auto entry_at = [&](std::uint64_t index) { return notes_.subspan(1 + index * FrameReader::entry_size); };
+  const auto entry_at = [&](std::uint64_t index) { return notes_.subspan(index * FrameReader::entry_size); };
   const std::uint64_t count = notes_.size() / FrameReader::entry_size;
   const std::uint64_t index =
       symbols::count_while(count, [&](std::uint64_t each) { return entry_at(each)[FrameReader::frame] < fp; });
   if (index == count || entry_at(index)[FrameReader::frame] != fp) return nullptr;
-  return functions_.find(entry_at(index)[FrameReader::shared], entry_at(index)[FrameReader::mark]);
+  auto function = functions_.find(entry_at(index)[FrameReader::shared], entry_at(index)[FrameReader::mark]);
+  if (!function || function->sighting.holds_for(sample_)) return function;
+  if (function->name_hash != entry_at(index)[FrameReader::name_hash]) return nullptr;
+  return std::make_shared<const Function>(function->without_script());
 }
 
 Frame Stepper::frame_of(const std::shared_ptr<const Function>& function, Tier tier, std::int64_t position) {
@@ -69,6 +72,7 @@ Frame Stepper::frame_of(const std::shared_ptr<const Function>& function, Tier ti
 }
 
 Frame Stepper::frame_of(CompiledCode& compiled, std::uint64_t pc) {
+  has_hidden_inlining_ |= compiled.positions.empty() && !compiled.inlinings.empty();
   const auto [entry, is_new] = compiled.named.try_emplace(pc);
   if (is_new) entry->second = host_.modules.jit().add(naming_of(compiled.sources_at(pc), Tier::optimised));
   return host_.frame_in(entry->second);
@@ -81,16 +85,23 @@ Frame Stepper::marker(const std::string& text, CodeKind kind) const {
 // The frame has its offset as of the last call that it made.
 std::int64_t Stepper::interpreted_position(Cursor& cursor, std::uint64_t fp) {
   const std::uint64_t bytecodes = cursor.stack.read(fp - bytecodes_slot).value_or(0);
-  const auto [table, is_new] = bytecode_positions_.try_emplace(bytecodes);
-  if (is_new && heap_.type_of(bytecodes) == layout_.type.bytecodes)
-    table->second = heap_.bytes_of(heap_.field(bytecodes, layout_.bytecodes.positions));
-  return position_at(table->second,
+  const auto [entry, is_new] = bytecode_positions_.try_emplace(bytecodes);
+  auto& [table, sighting] = entry->second;
+  if (is_new && heap_.type_of(bytecodes) == layout_.type.bytecodes) {
+    table = heap_.bytes_of(heap_.field(bytecodes, layout_.bytecodes.positions));
+    sighting = heap_.sighting();
+  }
+  if (!sighting.holds_for(sample_)) return -1;
+  return position_at(table,
                      (cursor.stack.read(fp - bytecode_offset_slot).value_or(0) >> 32) + 1 - layout_.bytecodes.first)
       .offset;
 }
 
 void Stepper::add_frame(Cursor& cursor, const Code& code, std::uint64_t fp, Frames& frames) {
-  const std::uint64_t context_or_type = cursor.stack.read(fp - context_or_type_slot).value_or(0);
+  const auto slot = cursor.stack.read(fp - context_or_type_slot);
+  // The copy ends before the frame says what it is.
+  if (!slot && fp >= cursor.registers.sp() + function_slot) return;
+  const std::uint64_t context_or_type = slot.value_or(0);
   const bool is_generated = code.pc != 0 && !code.builtin.is_one;
   if (!is_object(context_or_type) || !is_object(cursor.stack.read(fp - function_slot).value_or(0))) {
     const std::uint64_t type = context_or_type / 2;
@@ -103,11 +114,11 @@ void Stepper::add_frame(Cursor& cursor, const Code& code, std::uint64_t fp, Fram
     return;
   }
   const auto function = function_of(fp);
-  CompiledCode* compiled = is_generated ? code_.find(code.pc) : nullptr;
+  CompiledCode* compiled = is_generated ? code_.find(code.pc, sample_) : nullptr;
   if (compiled != nullptr && compiled->function && (!function || compiled->function->is_same(*function))) {
     frames.push_back(frame_of(*compiled, code.pc));
   } else if (!function) {
-    cursor.wants_stop |= notes_.empty();
+    (notes_.empty() ? cursor.wants_stop : cursor.came_late) = true;
     frames.push_back(marker("[unread JavaScript]", CodeKind::managed));
   } else if (function->script && code.builtin.is_one) {
     frames.push_back(
@@ -116,6 +127,8 @@ void Stepper::add_frame(Cursor& cursor, const Code& code, std::uint64_t fp, Fram
              !engine_.symbol(code.offset)->name.starts_with("Builtins_CEntry")) {
     frames.push_back({engine_.id(), code.offset});
   } else {
+    if (is_generated && compiled == nullptr)
+      frames.push_back(marker("[inlined calls not known]", CodeKind::managed));
     frames.push_back(frame_of(
         function, compiled != nullptr && compiled->tier == Tier::baseline ? Tier::baseline : Tier::unknown));
   }
@@ -151,7 +164,7 @@ bool Stepper::leave_frameless(Cursor& cursor, Code& code, Frames& frames) {
     if (!code.builtin.is_interpreter || fp - sp < bytecode_offset_slot) code = {};
     return false;
   }
-  CompiledCode* compiled = code_.find(code.pc);
+  CompiledCode* compiled = code_.find(code.pc, sample_);
   if (compiled == nullptr) return false;
   const auto function = function_of(fp);
   constexpr std::uint64_t longest_prologue = 32;
@@ -169,7 +182,10 @@ std::optional<FrameStepper::Step> Stepper::step(Cursor& cursor, std::span<const 
                                                 Frames& frames) {
   std::optional<Code> code = code_at(cursor, cursor.place());
   if (!code) return std::nullopt;
-  notes_ = notes;
+  const bool was_held = notes.size() >= FrameReader::header_size;
+  notes_ = notes.subspan(was_held ? FrameReader::header_size : 0);
+  heap_.collection_counter = was_held ? notes[FrameReader::collection_counter] : 0;
+  sample_ = {cursor.time, was_held ? notes[FrameReader::era] : 0};
   const auto fp = cursor.registers.get(reg::fp);
   if (!fp) return FrameStepper::Step{WalkEnd::missing_register};
   const std::uint64_t sp = cursor.registers.sp();

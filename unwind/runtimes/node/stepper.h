@@ -21,6 +21,9 @@ class Stepper {
   Stepper(const Stepper&) = delete;
   Stepper& operator=(const Stepper&) = delete;
 
+  // Whether code was sampled that has inlined functions, and no record of where they are.
+  bool has_hidden_inlining() const { return has_hidden_inlining_; }
+
   void start_round();
 
   // `notes` are those of a `FrameReader`, if the thread was held.
@@ -55,10 +58,13 @@ class Stepper {
   Heap heap_;
   Functions functions_;
   CodeSpace code_;
-  std::span<const std::uint64_t> notes_;
+  std::span<const std::uint64_t> notes_;  // without their header
+  Sighting sample_;
+  bool has_hidden_inlining_ = false;
   std::unordered_map<std::uint64_t, Builtin> builtins_;
   std::unordered_map<std::uint64_t, CodeRules> builtin_rules_;
-  std::unordered_map<std::uint64_t, std::vector<std::uint8_t>> bytecode_positions_;  // of this round
+  std::unordered_map<std::uint64_t, std::pair<std::vector<std::uint8_t>, Sighting>>
+      bytecode_positions_;  // of this round
   std::map<std::tuple<std::shared_ptr<const Function>, symbols::Tier, std::int64_t>, symbols::JitModule::MethodId>
       named_;
 };

@@ -9,7 +9,7 @@ namespace {
 using attach::Bytes;
 using symbols::ByteReader;
 
-// Of any object; of a string or bytes.
+// Of any object; of a string, bytes or code.
 namespace field {
 constexpr std::uint64_t references = 0;
 constexpr std::uint64_t type = 8;
@@ -51,27 +51,74 @@ std::int64_t read_number(ByteReader& table) {
   return (number & 1) != 0 ? -std::int64_t{number >> 1} : number >> 1;
 }
 
+std::uint64_t mix_in(std::uint64_t mark, Bytes letters) {
+  for (std::size_t at = 0; at < letters.size(); at += sizeof mark) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, letters.data() + at, std::min(sizeof word, letters.size() - at));
+    mark = mix({mark, word});
+  }
+  return mark;
+}
+
+// Gives the same as `CodeMarker::read_texts`.
+std::uint64_t mark_of_text(Bytes letters) {
+  if (letters.size() <= CodeMarker::marked_start) return mix_in(letters.size(), letters);
+  return mix_in(mix_in(letters.size(), letters.first(CodeMarker::marked_start)),
+                letters.last(CodeMarker::marked_end));
+}
+
+// Freed memory is used again at once, so equal pointers are not enough: the letters count too.
+std::uint64_t mark_of_code(const Layout& layout, std::uint64_t address, Bytes code, std::uint64_t name,
+                           std::uint64_t file) {
+  if (word_in(code, field::type) != layout.code_type) return 0;
+  const auto number_at = [&](std::uint64_t offset) { return ByteReader(code, offset).read<std::uint32_t>(); };
+  return 1 | mix({address, name, file, word_in(code, field::length), word_in(code, layout.code.lines),
+                  number_at(layout.code.first_line), layout.code.serial != 0 ? number_at(layout.code.serial) : 0});
+}
+
 }  // namespace
 
-// Freed memory is used again at once, so equal pointers are not enough: the name's own letters count too.
+std::size_t CodeMarker::add_text(std::uint64_t address) {
+  const auto known = std::span(texts_).first(text_count_);
+  const auto index = static_cast<std::size_t>(std::ranges::find(known, address) - known.begin());
+  if (index == text_count_) texts_[text_count_++] = address;
+  return index;
+}
+
+void CodeMarker::read_texts(const attach::Process& process, const Layout& layout) {
+  process.read_each(std::span(texts_).first(text_count_), std::span(starts_).first(text_count_ * start_size));
+  std::array<std::uint64_t, most_texts> end_addresses;
+  std::array<std::size_t, most_texts> long_texts;
+  std::size_t count = 0;
+  for (std::size_t index = 0; index < text_count_; ++index) {
+    const Bytes start = std::span(starts_).subspan(index * start_size, start_size);
+    const TextShape shape = shape_of(start, layout);
+    text_marks_[index] = mix_in(shape.size, start.subspan(shape.start, std::min(shape.size, marked_start)));
+    if (shape.size <= marked_start) continue;
+    end_addresses[count] = texts_[index] + shape.start + shape.size - marked_end;
+    long_texts[count++] = index;
+  }
+  process.read_each(std::span(end_addresses).first(count), std::span(ends_).first(count * marked_end));
+  for (std::size_t index = 0; index < count; ++index) {
+    std::uint64_t& mark = text_marks_[long_texts[index]];
+    mark = mix_in(mark, std::span(ends_).subspan(index * marked_end, marked_end));
+  }
+}
+
 void CodeMarker::mark(const attach::Process& process, const Layout& layout, std::span<const std::uint64_t> codes,
                       std::span<std::uint64_t> marks) {
   const auto code_at = [&](std::size_t index) { return std::span(codes_).subspan(index * code_size, code_size); };
   process.read_each(codes, std::span(codes_).first(codes.size() * code_size));
-  for (std::size_t index = 0; index < codes.size(); ++index)
-    name_addresses_[index] = word_in(code_at(index), layout.code.name);
-  process.read_each(std::span(name_addresses_).first(codes.size()),
-                    std::span(names_).first(codes.size() * name_size));
+  std::array<std::pair<std::size_t, std::size_t>, most_at_once> places;
+  text_count_ = 0;
   for (std::size_t index = 0; index < codes.size(); ++index) {
-    const Bytes code = code_at(index);
-    const Bytes name = std::span(names_).subspan(index * name_size, name_size);
-    const TextShape shape = shape_of(name, layout);
-    std::uint64_t mark = mix({codes[index], name_addresses_[index], word_in(code, layout.code.file),
-                              word_in(code, layout.code.lines),
-                              ByteReader(code, layout.code.first_line).read<std::uint32_t>(), shape.size});
-    for (const std::uint8_t letter : name.subspan(shape.start, std::min(shape.size, name_size - shape.start)))
-      mark = mix({mark, letter});
-    marks[index] = word_in(code, field::type) == layout.code_type ? mark | 1 : 0;
+    places[index] = {add_text(word_in(code_at(index), layout.code.name)),
+                     add_text(word_in(code_at(index), layout.code.file))};
+  }
+  read_texts(process, layout);
+  for (std::size_t index = 0; index < codes.size(); ++index) {
+    const auto [name, file] = places[index];
+    marks[index] = mark_of_code(layout, codes[index], code_at(index), text_marks_[name], text_marks_[file]);
   }
 }
 
@@ -97,6 +144,9 @@ std::size_t copy_code(const attach::Process& process, const Layout& layout, std:
     used += room[part_sizes + part] =
         process.read_memory(objects[part] + shapes[part].start, bytes.subspan(used, shapes[part].size));
   }
+  const Bytes name = bytes.first(room[part_sizes]);
+  const Bytes file = bytes.subspan(name.size(), room[part_sizes + 1]);
+  if (mark_of_code(layout, address, code, mark_of_text(name), mark_of_text(file)) != mark) return 0;
   room[copy_mark] = mark;
   room[start_line] = ByteReader(code, layout.code.first_line).read<std::uint32_t>();
   room[name_width] = shapes[0].width;

@@ -13,17 +13,28 @@ namespace sampler::unwind::python {
 class CodeMarker {
  public:
   static constexpr std::size_t most_at_once = 128;
+  // How many bytes at each end of a name, and of a file's name, a mark covers.
+  static constexpr std::size_t marked_start = 128;
+  static constexpr std::size_t marked_end = 128;
 
   // A mark of 0 is for what is no code object.
   void mark(const attach::Process& process, const Layout& layout, std::span<const std::uint64_t> codes,
             std::span<std::uint64_t> marks);
 
  private:
-  static constexpr std::size_t name_size = 104;
+  static constexpr std::size_t most_texts = 2 * most_at_once;
+  static constexpr std::size_t start_size = 72 + marked_start;  // with the largest header
+
+  std::size_t add_text(std::uint64_t address);
+  void read_texts(const attach::Process& process, const Layout& layout);
 
   std::array<std::uint8_t, most_at_once * code_size> codes_{};
-  std::array<std::uint8_t, most_at_once * name_size> names_{};
-  std::array<std::uint64_t, most_at_once> name_addresses_{};
+  // Of the names and files, each once.
+  std::size_t text_count_ = 0;
+  std::array<std::uint64_t, most_texts> texts_{};
+  std::array<std::uint64_t, most_texts> text_marks_{};
+  std::array<std::uint8_t, most_texts * start_size> starts_{};
+  std::array<std::uint8_t, most_texts * marked_end> ends_{};
 };
 
 struct Code {
@@ -38,7 +49,7 @@ struct Code {
 };
 
 // Copies what names a code object, and allocates nothing. Returns how many words that took: none unless a living
-// one is there, and fits.
+// one with that mark is there, and fits.
 std::size_t copy_code(const attach::Process& process, const Layout& layout, std::uint64_t address,
                       std::uint64_t mark, std::span<std::uint64_t> room);
 

@@ -2,68 +2,52 @@
 
 #include <array>
 
-#include "unwind/runtimes/python/code_objects.h"
+#include "unwind/runtimes/python/code_copies.h"
+#include "unwind/runtimes/python/state_finder.h"
 
 namespace sampler::unwind::python {
 
-// Notes the Python frames of a held thread: a word of flags, entries from the leaf on, and copies of the code
-// objects that are new. That of a module is freed as soon as it has run.
+// Notes the Python frames of a held thread: a word of flags, and the entries of each of its states from the leaf
+// on.
 class FrameReader final : public attach::HeldReader {
  public:
-  enum Flag : std::uint8_t { holds_gil = 1, is_cut = 2 };
+  enum Flag : std::uint8_t { holds_gil = 1, is_collecting = 2 };
 
-  // A frame; or, with no code, the end of the frames that one call of the interpreter runs.
+  // A frame; or, with no code, the end of the frames that one call of the interpreter runs; or, with no place
+  // either, the start of a state's entries.
   enum Entry : std::uint8_t {
     code,
     place,  // the address of its instruction; for an end, an address in that call's native frame
-    mark,
+    mark,   // for a start, its `StateFlag`s
     entry_size,
   };
+  enum StateFlag : std::uint8_t { is_cut = 1, may_be_anothers = 2 };
 
   static constexpr std::size_t most_frames = 20'000;
 
   static std::span<const std::uint64_t> entries_in(std::span<const std::uint64_t> notes) {
-    return notes.empty() ? notes : notes.subspan(1, (notes[0] >> flag_bits) - 1);
-  }
-  static std::span<const std::uint64_t> copies_in(std::span<const std::uint64_t> notes) {
-    return notes.empty() ? notes : notes.subspan(notes[0] >> flag_bits);
+    return notes.empty() ? notes : notes.subspan(1);
   }
 
-  explicit FrameReader(const Layout& layout) : layout_(layout) {}
+  FrameReader(const Layout& layout, symbols::AddressRange interpreter, int main_thread)
+      : states(layout, interpreter, main_thread), copies(layout), layout_(layout), memory_(layout) {}
 
   std::size_t read(const attach::HeldView& thread, std::span<std::uint64_t> notes) override;
 
+  StateFinder states;
+  CodeCopies copies;
+
  private:
-  static constexpr unsigned flag_bits = 8;  // above them is where the entries end
-
-  struct Window {
-    std::uint64_t start = 0;
-    std::size_t size = 0;
-    std::array<std::uint8_t, 4096 + frame_size> bytes{};
-  };
-  struct KnownThread {
-    int id = 0;
-    std::uint64_t state = 0;
-  };
-
-  std::uint64_t find_state(const attach::HeldView& thread);
-  bool read_state(const attach::HeldView& thread, std::uint64_t address);
-  bool runs_code(const attach::HeldView& thread);
-  bool has_gil(const attach::Process& process, std::uint64_t state) const;
-  attach::Bytes frame_at(const attach::HeldView& thread, std::uint64_t address);
+  std::uint64_t flags_of(const attach::Process& process, std::span<const StateFinder::State> found) const;
   bool add(std::uint64_t code_address, std::uint64_t place_address);
-  bool follow_records(const attach::HeldView& thread);
-  bool follow_frames(const attach::HeldView& thread);
+  bool follow_records(const StateFinder::State& state);
+  bool follow_frames(const StateFinder::State& state);
   void add_marks(const attach::Process& process);
   void add_copies(const attach::Process& process);
 
   Layout layout_;
-  std::array<KnownThread, 256> known_{};
-  std::array<std::uint8_t, thread_size> state_{};
-  std::array<Window, 4> windows_;
-  std::size_t next_window_ = 0;
+  FrameMemory memory_;
   CodeMarker marker_;
-  std::array<std::uint64_t, 8192> copied_{};  // marks
   std::span<std::uint64_t> notes_;
   std::size_t used_ = 0;
 };

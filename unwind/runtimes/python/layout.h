@@ -11,18 +11,20 @@ namespace sampler::unwind::python {
 struct Layout {
   unsigned minor = 0;
   struct {
-    std::uint64_t interpreters = 0;
-    std::uint64_t gil = 0;  // the lock itself, in 3.11
+    std::uint64_t interpreters = 0;  // the newest, which the address of the main one follows
+    std::uint64_t gil = 0;           // the lock itself, in 3.11
   } runtime;
   struct {
     std::uint64_t next = 0;
     std::uint64_t threads = 0;
     std::uint64_t gil = 0;  // a pointer to the lock, from 3.12
+    std::uint64_t is_collecting = 0;
   } interpreter;
   struct {
     std::uint64_t next = 0;
     std::uint64_t interpreter = 0;
     std::uint64_t id = 0;
+    std::uint64_t pthread = 0;
     std::uint64_t frames = 0;  // before 3.13, a record on the C stack that leads to them
   } thread;
   struct {
@@ -37,6 +39,7 @@ struct Layout {
     std::uint64_t lines = 0;
     std::uint64_t first_line = 0;
     std::uint64_t instructions = 0;
+    std::uint64_t serial = 0;  // from 3.12
   } code;
   std::uint64_t ascii_text = 0;  // where the letters of a string begin
   std::uint64_t other_text = 0;

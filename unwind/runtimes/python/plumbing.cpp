@@ -40,4 +40,6 @@ bool is_plumbing(std::string_view function) {
          std::ranges::any_of(starts, [&](std::string_view start) { return function.starts_with(start); });
 }
 
+bool is_collector(std::string_view function) { return function.starts_with("gc_collect"); }
+
 }  // namespace sampler::unwind::python

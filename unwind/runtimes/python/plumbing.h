@@ -7,4 +7,7 @@ namespace sampler::unwind::python {
 // Whether a function of the interpreter only passes a call on, or runs bytecode.
 bool is_plumbing(std::string_view function);
 
+// Whether all that runs under a function of the interpreter is the work of its cyclic collector.
+bool is_collector(std::string_view function);
+
 }  // namespace sampler::unwind::python

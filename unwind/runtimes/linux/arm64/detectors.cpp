@@ -1,9 +1,10 @@
+#include "unwind/runtimes/go/go.h"
 #include "unwind/runtimes/runtime.h"
 
 namespace sampler::unwind {
 
 std::span<const Detector> all_detectors() {
-  static constexpr std::array all = {detect_python, detect_traced_dotnet, detect_jit_maps};
+  static constexpr std::array all = {detect_python, detect_traced_dotnet, detect_go, detect_jit_maps};
   return all;
 }
 

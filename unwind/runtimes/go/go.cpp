@@ -1,0 +1,106 @@
+#include "unwind/runtimes/go/go.h"
+
+#include "unwind/locator.h"
+#include "unwind/runtimes/go/other_stacks.h"
+
+namespace sampler::unwind {
+namespace {
+
+// Go's frames are native ones, which the walk knows. This gives it the stacks that they lie on.
+class Go final : public Runtime {
+ public:
+  Go(Host host, const symbols::MappedCode& code)
+      : host_(std::move(host)), module_(*code.module), bias_(code.bias), code_(go::RuntimeCode::find(code)) {
+    // Without that, the walk cannot cross to them on this CPU.
+    if (code_.saved_goroutine)
+      host_.process->held_readers().add(reader_ = std::make_shared<go::OtherStacks>(code_));
+  }
+
+  bool catch_up(const symbols::AddressSpace& space) override {
+    const symbols::MappedCode* code =
+        space.find_module([&](const symbols::Module& module) { return &module == &module_; });
+    return code != nullptr && code->bias == bias_;
+  }
+
+  void stop() override {
+    if (reader_) host_.process->held_readers().remove(reader_.get());
+  }
+
+  void begin(Cursor& cursor) override {
+    has_gap_ = false;
+    if (reader_) go::OtherStacks::lend(attach::notes_by(reader_.get(), cursor.notes), cursor.stack);
+  }
+
+  // If C has called back and its stack was not copied, the Go code that called C is still above on this one.
+  std::optional<Step> step(Cursor& cursor, Frames& frames) override {
+    attach::Registers& registers = cursor.registers;
+    if (!reader_ || cursor.was_interrupted || !code_.cgocallback.contains(registers.pc())) return std::nullopt;
+    const auto fp = registers.get(attach::reg::fp);
+    const auto slot = find_call_of_c(cursor);
+    cursor.stack.leave_own_stack();
+    if (!fp || cursor.stack.read(*fp) || !slot) return std::nullopt;
+    frames.push_back({module_.id(), cursor.place() - bias_});
+    frames.push_back(gap());
+    has_gap_ = cursor.wants_stop = true;
+    registers = {};
+    registers.set(attach::reg::pc, cursor.stack.read(*slot).value_or(0));
+    registers.set(attach::reg::sp, *slot + sizeof(std::uint64_t));
+    return Step();
+  }
+
+  void end(Cursor& /*cursor*/, Frames& /*frames*/, WalkEnd& end) override {
+    if (has_gap_ && end == WalkEnd::root) end = WalkEnd::runtime_unread;
+  }
+
+  void settle(const Moment& moment, RuntimeState& state) override {
+    const bool collects = std::ranges::any_of(moment.frames, [&](const Frame& frame) {
+      return frame.code == module_.id() && symbols::find_holder(code_.collector, frame.offset + bias_) != nullptr;
+    });
+    if (!code_.collector.empty() && (collects || !state.activity))
+      state.activity = collects ? Activity::gc : Activity::none;
+  }
+
+  void add_to(RuntimeReport& report) override {
+    const std::string version = go::version_of(module_);
+    report.names.insert(version.starts_with("go") ? "Go " + version.substr(2) : "Go");
+    report.shown.insert("the goroutine that each thread runs, and time in the collector");
+  }
+
+ private:
+  // Where `asmcgocall` has its return address. From Go 1.21 a frame pointer lies below that.
+  std::optional<std::uint64_t> find_call_of_c(Cursor& cursor) {
+    if (callback_frame_size_ == 0) {
+      const auto rule = module_.frame_rule(cursor.place() - bias_);
+      callback_frame_size_ = rule ? rule->cfa.offset : 0;
+    }
+    for (const std::uint64_t above : {std::size_t{0}, sizeof(std::uint64_t)}) {
+      const std::uint64_t slot = cursor.registers.sp() + callback_frame_size_ + above;
+      if (direct_callee(cursor.space, cursor.stack.read(slot).value_or(0)) == code_.asmcgocall.start) return slot;
+    }
+    return std::nullopt;
+  }
+
+  Frame gap() {
+    const std::string name = "[native frames not known]";
+    if (!gap_) gap_ = host_.frame_in(host_.modules.jit().add({{{name, name}}, true, {symbols::CodeKind::runtime}}));
+    return *gap_;
+  }
+
+  Host host_;
+  symbols::Module& module_;
+  std::uint64_t bias_;
+  go::RuntimeCode code_;
+  std::shared_ptr<go::OtherStacks> reader_;
+  std::uint64_t callback_frame_size_ = 0;
+  std::optional<Frame> gap_;
+  bool has_gap_ = false;  // in this walk
+};
+
+}  // namespace
+
+std::unique_ptr<Runtime> detect_go(const Host& host, const symbols::AddressSpace& space) {
+  const symbols::MappedCode* code = space.find_module([](const symbols::Module& module) { return module.is_go(); });
+  return code != nullptr ? std::make_unique<Go>(host, *code) : nullptr;
+}
+
+}  // namespace sampler::unwind

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <vector>
+
+#include "unwind/runtimes/hotspot/layout.h"
+#include "unwind/runtimes/quiet_spell.h"
+
+namespace sampler::unwind::hotspot {
+
+// Watches for the collections that can free classes and compiled methods, which those of the young generation
+// cannot. The counters are those that `jstat` shows; with -XX:-UsePerfData every collection counts.
+class Unloading {
+ public:
+  Unloading(const attach::Process& process, const Layout& layout) : process_(process), layout_(layout) {}
+
+  // Reads the counters. Whatever was read before this call, and ran after the time that it returns, is what ran.
+  attach::Time look();
+
+  // What the last look returned.
+  attach::Time quiet_since() const { return spell_.start(); }
+
+  // JDK 17's sweeper frees compiled methods too, and has no counter.
+  void note_freed_code() { spell_.interrupt(); }
+
+ private:
+  void find_counters();
+
+  const attach::Process& process_;
+  const Layout& layout_;
+  std::uint32_t entry_count_ = 0;
+  std::vector<std::uint64_t> counters_;
+  QuietSpell spell_;
+};
+
+}  // namespace sampler::unwind::hotspot

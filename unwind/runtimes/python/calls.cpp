@@ -1,0 +1,77 @@
+#include "unwind/runtimes/python/calls.h"
+
+#include "unwind/runtimes/python/frame_reader.h"
+
+namespace sampler::unwind::python {
+
+namespace {
+
+constexpr int most_borrowed_calls = 64;
+
+}  // namespace
+
+std::uint64_t Calls::State::record() const {
+  return call_size < left.size() ? left[call_size + FrameReader::place] : UINT64_MAX;
+}
+
+void Calls::State::measure_call() {
+  call_size = 0;
+  while (call_size < left.size() && left[call_size + FrameReader::code] != 0) call_size += FrameReader::entry_size;
+}
+
+Calls::Entries Calls::State::take() {
+  const Entries call = left.first(call_size);
+  left = left.subspan(std::min(call_size + FrameReader::entry_size, left.size()));
+  measure_call();
+  is_sure = true;
+  return call;
+}
+
+void Calls::start(Entries entries) {
+  states_.clear();
+  for (std::size_t at = entries.size(); at > 0;) {
+    at -= FrameReader::entry_size;
+    if (entries[at + FrameReader::code] != 0 || entries[at + FrameReader::place] != 0) continue;
+    const std::uint64_t flags = entries[at + FrameReader::mark];
+    states_.push_back({entries.subspan(at + FrameReader::entry_size), 0, (flags & FrameReader::is_cut) != 0,
+                       (flags & FrameReader::may_be_anothers) == 0});
+    states_.back().measure_call();
+    entries = entries.first(at);
+  }
+}
+
+std::optional<Calls::Entries> Calls::take_from(symbols::AddressRange frame) {
+  for (State& state : states_) {
+    if (frame.contains(state.record())) return state.take();
+  }
+  for (State& state : states_) {
+    if (state.is_sure) continue;
+    State older = state;
+    for (int skipped = 0; skipped < most_borrowed_calls && !older.left.empty(); ++skipped) {
+      older.take();
+      if (frame.contains(older.record())) return (state = older).take();
+    }
+  }
+  return std::nullopt;
+}
+
+void Calls::keep_to(symbols::AddressRange stack) {
+  std::erase_if(
+      states_, [&](const State& state) { return state.record() != UINT64_MAX && !stack.contains(state.record()); });
+}
+
+std::optional<Calls::Entries> Calls::take_next() {
+  State* newest = nullptr;
+  for (State& state : states_) {
+    if (state.is_sure && !state.left.empty() && (newest == nullptr || state.record() < newest->record()))
+      newest = &state;
+  }
+  return newest != nullptr ? std::optional(newest->take()) : std::nullopt;
+}
+
+bool Calls::are_all_taken() const {
+  return std::ranges::none_of(
+      states_, [](const State& state) { return state.is_sure && (state.is_cut || !state.left.empty()); });
+}
+
+}  // namespace sampler::unwind::python

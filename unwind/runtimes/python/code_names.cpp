@@ -1,0 +1,67 @@
+#include "unwind/runtimes/python/code_names.h"
+
+#include <fmt/core.h>
+
+#include "unwind/runtimes/python/frame_reader.h"
+
+namespace sampler::unwind::python {
+namespace {
+
+constexpr std::size_t most_codes = 100'000;
+
+symbols::Naming naming_of(const Code& code, std::uint32_t line) {
+  const std::size_t dot = code.name.rfind('.');
+  const std::string owner = dot != std::string::npos ? code.name.substr(0, dot) : "";
+  // Every file has one of these.
+  const std::string name =
+      code.name == "<module>" ? fmt::format("<module> {}", attach::file_name_of(code.file)) : code.name;
+  return {{{name, code.name, code.file, line, 0, code.first_line}},
+          true,
+          {symbols::CodeKind::managed, {}, owner.ends_with("<locals>") ? "" : owner, {}, code.file}};
+}
+
+}  // namespace
+
+void CodeNames::learn(std::span<const std::uint64_t> copies) {
+  if (codes_.size() > most_codes) codes_.clear();
+  while (!copies.empty()) {
+    Code code = take_code(copies);
+    KnownCode& known = codes_[code.mark];
+    known.code = std::move(code);
+  }
+}
+
+Frame CodeNames::marker(const std::string& text) const {
+  return host_.frame_in(host_.modules.jit().add({{{text, text}}, true, {symbols::CodeKind::managed}}));
+}
+
+std::optional<Code> CodeNames::read_late(std::uint64_t address, std::uint64_t mark) {
+  room_.resize(attach::HeldReader::most_words / 2);
+  std::span<const std::uint64_t> copy(room_.data(), copy_code(*host_.process, layout_, address, mark, room_));
+  // Its lines are the last to be copied, and the mark does not cover them.
+  std::uint64_t mark_now = 0;
+  marker_.mark(*host_.process, layout_, {&address, 1}, {&mark_now, 1});
+  return !copy.empty() && mark_now == mark ? std::optional(take_code(copy)) : std::nullopt;
+}
+
+std::optional<Frame> CodeNames::frame_of(std::uint64_t address, std::uint64_t instruction, std::uint64_t mark) {
+  KnownCode& known = codes_[mark];
+  if (!known.code && mark != 0) known.code = read_late(address, mark);
+  if (!known.code) return marker("[freed Python code]");
+  // 3.13 puts this under each `__init__`, to check what that returns.
+  if (known.code->file == "__init__" && known.code->name == "__init__") return std::nullopt;
+  const auto offset = static_cast<std::int64_t>(instruction - address - layout_.code.instructions);
+  const auto [method, is_unnamed] = known.by_offset.try_emplace(offset);
+  if (is_unnamed) method->second = host_.modules.jit().add(naming_of(*known.code, known.code->line_at(offset)));
+  return host_.frame_in(method->second);
+}
+
+void CodeNames::append(std::span<const std::uint64_t> entries, Frames& frames) {
+  for (; !entries.empty(); entries = entries.subspan(FrameReader::entry_size)) {
+    if (const auto frame =
+            frame_of(entries[FrameReader::code], entries[FrameReader::place], entries[FrameReader::mark]))
+      frames.push_back(*frame);
+  }
+}
+
+}  // namespace sampler::unwind::python

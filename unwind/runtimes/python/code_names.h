@@ -1,0 +1,39 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "unwind/runtimes/python/code_objects.h"
+#include "unwind/runtimes/runtime.h"
+
+namespace sampler::unwind::python {
+
+// Turns the entries that a `FrameReader` has noted into named frames.
+class CodeNames {
+ public:
+  CodeNames(const Host& host, const Layout& layout) : host_(host), layout_(layout) {}
+
+  // Keeps the copies of code objects that the reader has made.
+  void learn(std::span<const std::uint64_t> copies);
+
+  // `entries` are those of frames only.
+  void append(std::span<const std::uint64_t> entries, Frames& frames);
+
+  Frame marker(const std::string& text) const;
+
+ private:
+  struct KnownCode {
+    std::optional<Code> code;
+    std::unordered_map<std::int64_t, symbols::JitModule::MethodId> by_offset;
+  };
+
+  std::optional<Code> read_late(std::uint64_t address, std::uint64_t mark);
+  std::optional<Frame> frame_of(std::uint64_t address, std::uint64_t instruction, std::uint64_t mark);
+
+  const Host& host_;
+  Layout layout_;
+  CodeMarker marker_;
+  std::vector<std::uint64_t> room_;
+  std::unordered_map<std::uint64_t, KnownCode> codes_;  // by their marks
+};
+
+}  // namespace sampler::unwind::python

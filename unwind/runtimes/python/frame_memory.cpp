@@ -1,0 +1,50 @@
+#include "unwind/runtimes/python/frame_memory.h"
+
+#include "symbols/byte_reader.h"
+#include "unwind/runtimes/target_memory.h"
+
+namespace sampler::unwind::python {
+
+void FrameMemory::start(const attach::Process& process, std::uint64_t sp, attach::Bytes stack) {
+  process_ = &process;
+  sp_ = sp;
+  stack_ = stack;
+  for (Window& window : windows_) window.size = 0;
+}
+
+// Callers lie just below, so the rest of the page is read too. Generators have their frames elsewhere.
+attach::Bytes FrameMemory::at(std::uint64_t address) {
+  if (!may_be_pointer(address)) return {};
+  if (const auto copy = symbols::slice(stack_, address - sp_, frame_size); !copy.empty()) return copy;
+  const auto in = [&](const Window& window) {
+    return symbols::slice(std::span(window.bytes).first(window.size), address - window.start, frame_size);
+  };
+  for (const Window& window : windows_) {
+    if (!in(window).empty()) return in(window);
+  }
+  Window& window = windows_[next_window_++ % windows_.size()];
+  window.start = address / 4096 * 4096;
+  window.size =
+      process_->read_memory(window.start, std::span(window.bytes).first(address - window.start + frame_size));
+  return in(window);
+}
+
+bool FrameMemory::ends_call(attach::Bytes frame) const {
+  constexpr unsigned owned_by_c_stack = 3;
+  return frame[layout_.frame.owner] == owned_by_c_stack;
+}
+
+std::optional<std::uint64_t> FrameMemory::newest_call(std::uint64_t address, attach::Bytes state) {
+  constexpr int most_followed = 1024;  // more than Python's own limit on recursion, by default
+  std::uint64_t newest = word_in(state, layout_.thread.frames);
+  if (layout_.minor < 13 || newest == 0) return is_part_of_state(newest, address) ? 0 : newest;
+  for (int followed = 0; followed < most_followed; ++followed) {
+    const attach::Bytes frame = at(newest);
+    if (frame.empty()) break;
+    if (ends_call(frame)) return newest;
+    newest = word_in(frame, layout_.frame.previous);
+  }
+  return std::nullopt;
+}
+
+}  // namespace sampler::unwind::python

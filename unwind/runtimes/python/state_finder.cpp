@@ -1,0 +1,121 @@
+#include "unwind/runtimes/python/state_finder.h"
+
+#include "unwind/runtimes/target_memory.h"
+
+namespace sampler::unwind::python {
+
+std::uint64_t gil_address(const attach::Process& process, const Layout& layout, std::uint64_t interpreter) {
+  return layout.minor == 11 ? layout.runtime_address + layout.runtime.gil
+                            : word_at(process, interpreter + layout.interpreter.gil);
+}
+
+// This spares a thread that never runs Python the search.
+bool StateFinder::has_interpreter_on_stack() const {
+  for (std::size_t at = 0; at < thread_->stack.size(); at += sizeof(std::uint64_t)) {
+    if (code_.contains(word_in(thread_->stack, at))) return true;
+  }
+  return code_.contains(thread_->registers.pc());
+}
+
+bool StateFinder::is_found_in(std::uint64_t interpreter) const {
+  return std::ranges::any_of(std::span(found_).first(count_), [&](const State& state) {
+    return state.interpreter == interpreter && state.is_on_stack;
+  });
+}
+
+// The copy may be short. The C library keeps its record of a thread just above the stack, but for the main thread,
+// whose stack lies above all others.
+bool StateFinder::is_on_stack(std::uint64_t call, bool has_id) const {
+  if (call < thread_->sp) return false;
+  if (own_pthread_ > thread_->sp) return call < own_pthread_;
+  return has_id || thread_->inner_id == main_thread_ || call - thread_->sp < thread_->stack.size();
+}
+
+void StateFinder::consider(std::uint64_t address, attach::Bytes state) {
+  const auto found = std::span(found_).first(count_);
+  if (std::ranges::count(found, address, &State::address) > 0) return;
+  const std::uint64_t interpreter = word_in(state, layout_.thread.interpreter);
+  const bool has_id = word_in(state, layout_.thread.id) == static_cast<std::uint64_t>(thread_->inner_id);
+  if (has_id && own_pthread_ == 0) own_pthread_ = word_in(state, layout_.thread.pthread);
+  if (!may_be_pointer(interpreter) || (!has_id && is_found_in(interpreter))) return;
+  const auto call = memory_->newest_call(address, state);
+  const bool lies_on_stack = call ? is_on_stack(*call, has_id) : has_id;
+  // In a signal handler, the thread's own calls can be on another stack.
+  if (call == 0 || !(lies_on_stack || has_id)) return;
+  const State added = {address,          interpreter, word_in(state, layout_.thread.frames),
+                       call.value_or(0), has_id,      lies_on_stack};
+  // A forked child gives the stacks of its parent's threads to new threads, and may still have their states.
+  auto replaced = std::ranges::find_if(found, [&](const State& other) {
+    return lies_on_stack && other.interpreter == interpreter && !other.has_id;
+  });
+  if (replaced == found.end() && lies_on_stack && count_ == found_.size())
+    replaced = std::ranges::find(found, false, &State::is_on_stack);
+  if (replaced != found.end()) {
+    *replaced = added;
+  } else if (count_ < found_.size()) {
+    found_[count_++] = added;
+  }
+}
+
+void StateFinder::consider_each(std::span<const std::uint64_t> addresses) {
+  thread_->process.read_each(addresses, std::span(copies_).first(addresses.size() * thread_size));
+  for (std::size_t at = 0; at < addresses.size(); ++at)
+    consider(addresses[at], std::span(copies_).subspan(at * thread_size, thread_size));
+}
+
+// Those that the index may not have yet: the holder of the GIL, and the first on the list.
+void StateFinder::consider_newest(std::uint64_t interpreter, int& reads_left) {
+  constexpr int most_newest = 4;
+  const attach::Process& process = thread_->process;
+  std::uint64_t address = word_at(process, interpreter + layout_.interpreter.threads);
+  for (int tried = 0; tried < most_newest && may_be_pointer(address) && !is_found_in(interpreter); ++tried) {
+    consider_each({&address, 1});
+    address = word_in(copies_, layout_.thread.next);
+    --reads_left;
+  }
+  if (address == 0 || is_found_in(interpreter)) return;
+  address = value_at<Gil>(process, gil_address(process, layout_, interpreter)).last_holder;
+  consider_each({&address, 1});
+  reads_left -= 3;
+}
+
+void StateFinder::search(std::uint64_t newest_interpreter, std::uint64_t main_interpreter) {
+  const auto is_done = [&] {
+    return newest_interpreter == main_interpreter &&
+           std::ranges::any_of(std::span(found_).first(count_),
+                               [](auto& state) { return state.has_id && state.is_on_stack; });
+  };
+  std::array<std::uint64_t, most_at_once> room{};
+  if (!is_done()) consider_each(index.find_by_id(static_cast<std::uint64_t>(thread_->inner_id), room));
+  if (is_done() || (count_ == 0 && !has_interpreter_on_stack())) return;
+  // The thread that has forked is the child's main thread, and its stack has been no other's.
+  if (newest_interpreter == main_interpreter && thread_->inner_id == main_thread_ && is_found_in(main_interpreter))
+    return;
+  may_have_missed = true;
+  int reads_left = 24;
+  for (std::uint64_t interpreter = newest_interpreter; interpreter != 0 && reads_left > 0; reads_left -= 2) {
+    if (!is_found_in(interpreter)) consider_newest(interpreter, reads_left);
+    if (interpreter == main_interpreter) break;
+    interpreter = word_at(thread_->process, interpreter + layout_.interpreter.next);
+  }
+  if (!is_done()) consider_each(index.find_by_stack(thread_->sp, std::span(room).first(most_states)));
+}
+
+std::span<const StateFinder::State> StateFinder::find(const attach::HeldView& thread, FrameMemory& memory) {
+  thread_ = &thread;
+  memory_ = &memory;
+  own_pthread_ = thread.thread_pointer;
+  count_ = 0;
+  KnownThread& known = known_[static_cast<std::size_t>(thread.inner_id) % known_.size()];
+  if (known.id == thread.inner_id)
+    consider_each(std::span(known.states.begin(), std::ranges::find(known.states, 0)));
+  const auto interpreters = value_at<std::array<std::uint64_t, 2>>(
+      thread.process, layout_.runtime_address + layout_.runtime.interpreters);
+  search(interpreters[0], interpreters[1]);
+  const auto found = std::span(found_).first(count_);
+  if (!found.empty()) known = {thread.inner_id};
+  std::ranges::transform(found, known.states.begin(), &State::address);
+  return found;
+}
+
+}  // namespace sampler::unwind::python
