@@ -99,15 +99,26 @@ elseif(SAMPLER_SANITIZE_THREADS)
   target_link_options(sampler_settings INTERFACE -fsanitize=thread)
 endif()
 
-# One library for each top-level folder: `sampler_<name>`.
+# Adds the sources of these folders, but not of those below them, to the library `sampler_<name>`.
+function(sampler_folders name)
+  list(TRANSFORM ARGN APPEND /*.cpp)
+  list(TRANSFORM ARGN REPLACE "^\\./" "")
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  target_sources(sampler_${name} PRIVATE ${sources})
+endfunction()
+
+# One library for each top-level folder, made of the folders that follow its name.
 function(sampler_library name)
-  add_library(sampler_${name} STATIC ${ARGN})
+  add_library(sampler_${name} STATIC)
+  sampler_folders(${name} ${ARGN})
   target_link_libraries(sampler_${name} PUBLIC sampler_settings)
   target_compile_options(sampler_${name} PRIVATE -Wall -Wextra -Wconversion -Wno-missing-field-initializers
                          -Wno-sign-conversion $<$<BOOL:${SAMPLER_WERROR}>:-Werror>)
   # Files that are compiled as one see each other's private names.
   if(NOT CMAKE_UNITY_BUILD)
     target_compile_options(sampler_${name} PRIVATE -Wshadow)
+  elseif(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    target_compile_options(sampler_${name} PRIVATE -Wshadow=local)
   endif()
 endfunction()
 

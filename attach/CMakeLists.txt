@@ -1,86 +1,10 @@
-sampler_library(attach
-  code_history.cpp
-  histogram.cpp
-  image.cpp
-  memory_map.cpp
-  sampling_stats.cpp
-  thread.cpp
-  utf16.cpp
-  etw/decoder.cpp
-  etw/etl_file.cpp
-  etw/etl_zip.cpp
-  etw/etw_engine.cpp
-  etw/event.cpp
-  etw/lz77.cpp
-  etw/machine.cpp
-  etw/session.cpp
-  etw/stack_joiner.cpp
-  etw/traced_process.cpp)
+sampler_library(attach . base etw target)
 target_link_libraries(sampler_attach PRIVATE deps::minizip deps::utf8 deps::fmt Threads::Threads)
 
-if(NOT WIN32)
-  target_sources(sampler_attach PRIVATE
-    linux/${SAMPLER_CPU}/cpu.cpp
-    linux/batcher.cpp
-    linux/broken_call.cpp
-    linux/capture.cpp
-    linux/child_finder.cpp
-    linux/command.cpp
-    linux/connection.cpp
-    linux/cpu_quota.cpp
-    linux/cut_writes.cpp
-    linux/descriptor.cpp
-    linux/descriptor_names.cpp
-    linux/diagnosis.cpp
-    linux/engines.cpp
-    linux/event_feed.cpp
-    linux/find_process.cpp
-    linux/growing_file.cpp
-    linux/held_thread.cpp
-    linux/inspection.cpp
-    linux/linux_process.cpp
-    linux/mapped_file.cpp
-    linux/memory_image.cpp
-    linux/own_share.cpp
-    linux/perf_event.cpp
-    linux/permission.cpp
-    linux/proc_formats.cpp
-    linux/process_memory.cpp
-    linux/procfs.cpp
-    linux/sampled_process.cpp
-    linux/sampled_thread.cpp
-    linux/seccomp.cpp
-    linux/stack_copier.cpp
-    linux/stop_guard.cpp
-    linux/stop_judgement.cpp
-    linux/system_calls.cpp
-    linux/thread_files.cpp
-    linux/thread_ledger.cpp
-    linux/thread_watch.cpp
-    linux/tick_engine.cpp
-    linux/tracer_thread.cpp
-    linux/transfers.cpp
-    linux/wait_details.cpp
-    linux/whole_calls.cpp)
-else()
-  target_sources(sampler_attach PRIVATE
-    windows/command.cpp
-    windows/diagnosis.cpp
-    windows/engines.cpp
-    windows/find_process.cpp
-    windows/image_list.cpp
-    windows/inspection.cpp
-    windows/last_resort.cpp
-    windows/mapped_file.cpp
-    windows/own_share.cpp
-    windows/sampled_process.cpp
-    windows/sampled_thread.cpp
-    windows/suspend_engine.cpp
-    windows/system_calls.cpp
-    windows/thread_reader.cpp
-    windows/thread_watch.cpp
-    windows/trace_calls.cpp
-    windows/win32.cpp
-    windows/windows_process.cpp)
+if(WIN32)
+  sampler_folders(attach windows windows/process windows/suspend)
   target_link_libraries(sampler_attach PRIVATE winmm)
+else()
+  sampler_folders(attach linux linux/inspect linux/kernel linux/kernel/${SAMPLER_CPU} linux/perf linux/process
+    linux/ptrace linux/sampling linux/syscalls)
 endif()

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <map>
 
-#include "attach/memory_map.h"
+#include "attach/target/memory_map.h"
 
 namespace sampler::attach {
 
@@ -23,16 +23,16 @@ class CodeHistory {
   bool has_doubts() const { return doubt_until_ >= reading_; }
 
  private:
-  struct Tenancy {
+  struct MappingHistory {
     std::uint64_t end = 0;
     std::uint64_t inode = 0;
     std::uint64_t taken_over_at = 0;  // the reading; 0 if no other file was here before
     std::uint64_t doubtful_until = 0;
   };
 
-  const Tenancy& note_tenant(const Region& region);
+  const MappingHistory& note_mapping(const Region& region);
 
-  std::map<std::uint64_t, Tenancy> tenancies_;  // by start
+  std::map<std::uint64_t, MappingHistory> mappings_;  // by start
   std::uint64_t reading_ = 0;
   std::uint64_t doubt_until_ = 0;
   bool has_lost_code_ = false;

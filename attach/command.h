@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "attach/error.h"
-#include "attach/process.h"
+#include "attach/base/error.h"
+#include "attach/target/process.h"
 
 namespace sampler::attach {
 

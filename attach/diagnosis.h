@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "attach/process.h"
+#include "attach/target/process.h"
 
 namespace sampler::attach {
 

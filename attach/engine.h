@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "attach/clock.h"
-#include "attach/process.h"
-#include "attach/sample.h"
+#include "attach/base/clock.h"
+#include "attach/raw_sample.h"
+#include "attach/target/process.h"
 
 namespace sampler::attach {
 
@@ -20,7 +20,7 @@ struct SamplingOptions {
   Duration period = std::chrono::milliseconds(1);
   Duration delay{};
   std::optional<Duration> duration;
-  std::optional<Duration> every;  // between cuts
+  std::optional<Duration> every;  // the length of an interval
   double max_overhead = 0.1;      // the share of a thread's time for which it may be held
   bool children = false;
   bool force_stops = false;  // also where a stop is not known to be safe
@@ -30,7 +30,7 @@ struct SamplingOptions {
 // Set from outside while an engine runs.
 struct Requests {
   const std::atomic<bool>& stop;
-  std::atomic<bool>& cut;  // the engine clears it
+  std::atomic<bool>& save;  // the engine clears it
 };
 
 // A way of taking snapshots.
@@ -45,9 +45,9 @@ class Engine {
 
   // Samples until the duration is over, the target has exited or a stop is requested. Every thread of the target
   // runs free when this returns or throws. A null target is one that has exited already. Returns the statistics
-  // since the last cut.
-  virtual SamplingStats run(const std::shared_ptr<Process>& target, const SamplingOptions& options,
-                            SampleSink& sink, const Requests& requests) = 0;
+  // of the last interval.
+  virtual SamplingStats run(const std::shared_ptr<Process>& target, const SamplingOptions& options, BatchSink& sink,
+                            const Requests& requests) = 0;
 };
 
 // The engines of this platform, the preferred one first.

@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "attach/memory_map.h"
-#include "attach/process.h"
-#include "attach/snapshot.h"
 #include "attach/stop_hazard.h"
-#include "attach/thread.h"
+#include "attach/target/memory_map.h"
+#include "attach/target/process.h"
+#include "attach/target/snapshot.h"
+#include "attach/target/thread.h"
 
 namespace sampler::attach {
 

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "attach/engine.h"
-#include "attach/process.h"
+#include "attach/target/process.h"
 
 // Linux can share out CPU time by session (autogroup). A command stays in ours, for the terminal's sake, so all
 // that we use there would come out of its share.

@@ -6,11 +6,11 @@
 #include <string_view>
 #include <vector>
 
-#include "attach/clock.h"
-#include "attach/error.h"
-#include "attach/histogram.h"
+#include "attach/base/clock.h"
+#include "attach/base/error.h"
+#include "attach/base/histogram.h"
 #include "attach/stop_hazard.h"
-#include "attach/thread.h"
+#include "attach/target/thread.h"
 
 namespace sampler::attach {
 
@@ -23,7 +23,7 @@ constexpr std::string_view hidden_calls_warning =
     "the system calls of blocked threads may not be read, so some have no stack; run as root or as the process's "
     "user, or add CAP_DAC_READ_SEARCH";
 
-enum class Ending : std::uint8_t { duration, target_exited, asked, cut };
+enum class Ending : std::uint8_t { duration, target_exited, asked, interval };
 
 // How a stretch of sampling went.
 struct SamplingStats {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-#include "attach/error.h"
+#include "attach/base/error.h"
 
 namespace sampler::attach {
 

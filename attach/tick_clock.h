@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <random>
 
-#include "attach/clock.h"
+#include "attach/base/clock.h"
 
 namespace sampler::attach {
 

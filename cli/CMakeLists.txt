@@ -1,48 +1,4 @@
-sampler_library(cli
-  command_line.cpp
-  debuginfod.cpp
-  log.cpp
-  module_advice.cpp
-  reading.cpp
-  thread_filter.cpp
-  units.cpp
-  commands/attach.cpp
-  commands/check.cpp
-  commands/convert.cpp
-  commands/diff.cpp
-  commands/doctor.cpp
-  commands/dump.cpp
-  commands/report.cpp
-  commands/run.cpp
-  commands/symbolize.cpp
-  commands/top.cpp
-  dump/deadlocks.cpp
-  dump/json.cpp
-  dump/text.cpp
-  flags/flags.cpp
-  flags/generate_flags.cpp
-  flags/process_flags.cpp
-  flags/reading_flags.cpp
-  manual/completions.cpp
-  manual/man_page.cpp
-  recorder/destinations.cpp
-  recorder/frame_names.cpp
-  recorder/profile_builder.cpp
-  recorder/recorder.cpp
-  recorder/recording.cpp
-  recorder/ring.cpp
-  recorder/runtime_summary.cpp
-  recorder/sample_walker.cpp
-  recorder/stack_counts.cpp
-  recorder/summary.cpp
-  recorder/totals.cpp
-  recorder/trace_import.cpp
-  recorder/unnamed_modules.cpp
-  recorder/wait_names.cpp
-  recorder/worker.cpp
-  top/activity.cpp
-  top/live_table.cpp
-  top/view.cpp)
+sampler_library(cli . aggregate commands dump export flags manual naming recorder resolve summary top)
 set(version_file ${CMAKE_CURRENT_BINARY_DIR}/version.cpp)
 add_custom_target(version BYPRODUCTS ${version_file} COMMENT "Looking up the commit"
   COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DVERSION=${PROJECT_VERSION} -DOUTPUT=${version_file}

@@ -12,7 +12,7 @@
 #include "cli/signals.h"
 #include "cli/usage_error.h"
 #include "cli/version.h"
-#include "output/error.h"
+#include "output/base/error.h"
 
 namespace sampler::cli {
 namespace {

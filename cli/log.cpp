@@ -5,8 +5,8 @@
 
 #include <mutex>
 
-#include "output/files.h"
-#include "output/text.h"
+#include "output/base/text.h"
+#include "output/io/files.h"
 
 namespace sampler::cli::log {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "output/error.h"
+#include "output/base/error.h"
 
 namespace sampler::cli {
 

@@ -5,9 +5,9 @@
 
 #include "attach/engine.h"
 #include "output/format.h"
+#include "output/query/selection.h"
 #include "output/reports/report.h"
 #include "output/reports/table.h"
-#include "output/selection.h"
 #include "unwind/runtimes/options.h"
 
 namespace sampler::cli {

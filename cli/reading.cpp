@@ -4,8 +4,8 @@
 #include "cli/log.h"
 #include "cli/recorder/trace_import.h"
 #include "cli/terminal.h"
-#include "output/files.h"
 #include "output/input.h"
+#include "output/io/files.h"
 
 namespace sampler::cli {
 

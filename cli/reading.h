@@ -4,7 +4,7 @@
 
 #include "cli/options.h"
 #include "output/gate/verdict.h"
-#include "output/profile.h"
+#include "output/profile/profile.h"
 
 // What the commands that read profiles share.
 namespace sampler::cli {

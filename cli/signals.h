@@ -4,7 +4,7 @@
 #include <functional>
 #include <thread>
 
-#include "attach/process.h"
+#include "attach/target/process.h"
 
 namespace sampler::cli {
 

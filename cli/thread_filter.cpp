@@ -1,7 +1,7 @@
 #include "cli/thread_filter.h"
 
 #include "cli/units.h"
-#include "output/text.h"
+#include "output/base/text.h"
 
 namespace sampler::cli {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "attach/thread.h"
+#include "attach/target/thread.h"
 
 namespace sampler::cli {
 

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "cli/usage_error.h"
-#include "output/error.h"
+#include "output/base/error.h"
 
 namespace sampler::cli {
 namespace {

@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
-#include "attach/clock.h"
-#include "output/amounts.h"
-#include "output/pattern.h"
+#include "attach/base/clock.h"
+#include "output/profile/amounts.h"
+#include "output/query/pattern.h"
 
 // Quantities as people write and read them. The parsers take any letter case, and throw UsageError.
 namespace sampler::cli {

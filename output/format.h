@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "output/grouping.h"
-#include "output/profile.h"
+#include "output/profile/profile.h"
+#include "output/query/grouping.h"
 
 namespace sampler::output {
 

@@ -7,15 +7,15 @@
 #include <map>
 #include <set>
 
-#include "output/error.h"
-#include "output/files.h"
+#include "output/base/error.h"
 #include "output/format.h"
 #include "output/formats/folded.h"
 #include "output/formats/gzip.h"
 #include "output/formats/pprof.h"
-#include "output/merge.h"
-#include "output/paths.h"
-#include "output/text_file.h"
+#include "output/io/files.h"
+#include "output/io/paths.h"
+#include "output/io/text_file.h"
+#include "output/profile/merge.h"
 
 namespace sampler::output {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "output/profile.h"
+#include "output/profile/profile.h"
 
 namespace sampler::output {
 

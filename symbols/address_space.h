@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "attach/process.h"
+#include "attach/target/process.h"
 #include "symbols/module_set.h"
 
 namespace sampler::symbols {
@@ -35,6 +35,7 @@ class AddressSpace {
     return nullptr;
   }
 
+  const std::vector<MappedCode>& code() const { return code_; }
   bool has_generated_code() const;
 
   // For code that no file holds. False unless all of it could be read.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "attach/byte_reader.h"
+#include "attach/base/byte_reader.h"
 
 namespace sampler::symbols {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "attach/process.h"
+#include "attach/target/process.h"
 
 namespace sampler::symbols {
 
@@ -16,7 +16,7 @@ struct DebugPlaces {
 };
 
 // Where a module is, and so where its debug files may be.
-struct Whereabouts {
+struct ModuleLocation {
   std::string path;
   std::shared_ptr<const attach::Process> process;  // in whose root that path is; null if in ours
   std::shared_ptr<const DebugPlaces> places = std::make_shared<DebugPlaces>();

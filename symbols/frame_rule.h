@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "attach/file_bytes.h"
-#include "attach/registers.h"
+#include "attach/base/file_bytes.h"
+#include "attach/target/registers.h"
 
 namespace sampler::symbols {
 

@@ -4,27 +4,53 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "attach/clock.h"
+#include "attach/base/clock.h"
+#include "attach/base/file_bytes.h"
 
 namespace sampler::symbols {
 
-// A copy of this process that answers requests, with bounded time and memory. Only one thread may use helpers.
-// A few live at a time: one that was ended to make room starts again when it is next asked.
+struct HelperMessage {
+  std::string text;
+  std::vector<attach::FileBytes> files;
+};
+
+// A helper opens no file by its path. It asks its parent, which knows the target's root and the debug folders.
+using FileFinder = std::function<HelperMessage(std::string_view wish)>;
+using HelperService = std::function<std::string(std::string_view request)>;
+
+// Something that a helper can run. Define each as a constant outside any function, so that `main` finds it by name.
+struct HelperProgram {
+  using Start = HelperService (*)(const std::vector<attach::FileBytes>& files, const FileFinder& find);
+
+  HelperProgram(const char* own_name, Start own_start) noexcept : name(own_name), start(own_start) { last = this; }
+
+  static inline const HelperProgram* last = nullptr;
+  const HelperProgram* previous = last;
+  const char* name;
+  Start start;
+};
+
+// Call it first in `main`. It never returns in a helper. Without this call, helpers' programs run in this process.
+void serve_if_helper(int count, char** arguments);
+
+// This program, started again to answer requests with bounded time and memory. One thread at a time may use
+// helpers. A few live at a time: one that was ended to make room starts again when it is next asked.
 class HelperProcess {
  public:
-  using Service = std::function<std::string(std::string_view request)>;
-
-  // `start` runs in the copy. If no process can be made, it runs in this one.
-  explicit HelperProcess(std::function<Service()> start, attach::Duration patience = std::chrono::seconds(60));
+  // If no process can be made, `program` runs in this one.
+  HelperProcess(const HelperProgram& program, std::vector<attach::FileBytes> files, FileFinder find,
+                attach::Duration patience = std::chrono::seconds(60))
+      : program_(program), files_(std::move(files)), find_(std::move(find)), patience_(patience) {}
   HelperProcess(const HelperProcess&) = delete;
   HelperProcess& operator=(const HelperProcess&) = delete;
   ~HelperProcess() { end(); }
 
-  // Lets `start` run while this process does something else.
+  // Lets it start while this process does something else.
   void warm_up();
 
-  // None if the copy died, did not answer in time, or has been blocked for 2 s.
+  // None if it died, did not answer in time, or has been blocked for 2 s.
   std::optional<std::string> ask(std::string_view request);
 
   // What all helpers have used so far.
@@ -34,9 +60,11 @@ class HelperProcess {
   bool begin();
   void end();
 
-  std::function<Service()> start_;
+  const HelperProgram& program_;
+  std::vector<attach::FileBytes> files_;
+  FileFinder find_;
   attach::Duration patience_;
-  Service in_this_process_;
+  HelperService in_this_process_;
   int id_ = 0;
   int socket_ = -1;
 };

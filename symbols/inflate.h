@@ -1,6 +1,6 @@
 #pragma once
 
-#include "attach/file_bytes.h"
+#include "attach/base/file_bytes.h"
 
 namespace sampler::symbols {
 

@@ -20,10 +20,18 @@ std::string identity_of(const attach::FileBytes& file, const attach::Region& reg
 
 ModuleSet::ModuleSet(std::vector<std::string> debug_folders) : places_(std::make_shared<DebugPlaces>()) {
   places_->folders = std::move(debug_folders);
-  modules_.push_back(std::make_unique<Module>(anonymous_code, ""));
-  auto jit = std::make_unique<JitModule>(jit_code);
+  keep(std::make_unique<Module>(ModuleIdentity(anonymous_code, "")));
+  auto jit = std::make_unique<JitModule>();
   jit_ = jit.get();
-  modules_.push_back(std::move(jit));
+  keep(std::move(jit));
+}
+
+Module& ModuleSet::keep(std::unique_ptr<Module> module) { return *(modules_[next_id_++] = std::move(module)); }
+
+void ModuleSet::forget_all_but(const std::unordered_set<ModuleId>& kept) {
+  const auto is_unused = [&](ModuleId id) { return id > jit_code && !kept.contains(id); };
+  std::erase_if(by_identity_, [&](const auto& entry) { return is_unused(entry.second->id()); });
+  std::erase_if(modules_, [&](const auto& entry) { return is_unused(entry.first); });
 }
 
 PdbSearch ModuleSet::pdb_search(const std::shared_ptr<const attach::Process>& process,
@@ -37,36 +45,39 @@ Module& ModuleSet::open(const std::shared_ptr<const attach::Process>& process, c
   if (const auto known = by_identity_.find(identity); known != by_identity_.end()) return *known->second;
   if ((!file && region.inode == 0) || is_full()) return *modules_[anonymous_code];
 
-  Module& module = *modules_.emplace_back(make_module(process, region, std::move(file)));
-  module.is_kernel = region.image && region.image->is_kernel;
+  Module& module = keep(make_module(process, region, std::move(file)));
+  if (region.image && region.image->is_kernel) module.set_kind(CodeKind::kernel);
   return *(by_identity_[identity] = &module);
 }
 
 std::unique_ptr<Module> ModuleSet::make_module(const std::shared_ptr<const attach::Process>& process,
                                                const attach::Region& region, attach::FileBytes file) const {
-  const Whereabouts where = {region.path, process, places_};
+  const ModuleLocation where = {region.path, process, places_};
   const auto image = PeFile::open(file);
   if (region.image && !(image && image->is_loaded_in(region))) {
-    return std::make_unique<AbsentImage>(
-        next_id(), region, image ? std::vector{from_another_build(region.path)} : std::vector<std::string>());
+    // A trace tells of it, and it is not on this machine.
+    const ModuleHeaders headers = {region.image->build_id, {{{0, region.end - region.start}}}, false, true};
+    return std::make_unique<Module>(
+        ModuleIdentity(next_id_, region.path, headers),
+        image ? std::vector{from_another_build(region.path)} : std::vector<std::string>());
   }
   if (image && image->is_ready_to_run())
-    return std::make_unique<PrecompiledModule>(next_id(), image, pdb_search(process, region.path));
-  if (image) return std::make_unique<ImageModule>(next_id(), image, where);
-  auto elf = open_elf(next_id(), std::move(file), where);
-  return elf ? std::move(elf) : std::make_unique<Module>(next_id(), region.path);
+    return std::make_unique<PrecompiledModule>(next_id_, image, pdb_search(process, region.path));
+  if (image) return std::make_unique<ImageModule>(next_id_, image, where);
+  auto elf = open_elf(next_id_, std::move(file), where);
+  return elf ? std::move(elf) : std::make_unique<Module>(ModuleIdentity(next_id_, region.path));
 }
 
 Module& ModuleSet::open_recorded(const std::string& path, const std::string& build_id) {
-  Whereabouts where = {path, nullptr, places_};
+  ModuleLocation where = {path, nullptr, places_};
   std::vector<std::string> refused;
-  if (auto elf = find_elf(next_id(), build_id, where, refused)) return *modules_.emplace_back(std::move(elf));
+  if (auto elf = find_elf(next_id_, build_id, where, refused)) return keep(std::move(elf));
   if (const auto image = ImageModule::find(build_id, where, refused))
-    return *modules_.emplace_back(std::make_unique<ImageModule>(next_id(), image, where));
+    return keep(std::make_unique<ImageModule>(next_id_, image, where));
   for (std::string& file : refused)
     file = build_id.empty() ? file.append(" cannot be told from another build, having no build id")
                             : from_another_build(file);
-  return *modules_.emplace_back(std::make_unique<Module>(next_id(), path, std::move(refused)));
+  return keep(std::make_unique<Module>(ModuleIdentity(next_id_, path), std::move(refused)));
 }
 
 void ModuleSet::add_debug_file(const std::string& build_id, const std::string& path) {

@@ -3,9 +3,10 @@
 #include <memory>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
-#include "attach/process.h"
+#include "attach/target/process.h"
 #include "symbols/module.h"
 
 namespace sampler::symbols {
@@ -14,15 +15,10 @@ class JitModule;
 struct DebugPlaces;
 struct PdbSearch;
 
-// Stands for all code that comes from no file. Its addresses are those of the process.
-constexpr ModuleId anonymous_code = 0;
-// The same code, once a runtime has spoken of it.
-constexpr ModuleId jit_code = 1;
-
-// Every module of a recording, each opened once however many processes map it.
+// Every module of a recording, each opened once however many processes map it. One thread owns it.
 class ModuleSet {
  public:
-  // Further files count as anonymous code.
+  // The most at a time. Further files count as anonymous code.
   static constexpr std::size_t most_modules = 10'000;
 
   // `debug_folders` are searched for debug files before the system's.
@@ -37,21 +33,25 @@ class ModuleSet {
   // Modules that are open already find it when they `look_again`.
   void add_debug_file(const std::string& build_id, const std::string& path);
 
+  // Closes the other files. One that is mapped again later gets a new id.
+  void forget_all_but(const std::unordered_set<ModuleId>& kept);
+
   // Holds the methods of all JITs.
   JitModule& jit() const { return *jit_; }
 
   PdbSearch pdb_search(const std::shared_ptr<const attach::Process>& process, const std::string& path) const;
 
-  Module& operator[](ModuleId id) const { return *modules_[id]; }
+  Module& operator[](ModuleId id) const { return *modules_.at(id); }
   bool is_full() const { return modules_.size() > most_modules; }
 
  private:
   std::unique_ptr<Module> make_module(const std::shared_ptr<const attach::Process>& process,
                                       const attach::Region& region, attach::FileBytes file) const;
-  ModuleId next_id() const { return static_cast<ModuleId>(modules_.size()); }
+  Module& keep(std::unique_ptr<Module> module);
 
   std::shared_ptr<DebugPlaces> places_;
-  std::vector<std::unique_ptr<Module>> modules_;
+  std::unordered_map<ModuleId, std::unique_ptr<Module>> modules_;
+  ModuleId next_id_ = 0;
   JitModule* jit_ = nullptr;
   std::unordered_map<std::string, Module*> by_identity_;
 };

@@ -10,25 +10,23 @@ namespace {
 constexpr std::string_view shared_ending = " [shared code]";
 
 std::span<const SourceFrame> functions_sharing(const CodePlace& place) {
-  auto* merged = dynamic_cast<MergedFunctions*>(place.module);
-  return merged != nullptr ? merged->functions_at(place.address) : std::span<const SourceFrame>();
+  return place.module != nullptr ? place.module->functions_at(place.address) : std::span<const SourceFrame>();
 }
 
 // Debug information describes one copy of a caller that is itself shared, and another copy may call something else.
 std::optional<std::string> callee_of(const CodePlace& caller, const SourceFrame* known_as) {
-  auto* merged = dynamic_cast<MergedFunctions*>(caller.module);
-  if (merged == nullptr) return std::nullopt;
-  const std::span<const SourceFrame> callers = merged->functions_at(caller.address);
+  if (caller.module == nullptr) return std::nullopt;
+  const std::span<const SourceFrame> callers = caller.module->functions_at(caller.address);
   if (!callers.empty() &&
       (known_as == nullptr || std::ranges::count(callers, known_as->name, &SourceFrame::name) > 1))
     return std::nullopt;
-  const auto site = merged->call_at(caller.address);
+  const auto site = caller.module->call_at(caller.address);
   return site && (callers.empty() || site->caller == known_as->name) ? std::optional(site->callee) : std::nullopt;
 }
 
 }  // namespace
 
-std::optional<std::string> shared_name(Module& module, std::uint64_t address) {
+std::optional<std::string> shared_name(ModuleNames& module, std::uint64_t address) {
   std::set<std::string_view> names;
   for (const SourceFrame& function : functions_sharing({&module, address})) names.insert(function.name);
   if (names.size() < 2) return std::nullopt;

@@ -50,6 +50,8 @@ struct Naming {
   std::vector<SourceFrame> frames;  // never empty; the innermost inlined call first
   bool is_named = false;            // else the last frame is only a place, such as `libfoo.so+0x1a40`
   Origin origin;
+  // Only for generated code: the offset in its method, or the address in the process if that has no name.
+  std::uint64_t generated_address = 0;
 };
 
 // For the few instructions that a runtime makes to pass a call on.

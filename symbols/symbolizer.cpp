@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "symbols/demangle.h"
-#include "symbols/module_set.h"
 #include "symbols/shared_code.h"
 
 namespace sampler::symbols {
@@ -24,24 +23,20 @@ std::string name_of_symbol(const Module& module, std::string_view name) {
   return is_go_name ? std::string(name) : display_name(name);
 }
 
-Origin native_origin(const Module& module) {
-  return {module.is_kernel ? CodeKind::kernel : module.is_runtime ? CodeKind::runtime : CodeKind::native};
-}
-
-Naming complete(Module& module, std::uint64_t address, std::vector<SourceFrame> frames) {
-  Naming naming = module.name_managed(address).value_or(Naming{std::move(frames), true, native_origin(module)});
+Naming complete(ModuleNames& module, std::uint64_t address, std::vector<SourceFrame> frames) {
+  Naming naming = module.name_managed(address).value_or(Naming{std::move(frames), true, {module.kind()}});
   if (naming.frames.empty()) naming.frames.emplace_back();
   SourceFrame& outer = naming.frames.back();
   // The symbol table has the name that callers use: `malloc`, where debug information has `__GI___libc_malloc`.
-  if (const auto symbol = module.symbol(address)) {
+  if (const auto symbol = module.tables().symbol(address)) {
     outer.system_name = symbol->name.substr(0, longest_name);
-    outer.name = name_of_symbol(module, outer.system_name);
+    outer.name = name_of_symbol(module.tables(), outer.system_name);
   }
   // Its lines and inlined calls may be those of any of them.
   if (const auto shared = shared_name(module, address))
     return {{{*shared, outer.system_name}}, true, naming.origin};
   if (outer.name.empty()) {
-    outer.name = place_name(module, address);
+    outer.name = place_name(module.tables(), address);
     naming.is_named = false;
   }
   return naming;
@@ -49,7 +44,7 @@ Naming complete(Module& module, std::uint64_t address, std::vector<SourceFrame> 
 
 }  // namespace
 
-std::vector<Naming> name_addresses(Module& module, std::span<const std::uint64_t> addresses) {
+std::vector<Naming> name_addresses(ModuleNames& module, std::span<const std::uint64_t> addresses) {
   std::vector<std::vector<SourceFrame>> frames = module.source_frames(addresses);
   std::vector<Naming> namings;
   namings.reserve(addresses.size());
@@ -58,10 +53,10 @@ std::vector<Naming> name_addresses(Module& module, std::span<const std::uint64_t
   return namings;
 }
 
-Naming place_address(Module& module, std::uint64_t address) {
-  if (module.path() == "[vdso]" || module.is_stub(address) || module.holds_managed_code())
+Naming place_address(ModuleNames& module, std::uint64_t address) {
+  if (module.path() == "[vdso]" || module.tables().is_stub(address) || module.holds_managed_code())
     return complete(module, address, {});
-  return {{SourceFrame{place_name(module, address)}}, false, native_origin(module)};
+  return {{SourceFrame{place_name(module.tables(), address)}}, false, {module.kind()}};
 }
 
 }  // namespace sampler::symbols

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "attach/file_bytes.h"
+#include "attach/base/file_bytes.h"
 #include "symbols/frame_rule.h"
 
 // What a few bytes of code tell about a frame. One file for each CPU has all of this.

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "attach/file_bytes.h"
+#include "attach/base/file_bytes.h"
 #include "symbols/frame_rule.h"
 
 // Unwind rules for code that has no tables, worked out from its instructions. One file for each CPU has all of

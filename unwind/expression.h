@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "attach/file_bytes.h"
-#include "attach/registers.h"
+#include "attach/base/file_bytes.h"
+#include "attach/target/registers.h"
 #include "unwind/frame.h"
 #include "unwind/stack_reader.h"
 

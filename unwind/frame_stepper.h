@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "attach/registers.h"
+#include "attach/target/registers.h"
 #include "symbols/address_space.h"
 #include "unwind/frame.h"
 #include "unwind/stack_reader.h"

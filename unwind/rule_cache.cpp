@@ -1,6 +1,6 @@
 #include "unwind/rule_cache.h"
 
-#include "attach/registers.h"
+#include "attach/target/registers.h"
 #include "symbols/byte_reader.h"
 #include "symbols/pe/unwind_codes.h"
 #include "unwind/code_patterns.h"

@@ -7,8 +7,8 @@
 #include <optional>
 #include <span>
 
-#include "attach/byte_reader.h"
-#include "attach/snapshot.h"
+#include "attach/base/byte_reader.h"
+#include "attach/target/snapshot.h"
 
 namespace sampler::unwind {
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <optional>
 
-#include "attach/registers.h"
+#include "attach/target/registers.h"
 #include "symbols/frame_rule.h"
 #include "unwind/frame.h"
 #include "unwind/stack_reader.h"

@@ -175,7 +175,7 @@ Walk adopt_ready_frames(const attach::Snapshot& snapshot, const symbols::Address
     frames.push_back(code != nullptr ? Frame{code->module->id(), address - code->bias}
                                      : Frame{symbols::anonymous_code, address});
   }
-  return {snapshot.ready_frames_are_cut ? WalkEnd::cut_by_system : WalkEnd::root};
+  return {snapshot.ready_frames_are_truncated ? WalkEnd::truncated_by_system : WalkEnd::root};
 }
 
 }  // namespace

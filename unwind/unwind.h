@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include "attach/snapshot.h"
+#include "attach/target/snapshot.h"
 #include "symbols/address_space.h"
 #include "unwind/frame.h"
 #include "unwind/frame_stepper.h"

@@ -1,6 +1,6 @@
 #include "attach/etw/decoder.h"
 
-#include "attach/paths.h"
+#include "attach/base/paths.h"
 
 namespace sampler::attach::etw {
 namespace {
@@ -37,7 +37,7 @@ void drop_overlaps(MemoryMap& code) {
 
 }  // namespace
 
-Decoder::Decoder(Options options, SampleSink& sink)
+Decoder::Decoder(Options options, BatchSink& sink)
     : options_(std::move(options)), sink_(sink), machine_(options_.scope), joiner_(machine_, options_.interval) {}
 
 void Decoder::add(Event event) {
@@ -74,11 +74,11 @@ void Decoder::hand_over(JoinedSample joined, SamplingStats& stats) {
   interval_ = joined.weight;
   options_.spend(joined.frames.size() * sizeof(std::uint64_t));
 
-  Sample sample = {Sample::Kind::new_stack, label_of(thread), thread.link, joined.weight, 1};
-  sample.source = Sample::Source::event;
+  RawSample sample = {RawSample::Kind::new_stack, label_of(thread), thread.hints, joined.weight, 1};
+  sample.source = RawSample::Source::event;
   sample.snapshot.time = time_of(joined.stamp, options_.frequency);
   update_code(*thread.process, sample.snapshot.time, outlet);
-  sample.snapshot.ready_frames_are_cut =
+  sample.snapshot.ready_frames_are_truncated =
       !reaches_root(joined.frames, *outlet.batch.code, outlet.batch.process->id());
   sample.snapshot.ready_frames = std::move(joined.frames);
   outlet.batch.samples.push_back(std::move(sample));

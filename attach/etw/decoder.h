@@ -15,7 +15,7 @@ class Decoder {
     Spend spend = [](std::uint64_t) {};
   };
 
-  Decoder(Options options, SampleSink& sink);
+  Decoder(Options options, BatchSink& sink);
 
   // In the order of their times.
   void add(Event event);
@@ -41,7 +41,7 @@ class Decoder {
   void flush(Outlet& outlet, bool is_last);
 
   Options options_;
-  SampleSink& sink_;
+  BatchSink& sink_;
   Machine machine_;
   StackJoiner joiner_;
   Duration interval_ = options_.interval;

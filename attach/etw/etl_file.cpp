@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "attach/error.h"
+#include "attach/base/error.h"
 #include "attach/etw/lz77.h"
 
 namespace sampler::attach::etw {

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 #include <minizip/unzip.h>
 
-#include "attach/byte_reader.h"
-#include "attach/error.h"
-#include "attach/paths.h"
+#include "attach/base/byte_reader.h"
+#include "attach/base/error.h"
+#include "attach/base/paths.h"
 
 namespace sampler::attach::etw {
 namespace {

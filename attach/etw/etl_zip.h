@@ -1,7 +1,7 @@
 #pragma once
 
+#include "attach/base/file_bytes.h"
 #include "attach/etw/event.h"
-#include "attach/file_bytes.h"
 
 namespace sampler::attach::etw {
 

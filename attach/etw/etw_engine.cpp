@@ -25,7 +25,7 @@ Duration interval_for(Duration period) { return std::clamp<Duration>(period / 10
 
 class Run {
  public:
-  Run(TraceCalls& calls, const Process& target, const SamplingOptions& options, SampleSink& sink)
+  Run(TraceCalls& calls, const Process& target, const SamplingOptions& options, BatchSink& sink)
       : calls_(calls),
         target_(target),
         options_(options),
@@ -40,7 +40,7 @@ class Run {
   // Throws Error only if no event came at all.
   SamplingStats sample(const Requests& requests) {
     std::optional<Ending> ending;
-    Duration next_cut = options_.every.value_or(Duration::max());
+    Duration interval_end = options_.every.value_or(Duration::max());
     calls_.let_start(target_);
     while (!(ending = reason_to_end(requests))) {
       std::this_thread::sleep_for(look_interval);
@@ -48,11 +48,11 @@ class Run {
       receive();
       const Duration delivered = std::max(since_start(newest_), elapsed() - longest_delay);
       decode(stamp_at(delivered - events_have_come));
-      const Duration known = std::clamp(delivered - stacks_have_come, cut_at_, next_cut);
+      const Duration known = std::clamp(delivered - stacks_have_come, cut_at_, interval_end);
       decoder_.release(stamp_at(known), stats_);
-      if (known < next_cut && !requests.cut.exchange(false)) continue;
-      if (known == next_cut) next_cut += *options_.every;
-      sink_.cut(take_stats(Ending::cut, known));
+      if (known < interval_end && !requests.save.exchange(false)) continue;
+      if (known == interval_end) interval_end += *options_.every;
+      sink_.end_interval(take_stats(Ending::interval, known));
     }
     const Duration end = std::min(elapsed(), options_.duration.value_or(Duration::max()));
     stats_.lost_records += session_.take_lost();
@@ -62,9 +62,9 @@ class Run {
     if (ended_early && !session_.has_delivered()) throw Error(*failure);
     receive();
     decode(INT64_MAX);
-    for (; next_cut < end; next_cut += *options_.every) {
-      decoder_.release(stamp_at(next_cut), stats_);
-      sink_.cut(take_stats(Ending::cut, next_cut));
+    for (; interval_end < end; interval_end += *options_.every) {
+      decoder_.release(stamp_at(interval_end), stats_);
+      sink_.end_interval(take_stats(Ending::interval, interval_end));
     }
     decoder_.release(stamp_at(end), stats_);
     decoder_.finish();
@@ -121,7 +121,7 @@ class Run {
   TraceCalls& calls_;
   const Process& target_;
   const SamplingOptions& options_;
-  SampleSink& sink_;
+  BatchSink& sink_;
   Session session_;
   Decoder decoder_;
   std::int64_t frequency_ = calls_.frequency();
@@ -137,7 +137,7 @@ class Run {
 }  // namespace
 
 SamplingStats EtwEngine::run(const std::shared_ptr<Process>& target, const SamplingOptions& options,
-                             SampleSink& sink, const Requests& requests) {
+                             BatchSink& sink, const Requests& requests) {
   if (!target || (options.mode == Mode::wall && name_ == "auto"))
     return stand_in_->run(target, options, sink, requests);
   if (options.delay > Duration()) calls_->let_start(*target);

@@ -5,8 +5,8 @@
 #include <functional>
 #include <vector>
 
-#include "attach/byte_reader.h"
-#include "attach/process.h"
+#include "attach/base/byte_reader.h"
+#include "attach/target/process.h"
 
 namespace sampler::attach::etw {
 

@@ -1,6 +1,6 @@
 #include "attach/etw/lz77.h"
 
-#include "attach/byte_reader.h"
+#include "attach/base/byte_reader.h"
 
 namespace sampler::attach::etw {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "attach/file_bytes.h"
+#include "attach/base/file_bytes.h"
 
 namespace sampler::attach::etw {
 

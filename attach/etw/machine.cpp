@@ -1,7 +1,7 @@
 #include "attach/etw/machine.h"
 
-#include "attach/paths.h"
-#include "attach/utf16.h"
+#include "attach/base/paths.h"
+#include "attach/base/utf16.h"
 
 namespace sampler::attach::etw {
 namespace {

@@ -4,7 +4,7 @@
 #include <future>
 #include <mutex>
 
-#include "attach/error.h"
+#include "attach/base/error.h"
 #include "attach/etw/machine.h"
 #include "attach/etw/trace_calls.h"
 

@@ -1,6 +1,6 @@
 #include "attach/etw/traced_process.h"
 
-#include "attach/paths.h"
+#include "attach/base/paths.h"
 
 namespace sampler::attach::etw {
 

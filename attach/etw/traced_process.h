@@ -3,8 +3,8 @@
 #include <map>
 #include <mutex>
 
-#include "attach/process.h"
-#include "attach/sample.h"
+#include "attach/raw_sample.h"
+#include "attach/target/process.h"
 
 namespace sampler::attach::etw {
 

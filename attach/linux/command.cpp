@@ -8,9 +8,9 @@
 #include <csignal>
 #include <system_error>
 
-#include "attach/linux/held_thread.h"
-#include "attach/linux/linux_process.h"
-#include "attach/linux/permission.h"
+#include "attach/linux/process/linux_process.h"
+#include "attach/linux/process/permission.h"
+#include "attach/linux/ptrace/held_thread.h"
 
 namespace sampler::attach {
 namespace {

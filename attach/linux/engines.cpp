@@ -1,14 +1,14 @@
 #include "attach/engine.h"
-#include "attach/linux/cpu_clock.h"
-#include "attach/linux/tick_engine.h"
+#include "attach/linux/kernel/cpu_clock.h"
+#include "attach/linux/sampling/tick_engine.h"
 
 namespace sampler::attach {
 
 std::vector<std::unique_ptr<Engine>> available_engines() {
   std::vector<std::unique_ptr<Engine>> engines;
-  engines.push_back(std::make_unique<TickEngine>("auto", Means::either));
-  engines.push_back(std::make_unique<TickEngine>("ptrace", Means::stops));
-  engines.push_back(std::make_unique<TickEngine>("perf", Means::events));
+  engines.push_back(std::make_unique<TickEngine>("auto", CaptureMethod::either));
+  engines.push_back(std::make_unique<TickEngine>("ptrace", CaptureMethod::stops));
+  engines.push_back(std::make_unique<TickEngine>("perf", CaptureMethod::events));
   return engines;
 }
 

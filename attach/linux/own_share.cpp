@@ -8,8 +8,8 @@
 
 #include <csignal>
 
-#include "attach/linux/permission.h"
-#include "attach/linux/proc_formats.h"
+#include "attach/linux/kernel/proc_formats.h"
+#include "attach/linux/process/permission.h"
 
 namespace sampler::attach {
 namespace {
@@ -43,7 +43,7 @@ int wait_for_fork(ProcessId fork, const Requests& requests) {
   siginfo_t end = {};
   for (bool has_told = false; end.si_pid == 0;) {
     if (requests.stop && !std::exchange(has_told, true)) ::kill(fork, SIGTERM);
-    if (requests.cut.exchange(false)) ::kill(fork, SIGUSR1);
+    if (requests.save.exchange(false)) ::kill(fork, SIGUSR1);
     // A signal ends this wait too.
     pollfd exit = {handle.get(), POLLIN, 0};
     ::poll(&exit, 1, 100);

@@ -6,8 +6,8 @@
 #include <csignal>
 #include <initializer_list>
 
-#include "attach/linux/proc_formats.h"
-#include "attach/linux/procfs.h"
+#include "attach/linux/kernel/proc_formats.h"
+#include "attach/linux/kernel/procfs.h"
 
 namespace sampler::attach {
 namespace {

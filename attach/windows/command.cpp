@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "attach/windows/windows_process.h"
+#include "attach/windows/process/windows_process.h"
 
 namespace sampler::attach {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "attach/error.h"
-#include "attach/windows/image_list.h"
-#include "attach/windows/last_resort.h"
+#include "attach/base/error.h"
+#include "attach/windows/process/image_list.h"
+#include "attach/windows/process/last_resort.h"
 #include "attach/windows/trace_calls.h"
 
 namespace sampler::attach {

@@ -1,7 +1,7 @@
 #include "attach/etw/etw_engine.h"
-#include "attach/windows/suspend_engine.h"
+#include "attach/windows/process/win32.h"
+#include "attach/windows/suspend/suspend_engine.h"
 #include "attach/windows/trace_calls.h"
-#include "attach/windows/win32.h"
 
 namespace sampler::attach {
 

@@ -1,10 +1,10 @@
 #include "attach/inspection.h"
 
-#include "attach/windows/find_process.h"
-#include "attach/windows/image_list.h"
-#include "attach/windows/last_resort.h"
-#include "attach/windows/system_calls.h"
-#include "attach/windows/thread_reader.h"
+#include "attach/windows/process/find_process.h"
+#include "attach/windows/process/image_list.h"
+#include "attach/windows/process/last_resort.h"
+#include "attach/windows/suspend/system_calls.h"
+#include "attach/windows/suspend/thread_reader.h"
 
 namespace sampler::attach {
 

@@ -1,8 +1,8 @@
 #include "attach/windows/trace_calls.h"
 
-#include "attach/error.h"
-#include "attach/windows/last_resort.h"
-#include "attach/windows/windows_process.h"
+#include "attach/base/error.h"
+#include "attach/windows/process/last_resort.h"
+#include "attach/windows/process/windows_process.h"
 // After windows.h.
 #include <evntrace.h>
 // After evntrace.h.

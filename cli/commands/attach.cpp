@@ -14,7 +14,7 @@ int attach_command(const std::string& target, const RecordOptions& options) {
   const auto& duration = options.sampling.duration;
   log::info(fmt::format("Recording process {} {}", process->id(),
                         duration ? "for " + format_time(seconds(*duration)) : "until Ctrl-C or its exit"));
-  recorder.record(process->id(), process, recorder.progress_line());
+  recorder.record(process->id(), process, {.has_progress_line = true});
   return exit_status::done;
 }
 

@@ -3,8 +3,8 @@
 #include "cli/commands/commands.h"
 #include "cli/reading.h"
 #include "cli/usage_error.h"
-#include "output/files.h"
 #include "output/gate/check_writer.h"
+#include "output/io/files.h"
 
 namespace sampler::cli {
 namespace {

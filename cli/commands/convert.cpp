@@ -2,10 +2,10 @@
 
 #include "cli/commands/commands.h"
 #include "cli/exit_status.h"
+#include "cli/export/destinations.h"
 #include "cli/log.h"
 #include "cli/reading.h"
-#include "cli/recorder/destinations.h"
-#include "output/amounts.h"
+#include "output/profile/amounts.h"
 
 namespace sampler::cli {
 

@@ -6,10 +6,10 @@
 #include "cli/reading.h"
 #include "cli/recorder/trace_import.h"
 #include "cli/usage_error.h"
-#include "output/files.h"
 #include "output/flamegraph/flamegraph.h"
 #include "output/gate/diff_writer.h"
 #include "output/input.h"
+#include "output/io/files.h"
 
 namespace sampler::cli {
 namespace {

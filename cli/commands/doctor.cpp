@@ -6,10 +6,10 @@
 #include "attach/diagnosis.h"
 #include "cli/commands/commands.h"
 #include "cli/exit_status.h"
-#include "cli/module_advice.h"
+#include "cli/naming/module_advice.h"
 #include "cli/watchdog.h"
-#include "output/files.h"
-#include "output/text.h"
+#include "output/base/text.h"
+#include "output/io/files.h"
 #include "symbols/module_set.h"
 #include "unwind/runtimes/runtime_set.h"
 
@@ -17,9 +17,9 @@ namespace sampler::cli {
 namespace {
 
 using attach::Finding;
-using Detail = symbols::Module::Detail;
+using Detail = symbols::ModuleNames::Detail;
 
-Finding diagnose_module(symbols::Module& module, bool is_deleted) {
+Finding diagnose_module(symbols::ModuleNames& module, bool is_deleted) {
   const Detail detail = module.detail();
   const std::string_view names = detail == Detail::lines                ? "functions, inlined calls and lines"
                                  : detail == Detail::functions          ? "functions, but no lines or inlined calls"
@@ -63,7 +63,7 @@ void add_process(const std::string& target, const NamingOptions& naming, std::ve
   for (const attach::Region& region : diagnosis.code) {
     symbols::Module& module = modules.open(diagnosis.process, region);
     if (seen.insert(module.id()).second && region.inode != 0)
-      findings.push_back(diagnose_module(module, region.deleted));
+      findings.push_back(diagnose_module(*module.names(), region.deleted));
   }
 }
 

@@ -3,68 +3,68 @@
 #include <algorithm>
 #include <map>
 
-#include "attach/error.h"
+#include "attach/base/error.h"
 #include "cli/commands/commands.h"
-#include "cli/debuginfod.h"
 #include "cli/dump/dump.h"
 #include "cli/exit_status.h"
 #include "cli/log.h"
-#include "cli/module_advice.h"
+#include "cli/naming/debuginfod.h"
+#include "cli/naming/module_advice.h"
+#include "cli/resolve/resolver.h"
 #include "cli/signals.h"
 #include "cli/units.h"
 #include "cli/watchdog.h"
-#include "output/files.h"
-#include "unwind/runtimes/runtime_set.h"
-#include "unwind/unwind.h"
+#include "output/io/files.h"
 
 namespace sampler::cli {
 namespace {
 
-struct Walked {
-  std::vector<DumpedThread> threads;
-  attach::Inspection inspection;
-  attach::Time time;
+// Each thread has one.
+class SamplesByThread final : public SampleSink {
+ public:
+  void add(const Sample& sample) override { samples_.emplace(sample.thread->thread_id, sample); }
+
+  const Sample* find(attach::ThreadId thread) const {
+    const auto found = samples_.find(thread);
+    return found != samples_.end() ? &found->second : nullptr;
+  }
+
+ private:
+  std::map<attach::ThreadId, Sample> samples_;
 };
 
-Walked walk_threads(const std::shared_ptr<attach::Process>& process, const DumpOptions& options,
-                    unwind::RuntimeSet& runtimes, symbols::ModuleSet& modules) {
-  // Some runtimes must be known before a thread is held.
-  attach::MemoryMap code = process->read_map();
-  std::erase_if(code, [](const attach::Region& region) { return !region.executable; });
-  const symbols::AddressSpace before(process, std::move(code), modules);
-  runtimes.detect(before);
-  runtimes.catch_up(before);
-  std::optional<symbols::AddressSpace> space;
-  attach::Time caught_up;
-  unwind::RuleCache rules;
-  const auto walk = [&](const attach::Inspection& inspection, const attach::Snapshot& snapshot,
-                        unwind::Frames& frames) {
-    if (!space) runtimes.detect(space.emplace(process, *inspection.code, modules, before));
-    // What a runtime has cached holds only for snapshots from before it last looked.
-    if (snapshot.time >= caught_up) {
-      caught_up = attach::Clock::now();
-      runtimes.catch_up(*space);
-    }
-    return unwind::unwind(snapshot, *space, rules, frames, runtimes.steppers());
-  };
+attach::RawSample raw_sample_of(attach::InspectedThread& thread) {
+  attach::RawSample raw = {.label = std::make_shared<attach::ThreadLabel>(thread.label),
+                           .hints = std::make_shared<attach::StackHints>(),
+                           .count = 1,
+                           .snapshot = std::move(*thread.snapshot)};
+  if (thread.state != attach::ThreadState::running)
+    raw.wait_info = std::make_shared<attach::WaitInfo>(attach::WaitInfo{thread.state});
+  return raw;
+}
+
+// Their snapshots go to `resolver`.
+std::vector<attach::InspectedThread> inspect_threads(const std::shared_ptr<attach::Process>& process,
+                                                     const DumpOptions& options, Resolver& resolver) {
+  // Some runtimes must be known before a thread is stopped.
+  const auto code = std::make_shared<attach::MemoryMap>(process->read_map());
+  std::erase_if(*code, [](const attach::Region& region) { return !region.executable; });
+  resolver.add({process, code});
+
   const auto try_walk = [&](const attach::Inspection& so_far, const attach::Snapshot& snapshot) {
-    unwind::Frames frames;
-    const unwind::Walk result = walk(so_far, snapshot, frames);
-    return attach::TrialWalk{result.end == unwind::WalkEnd::missing_register,
-                             result.wants_stop || result.end != unwind::WalkEnd::root, result.last_piece,
-                             result.read_end};
+    const unwind::Walk walk = resolver.try_unwind(process, so_far.code, snapshot);
+    return attach::TrialWalk{walk.end == unwind::WalkEnd::missing_register,
+                             walk.wants_stop || walk.end != unwind::WalkEnd::root, walk.last_piece, walk.read_end};
   };
-  Walked walked = {{}, attach::inspect(process, {options.wants_thread, options.force_stops}, try_walk)};
-  for (const attach::InspectedThread& thread : walked.inspection.threads) {
-    DumpedThread& dumped = walked.threads.emplace_back(DumpedThread{thread.label, thread.state, thread.wait});
-    if (!thread.snapshot) continue;
-    const unwind::Walk result = walk(walked.inspection, *thread.snapshot, dumped.frames);
-    dumped.end = result.end;
-    dumped.label = *runtimes.with_full_name(std::make_shared<attach::ThreadLabel>(thread.label), result.root());
+  attach::Inspection inspection = attach::inspect(process, {options.wants_thread, options.force_stops}, try_walk);
+  attach::Batch batch = {process, code, {}, true};
+  for (attach::InspectedThread& thread : inspection.threads) {
+    if (thread.snapshot) batch.samples.push_back(raw_sample_of(thread));
   }
-  walked.time = attach::Clock::now();
-  runtimes.finish(space ? *space : before);
-  return walked;
+  if (!batch.samples.empty()) batch.code = inspection.code;
+  resolver.add(std::move(batch));
+  resolver.drain();
+  return std::move(inspection.threads);
 }
 
 void warn_of_stops(const std::vector<attach::InspectedThread>& threads) {
@@ -84,24 +84,24 @@ void warn_of_stops(const std::vector<attach::InspectedThread>& threads) {
 }
 
 void add_threads(const std::shared_ptr<attach::Process>& process, const DumpOptions& options, Dump& dump) {
-  unwind::RuntimeSet runtimes(
-      {process, dump.modules, {.interpreter_frames = options.interpreter_frames, .is_one_look = true}});
-  Walked walked = walk_threads(process, options, runtimes, dump.modules);
-  for (std::size_t index = 0; index < walked.threads.size(); ++index) {
-    const attach::InspectedThread& thread = walked.inspection.threads[index];
-    DumpedThread& dumped = walked.threads[index];
-    if (dumped.end)
-      dumped.runtime =
-          runtimes.settle({thread.snapshot->time, walked.time, thread.label, dumped.frames, *dumped.end,
-                           thread.state != attach::ThreadState::running, thread.snapshot->notes});
-    for (auto function = thread.kernel_frames.rbegin(); function != thread.kernel_frames.rend(); ++function) {
-      dumped.frames.insert(dumped.frames.begin(), dump.names.add_text(kernel_code, *function));
-    }
-    for (const unwind::Frame& frame : dumped.frames) dump.names.add(frame);
-    dump.threads.push_back(std::move(dumped));
+  SamplesByThread samples;
+  Resolver resolver(dump.modules, {.interpreter_frames = options.interpreter_frames, .is_one_look = true}, samples);
+  const std::vector<attach::InspectedThread> threads = inspect_threads(process, options, resolver);
+  NameRequester requester(dump.modules);
+  for (const attach::InspectedThread& thread : threads) {
+    DumpedThread& dumped = dump.threads.emplace_back(DumpedThread{thread.label, thread.state, thread.wait});
+    for (const std::string& function : thread.kernel_frames)
+      dumped.frames.push_back(requester.add_kernel_function(function));
+    const Sample* sample = samples.find(thread.label.thread_id);
+    if (sample == nullptr) continue;
+    dumped.label = *sample->thread;
+    dumped.end = sample->stack->end;
+    dumped.runtime = sample->labels.runtime;
+    for (const unwind::Frame& frame : sample->stack->frames) requester.add(dumped.frames.emplace_back(frame));
   }
-  runtimes.add_to(dump.runtimes);
-  warn_of_stops(walked.inspection.threads);
+  dump.names.add(requester.take());
+  dump.runtimes.append(resolver.take_report());
+  warn_of_stops(threads);
 }
 
 }  // namespace
@@ -125,13 +125,13 @@ int dump_command(const std::string& target, const DumpOptions& options) {
     throw attach::Error(fmt::format("process {} has exited", process->id()), "start it again");
 
   if (options.naming.debuginfod)
-    Debuginfod(dump.modules, options.naming.debuginfod_timeout).complete(dump.names.used_modules());
+    Debuginfod(dump.modules, options.naming.debuginfod_timeout).complete(dump.names.files());
   dump.names.name_all();
   dump.deadlocks = find_deadlocks(dump.threads);
   output::write_file(std::string(output::standard_output), options.json ? dump_as_json(dump) : dump_as_text(dump));
   for (const auto& [problem, remedy] : dump.runtimes.problems) log::warning(fmt::format("{}; {}", problem, remedy));
   if (!options.naming.no_symbols) {
-    for (const symbols::ModuleId id : dump.names.used_modules()) warn_of_problems(dump.modules[id]);
+    for (const auto& module : dump.names.files()) std::ranges::for_each(warnings_about(*module), log::warning);
   }
   return exit_status::done;
 }

@@ -8,7 +8,7 @@
 #include "cli/recorder/recorder.h"
 #include "cli/signals.h"
 #include "cli/usage_error.h"
-#include "output/files.h"
+#include "output/io/files.h"
 
 namespace sampler::cli {
 

@@ -3,13 +3,13 @@
 #include <map>
 
 #include "cli/commands/commands.h"
-#include "cli/debuginfod.h"
 #include "cli/exit_status.h"
+#include "cli/export/destinations.h"
 #include "cli/log.h"
-#include "cli/module_advice.h"
-#include "cli/recorder/destinations.h"
-#include "cli/recorder/frame_names.h"
-#include "cli/recorder/function_table.h"
+#include "cli/naming/debuginfod.h"
+#include "cli/naming/frame_names.h"
+#include "cli/naming/function_table.h"
+#include "cli/naming/module_advice.h"
 #include "cli/recorder/trace_import.h"
 #include "cli/signals.h"
 #include "cli/units.h"
@@ -28,9 +28,9 @@ output::Profile read_profile(const std::string& path) {
 }
 
 // For each mapping, its module. Null where there is no file to look for.
-std::vector<symbols::Module*> open_modules(const output::Profile& profile, symbols::ModuleSet& modules,
-                                           const NamingOptions& naming) {
-  std::map<std::pair<std::string, std::string>, symbols::Module*> opened;
+std::vector<symbols::ModuleNames*> open_modules(const output::Profile& profile, symbols::ModuleSet& modules,
+                                                const NamingOptions& naming) {
+  std::map<std::pair<std::string, std::string>, symbols::ModuleNames*> opened;
   // Managed code was named when it was recorded.
   for (const output::Location& location : profile.locations) {
     if (!location.mapping) continue;
@@ -39,19 +39,21 @@ std::vector<symbols::Module*> open_modules(const output::Profile& profile, symbo
                             (mapping.build_id.empty() && mapping.path.ends_with(".dll"));
     if (!is_managed && !mapping.path.starts_with('[')) opened[{mapping.path, mapping.build_id}] = nullptr;
   }
-  for (auto& [file, module] : opened) module = &modules.open_recorded(file.first, file.second);
+  for (auto& [file, module] : opened) module = modules.open_recorded(file.first, file.second).names().get();
   if (naming.debuginfod) {
     Debuginfod debuginfod(modules, naming.debuginfod_timeout);
     std::set<std::string> absent;
     for (const auto& [file, module] : opened)
       absent.insert(module->is_readable() ? module->missing_build_id() : file.second);
     debuginfod.fetch(absent);
-    std::set<symbols::ModuleId> ids;
-    for (auto& [file, module] : opened)
-      ids.insert((module = &modules.open_recorded(file.first, file.second))->id());
-    debuginfod.complete(ids);
+    FrameNames::Modules wanted;
+    for (auto& [file, module] : opened) {
+      if (!module->is_readable()) module = modules.open_recorded(file.first, file.second).names().get();
+      wanted.push_back(modules[module->id()].names());
+    }
+    debuginfod.complete(wanted);
   }
-  std::vector<symbols::Module*> by_mapping;
+  std::vector<symbols::ModuleNames*> by_mapping;
   by_mapping.reserve(profile.mappings.size());
   for (const output::Mapping& mapping : profile.mappings)
     by_mapping.push_back(opened[{mapping.path, mapping.build_id}]);
@@ -59,10 +61,10 @@ std::vector<symbols::Module*> open_modules(const output::Profile& profile, symbo
 }
 
 // A frame never loses what it has: the machine that recorded it may have had files that this one lacks.
-bool tells_more(const symbols::Naming& naming, symbols::Module& module, const output::Location& location,
+bool tells_more(const symbols::Naming& naming, symbols::ModuleNames& module, const output::Location& location,
                 const output::Profile& profile) {
   // Without debug information here, a plain name may be one that was told apart there.
-  if (is_shared(naming) && module.detail() == symbols::Module::Detail::lines) return true;
+  if (is_shared(naming) && module.detail() == symbols::ModuleNames::Detail::lines) return true;
   const bool was_named =
       !location.lines.empty() && !profile.functions[location.lines.back().function].system_name.empty();
   const bool had_line = !location.lines.empty() && location.lines.front().number != 0;
@@ -100,27 +102,29 @@ void tell_locations_apart(output::Profile& profile, const unwind::Frames& frames
 }
 
 // Returns how many frames of each module are left without a name.
-std::map<symbols::Module*, std::uint64_t> rename_locations(output::Profile& profile,
-                                                           const std::vector<symbols::Module*>& by_mapping,
-                                                           FrameNames& names) {
+std::map<symbols::ModuleNames*, std::uint64_t> rename_locations(
+    output::Profile& profile, const std::vector<symbols::ModuleNames*>& by_mapping, symbols::ModuleSet& modules,
+    FrameNames& names) {
   const auto module_of = [&](const output::Location& location) {
     return location.mapping ? by_mapping[*location.mapping] : nullptr;
   };
   unwind::Frames frames;
+  NameRequester requester(modules);
   for (const output::Location& location : profile.locations) {
-    const symbols::Module* module = module_of(location);
+    const symbols::ModuleNames* module = module_of(location);
     frames.push_back(module != nullptr ? unwind::Frame{module->id(), location.address}
-                                       : names.add_text(marker_code, ""));
-    names.add(frames.back());
+                                       : unwind::Frame{symbols::anonymous_code});
+    requester.add(frames.back());
   }
+  names.add(requester.take());
   names.name_all();
 
-  std::map<symbols::Module*, std::uint64_t> unnamed;
+  std::map<symbols::ModuleNames*, std::uint64_t> unnamed;
   std::vector<output::Function> functions;
   FunctionTable table(functions);
   std::uint64_t unnamed_frames = 0;
   for (output::Location& location : profile.locations) {
-    symbols::Module* module = module_of(location);
+    symbols::ModuleNames* module = module_of(location);
     const symbols::Naming* naming = module != nullptr ? &names.of({module->id(), location.address}) : nullptr;
     if (naming != nullptr && tells_more(*naming, *module, location, profile)) {
       location.lines = lines_like(profile.functions[location.lines.back().function], *naming, table);
@@ -146,9 +150,9 @@ int symbolize_command(const std::string& path, const NamingOptions& naming, cons
   output::Profile profile = read_profile(path);
   if (naming.debuginfod) catch_stop_signals(true);
   symbols::ModuleSet modules(naming.debug_folders);
-  FrameNames names(modules, false);
+  FrameNames names(false);
   const std::uint64_t unnamed_before = profile.statistics->unnamed_frames;
-  const auto unnamed = rename_locations(profile, open_modules(profile, modules, naming), names);
+  const auto unnamed = rename_locations(profile, open_modules(profile, modules, naming), modules, names);
 
   const Destinations::Saved saved =
       destinations.save(profile, static_cast<attach::ProcessId>(profile.statistics->pid));
@@ -161,7 +165,7 @@ int symbolize_command(const std::string& path, const NamingOptions& naming, cons
                                    ? advice_for(*module)
                                    : "no file here has its build id; pass --debug-dir or --debuginfod";
     if (count > 0) log::info(fmt::format("  {} ({}): {}", module->path(), format_count(count, "frame"), advice));
-    warn_of_problems(*module);
+    std::ranges::for_each(warnings_about(*module), log::warning);
   }
   if (!saved.files.empty()) log::info(fmt::format("Wrote {}", fmt::join(saved.files, ", ")));
   if (saved.failure) throw output::Error(*saved.failure);

@@ -15,17 +15,10 @@ int top_command(const std::string& target, const RecordOptions& options) {
   LiveTable table(TopView(fmt::format("Process {}", process->id()),
                           options.sampling.mode == attach::Mode::cpu ? "cpu" : "wall"));
 
-  attach::Time shown = attach::Clock::now() + options.sampling.delay;
-  attach::Duration pause = std::chrono::milliseconds(400);
-  const auto show = [&](Recording& recording) {
-    const attach::Time start = attach::Clock::now();
-    if (start < shown + pause) return;
-    table.add(Activity(recording.latest(), start - shown));
-    shown = start;
-    // Less often if it is slow, so that the table takes no more than a tenth of a core.
-    pause = std::max<attach::Duration>(std::chrono::milliseconds(900), 10 * (attach::Clock::now() - start));
+  const auto show = [&](const output::Profile& profile, attach::Duration length) {
+    table.add(Activity(profile, length));
   };
-  recorder.record(process->id(), process, {show, [&] { table.close(); }});
+  recorder.record(process->id(), process, {.view = show, .close = [&] { table.close(); }});
   return exit_status::done;
 }
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "attach/inspection.h"
+#include "cli/naming/frame_names.h"
 #include "cli/options.h"
-#include "cli/recorder/frame_names.h"
 #include "unwind/runtimes/runtime.h"
 
 namespace sampler::cli {
@@ -27,7 +27,7 @@ using Deadlock = std::vector<const DumpedThread*>;
 
 struct Dump {
   Dump(attach::ProcessId id, const NamingOptions& naming)
-      : process_id(id), modules(naming.debug_folders), names(modules, naming.no_symbols) {}
+      : process_id(id), modules(naming.debug_folders), names(naming.no_symbols) {}
 
   std::string_view path_of(const unwind::Frame& frame) const {
     if (frame.code == kernel_code) return "[kernel]";

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/dump/dump.h"
-#include "output/text.h"
+#include "output/base/text.h"
 
 namespace sampler::cli {
 namespace {
@@ -32,7 +32,7 @@ Json frames_json(const unwind::Frames& frames, const Dump& dump) {
     const symbols::Naming& naming = *namings[index];
     const std::string_view kind = name_of(naming.origin.kind);
     const std::uint64_t offset = frame.code == kernel_code         ? 0
-                                 : frame.code == symbols::jit_code ? dump.modules.jit().shown_address(frame.offset)
+                                 : frame.code == symbols::jit_code ? naming.generated_address
                                                                    : frame.offset;
     for (const symbols::SourceFrame& source : naming.frames) {
       all.push_back({{"name", source.name},

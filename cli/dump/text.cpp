@@ -4,7 +4,7 @@
 
 #include "cli/dump/dump.h"
 #include "cli/units.h"
-#include "output/text.h"
+#include "output/base/text.h"
 
 namespace sampler::cli {
 namespace {

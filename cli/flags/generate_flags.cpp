@@ -4,7 +4,7 @@
 #include "cli/flags/flags.h"
 #include "cli/manual/manual.h"
 #include "cli/usage_error.h"
-#include "output/files.h"
+#include "output/io/files.h"
 
 namespace sampler::cli::flags {
 namespace {

@@ -1,13 +1,13 @@
 #include <fmt/core.h>
 
 #include "cli/commands/commands.h"
-#include "cli/debuginfod.h"
 #include "cli/flags/flags.h"
+#include "cli/naming/debuginfod.h"
 #include "cli/thread_filter.h"
 #include "cli/units.h"
 #include "cli/usage_error.h"
-#include "output/paths.h"
-#include "output/text_file.h"
+#include "output/io/paths.h"
+#include "output/io/text_file.h"
 
 namespace sampler::cli::flags {
 namespace {

@@ -9,8 +9,8 @@
 #include <sstream>
 #include <thread>
 
-#include "attach/linux/unique_fd.h"
-#include "cli/debuginfod.h"
+#include "attach/linux/kernel/unique_fd.h"
+#include "cli/naming/debuginfod.h"
 #include "cli/signals.h"
 
 namespace sampler::cli {

@@ -12,7 +12,7 @@
 
 #include "cli/linux/terminal_keeper.h"
 #include "cli/usage_error.h"
-#include "output/text.h"
+#include "output/base/text.h"
 
 // Last, since its macros take common words.
 #define NCURSES_NOMACROS

@@ -3,14 +3,13 @@
 #include <fmt/format.h>
 
 #include "cli/log.h"
-#include "cli/recorder/totals.h"
-#include "cli/recorder/worker.h"
 #include "cli/signals.h"
+#include "cli/summary/running_summary.h"
 #include "cli/terminal.h"
 #include "cli/units.h"
 #include "cli/usage_error.h"
 #include "cli/watchdog.h"
-#include "output/files.h"
+#include "output/io/files.h"
 
 namespace sampler::cli {
 namespace {
@@ -42,7 +41,7 @@ void keep_hottest(std::vector<output::HotFunction>& rows) {
 
 Recorder::Recorder(const RecordOptions& options) : options_(options), engine_(choose_engine(options.engine)) {
   if (options.sampling.every) {
-    ring_.emplace(options.output);
+    folder_.emplace(options.output);
     if (!options.output.stats_path.empty()) output::check_writable(options.output.stats_path);
   } else {
     destinations_.emplace(options.output);
@@ -55,72 +54,64 @@ std::shared_ptr<attach::Process> Recorder::open(const std::string& target) const
   return attach::open_process(target, options_.sampling.children, needs_ptrace());
 }
 
-Recorder::Display Recorder::progress_line() {
-  shows_progress_ = log::shows(log::Level::info);
-  if (!shows_progress_) return {};
-  const auto show = [this, start = attach::Clock::now()](const Recording& recording) {
-    const std::uint64_t samples = summary_.statistics.samples + recording.samples();
-    show_status_line(progress_text(options_.sampling, attach::Clock::now() - start, samples));
-  };
-  return {show, [] { show_status_line(""); }};
+WriterThread::Jobs Recorder::writing_jobs() {
+  WriterThread::Jobs jobs = {[this](const Recording::Result& result) { return save_interval(result); }};
+  if (shows_progress_) {
+    jobs.show_progress = [this, start = attach::Clock::now()] {
+      show_status_line(progress_text(options_.sampling, attach::Clock::now() - start, samples_));
+    };
+  }
+  return jobs;
 }
 
 void Recorder::record(attach::ProcessId id, const std::shared_ptr<attach::Process>& process,
                       const Display& display) {
   id_ = id;
-  auto owned = std::make_unique<Recording>(options_, id);
-  Recording& recording = *owned;
-  if (!sample(process, recording, display)) {
-    // The kernel may yet write to it, for the worker.
-    owned.release()->leave_target_alone();  // NOLINT(bugprone-unused-return-value)
+  shows_progress_ = display.has_progress_line && log::shows(log::Level::info);
+  auto owned = std::make_unique<Pipeline>(options_, id, writing_jobs(), display.view, samples_, stop_requested());
+  Pipeline& pipeline = *owned;
+  Recording& recording = pipeline.finish(sample(process, pipeline.sink()));
+  if (pipeline.failure()) failure_ = pipeline.failure();
+  if (shows_progress_) show_status_line("");
+  if (display.close) display.close();
+  if (pipeline.is_stuck()) {
+    // The kernel may yet write to it, for the thread that is stuck.
+    [[maybe_unused]] const Pipeline* const left = owned.release();
   } else if (options_.naming.debuginfod && !may_still_hold()) {
-    recording.fetch_debug_files();
+    recording.fetch_debug_files(pipeline.modules());
   }
   conclude(recording);
   if (failure_) std::rethrow_exception(failure_);
 }
 
-bool Recorder::sample(const std::shared_ptr<attach::Process>& process, Recording& recording,
-                      const Display& display) {
-  const auto report = [&] {
-    if (display.show) display.show(recording);
-  };
-  attach::SamplingStats last_part = {attach::Ending::asked, engine_->name(), attach::Clock::now()};
-  Worker worker(recording, {report, [&] { save_so_far(recording); }}, stop_requested());
-  try {
-    last_part = engine_->run(process, options_.sampling, worker, {stop_requested(), save_requested()});
-  } catch (const std::exception&) {
-    failure_ = std::current_exception();
-  }
-  may_still_hold_ = last_part.may_still_hold;
-  if (const std::exception_ptr of_worker = worker.finish()) failure_ = of_worker;
-  if (worker.is_stuck()) last_part.engine_problem = attach::stuck_error(std::to_string(id_));
-  recording.add(last_part);
-  if (display.close) display.close();
-  return !worker.is_stuck();
+attach::SamplingStats Recorder::sample(const std::shared_ptr<attach::Process>& process,
+                                       attach::BatchSink& sink) try {
+  attach::SamplingStats last = engine_->run(process, options_.sampling, sink, {stop_requested(), save_requested()});
+  may_still_hold_ = last.may_still_hold;
+  return last;
+} catch (const std::exception&) {
+  failure_ = std::current_exception();
+  return {attach::Ending::asked, engine_->name(), attach::Clock::now()};
 }
 
-// On the worker's thread. If this fails, the samples stay for the next try.
-void Recorder::save_so_far(Recording& recording) try {
-  const Recording::Result result = recording.result();
+bool Recorder::save_interval(const Recording::Result& result) try {
   const std::vector<std::string> files =
-      ring_ ? std::vector{ring_->add(result.profile, id_)} : destinations_->save_to_files(result.profile, id_);
-  if (ring_) {
-    add_interval(summary_, details_, result.summary, result.details);
-    recording.start_afresh();
-  }
+      folder_ ? std::vector{folder_->add(result.profile, id_)} : destinations_->save_to_files(result.profile, id_);
+  if (folder_) add_interval(summary_, details_, result.summary, result.details);
   if (shows_progress_) show_status_line("");
   log::info(fmt::format("Wrote {} ({})", fmt::join(files, ", "),
                         format_count(result.summary.statistics.samples, "sample")));
+  return true;
 } catch (const output::Error& error) {
   if (shows_progress_) show_status_line("");
   log::warning(fmt::format("{}; its samples are kept for the next file", error.what()));
+  return false;
 }
 
 Destinations::Saved Recorder::save(const output::Profile& profile) const {
   if (destinations_) return destinations_->save(profile, id_);
   try {
-    return {{ring_->add(profile, id_)}};
+    return {{folder_->add(profile, id_)}};
   } catch (const output::Error& error) {
     return {{}, Destinations::rescue(profile, id_, options_.output.text, error)};
   }

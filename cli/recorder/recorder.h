@@ -6,27 +6,25 @@
 #include <optional>
 
 #include "attach/engine.h"
+#include "cli/export/destinations.h"
+#include "cli/export/rotating_folder.h"
 #include "cli/options.h"
-#include "cli/recorder/destinations.h"
-#include "cli/recorder/recording.h"
-#include "cli/recorder/ring.h"
+#include "cli/recorder/pipeline.h"
 
 namespace sampler::cli {
 
 // Wires the stages together: samples, counts, names, saves, and prints the summary.
 class Recorder {
  public:
-  // Shows a recording while it goes on. Either may be null.
+  // Shows a recording while it goes on.
   struct Display {
-    std::function<void(Recording&)> show;  // on the worker's thread, a few times a second
-    std::function<void()> close;           // before the summary
+    bool has_progress_line = false;  // on the terminal, which counts the samples
+    LiveView view;                   // may be null; called on the naming thread
+    std::function<void()> close;     // may be null; called before the summary
   };
 
   // Checks all that can be checked before the target is touched.
   explicit Recorder(const RecordOptions& options);
-
-  // A line on the terminal that counts the samples.
-  Display progress_line();
 
   bool needs_ptrace() const { return engine_->needs_ptrace(); }
 
@@ -41,20 +39,22 @@ class Recorder {
   void record(attach::ProcessId id, const std::shared_ptr<attach::Process>& process, const Display& display);
 
  private:
-  // False if the worker got stuck.
-  bool sample(const std::shared_ptr<attach::Process>& process, Recording& recording, const Display& display);
-  void save_so_far(Recording& recording);
+  WriterThread::Jobs writing_jobs();
+  attach::SamplingStats sample(const std::shared_ptr<attach::Process>& process, attach::BatchSink& sink);
+  bool save_interval(const Recording::Result& result);
   Destinations::Saved save(const output::Profile& profile) const;
   void conclude(Recording& recording);
 
   const RecordOptions& options_;
   std::unique_ptr<attach::Engine> engine_;
-  std::optional<Ring> ring_;
-  std::optional<Destinations> destinations_;  // without a ring
+  std::optional<RotatingFolder> folder_;
+  std::optional<Destinations> destinations_;  // without that
 
   attach::ProcessId id_ = 0;
   bool shows_progress_ = false;
   bool may_still_hold_ = false;
+  std::atomic<std::uint64_t> samples_ = 0;
+  // The writer thread owns these two while it lives.
   output::Summary summary_;
   SummaryDetails details_;
   std::exception_ptr failure_;

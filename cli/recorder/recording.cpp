@@ -1,43 +1,23 @@
 #include "cli/recorder/recording.h"
 
-#include <set>
-
-#include "cli/debuginfod.h"
 #include "cli/log.h"
-#include "cli/module_advice.h"
-#include "cli/recorder/profile_builder.h"
-#include "cli/recorder/unnamed_modules.h"
+#include "cli/naming/debuginfod.h"
+#include "cli/naming/module_advice.h"
+#include "cli/naming/profile_builder.h"
+#include "cli/naming/unnamed_modules.h"
 #include "cli/units.h"
 #include "output/reports/report.h"
 #include "symbols/helper_process.h"
 
 namespace sampler::cli {
-namespace {
 
-attach::Duration profiler_cpu_time() { return attach::own_cpu_time() + symbols::HelperProcess::cpu_time(); }
-
-}  // namespace
-
-Recording::Recording(const RecordOptions& options, attach::ProcessId id)
-    : options_(options),
-      id_(id),
-      modules_(options.naming.debug_folders),
-      names_(modules_, options.naming.no_symbols),
-      walker_(modules_, options.runtimes),
-      counts_(names_) {}
-
-void Recording::add(WalkedBatch& batch) {
-  counts_.add(batch);
-  if (batch.last) walker_.finish(batch, runtimes_);
+void Recording::add(Interval interval) {
+  recorded_.append(std::move(interval));
+  ++intervals_added_;
 }
 
-void Recording::add(const attach::SamplingStats& stats) {
-  sampled_.append(stats);
-  ended_ = std::chrono::system_clock::now().time_since_epoch() - (attach::Clock::now() - stats.end);
-}
-
-void Recording::fetch_debug_files() {
-  names_.forget_modules(Debuginfod(modules_, options_.naming.debuginfod_timeout).complete(names_.used_modules()));
+void Recording::fetch_debug_files(symbols::ModuleSet& modules) {
+  names_.name_again(Debuginfod(modules, options_.naming.debuginfod_timeout).complete(names_.files()));
 }
 
 void Recording::leave_target_alone() {
@@ -45,93 +25,91 @@ void Recording::leave_target_alone() {
   names_.leave_files_unread();
 }
 
+void Recording::give_up_on_target(const attach::Error& problem) {
+  leave_target_alone();
+  recorded_.sampling.value().engine_problem = problem;
+}
+
 void Recording::note_counts(output::Statistics& statistics, SummaryDetails& details) const {
-  std::set<std::string_view> threads;
-  attach::Duration sampled{};
+  const Totals& totals = recorded_.totals;
   attach::Duration unsampled{};
-  for (const StackCounts::Tally& tally : counts_.tallies()) {
-    if (tally.is_empty()) continue;
-    sampled += tally.time;
-    if (tally.leaf == StackCounts::unsampled || tally.leaf == StackCounts::not_stopped) unsampled += tally.time;
-    if (tally.end == unwind::WalkEnd::root) {
-      statistics.complete_stacks += tally.samples;
-    } else if (tally.samples > 0) {
-      details.incomplete[tally.end] += tally.samples;
+  for (const Totals::Row& row : totals.rows()) {
+    if (row.stack == StackTable::unsampled || row.stack == StackTable::not_stopped) unsampled += row.values.time;
+    if (row.end == unwind::WalkEnd::root) {
+      statistics.complete_stacks += row.values.samples;
+    } else if (row.values.samples > 0) {
+      details.incomplete[row.end] += row.values.samples;
     }
-    const output::Labels& labels = counts_.label_sets()[tally.labels];
-    if (const auto id = labels.find(output::label::thread_id); id != labels.end()) threads.insert(id->second);
   }
-  statistics.samples = counts_.samples();
+  std::set<attach::ThreadId> threads;
+  for (const Totals::LabelSet& set : totals.label_sets()) {
+    if (set.thread && set.thread->thread_id != 0) threads.insert(set.thread->thread_id);
+  }
+  statistics.samples = totals.sum().samples;
   statistics.threads = threads.size();
-  statistics.sampled_s = seconds(sampled);
+  statistics.sampled_s = seconds(totals.sum().time);
   statistics.unsampled_s = seconds(unsampled);
-  details.stacks_were_many = counts_.is_full();
+  details.stacks_were_many = totals.is_full();
 }
 
 Recording::Result Recording::result() {
-  if (reads_target_) walker_.add_to(runtimes_);
+  const attach::SamplingStats& sampling = recorded_.sampling.value();
+  const unwind::RuntimeReport& runtimes = recorded_.runtimes;
   names_.name_all();
-  Result made = {build_profile(counts_, counts_.tallies(), names_, modules_)};
+  Result made = {build_profile(recorded_.totals, names_)};
   output::Profile& profile = made.profile;
   profile.measure.name = options_.sampling.mode == attach::Mode::cpu ? "cpu" : "wall";
   profile.period = options_.sampling.period.count();
-  profile.started = ended_ - sampled_.duration;
-  profile.duration = sampled_.duration;
+  profile.duration = sampling.duration;
+  profile.started = std::chrono::system_clock::now().time_since_epoch() - (attach::Clock::now() - sampling.end) -
+                    sampling.duration;
 
-  UnnamedCode unnamed = find_unnamed_code(counts_, names_, modules_, options_.naming.no_symbols || !reads_target_);
+  UnnamedCode unnamed = find_unnamed_code(recorded_.totals, names_, !reads_files());
   made.summary = {{{}, profile.measure.name, {}, id_, seconds(options_.sampling.period)},
                   output::hot_functions(profile),
                   std::move(unnamed.modules),
                   find_unoptimised(profile)};
-  made.details.runtimes = {options_.runtimes, runtimes_.knows_collections, runtimes_.has_events, runtimes_.problems,
-                           runtimes_.hidden_inlining};
-  made.details.sampling = sampled_;
+  made.details.runtimes = {options_.runtimes, runtimes.knows_collections, runtimes.has_events, runtimes.problems,
+                           runtimes.hidden_inlining};
+  made.details.sampling = sampling;
   made.details.threads_were_filtered = static_cast<bool>(options_.sampling.wants_thread);
   output::Statistics& statistics = made.summary.statistics;
-  note_sampling(sampled_, statistics);
+  note_sampling(sampling, statistics);
   note_counts(statistics, made.details);
-  note_runtimes(runtimes_, profile, statistics);
+  note_runtimes(runtimes, profile, statistics);
   statistics.unnamed_frames = unnamed.frames;
-  statistics.profiler_cpu_s = seconds(profiler_cpu_time() - cpu_before_);
+  cpu_at_result_ = attach::own_cpu_time() + symbols::HelperProcess::cpu_time();
+  statistics.profiler_cpu_s = seconds(cpu_at_result_ - cpu_before_);
   profile.statistics = statistics;
   return made;
 }
 
-output::Profile Recording::latest() {
-  names_.name_all();
-  at_latest_.resize(counts_.tallies().size());
-  std::vector<StackCounts::Tally> gains;
-  for (std::size_t index = 0; index < at_latest_.size(); ++index) {
-    StackCounts::Tally gain = counts_.tallies()[index];
-    const StackCounts::Tally before = std::exchange(at_latest_[index], gain);
-    if (gain.time <= before.time) continue;
-    gain.time -= before.time;
-    gain.samples -= std::min(gain.samples, before.samples);
-    gains.push_back(gain);
-  }
-  return build_profile(counts_, gains, names_, modules_);
-}
-
 void Recording::start_afresh() {
-  at_latest_.clear();
-  counts_.start_afresh();
-  walker_.start_afresh();
-  runtimes_ = {};
-  sampled_ = {};
-  cpu_before_ = profiler_cpu_time();
+  constexpr std::size_t most_warnings = 100;
+  recorded_ = {.modules_were_many = recorded_.modules_were_many, .methods_were_many = recorded_.methods_were_many};
+  cpu_before_ = cpu_at_result_;
+  for (const auto& module : names_.forget_before(intervals_added_)) {
+    if (!reads_files() || earlier_warnings_.size() >= most_warnings) break;
+    for (std::string& warning : warnings_about(*module)) earlier_warnings_.insert(std::move(warning));
+  }
 }
 
-void Recording::warn_of_problems() {
-  if (modules_.is_full()) {
+void Recording::warn_of_problems() const {
+  if (recorded_.modules_were_many) {
     log::warning("code was mapped from more than " + format_count(symbols::ModuleSet::most_modules, "file") +
                  ", which is the limit; the rest is [anonymous code]");
   }
-  if (modules_.jit().is_full()) {
+  if (recorded_.methods_were_many) {
     log::warning("more than " + format_count(symbols::JitModule::most_methods, "generated method") +
                  " were sampled, which is the limit; the rest is [anonymous code]");
   }
-  if (options_.naming.no_symbols || !reads_target_) return;
-  for (const symbols::ModuleId id : names_.used_modules()) cli::warn_of_problems(modules_[id]);
+  if (!reads_files()) return;
+  for (const std::string& warning : earlier_warnings_) log::warning(warning);
+  for (const auto& module : names_.files()) {
+    for (const std::string& warning : warnings_about(*module)) {
+      if (!earlier_warnings_.contains(warning)) log::warning(warning);
+    }
+  }
 }
 
 }  // namespace sampler::cli

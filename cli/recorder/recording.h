@@ -1,59 +1,57 @@
 #pragma once
 
 #include <chrono>
+#include <set>
 
-#include "attach/engine.h"
+#include "cli/aggregate/interval.h"
+#include "cli/naming/frame_names.h"
 #include "cli/options.h"
-#include "cli/recorder/stack_counts.h"
-#include "cli/recorder/summary.h"
-#include "output/profile.h"
+#include "cli/summary/summary.h"
+#include "output/profile/profile.h"
 
 namespace sampler::cli {
 
-// What has been recorded of one target since the start, or since the last `start_afresh`.
+// The second half of a recording: totals get their names and become a profile. It holds all intervals since the
+// start, or since the last `start_afresh`. One thread at a time owns it.
 class Recording {
  public:
-  Recording(const RecordOptions& options, attach::ProcessId id);
+  Recording(const RecordOptions& options, attach::ProcessId id)
+      : options_(options), id_(id), names_(options.naming.no_symbols) {}
 
-  SampleWalker& walker() { return walker_; }
-  void add(WalkedBatch& batch);
-  void add(const attach::SamplingStats& stats);
-  std::uint64_t samples() const { return counts_.samples(); }
+  FrameNames& names() { return names_; }
+  // The requests for its names must have come.
+  void add(Interval interval);
 
-  // False if nothing was left to do.
-  bool name_some() { return names_.name_some(); }
-  void fetch_debug_files();
-  // From here on neither the target nor its files are read, as they have kept the worker waiting.
+  void fetch_debug_files(symbols::ModuleSet& modules);
+  // From here on no file of the target is read, as the target has kept a thread of ours waiting.
   void leave_target_alone();
+  // The same, and the summary says why.
+  void give_up_on_target(const attach::Error& problem);
 
   struct Result {
     output::Profile profile;
     output::Summary summary;  // with every function, not only the hottest
     SummaryDetails details;
   };
+  // An interval that the engine has ended must have been added.
   Result result();
-
-  // Only the stacks, and only what they have gained since the last call.
-  output::Profile latest();
 
   void start_afresh();
 
-  void warn_of_problems();
+  void warn_of_problems() const;
 
  private:
   void note_counts(output::Statistics& statistics, SummaryDetails& details) const;
+  bool reads_files() const { return reads_target_ && !options_.naming.no_symbols; }
 
   const RecordOptions& options_;
   attach::ProcessId id_;
-  symbols::ModuleSet modules_;
   FrameNames names_;
-  SampleWalker walker_;
-  StackCounts counts_;
-  unwind::RuntimeReport runtimes_;
-  std::vector<StackCounts::Tally> at_latest_;
-  attach::SamplingStats sampled_;
-  std::chrono::nanoseconds ended_{};  // since 1970
+  Interval recorded_;
+  std::uint64_t intervals_added_ = 0;
+  std::set<std::string> earlier_warnings_;  // about modules that are forgotten
   attach::Duration cpu_before_{};
+  attach::Duration cpu_at_result_{};
   bool reads_target_ = true;
 };
 

@@ -5,35 +5,33 @@
 #include "attach/etw/decoder.h"
 #include "attach/etw/etl_file.h"
 #include "attach/etw/etl_zip.h"
+#include "cli/recorder/counter.h"
 #include "cli/recorder/recording.h"
 #include "cli/units.h"
-#include "output/allowance.h"
-#include "output/error.h"
-#include "output/limits.h"
+#include "output/base/error.h"
+#include "output/profile/allowance.h"
+#include "output/profile/limits.h"
 
 namespace sampler::cli {
 namespace {
 
 namespace etw = attach::etw;
 
-class DirectSink final : public attach::SampleSink {
+class DirectSink final : public attach::BatchSink {
  public:
-  explicit DirectSink(Recording& recording) : recording_(recording) {}
-  void accept(attach::Batch batch) override {
-    WalkedBatch walked = recording_.walker().walk(std::move(batch));
-    recording_.add(walked);
-  }
-  void cut(attach::SamplingStats /*stats*/) override {}
+  explicit DirectSink(Resolver& resolver) : resolver_(resolver) {}
+  void accept(attach::Batch batch) override { resolver_.add(std::move(batch)); }
+  void end_interval(attach::SamplingStats stats) override { resolver_.end_interval(std::move(stats)); }
   bool is_behind() const override { return false; }
 
  private:
-  Recording& recording_;
+  Resolver& resolver_;
 };
 
 output::Profile profile_of(etw::Trace trace, const etw::Spend& spend, const output::Warn& warn) {
   RecordOptions options;
-  Recording recording(options, 0);
-  DirectSink sink(recording);
+  Counter counter(options);
+  DirectSink sink(counter.resolver());
   etw::Decoder decoder({.frequency = trace.frequency, .spend = spend}, sink);
   const etw::Stamp last = std::max(trace.events.empty() ? 0 : trace.events.back().stamp, trace.first_stamp);
   for (etw::Event& event : trace.events) decoder.add(std::move(event));
@@ -47,7 +45,12 @@ output::Profile profile_of(etw::Trace trace, const etw::Spend& spend, const outp
         trace.damage.empty() ? "the trace has no CPU samples" : trace.damage,
         "record with `wpr -start CPU`, `xperf -on PROC_THREAD+LOADER+PROFILE -stackwalk Profile` or PerfView");
   }
-  recording.add(stats);
+  sink.end_interval(stats);
+  counter.resolver().drain();
+  Counter::Handover counted = counter.take_interval();
+  Recording recording(options, 0);
+  recording.names().add(std::move(counted.requests));
+  recording.add(std::move(counted.interval));
   options.sampling.period = decoder.interval();
   Recording::Result result = recording.result();
   if (result.details.stacks_were_many)

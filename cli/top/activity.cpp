@@ -1,7 +1,7 @@
 #include "cli/top/activity.h"
 
-#include "output/grouping.h"
-#include "output/threads.h"
+#include "output/profile/threads.h"
+#include "output/query/grouping.h"
 
 namespace sampler::cli {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <unordered_map>
 
-#include "attach/clock.h"
-#include "output/profile.h"
+#include "attach/base/clock.h"
+#include "output/profile/profile.h"
 
 namespace sampler::cli {
 

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "cli/units.h"
-#include "output/text.h"
+#include "output/base/text.h"
 
 namespace sampler::cli {
 namespace {

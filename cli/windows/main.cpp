@@ -1,6 +1,6 @@
 #include <vector>
 
-#include "attach/windows/last_resort.h"
+#include "attach/windows/process/last_resort.h"
 #include "cli/command_line.h"
 
 // MinGW would take a pattern such as `.*` for the names of files.

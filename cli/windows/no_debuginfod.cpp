@@ -1,4 +1,4 @@
-#include "cli/debuginfod.h"
+#include "cli/naming/debuginfod.h"
 #include "cli/usage_error.h"
 
 namespace sampler::cli {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "attach/windows/win32.h"
+#include "attach/windows/process/win32.h"
 #include "cli/usage_error.h"
 
 namespace sampler::cli {

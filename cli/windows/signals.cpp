@@ -1,6 +1,6 @@
 #include "cli/signals.h"
 
-#include "attach/windows/win32.h"
+#include "attach/windows/process/win32.h"
 
 namespace sampler::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "attach/windows/win32.h"
+#include "attach/windows/process/win32.h"
 
 namespace sampler::cli {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "output/grouping.h"
+#include "output/query/grouping.h"
 
 namespace sampler::output {
 

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <map>
 
-#include "output/amounts.h"
-#include "output/call_tree.h"
-#include "output/error.h"
+#include "output/base/error.h"
 #include "output/gate/runs.h"
-#include "output/threads.h"
+#include "output/profile/amounts.h"
+#include "output/profile/threads.h"
+#include "output/query/call_tree.h"
 
 namespace sampler::output {
 namespace {

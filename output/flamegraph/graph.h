@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "output/flamegraph/flamegraph.h"
-#include "output/frames.h"
+#include "output/profile/frames.h"
 
 namespace sampler::output {
 

@@ -2,9 +2,9 @@
 
 #include <iterator>
 
+#include "output/base/text.h"
 #include "output/flamegraph/graph.h"
 #include "output/flamegraph/page.h"
-#include "output/text.h"
 
 namespace sampler::output {
 namespace {

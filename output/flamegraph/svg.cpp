@@ -5,9 +5,9 @@
 #include <cmath>
 #include <set>
 
-#include "output/amounts.h"
+#include "output/base/text.h"
 #include "output/flamegraph/graph.h"
-#include "output/text.h"
+#include "output/profile/amounts.h"
 
 namespace sampler::output {
 namespace {

@@ -1,7 +1,7 @@
 #include "output/formats/differential.h"
 
-#include "output/error.h"
-#include "output/text_file.h"
+#include "output/base/error.h"
+#include "output/io/text_file.h"
 
 namespace sampler::output {
 

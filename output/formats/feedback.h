@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "output/profile.h"
+#include "output/profile/profile.h"
 
 // Formats that feed the next build. Both leave out the kernel and the C and C++ runtimes, which are not being
 // built. Both throw Error if the profile has stacks, but nothing that they can use.

@@ -3,9 +3,9 @@
 #include <string>
 #include <string_view>
 
-#include "output/allowance.h"
-#include "output/grouping.h"
-#include "output/profile.h"
+#include "output/profile/allowance.h"
+#include "output/profile/profile.h"
+#include "output/query/grouping.h"
 
 // `root;caller;leaf COUNT`, one stack a line.
 namespace sampler::output {

@@ -4,13 +4,13 @@
 #include <charconv>
 #include <cmath>
 
-#include "output/error.h"
+#include "output/base/error.h"
+#include "output/base/text.h"
 #include "output/formats/differential.h"
 #include "output/formats/folded.h"
-#include "output/interner.h"
-#include "output/limits.h"
-#include "output/text.h"
-#include "output/text_file.h"
+#include "output/io/text_file.h"
+#include "output/profile/interner.h"
+#include "output/profile/limits.h"
 
 namespace sampler::output {
 namespace {

@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "output/formats/folded.h"
-#include "output/limits.h"
+#include "output/profile/limits.h"
 
 namespace sampler::output {
 namespace {

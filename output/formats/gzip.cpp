@@ -10,9 +10,9 @@
 #include <new>
 #include <vector>
 
-#include "output/amounts.h"
-#include "output/error.h"
-#include "output/limits.h"
+#include "output/base/error.h"
+#include "output/profile/amounts.h"
+#include "output/profile/limits.h"
 
 namespace sampler::output {
 namespace {

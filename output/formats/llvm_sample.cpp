@@ -4,10 +4,10 @@
 #include <cmath>
 #include <map>
 
-#include "output/error.h"
+#include "output/base/error.h"
 #include "output/formats/feedback.h"
-#include "output/limits.h"
-#include "output/pattern.h"
+#include "output/profile/limits.h"
+#include "output/query/pattern.h"
 
 namespace sampler::output {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "output/allowance.h"
-#include "output/profile.h"
+#include "output/profile/allowance.h"
+#include "output/profile/profile.h"
 
 // The stored form: gzipped profile.proto. It loses nothing.
 namespace sampler::output {

@@ -2,17 +2,17 @@
 
 #include <unordered_map>
 
-#include "output/amounts.h"
-#include "output/error.h"
+#include "output/base/error.h"
+#include "output/base/text.h"
 #include "output/formats/gzip.h"
 #include "output/formats/pprof.h"
 #include "output/formats/pprof_fields.h"
 #include "output/formats/pprof_values.h"
 #include "output/formats/proto_message.h"
-#include "output/frames.h"
-#include "output/interner.h"
-#include "output/limits.h"
-#include "output/text.h"
+#include "output/profile/amounts.h"
+#include "output/profile/frames.h"
+#include "output/profile/interner.h"
+#include "output/profile/limits.h"
 
 namespace sampler::output {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "output/error.h"
-#include "output/limits.h"
+#include "output/base/error.h"
+#include "output/profile/limits.h"
 
 namespace sampler::output {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "output/profile.h"
+#include "output/profile/profile.h"
 
 namespace sampler::output {
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "output/text.h"
-#include "output/threads.h"
+#include "output/base/text.h"
+#include "output/profile/threads.h"
 
 namespace sampler::output {
 namespace {

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <tuple>
 
-#include "output/error.h"
+#include "output/base/error.h"
 #include "output/formats/feedback.h"
-#include "output/frames.h"
-#include "output/interner.h"
-#include "output/pattern.h"
+#include "output/profile/frames.h"
+#include "output/profile/interner.h"
+#include "output/query/pattern.h"
 
 namespace sampler::output {
 

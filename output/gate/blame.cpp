@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "output/frames.h"
+#include "output/profile/frames.h"
 
 namespace sampler::output {
 namespace {

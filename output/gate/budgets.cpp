@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "output/error.h"
+#include "output/base/error.h"
+#include "output/base/text.h"
 #include "output/gate/quantiles.h"
-#include "output/tally.h"
-#include "output/text.h"
-#include "output/text_file.h"
+#include "output/io/text_file.h"
+#include "output/query/tally.h"
 
 namespace sampler::output {
 namespace {

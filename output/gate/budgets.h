@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "output/gate/verdict.h"
-#include "output/grouping.h"
-#include "output/pattern.h"
+#include "output/query/grouping.h"
+#include "output/query/pattern.h"
 
 namespace sampler::output {
 

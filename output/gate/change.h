@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "output/gate/runs.h"
-#include "output/tally.h"
+#include "output/query/tally.h"
 
 // The statistic, which docs/ci.md explains.
 namespace sampler::output {

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "output/amounts.h"
+#include "output/profile/amounts.h"
 
 namespace sampler::output {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <tuple>
 
-#include "output/error.h"
+#include "output/base/error.h"
 
 namespace sampler::output {
 

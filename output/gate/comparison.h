@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "output/call_tree.h"
 #include "output/gate/change.h"
+#include "output/query/call_tree.h"
 #include "output/reports/report.h"
 
 namespace sampler::output {

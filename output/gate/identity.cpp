@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "output/frames.h"
-#include "output/pattern.h"
+#include "output/profile/frames.h"
+#include "output/query/pattern.h"
 
 namespace sampler::output {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <optional>
 
-#include "output/frames.h"
+#include "output/profile/frames.h"
 
 namespace sampler::output {
 namespace {

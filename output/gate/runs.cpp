@@ -1,6 +1,6 @@
 #include "output/gate/runs.h"
 
-#include "output/error.h"
+#include "output/base/error.h"
 #include "output/gate/identity.h"
 
 namespace sampler::output {

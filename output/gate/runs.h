@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "output/merge.h"
-#include "output/profile.h"
+#include "output/profile/merge.h"
+#include "output/profile/profile.h"
 
 namespace sampler::output {
 

@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "output/grouping.h"
-#include "output/pattern.h"
-#include "output/statistics.h"
-#include "output/tally.h"
+#include "output/profile/statistics.h"
+#include "output/query/grouping.h"
+#include "output/query/pattern.h"
+#include "output/query/tally.h"
 
 namespace sampler::output {
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "output/amounts.h"
+#include "output/profile/amounts.h"
 
 namespace sampler::output {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "output/text.h"
+#include "output/base/text.h"
 
 namespace sampler::output {
 namespace {

@@ -6,10 +6,10 @@
 #include <deque>
 #include <queue>
 
-#include "output/amounts.h"
-#include "output/call_tree.h"
-#include "output/error.h"
-#include "output/limits.h"
+#include "output/base/error.h"
+#include "output/profile/amounts.h"
+#include "output/profile/limits.h"
+#include "output/query/call_tree.h"
 
 namespace sampler::output {
 namespace {

@@ -13,7 +13,9 @@ namespace sampler::symbols {
 // The files and lines of an assembly's methods.
 class PortablePdb {
  public:
-  explicit PortablePdb(attach::FileBytes file) : file_(std::move(file)), metadata_(file_.bytes) {}
+  explicit PortablePdb(attach::FileBytes file) : file_(std::move(file)), metadata_(file_.bytes) {
+    file_.descriptor.reset();
+  }
 
   Bytes id() const { return metadata_.pdb_id(); }
 

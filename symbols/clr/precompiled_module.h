@@ -9,21 +9,19 @@ namespace sampler::symbols {
 // A .NET assembly with ReadyToRun code. The file alone names it, so the runtime need not be asked.
 class PrecompiledModule final : public PeModule {
  public:
-  PrecompiledModule(ModuleId id, const std::shared_ptr<const PeFile>& file, PdbSearch search)
-      : PeModule(id, search.path, file), assembly_(file), search_(std::move(search)) {}
+  PrecompiledModule(ModuleId id, const std::shared_ptr<const PeFile>& file, PdbSearch search);
 
-  bool holds_managed_code() const override { return true; }
   bool is_stub(std::uint64_t address) const override { return methods().is_thunk(address); }
-  std::optional<Naming> name_managed(std::uint64_t address) override;
-  Detail detail() override { return assembly_.name().empty() ? Detail::nothing : Detail::functions; }
+
+  const Assembly& assembly() const { return assembly_; }
+  const ReadyToRun& methods() const;
 
  private:
-  const ReadyToRun& methods() const;
+  std::shared_ptr<ModuleNames> open_names() const override;
 
   Assembly assembly_;
   PdbSearch search_;
   mutable std::optional<ReadyToRun> methods_;
-  std::optional<std::optional<PortablePdb>> pdb_;
 };
 
 }  // namespace sampler::symbols

@@ -8,7 +8,7 @@ namespace sampler::symbols {
 namespace {
 
 // The count of low bits that are set is the count of further bytes.
-std::uint32_t read_number(ByteReader& reader, bool is_signed = false) {
+std::uint32_t read_varint(ByteReader& reader, bool is_signed = false) {
   const std::uint8_t first = reader.byte();
   const int more = std::countr_one(first);
   if (more >= 4) return reader.read<std::uint32_t>();
@@ -29,7 +29,7 @@ std::uint32_t read_index(Bytes indexes, std::uint64_t number, unsigned size_code
 
 // The low bits tell of fixups.
 std::uint32_t read_function_index(ByteReader& reader) {
-  const std::uint32_t value = read_number(reader);
+  const std::uint32_t value = read_varint(reader);
   return value >> ((value & 1) != 0 ? 2 : 1);
 }
 
@@ -37,7 +37,7 @@ std::uint32_t read_function_index(ByteReader& reader) {
 bool seek_element(ByteReader& tree, std::uint32_t index) {
   for (unsigned bit = 8; bit > 0; bit >>= 1) {
     const std::uint64_t node = tree.offset();
-    const std::uint32_t value = read_number(tree);
+    const std::uint32_t value = read_varint(tree);
     const bool goes_right = (index & bit) != 0;
     if ((value & (goes_right ? 2 : 1)) == 0) return tree.ok() && value == (index & 15) << 2;
     if (goes_right) tree.seek(node + (value >> 2));
@@ -70,7 +70,7 @@ ReadyToRun::ReadyToRun(const Assembly& assembly) : assembly_(assembly) {
 
 void ReadyToRun::add_definitions(Bytes array) {
   ByteReader header(array);
-  const std::uint32_t sizes = read_number(header);
+  const std::uint32_t sizes = read_varint(header);
   const Bytes blocks = slice(array, header.offset());
   const std::uint32_t count = std::min(sizes >> 2, assembly_.metadata().row_count(Metadata::method_def));
   for (std::uint32_t index = 0; index < count; ++index) {
@@ -88,7 +88,7 @@ void ReadyToRun::add_instances(Bytes table) {
   for (ByteReader reader(buckets, read_index(buckets, 0, sizes & 3)); is_whole_ && reader.offset() < end;) {
     reader.byte();
     const auto here = static_cast<std::uint32_t>(reader.offset());
-    const Bytes signature = slice(buckets, here + read_number(reader, true));
+    const Bytes signature = slice(buckets, here + read_varint(reader, true));
     ByteReader entry(signature);
     skip_method_signature(entry);
     entries_.push_back({read_function_index(entry), 0, signature});

@@ -9,7 +9,7 @@
 
 #include "symbols/address_range.h"
 #include "symbols/dwarf/section.h"
-#include "symbols/shared_code.h"
+#include "symbols/module_names.h"
 
 namespace sampler::symbols {
 

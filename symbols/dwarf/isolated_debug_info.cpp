@@ -69,11 +69,10 @@ std::string answer(DebugInfo& info, std::string_view request) {
 
 }  // namespace
 
-IsolatedDebugInfo::IsolatedDebugInfo(std::function<DwarfFiles()> open)
-    : helper_([open = std::move(open)]() -> HelperProcess::Service {
-        const auto info = std::make_shared<DebugInfo>(open());
-        return [info](std::string_view request) { return answer(*info, request); };
-      }) {}
+HelperService serve_debug_info(DwarfFiles files) {
+  const auto info = std::make_shared<DebugInfo>(std::move(files));
+  return [info](std::string_view request) { return answer(*info, request); };
+}
 
 std::string IsolatedDebugInfo::ask(const std::string& request) {
   const std::optional<std::string> reply = has_failed_ ? std::nullopt : helper_.ask(request);

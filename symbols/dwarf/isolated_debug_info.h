@@ -13,12 +13,16 @@
 
 namespace sampler::symbols {
 
+// The helper's side of an `IsolatedDebugInfo`.
+HelperService serve_debug_info(DwarfFiles files);
+
 // A `DebugInfo` in a process of its own. A damaged file can crash libdwarf or keep it busy for ever, and that must
 // cost only this file's lines and inlined calls.
 class IsolatedDebugInfo {
  public:
-  // `open` is called in that process.
-  explicit IsolatedDebugInfo(std::function<DwarfFiles()> open);
+  // `reader` must end in `serve_debug_info`.
+  IsolatedDebugInfo(const HelperProgram& reader, std::vector<attach::FileBytes> files, FileFinder find = {})
+      : helper_(reader, std::move(files), std::move(find)) {}
 
   struct Answer {
     std::vector<std::vector<SourceFrame>> frames;  // for each address

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "attach/file_bytes.h"
+#include "attach/base/file_bytes.h"
 
 namespace sampler::symbols {
 

@@ -69,9 +69,9 @@ class Candidates {
   std::vector<std::pair<std::string, bool>> paths_;
 };
 
-bool has_dwarf(const ElfFile& file) { return file.section(".debug_info") != nullptr; }
-
 }  // namespace
+
+bool has_dwarf(const ElfFile& file) { return file.section(".debug_info") != nullptr; }
 
 FoundFile DebugSearch::find_debug_file(const ElfFile& module) const {
   ByteReader link(module.contents(".gnu_debuglink"));
@@ -131,7 +131,7 @@ FoundFile DebugSearch::find_shared_file(const ElfFile& debug_file, const std::st
                            [](const ElfFile&) { return true; });
 }
 
-std::vector<SplitFile> DebugSearch::find_split_files(std::string_view name, std::string_view folder) const {
+std::vector<FoundFile> DebugSearch::find_split_files(std::string_view name, std::string_view folder) const {
   Candidates candidates(*this);
   candidates.add_in_debug_folders(name_of(path) + ".dwp");
   candidates.add_in_debug_folders(name_of(name));
@@ -139,9 +139,9 @@ std::vector<SplitFile> DebugSearch::find_split_files(std::string_view name, std:
   candidates.add_in_target(name.starts_with('/') ? std::string(name)
                                                  : std::string(folder).append("/").append(name));
   candidates.add_in_target(folder_of(path) + name_of(name));
-  std::vector<SplitFile> files;
+  std::vector<FoundFile> files;
   candidates.for_each([&](const std::shared_ptr<const ElfFile>& file, const std::string& place) {
-    files.push_back({place, dwarf_sections(file)});
+    files.push_back({file, place});
     return false;
   });
   return files;

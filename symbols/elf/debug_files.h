@@ -1,12 +1,11 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "symbols/debug_places.h"
-#include "symbols/dwarf/debug_info.h"
+#include "symbols/dwarf/section.h"
 #include "symbols/elf/elf_file.h"
 
 namespace sampler::symbols {
@@ -32,8 +31,10 @@ struct DebugSearch {
   // What `dwz` moved out of `debug_file`, which is at `debug_path`.
   FoundFile find_shared_file(const ElfFile& debug_file, const std::string& debug_path) const;
 
-  std::vector<SplitFile> find_split_files(std::string_view name, std::string_view folder) const;
+  std::vector<FoundFile> find_split_files(std::string_view name, std::string_view folder) const;
 };
+
+bool has_dwarf(const ElfFile& file);
 
 // Empty unless `dwz` has moved something out of `debug_file`.
 std::string shared_build_id(const ElfFile& debug_file);

@@ -78,10 +78,24 @@ std::unique_ptr<ElfFile> ElfFile::open(attach::FileBytes file) {
       header.e_phnum > 0) {
     elf->sections_ = sections_from_segments(*elf);
   }
-  for (const ElfSection& section : elf->sections_) {
-    if (section.is_code()) elf->code_sections_.push_back(&section);
-  }
+  elf->list_code_sections();
+  // Only DWARF goes to a helper.
+  const auto is_dwarf = [](const ElfSection& section) { return section.name().starts_with(".debug_"); };
+  if (std::ranges::none_of(elf->sections_, is_dwarf)) elf->file_.descriptor.reset();
   return elf;
+}
+
+std::unique_ptr<ElfFile> ElfFile::clone() const {
+  auto copy = std::make_unique<ElfFile>(*this);
+  copy->list_code_sections();
+  return copy;
+}
+
+void ElfFile::list_code_sections() {
+  code_sections_.clear();
+  for (const ElfSection& section : sections_) {
+    if (section.is_code()) code_sections_.push_back(&section);
+  }
 }
 
 void ElfFile::read_segments() {

@@ -46,6 +46,10 @@ class ElfFile {
   // Null if it is not such a file.
   static std::unique_ptr<ElfFile> open(attach::FileBytes file);
 
+  // For another thread. Unlike `open`, it reads nothing of a file that may have changed since.
+  std::unique_ptr<ElfFile> clone() const;
+
+  const attach::FileBytes& source() const { return file_; }
   Bytes bytes() const { return file_.bytes; }
   unsigned machine() const { return header_.e_machine; }
   std::uint64_t entry_point() const { return header_.e_entry; }
@@ -67,6 +71,7 @@ class ElfFile {
  private:
   void read_segments();
   void read_sections();
+  void list_code_sections();
 
   attach::FileBytes file_;
   Elf64_Ehdr header_{};

@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "attach/registers.h"
+#include "attach/target/registers.h"
 
 // The layouts are those of Go's runtime/symtab.go: `pcHeader`, `moduledata`, `_func` and `inlinedCall`.
 namespace sampler::symbols {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "attach/clock.h"
+#include "attach/base/clock.h"
 #include "symbols/address_range.h"
 
 namespace sampler::symbols {

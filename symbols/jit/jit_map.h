@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "attach/clock.h"
+#include "attach/base/clock.h"
 #include "symbols/address_range.h"
 
 // The two files in which a JIT tells perf of its code.

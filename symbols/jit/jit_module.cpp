@@ -9,12 +9,12 @@ constexpr JitModule::MethodId nameless = 0;
 
 }  // namespace
 
-JitModule::JitModule(ModuleId id) : Module(id, "[jit]") { add_unnamed(0); }
+JitModule::JitModule() : Module({jit_code, "[jit]", {.holds_managed_code = true}}) { add_unnamed(0); }
 
 JitModule::MethodId JitModule::append(Method method) {
   if (is_full()) return nameless;
-  methods_.push_back(std::move(method));
-  return static_cast<MethodId>(methods_.size() - 1);
+  methods_.emplace(next_id_, std::move(method));
+  return next_id_++;
 }
 
 JitModule::MethodId JitModule::add(Naming naming, Lines lines) {
@@ -40,12 +40,20 @@ void JitModule::rename(MethodId method, Naming naming) {
   renamed_.push_back(address_of(method, 0));
 }
 
-std::optional<Naming> JitModule::name_managed(std::uint64_t address) {
-  const Method& method = methods_[address >> 32];
+Naming JitModule::name(std::uint64_t address) const {
+  const Method& method = methods_.at(method_of(address));
   Naming naming = method.naming;
   if (method.lines) method.lines(static_cast<std::uint32_t>(address), naming.frames[0]);
   if (naming.frames[0].name.empty()) naming.frames[0].name = anonymous_name;
+  naming.generated_address = method.process_address + (address & UINT32_MAX);
   return naming;
+}
+
+void JitModule::forget_all_but(const MethodIds& kept) {
+  const auto is_unused = [&](MethodId method) { return method != nameless && !kept.contains(method); };
+  std::erase_if(methods_, [&](const auto& entry) { return is_unused(entry.first); });
+  std::erase_if(by_description_, [&](const auto& entry) { return is_unused(entry.second); });
+  std::erase_if(renamed_, [&](std::uint64_t address) { return is_unused(method_of(address)); });
 }
 
 }  // namespace sampler::symbols

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <deque>
 #include <functional>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "symbols/module.h"
 
@@ -16,10 +16,12 @@ class JitModule final : public Module {
   // Gives the file and line at an offset.
   using Lines = std::function<void(std::uint32_t offset, SourceFrame&)>;
 
-  // Further ones have no name.
+  using MethodIds = std::unordered_set<MethodId>;
+
+  // The most at a time. Further ones have no name.
   static constexpr std::size_t most_methods = 500'000;
 
-  explicit JitModule(ModuleId id);
+  JitModule();
 
   // Methods that have no lines and are named alike are one.
   MethodId add(Naming naming, Lines lines = {});
@@ -29,19 +31,18 @@ class JitModule final : public Module {
   void rename(MethodId method, Naming naming);
 
   std::uint64_t address_of(MethodId method, std::uint64_t offset) const {
-    return std::uint64_t{method} << 32 | (methods_[method].lines ? static_cast<std::uint32_t>(offset) : 0);
+    return std::uint64_t{method} << 32 | (methods_.at(method).lines ? static_cast<std::uint32_t>(offset) : 0);
   }
-  const Naming& method_at(std::uint64_t address) const { return methods_[address >> 32].naming; }
+  const Naming& method_at(std::uint64_t address) const { return methods_.at(method_of(address)).naming; }
 
-  // The offset in its method; or in the process, if that has no name.
-  std::uint64_t shown_address(std::uint64_t address) const {
-    return methods_[address >> 32].process_address + (address & UINT32_MAX);
-  }
+  // With its line. Unlike a file's, these names are given on the thread that unwinds, which is where they come
+  // from.
+  Naming name(std::uint64_t address) const;
 
-  bool holds_managed_code() const override { return true; }
-  std::optional<Naming> name_managed(std::uint64_t address) override;
+  void forget_all_but(const MethodIds& kept);
+
   std::vector<std::uint64_t> take_renamed() { return std::exchange(renamed_, {}); }
-  bool is_full() const { return methods_.size() >= most_methods; }
+  bool is_full() const { return methods_.size() >= most_methods || next_id_ == UINT32_MAX; }
 
  private:
   struct Method {
@@ -50,9 +51,11 @@ class JitModule final : public Module {
     std::uint64_t process_address = 0;
   };
 
+  static MethodId method_of(std::uint64_t address) { return static_cast<MethodId>(address >> 32); }
   MethodId append(Method method);
 
-  std::deque<Method> methods_;
+  std::unordered_map<MethodId, Method> methods_;
+  MethodId next_id_ = 0;
   std::unordered_map<std::string, MethodId> by_description_;
   std::vector<std::uint64_t> renamed_;
 };

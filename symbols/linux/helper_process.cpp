@@ -1,7 +1,7 @@
 #include "symbols/helper_process.h"
 
-#include <fcntl.h>
-#include <poll.h>
+#include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -9,12 +9,12 @@
 
 #include <array>
 #include <csignal>
-#include <cstring>
 #include <list>
 
-#include "attach/linux/cpu_clock.h"
-#include "attach/linux/proc_formats.h"
-#include "attach/linux/procfs.h"
+#include "attach/linux/kernel/cpu_clock.h"
+#include "attach/linux/kernel/proc_formats.h"
+#include "attach/linux/kernel/procfs.h"
+#include "symbols/linux/helper_socket.h"
 
 namespace sampler::symbols {
 namespace {
@@ -25,8 +25,14 @@ using attach::Time;
 
 constexpr std::size_t most_helpers = 16;
 constexpr std::uint64_t most_memory = std::uint64_t{8} << 30;
-constexpr std::uint64_t longest_message = 64U << 20;
 
+// A helper has this in place of a program's name, then the name of its `HelperProgram`, and its socket for stdin.
+constexpr std::string_view helper_name = "sampler-helper";
+// Each message from a helper starts with one of these.
+constexpr char is_answer = 'a';
+constexpr char is_wish = 'w';
+
+bool can_spawn = false;
 std::list<std::pair<HelperProcess*, pid_t>> living;  // the one that was asked last, first
 Duration cpu_of_ended{};
 
@@ -35,98 +41,76 @@ Duration cpu_time_of(pid_t id) {
   return ::clock_getcpuclockid(id, &clock) == 0 ? attach::read_cpu_clock(clock).value_or(Duration()) : Duration();
 }
 
-// Says when to stop waiting for a helper. With none, never.
-class Patience {
- public:
-  static constexpr int milliseconds_between_looks = 100;
-
-  Patience() = default;
-  Patience(pid_t helper, Duration longest) : helper_(helper), deadline_(Clock::now() + longest) {}
-
-  bool is_endless() const { return helper_ == 0; }
-  bool is_over() const { return Clock::now() > deadline_ || idle_looks_ >= 20; }
-
-  // A helper that neither runs nor waits for a core is stuck on a file system.
-  void look() {
-    const auto stat = attach::parse_stat(attach::read_text("/proc/" + std::to_string(helper_) + "/stat"));
-    const Duration before = std::exchange(used_, cpu_time_of(helper_));
-    idle_looks_ = used_ == before && stat && stat->state != attach::ThreadState::running ? idle_looks_ + 1 : 0;
-  }
-
- private:
-  pid_t helper_ = 0;
-  Time deadline_ = Time::max();
-  Duration used_{};
-  int idle_looks_ = 0;
-};
-
-bool transfer(int socket, short direction, char* bytes, std::size_t size, Patience patience) {
-  while (size > 0) {
-    const ssize_t moved = direction == POLLIN ? ::recv(socket, bytes, size, MSG_DONTWAIT)
-                                              : ::send(socket, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL);
-    if (moved > 0) {
-      bytes += moved;
-      size -= static_cast<std::size_t>(moved);
-      continue;
-    }
-    if (moved == 0 || errno != EAGAIN || patience.is_over()) return false;
-    pollfd ready = {socket, direction, 0};
-    if (::poll(&ready, 1, patience.is_endless() ? -1 : Patience::milliseconds_between_looks) == 0) patience.look();
-  }
-  return true;
+// A helper that neither runs nor waits for a core is stuck on a file system.
+GivesUp when_late_or_stuck(pid_t helper, Time deadline) {
+  return [=, used = Duration(), idle_looks = 0]() mutable {
+    const auto stat = attach::parse_stat(attach::read_text(attach::proc_path(helper, "stat")));
+    const Duration before = std::exchange(used, cpu_time_of(helper));
+    idle_looks = used == before && stat && stat->state != attach::ThreadState::running ? idle_looks + 1 : 0;
+    return Clock::now() > deadline || idle_looks >= 20;
+  };
 }
 
-bool send_message(int socket, std::string_view message, const Patience& patience) {
-  const std::uint64_t size = message.size();
-  std::string framed = std::string(reinterpret_cast<const char*>(&size), sizeof size).append(message);
-  return transfer(socket, POLLOUT, framed.data(), framed.size(), patience);
-}
-
-std::optional<std::string> receive_message(int socket, const Patience& patience) {
-  std::uint64_t size = 0;
-  if (!transfer(socket, POLLIN, reinterpret_cast<char*>(&size), sizeof size, patience) || size > longest_message)
-    return std::nullopt;
-  std::string message(size, '\0');
-  return transfer(socket, POLLIN, message.data(), size, patience) ? std::optional(std::move(message))
-                                                                  : std::nullopt;
-}
-
-// The copy must keep no pipe open and no perf event alive. Descriptors that are only paths lead to debug files.
-void let_go_of_inheritance(int socket) {
-  sigset_t signals;
-  ::sigfillset(&signals);
-  for (const int wanted : {SIGBUS, SIGXCPU}) ::sigdelset(&signals, wanted);
-  ::pthread_sigmask(SIG_SETMASK, &signals, nullptr);
-  for (const int fault : {SIGSEGV, SIGABRT, SIGFPE, SIGILL}) std::signal(fault, SIG_DFL);
-  for (const int fd : attach::list_ids(AT_FDCWD, "/proc/self/fd")) {
-    if (fd != socket && (::fcntl(fd, F_GETFL) & O_PATH) == 0) ::close(fd);
-  }
+// 0 if it fails. The helper takes no signal that is meant for its parent, such as Ctrl-C.
+pid_t spawn_helper(const HelperProgram& program, int socket) {
+  posix_spawn_file_actions_t actions;
+  ::posix_spawn_file_actions_init(&actions);
+  ::posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
+  for (const int output : {STDOUT_FILENO, STDERR_FILENO}) ::posix_spawn_file_actions_addclose(&actions, output);
+  sigset_t blocked;
+  ::sigfillset(&blocked);
+  for (const int wanted : {SIGBUS, SIGXCPU}) ::sigdelset(&blocked, wanted);
+  posix_spawnattr_t attributes;
+  ::posix_spawnattr_init(&attributes);
+  ::posix_spawnattr_setsigmask(&attributes, &blocked);
+  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  std::string title(helper_name);
+  std::string name = program.name;
+  const std::array<char*, 3> arguments = {title.data(), name.data(), nullptr};
+  pid_t id = 0;
+  const int error = ::posix_spawn(&id, "/proc/self/exe", &actions, &attributes, arguments.data(), environ);
+  ::posix_spawnattr_destroy(&attributes);
+  ::posix_spawn_file_actions_destroy(&actions);
+  return error == 0 ? id : 0;
 }
 
 void limit_resources() {
+  // A sanitizer has reserved much by now.
   const std::string status = attach::read_text("/proc/self/status");
   std::string_view data_size = attach::field_of(status, "VmData");
-  const std::uint64_t inherited = attach::parse_number<std::uint64_t>(attach::take_word(data_size)).value_or(0)
-                                  << 10;
-  const rlimit data = {inherited + most_memory, inherited + most_memory};
+  const std::uint64_t reserved = attach::parse_number<std::uint64_t>(attach::take_word(data_size)).value_or(0)
+                                 << 10;
+  const rlimit data = {reserved + most_memory, reserved + most_memory};
   const rlimit no_core = {};
   ::setrlimit(RLIMIT_DATA, &data);
   ::setrlimit(RLIMIT_CORE, &no_core);
   attach::prefer_own_death();
 }
 
-[[noreturn]] void serve(int socket, const std::function<HelperProcess::Service()>& start) try {
-  let_go_of_inheritance(socket);
+// So that it ends even if it is stuck when its parent is killed.
+void allow_two_more_minutes() {
+  rlimit cpu = {};
+  ::getrlimit(RLIMIT_CPU, &cpu);
+  cpu.rlim_cur =
+      std::min<rlim_t>(cpu.rlim_max, static_cast<rlim_t>(cpu_time_of(::getpid()) / std::chrono::seconds(1)) + 120);
+  ::setrlimit(RLIMIT_CPU, &cpu);
+}
+
+[[noreturn]] void serve(const HelperProgram& program) try {
+  ::prctl(PR_SET_NAME, std::string(helper_name).c_str());
+  // It must keep no pipe open that its parent was given.
+  for (const int fd : attach::list_ids(AT_FDCWD, "/proc/self/fd")) {
+    if (fd != STDIN_FILENO) ::close(fd);
+  }
   limit_resources();
-  const HelperProcess::Service service = start();
-  while (const auto request = receive_message(socket, {})) {
-    // So that it ends even if it is stuck when its parent is killed.
-    rlimit cpu = {};
-    ::getrlimit(RLIMIT_CPU, &cpu);
-    cpu.rlim_cur = std::min<rlim_t>(cpu.rlim_max,
-                                    static_cast<rlim_t>(cpu_time_of(::getpid()) / std::chrono::seconds(1)) + 120);
-    ::setrlimit(RLIMIT_CPU, &cpu);
-    send_message(socket, service(*request), {});
+  const FileFinder ask_parent = [](std::string_view wish) {
+    send_message(STDIN_FILENO, {is_wish + std::string(wish)}, {});
+    return receive_message(STDIN_FILENO, {}).value();
+  };
+  const HelperService service = program.start(receive_message(STDIN_FILENO, {}).value().files, ask_parent);
+  while (const auto request = receive_message(STDIN_FILENO, {})) {
+    allow_two_more_minutes();
+    send_message(STDIN_FILENO, {is_answer + service(request->text)}, {});
   }
   ::_exit(0);
 } catch (...) {
@@ -135,23 +119,27 @@ void limit_resources() {
 
 }  // namespace
 
-HelperProcess::HelperProcess(std::function<Service()> start, Duration patience)
-    : start_(std::move(start)), patience_(patience) {}
+void serve_if_helper(int count, char** arguments) {
+  can_spawn = true;
+  if (count != 2 || arguments[0] != helper_name) return;
+  for (const HelperProgram* program = HelperProgram::last; program != nullptr; program = program->previous) {
+    if (std::string_view(arguments[1]) == program->name) serve(*program);
+  }
+}
 
 bool HelperProcess::begin() {
   if (living.size() >= most_helpers) living.back().first->end();
   std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return false;
-  const pid_t id = ::fork();
-  if (id == 0) serve(ends[1], start_);
-  ::close(ends[1]);
-  if (id < 0) {
-    ::close(ends[0]);
-    return false;
-  }
-  id_ = id;
+  if (!can_spawn || ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return false;
   socket_ = ends[0];
-  return true;
+  id_ = spawn_helper(program_, ends[1]);
+  ::close(ends[1]);
+  if (id_ == 0) {
+    ::close(socket_);
+  } else if (!send_message(socket_, {{}, files_}, when_late_or_stuck(id_, Clock::now() + patience_))) {
+    end();
+  }
+  return id_ != 0;
 }
 
 void HelperProcess::end() {
@@ -165,7 +153,7 @@ void HelperProcess::end() {
 }
 
 void HelperProcess::warm_up() {
-  if (id_ == 0 && !in_this_process_ && !begin()) in_this_process_ = start_();
+  if (id_ == 0 && !in_this_process_ && !begin()) in_this_process_ = program_.start(files_, find_);
   if (in_this_process_) return;
   living.remove({this, id_});
   living.emplace_front(this, id_);
@@ -174,10 +162,17 @@ void HelperProcess::warm_up() {
 std::optional<std::string> HelperProcess::ask(std::string_view request) {
   warm_up();
   if (in_this_process_) return in_this_process_(request);
-  const Patience patience(id_, patience_);
-  auto reply = send_message(socket_, request, patience) ? receive_message(socket_, patience) : std::nullopt;
-  if (!reply) end();
-  return reply;
+  const Time deadline = Clock::now() + patience_;
+  const GivesUp gives_up = when_late_or_stuck(id_, deadline);
+  HelperMessage message = {std::string(request)};
+  while (Clock::now() < deadline && send_message(socket_, message, gives_up)) {
+    const auto reply = receive_message(socket_, gives_up);
+    if (!reply || reply->text.empty()) break;
+    if (reply->text.front() == is_answer) return reply->text.substr(1);
+    message = find_(std::string_view(reply->text).substr(1));
+  }
+  end();
+  return std::nullopt;
 }
 
 Duration HelperProcess::cpu_time() {

@@ -2,7 +2,7 @@
 
 namespace sampler::symbols {
 
-std::unique_ptr<PdbNames> open_pdb(const PeFile& /*image*/, const Whereabouts& /*where*/,
+std::unique_ptr<PdbNames> open_pdb(const PeFile& /*image*/, const ModuleLocation& /*where*/,
                                    std::vector<std::string>& /*problems*/) {
   return nullptr;
 }

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "attach/paths.h"
+#include "attach/base/paths.h"
 
 namespace sampler::symbols {
 namespace {
@@ -63,7 +63,7 @@ std::string build_id_of_pdb(Bytes file) {
   return attach::pdb_build_id(id);
 }
 
-std::string find_pdb(const PeFile& image, const Whereabouts& where, std::string_view symbol_path,
+std::string find_pdb(const PeFile& image, const ModuleLocation& where, std::string_view symbol_path,
                      std::vector<std::string>& refused) {
   const std::string wanted = image.build_id();
   const std::string_view written = image.pdb_path();

@@ -10,7 +10,7 @@ std::string build_id_of_pdb(Bytes file);
 
 // The path of the PDB that was built with `image`, or empty. It is sought where the linker wrote it, beside the
 // image, in the debug folders and in those of `symbol_path`, which has the form of _NT_SYMBOL_PATH.
-std::string find_pdb(const PeFile& image, const Whereabouts& where, std::string_view symbol_path,
+std::string find_pdb(const PeFile& image, const ModuleLocation& where, std::string_view symbol_path,
                      std::vector<std::string>& refused);
 
 }  // namespace sampler::symbols

@@ -16,7 +16,7 @@ class PdbNames {
 };
 
 // Null if there is no PDB of this very build. Says in `problems` which were refused.
-std::unique_ptr<PdbNames> open_pdb(const PeFile& image, const Whereabouts& where,
+std::unique_ptr<PdbNames> open_pdb(const PeFile& image, const ModuleLocation& where,
                                    std::vector<std::string>& problems);
 
 // "?sum@Cart@@QEAAHXZ" becomes "Cart::sum".

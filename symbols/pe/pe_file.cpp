@@ -68,6 +68,8 @@ std::shared_ptr<const PeFile> PeFile::open(attach::FileBytes file) {
   }
   sort_by_start(made->code_);
   made->file_ = std::move(file);
+  // Only DWARF goes to a helper.
+  if (!made->has_dwarf()) made->file_.descriptor.reset();
   return made;
 }
 

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <vector>
 
+#include "attach/target/memory_map.h"
 #include "symbols/byte_reader.h"
 #include "symbols/module.h"
 
@@ -25,6 +27,7 @@ class PeFile {
   // Null if it is not such a file.
   static std::shared_ptr<const PeFile> open(attach::FileBytes file);
 
+  const attach::FileBytes& source() const { return file_; }
   const std::vector<Section>& sections() const { return sections_; }
   const std::vector<Segment>& code_segments() const { return code_; }
 
@@ -33,6 +36,7 @@ class PeFile {
   // Whether this is the very file that Windows loaded there.
   bool is_loaded_in(const attach::Region& region) const;
   bool is_ready_to_run() const;
+  bool has_dwarf() const { return std::ranges::count(sections_, ".debug_info", &Section::name) > 0; }
 
   // Both are empty unless the linker made a PDB, or was asked for a build id.
   std::string build_id() const;

@@ -2,8 +2,8 @@
 
 namespace sampler::symbols {
 
-PeModule::PeModule(ModuleId id, std::string path, std::shared_ptr<const PeFile> file)
-    : Module(id, std::move(path)),
+PeModule::PeModule(ModuleIdentity identity, std::shared_ptr<const PeFile> file)
+    : Module(std::move(identity)),
       file_(std::move(file)),
       functions_(file_->directory(PeFile::Directory::exceptions)) {}
 

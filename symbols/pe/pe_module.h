@@ -9,10 +9,8 @@ namespace sampler::symbols {
 // The code and unwind tables of a PE file.
 class PeModule : public Module {
  public:
-  PeModule(ModuleId id, std::string path, std::shared_ptr<const PeFile> file);
+  PeModule(ModuleIdentity identity, std::shared_ptr<const PeFile> file);
 
-  bool is_readable() const override { return true; }
-  std::vector<Segment> code_segments() const override { return file_->code_segments(); }
   attach::Bytes code_at(std::uint64_t address) const override { return file_->loaded_at(address); }
 
   std::optional<FrameRule> frame_rule(std::uint64_t address) override;
@@ -20,8 +18,7 @@ class PeModule : public Module {
   std::optional<AddressRange> unwind_range(std::uint64_t address) override;
   std::optional<AddressRange> uncharted_range(std::uint64_t address) override;
 
- protected:
-  const PeFile& file() const { return *file_; }
+  const std::shared_ptr<const PeFile>& file() const { return file_; }
   RuntimeFunction function(std::size_t index) const;
   std::optional<std::size_t> index_at(std::uint64_t address) const;
   // Of the whole function, which may be in parts.

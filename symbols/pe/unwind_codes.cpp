@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "attach/registers.h"
+#include "attach/target/registers.h"
 
 namespace sampler::symbols {
 namespace {

@@ -1,11 +1,11 @@
-#include "attach/windows/win32.h"
+#include "attach/windows/process/win32.h"
 // After windows.h.
 #include <dbghelp.h>
 #include <fmt/core.h>
 
 #include <atomic>
 
-#include "attach/paths.h"
+#include "attach/base/paths.h"
 #include "symbols/demangle.h"
 #include "symbols/pe/pdb_file.h"
 #include "symbols/pe/pdb_names.h"
@@ -152,7 +152,7 @@ class DbgHelpNames final : public PdbNames {
 
 }  // namespace
 
-std::unique_ptr<PdbNames> open_pdb(const PeFile& image, const Whereabouts& where,
+std::unique_ptr<PdbNames> open_pdb(const PeFile& image, const ModuleLocation& where,
                                    std::vector<std::string>& problems) {
   if (image.pdb_path().empty()) return nullptr;
   const wchar_t* variable = ::_wgetenv(L"_NT_SYMBOL_PATH");

@@ -1,17 +1,17 @@
-// Windows cannot copy a process, so a helper is a thread. One that crashes or takes too long is left behind.
+// On Windows a helper is a thread. One that crashes or takes too long is left behind.
 #include "symbols/helper_process.h"
 
 #include <memory>
 #include <utility>
 
-#include "attach/windows/win32.h"
+#include "attach/windows/process/win32.h"
 
 namespace sampler::symbols {
 namespace {
 
 struct Job {
-  std::function<HelperProcess::Service()> start;
-  HelperProcess::Service service;
+  std::function<HelperService()> start;
+  HelperService service;
   std::string request;
   std::optional<std::string> answer;
 };
@@ -41,13 +41,10 @@ DWORD WINAPI do_job(void* address) {
 
 }  // namespace
 
-HelperProcess::HelperProcess(std::function<Service()> start, attach::Duration patience)
-    : start_(std::move(start)), patience_(patience) {
-  [[maybe_unused]] static const void* const handler = ::AddVectoredExceptionHandler(1, end_crashed_helper);
-}
-
 std::optional<std::string> HelperProcess::ask(std::string_view request) {
-  auto job = std::make_unique<Job>(Job{start_, std::exchange(in_this_process_, {}), std::string(request)});
+  [[maybe_unused]] static const void* const handler = ::AddVectoredExceptionHandler(1, end_crashed_helper);
+  const auto start = [&program = program_, files = files_, find = find_] { return program.start(files, find); };
+  auto job = std::make_unique<Job>(Job{start, std::exchange(in_this_process_, {}), std::string(request)});
   const attach::Handle thread = attach::own(::CreateThread(nullptr, 0, do_job, job.get(), 0, nullptr));
   if (!thread) return std::nullopt;
   const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(patience_).count();

@@ -1,4 +1,4 @@
-#include "attach/windows/cycle_watch.h"
+#include "attach/windows/suspend/cycle_watch.h"
 
 #include "tests/support/catch.h"
 

@@ -2,7 +2,7 @@
 
 #include "attach/etw/lz77.h"
 #include "cli/recorder/trace_import.h"
-#include "output/error.h"
+#include "output/base/error.h"
 #include "output/format.h"
 #include "tests/support/catch.h"
 #include "tests/support/child.h"

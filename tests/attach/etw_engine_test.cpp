@@ -91,8 +91,7 @@ struct StandIn final : Engine {
   std::string_view name() const override { return "suspend"; }
   bool needs_ptrace() const override { return false; }
   void prepare() override {}
-  SamplingStats run(const std::shared_ptr<Process>&, const SamplingOptions&, SampleSink&,
-                    const Requests&) override {
+  SamplingStats run(const std::shared_ptr<Process>&, const SamplingOptions&, BatchSink&, const Requests&) override {
     return {Ending::duration, name()};
   }
 };
@@ -103,16 +102,16 @@ struct Shop final : FakeProcess {
   bool is_alive() const override { return true; }
 };
 
-struct Outcome final : SampleSink {
+struct Outcome final : BatchSink {
   void accept(Batch batch) override {
     if (is_broken) throw std::bad_alloc();
-    for (const Sample& sample : batch.samples) {
+    for (const RawSample& sample : batch.samples) {
       threads.push_back(sample.label->thread_id);
       weight += sample.weight;
       frames += sample.snapshot.ready_frames.size();
     }
   }
-  void cut(SamplingStats) override { ++cuts; }
+  void end_interval(SamplingStats) override { ++cuts; }
   bool is_behind() const override { return false; }
 
   void record(FakeWindows& windows, const SamplingOptions& options = {.period = 2ms, .duration = 3s}) {

@@ -1,5 +1,5 @@
 #include "attach/code_history.h"
-#include "attach/linux/proc_formats.h"
+#include "attach/linux/kernel/proc_formats.h"
 #include "tests/support/catch.h"
 
 namespace sampler::attach {

@@ -1,8 +1,8 @@
 #include <sys/syscall.h>
 
-#include "attach/histogram.h"
-#include "attach/linux/stop_judgement.h"
-#include "attach/linux/system_calls.h"
+#include "attach/base/histogram.h"
+#include "attach/linux/ptrace/stop_judgement.h"
+#include "attach/linux/syscalls/system_calls.h"
 #include "attach/tick_clock.h"
 #include "tests/support/catch.h"
 

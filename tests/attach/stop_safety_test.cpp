@@ -1,13 +1,13 @@
-#include "attach/linux/seccomp.h"
+#include "attach/linux/ptrace/seccomp.h"
 
 #include <linux/seccomp.h>
 #include <sys/syscall.h>
 
 #include <cstddef>
 
-#include "attach/linux/cpu.h"
-#include "attach/linux/proc_formats.h"
-#include "attach/linux/whole_calls.h"
+#include "attach/linux/kernel/cpu.h"
+#include "attach/linux/kernel/proc_formats.h"
+#include "attach/linux/syscalls/whole_calls.h"
 #include "tests/support/catch.h"
 
 namespace sampler::attach {

@@ -6,9 +6,9 @@
 
 #include <cerrno>
 
-#include "attach/linux/broken_call.h"
-#include "attach/linux/cpu.h"
-#include "attach/linux/held_thread.h"
+#include "attach/linux/kernel/cpu.h"
+#include "attach/linux/ptrace/broken_call.h"
+#include "attach/linux/ptrace/held_thread.h"
 #include "tests/support/catch.h"
 #include "tests/support/child.h"
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "output/profile.h"
+#include "output/profile/profile.h"
 #include "tests/support/toolchain.h"
 
 // Each benchmark prints a table, and returns whether its goals are met.

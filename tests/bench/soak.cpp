@@ -10,7 +10,7 @@
 #include <random>
 #include <thread>
 
-#include "attach/linux/unique_fd.h"
+#include "attach/linux/kernel/unique_fd.h"
 #include "tests/support/toolchain.h"
 
 namespace sampler::test {

@@ -1,4 +1,4 @@
-#include "cli/recorder/destinations.h"
+#include "cli/export/destinations.h"
 
 #include "output/formats/pprof.h"
 #include "tests/support/catch.h"

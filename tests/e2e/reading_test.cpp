@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "output/base/text.h"
 #include "output/formats/pprof.h"
-#include "output/text.h"
 #include "tests/e2e/recording.h"
 #include "tests/support/profiles.h"
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "output/profile.h"
+#include "output/profile/profile.h"
 #include "tests/support/catch.h"
 #include "tests/support/child.h"
 #include "tests/support/toolchain.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "attach/process.h"
+#include "attach/target/process.h"
 #include "symbols/byte_reader.h"
 
 namespace sampler::test {

@@ -1,12 +1,12 @@
 #include "tests/fuzz/harnesses.h"
 
 #include "attach/code_history.h"
-#include "attach/linux/memory_image.h"
-#include "attach/linux/proc_formats.h"
-#include "attach/linux/stack_copier.h"
+#include "attach/linux/kernel/proc_formats.h"
+#include "attach/linux/process/memory_image.h"
+#include "attach/linux/ptrace/stack_copier.h"
 #include "cli/units.h"
 #include "cli/usage_error.h"
-#include "output/text.h"
+#include "output/base/text.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf/frame_rules.h"
 #include "symbols/dwarf/line_table.h"
@@ -42,7 +42,7 @@ void elf(Bytes bytes) {
       rules.at(module, segment.start + (segment.end - segment.start) / 8 * step);
   }
   module.symbol(module.entry_point());
-  module.problems();
+  module.names()->problems();
 }
 
 // The input is the table, with its `moduledata` made to fit.

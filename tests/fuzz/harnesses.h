@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "attach/file_bytes.h"
+#include "attach/base/file_bytes.h"
 
 namespace sampler::test {
 

@@ -2,15 +2,15 @@
 
 #include <cstdlib>
 
-#include "output/error.h"
+#include "output/base/error.h"
 #include "output/format.h"
 #include "output/formats/folded.h"
 #include "output/formats/pprof.h"
 #include "output/gate/check_writer.h"
 #include "output/gate/diff_writer.h"
 #include "output/input.h"
+#include "output/query/selection.h"
 #include "output/reports/report_writer.h"
-#include "output/selection.h"
 
 namespace sampler::test {
 namespace {

@@ -1,8 +1,9 @@
 #include "tests/fuzz/runtime_formats.h"
 
 #include "cli/recorder/trace_import.h"
-#include "output/error.h"
+#include "output/base/error.h"
 #include "symbols/clr/precompiled_module.h"
+#include "symbols/module_names.h"
 #include "symbols/module_set.h"
 #include "symbols/pe/image_module.h"
 #include "symbols/pe/pdb_file.h"
@@ -60,8 +61,7 @@ void use_nettrace(Bytes stream) {
     activity.add(event);
     activity.pauses_between(Time(), event.time);
     const auto start = symbols::ByteReader(event.payload, 16).read<std::uint64_t>();
-    if (auto* entry = methods.find(start, event.time))
-      modules.jit().name_managed(methods.frame_in(*entry, start).offset);
+    if (auto* entry = methods.find(start, event.time)) modules.jit().name(methods.frame_in(*entry, start).offset);
   });
 }
 
@@ -82,7 +82,6 @@ void use_image(Bytes file) {
   if (!image) return;
   symbols::read_exports(*image);
   symbols::ImageModule module(2, image, {"absent.exe"});
-  module.build_id();
   unwind::RuleCache rules;
   for (const symbols::Segment& segment : module.code_segments()) {
     for (std::uint64_t step = 0; step < 16; ++step)
@@ -112,7 +111,7 @@ void use_assembly(Bytes file) {
     for (std::uint64_t step = 0; step < 32; ++step) {
       const std::uint64_t address = segment.start + (segment.end - segment.start) / 32 * step;
       rules.at(module, address);
-      module.name_managed(address);
+      module.names()->name_managed(address);
     }
   }
 }

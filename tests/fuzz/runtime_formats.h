@@ -1,6 +1,6 @@
 #pragma once
 
-#include "attach/file_bytes.h"
+#include "attach/base/file_bytes.h"
 
 // Each reads what a runtime, a compiler or Windows wrote, and asks all that a recording would.
 namespace sampler::test {

@@ -118,7 +118,7 @@ void use_v8(Bytes memory) {
   Functions(heap).find(stack_address + 1);
   FrameReader reader(layout);
   const std::vector<std::uint64_t> notes = scene.notes_of(reader);
-  symbols::Module engine(2, "node");
+  symbols::Module engine({2, "node"});
   Stepper stepper(scene.host, engine, layout);
   for (int round = 0; round < 2; ++round) {
     stepper.start_round();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "attach/file_bytes.h"
+#include "attach/base/file_bytes.h"
 
 // The readers of a runtime's memory. The input gives the layout, and then repeats to fill the address space.
 namespace sampler::test {

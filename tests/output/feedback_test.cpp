@@ -1,6 +1,6 @@
 #include "output/formats/feedback.h"
 
-#include "output/error.h"
+#include "output/base/error.h"
 #include "output/formats/folded.h"
 #include "tests/support/catch.h"
 

@@ -1,8 +1,8 @@
-#include "output/files.h"
+#include "output/io/files.h"
 
 #include <sys/resource.h>
 
-#include "output/error.h"
+#include "output/base/error.h"
 #include "tests/support/catch.h"
 #include "tests/support/child.h"
 

@@ -1,12 +1,12 @@
 #include <random>
 
-#include "output/error.h"
+#include "output/base/error.h"
+#include "output/base/text.h"
 #include "output/format.h"
 #include "output/formats/folded.h"
 #include "output/formats/gzip.h"
 #include "output/formats/pprof.h"
 #include "output/reports/report.h"
-#include "output/text.h"
 #include "tests/support/catch.h"
 #include "tests/support/toolchain.h"
 

@@ -2,11 +2,11 @@
 
 #include <protozero/pbf_writer.hpp>
 
-#include "output/error.h"
+#include "output/base/error.h"
 #include "output/formats/folded.h"
 #include "output/formats/gzip.h"
 #include "output/formats/pprof.h"
-#include "output/merge.h"
+#include "output/profile/merge.h"
 #include "tests/support/catch.h"
 #include "tests/support/child.h"
 #include "tests/support/profiles.h"

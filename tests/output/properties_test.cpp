@@ -7,9 +7,9 @@
 #include "output/formats/speedscope.h"
 #include "output/gate/judgement.h"
 #include "output/input.h"
-#include "output/merge.h"
+#include "output/profile/merge.h"
+#include "output/query/selection.h"
 #include "output/reports/report.h"
-#include "output/selection.h"
 #include "tests/support/catch.h"
 #include "tests/support/profiles.h"
 

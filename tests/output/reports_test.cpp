@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
 #include "output/formats/folded.h"
-#include "output/frames.h"
+#include "output/profile/frames.h"
+#include "output/query/selection.h"
 #include "output/reports/report_writer.h"
-#include "output/selection.h"
 #include "tests/support/catch.h"
 
 namespace sampler::output {

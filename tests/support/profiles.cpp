@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "output/text.h"
+#include "output/base/text.h"
 
 namespace sampler::test {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "output/profile.h"
+#include "output/profile/profile.h"
 
 namespace sampler::test {
 

@@ -129,31 +129,7 @@ TEST_CASE("a section that would unpack past the limit is refused by name") {
   write_text(folder / "bomb", bytes);
   const auto module = open_module(folder / "bomb");
   CHECK(name_address(*module, address_of("leaf", build_target("chain.c"))).frames.back().name == "leaf");
-  CHECK_HAS(module->problems().at(0), ".debug_info would unpack to 409600 MB");
-}
-
-TEST_CASE("a helper that crashes or hangs gives no answer and can be asked again") {
-  HelperProcess helper(
-      [] {
-        return [](std::string_view request) {
-          if (request == "crash") std::abort();
-          while (request == "hang") std::this_thread::yield();
-          return std::string(request) + std::to_string(::getpid());
-        };
-      },
-      std::chrono::seconds(2));
-  const std::string first = helper.ask("id ").value();
-  CHECK(first != "id " + std::to_string(::getpid()));
-  CHECK(helper.ask("id ") == first);
-  CHECK_FALSE(helper.ask("crash"));
-  CHECK_FALSE(helper.ask("hang"));
-  CHECK(helper.ask("id ").value() != first);
-}
-
-TEST_CASE("a helper that is blocked is given up before its time is over") {
-  HelperProcess helper([] { return [](std::string_view) { return std::to_string(::pause()); }; },
-                       std::chrono::hours(1));
-  CHECK_FALSE(helper.ask("anything"));
+  CHECK_HAS(module->names()->problems().at(0), ".debug_info would unpack to 409600 MB");
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ inline std::unique_ptr<symbols::Module> open_module(const std::string& path) {
 }
 
 inline symbols::Naming name_address(symbols::Module& module, std::uint64_t address) {
-  return symbols::name_addresses(module, {&address, 1}).at(0);
+  return symbols::name_addresses(*module.names(), {&address, 1}).at(0);
 }
 
 inline std::string system_library(const std::string& name) {

@@ -100,7 +100,7 @@ int compare_with_llvm(const std::string& path, std::size_t count) {
   }
 
   int inlined = 0;
-  auto all_frames = module->source_frames(addresses);
+  auto all_frames = module->names()->source_frames(addresses);
   const auto answers = nlohmann::json::parse(output_of(command));
   for (std::size_t index = 0; index < count; ++index) {
     std::vector<SourceFrame>& frames = all_frames[index];

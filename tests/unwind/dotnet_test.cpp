@@ -78,7 +78,7 @@ TEST_CASE("precompiled methods have the names that the runtime gives them") {
     const std::string type = attach::read_utf16(reader);
     const std::string expected = without_arguments(type) + "::" + attach::read_utf16(reader);
     for (const std::uint64_t place : {address, address + size - 1}) {
-      const std::string name = module.name_managed(place).value().frames.at(0).system_name;
+      const std::string name = module.names()->name_managed(place).value().frames.at(0).system_name;
       CHECK(without_arguments(name.substr(0, name.rfind("::"))) + name.substr(name.rfind("::")) == expected);
     }
     ++compared;

@@ -31,7 +31,7 @@ enum Function : std::uint64_t {
 
 class FakeModule : public symbols::Module {
  public:
-  FakeModule() : Module(1, "fake") {
+  FakeModule() : Module({1, "fake", {.is_readable = true}}) {
     for (std::size_t end = 0x10; end <= signal_return; end += 0x10) code_[end - 5] = 0xe8;
     std::ranges::copy(std::array<std::uint8_t, 9>{0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05},
                       code_.begin() + signal_return);
@@ -44,7 +44,6 @@ class FakeModule : public symbols::Module {
     rules_[saves_rbx] = {{Kind::is_register, reg::sp, 16}, pushed, {{reg::rbx, below_it}}};
   }
 
-  bool is_readable() const override { return true; }
   attach::Bytes code_at(std::uint64_t address) const override { return symbols::slice(code_, address); }
   std::optional<FrameRule> frame_rule(std::uint64_t address) override {
     const auto found = rules_.find(address & ~0xffU);

@@ -1,6 +1,6 @@
 #include "unwind/code_patterns.h"
 
-#include "attach/registers.h"
+#include "attach/target/registers.h"
 #include "symbols/byte_reader.h"
 
 namespace sampler::unwind {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "attach/clock.h"
+#include "attach/base/clock.h"
 
 namespace sampler::unwind {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "attach/sampling_stats.h"
-#include "attach/thread.h"
+#include "attach/target/thread.h"
 #include "symbols/jit/jit_module.h"
 #include "unwind/frame_stepper.h"
 #include "unwind/runtimes/options.h"
@@ -20,7 +20,15 @@ struct Host {
   std::shared_ptr<const attach::Process> process;
   symbols::ModuleSet& modules;
   RuntimeOptions options;
+  // Those that its runtimes have added. They are kept for as long as the process is.
+  std::shared_ptr<symbols::JitModule::MethodIds> methods = std::make_shared<symbols::JitModule::MethodIds>();
 
+  symbols::JitModule::MethodId add_method(symbols::Naming naming, symbols::JitModule::Lines lines = {}) const {
+    return *methods->insert(modules.jit().add(std::move(naming), std::move(lines))).first;
+  }
+  symbols::JitModule::MethodId add_unnamed_method(std::uint64_t address) const {
+    return *methods->insert(modules.jit().add_unnamed(address)).first;
+  }
   Frame frame_in(symbols::JitModule::MethodId method, std::uint64_t offset = 0) const {
     return {symbols::jit_code, modules.jit().address_of(method, offset)};
   }
@@ -51,7 +59,7 @@ struct RuntimeState {
   std::string domain;
   std::optional<bool> holds_gil;
 
-  bool operator==(const RuntimeState&) const = default;
+  auto operator<=>(const RuntimeState&) const = default;
 };
 
 // Every managed thread was stopped for a collection.
@@ -76,10 +84,12 @@ struct RuntimeReport {
   std::uint64_t lost_events = 0;
   std::uint64_t rejected_records = 0;
   std::map<std::string, std::string> problems;  // and what mends each
+
+  void append(const RuntimeReport& later);
 };
 
 // What one runtime in one process needs. One thread owns it. Stacks are walked at once, while the code that they
-// pass through is still there. What the runtime says of that moment may come later, and `settle` then adds it.
+// pass through is still there. What the runtime says of that moment may come later, and `resolve` then adds it.
 class Runtime : public FrameStepper {
  public:
   // Before each round of walks, and now and then. False if the runtime is no longer there, as after `exec`.
@@ -92,7 +102,7 @@ class Runtime : public FrameStepper {
   virtual attach::Time known_until() const { return attach::Time::max(); }
 
   // Names the frames that the walk left as `anonymous_code`, and may cut the stack short.
-  virtual void settle(const Moment& moment, RuntimeState& state) = 0;
+  virtual void resolve(const Moment& moment, RuntimeState& state) = 0;
 
   virtual std::vector<Pause> pauses_between(attach::Time /*start*/, attach::Time /*end*/) const { return {}; }
 

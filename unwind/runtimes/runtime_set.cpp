@@ -5,11 +5,13 @@
 namespace sampler::unwind {
 
 void RuntimeSet::detect(const symbols::AddressSpace& space) {
-  const std::span<const Detector> detectors = all_detectors();
-  for (std::size_t index = 0; index < detectors.size(); ++index) {
+  for (std::size_t index = 0; index < detectors_.size(); ++index) {
     const auto is_known = [&](const auto& entry) { return entry.first == index && entry.second.is_there; };
     if (std::ranges::any_of(all_, is_known)) continue;
-    if (auto runtime = detectors[index](host_, space)) all_.emplace(index, Found{std::move(runtime)});
+    auto runtime = detectors_[index](host_, space);
+    if (!runtime) continue;
+    all_.emplace(index, Found{std::move(runtime)});
+    for (const symbols::MappedCode& code : space.code()) known_modules_.insert(code.module->id());
   }
   list_steppers();
 }
@@ -46,9 +48,9 @@ attach::Time RuntimeSet::known_until() const {
   return earliest;
 }
 
-RuntimeState RuntimeSet::settle(const Moment& moment) {
+RuntimeState RuntimeSet::resolve(const Moment& moment) {
   RuntimeState state;
-  for (const auto& [index, found] : all_) found.runtime->settle(moment, state);
+  for (const auto& [index, found] : all_) found.runtime->resolve(moment, state);
   return state;
 }
 
@@ -68,7 +70,7 @@ std::shared_ptr<const attach::ThreadLabel> RuntimeSet::with_full_name(
   if (all_.empty()) return thread;
   if (thread_names_.size() > attach::max_threads) thread_names_.clear();
   ThreadName& known = thread_names_[thread->thread_id];
-  if (known.full && known.cut == thread->thread_name && known.full->process_name == thread->process_name)
+  if (known.full && known.truncated == thread->thread_name && known.full->process_name == thread->process_name)
     return known.full;
   if (root == 0) return thread;
   attach::ThreadLabel label = *thread;

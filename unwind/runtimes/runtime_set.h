@@ -9,11 +9,14 @@ namespace sampler::unwind {
 // The runtimes of one process, as one. See `Runtime` for what each call means.
 class RuntimeSet {
  public:
-  explicit RuntimeSet(Host host) : host_(std::move(host)) {}
+  explicit RuntimeSet(Host host, std::span<const Detector> detectors = all_detectors())
+      : host_(std::move(host)), detectors_(detectors) {}
   RuntimeSet(const RuntimeSet&) = delete;
   RuntimeSet& operator=(const RuntimeSet&) = delete;
 
-  const attach::Process& process() const { return *host_.process; }
+  const Host& host() const { return host_; }
+  // Those that were mapped when a runtime was detected, and that it may still refer to.
+  const std::unordered_set<symbols::ModuleId>& known_modules() const { return known_modules_; }
 
   // Whenever the process's code has changed.
   void detect(const symbols::AddressSpace& space);
@@ -25,7 +28,7 @@ class RuntimeSet {
   void finish(const symbols::AddressSpace& space);
 
   attach::Time known_until() const;
-  RuntimeState settle(const Moment& moment);
+  RuntimeState resolve(const Moment& moment);
   std::vector<Pause> pauses_between(attach::Time start, attach::Time end) const;
   void add_to(RuntimeReport& report);
 
@@ -39,13 +42,15 @@ class RuntimeSet {
     bool is_there = true;
   };
   struct ThreadName {
-    std::string cut;
+    std::string truncated;
     std::shared_ptr<const attach::ThreadLabel> full;
   };
 
   void list_steppers();
 
   Host host_;
+  std::span<const Detector> detectors_;
+  std::unordered_set<symbols::ModuleId> known_modules_;
   std::multimap<std::size_t, Found> all_;  // by their place in the table of detectors
   std::vector<FrameStepper*> steppers_;
   std::map<attach::ThreadId, ThreadName> thread_names_;

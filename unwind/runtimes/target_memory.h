@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "attach/byte_reader.h"
-#include "attach/process.h"
-#include "attach/utf16.h"
+#include "attach/base/byte_reader.h"
+#include "attach/base/utf16.h"
+#include "attach/target/process.h"
 
 // Reading a runtime's structures, any of which may be freed or be something else.
 namespace sampler::unwind {

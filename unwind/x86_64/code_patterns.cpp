@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "attach/registers.h"
+#include "attach/target/registers.h"
 #include "symbols/byte_reader.h"
 #include "unwind/x86_64/frame_shape.h"
 

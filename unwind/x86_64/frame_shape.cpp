@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <span>
 
-#include "attach/registers.h"
+#include "attach/target/registers.h"
 
 namespace sampler::unwind {
 namespace {

@@ -5,7 +5,7 @@
 #include <memory>
 #include <optional>
 
-#include "attach/file_bytes.h"
+#include "attach/base/file_bytes.h"
 #include "symbols/frame_rule.h"
 #include "unwind/x86_64/frame_copies.h"
 

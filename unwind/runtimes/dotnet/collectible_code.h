@@ -1,6 +1,6 @@
 #pragma once
 
-#include "attach/process.h"
+#include "attach/target/process.h"
 
 namespace sampler::unwind::dotnet {
 

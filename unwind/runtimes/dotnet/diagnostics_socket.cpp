@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "attach/error.h"
+#include "attach/base/error.h"
 #include "unwind/runtimes/dotnet/nettrace.h"
 
 namespace sampler::unwind::dotnet {

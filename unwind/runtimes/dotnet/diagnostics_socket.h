@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "attach/connection.h"
-#include "attach/process.h"
+#include "attach/target/connection.h"
+#include "attach/target/process.h"
 
 namespace sampler::unwind::dotnet {
 

@@ -47,7 +47,8 @@ class Dotnet final : public Runtime {
       next_sweep_ = now + 1s;
     }
     space.find_module([&](Module& module) {
-      if (seen_.insert(module.id()).second && belongs_to_runtime(module)) module.is_runtime = true;
+      if (seen_.insert(module.id()).second && belongs_to_runtime(module))
+        module.set_kind(symbols::CodeKind::runtime);
       if (module.file_name() == "libclrjit.so") compiler_ = module.id();
       return false;
     });
@@ -63,11 +64,11 @@ class Dotnet final : public Runtime {
     if (!cursor.is_in_generated_code()) return std::nullopt;
     const Frame frame = {symbols::anonymous_code, cursor.place()};
     if (CodeBlock* block = block_at(cursor)) return step_over(frame, block->place_of(cursor), cursor, frames);
-    if (!stub_) stub_ = host_.modules.jit().add(symbols::stub_naming());
+    if (!stub_) stub_ = host_.add_method(symbols::stub_naming());
     return step_over_stub(*host_.process, host_.frame_in(*stub_), cursor, frames);
   }
 
-  void settle(const Moment& moment, RuntimeState& state) override {
+  void resolve(const Moment& moment, RuntimeState& state) override {
     state.activity = Activity::none;
     bool has_managed = false;
     for (std::size_t index = 0; index < moment.frames.size(); ++index) {
@@ -147,7 +148,7 @@ class Dotnet final : public Runtime {
   void read_name(CodeBlock& block) {
     auto method = objects_.read_method(block.method_id());
     if (!method) return;
-    block.named = host_.modules.jit().add(std::move(method->naming));
+    block.named = host_.add_method(std::move(method->naming));
     block.is_collectible = method->is_collectible;
     // An assembly that has been unloaded since the sample may have had its place.
     if (method->is_collectible && !host_.options.is_one_look) block.named_since = attach::Clock::now();
@@ -157,7 +158,7 @@ class Dotnet final : public Runtime {
   bool has_same_name(const CodeBlock& block) {
     if (!block.is_collectible) return true;
     auto method = objects_.read_method(block.method_id());
-    return method ? host_.modules.jit().add(std::move(method->naming)) == block.named : !host_.process->is_alive();
+    return method ? host_.add_method(std::move(method->naming)) == block.named : !host_.process->is_alive();
   }
 
   CodeBlock* block_at(const Cursor& cursor) {
@@ -243,7 +244,7 @@ std::unique_ptr<Runtime> detect_dotnet(const Host& host, const symbols::AddressS
     return module.file_name() == "libcoreclr.so" || (module.is_program() && module.exported("DotNetRuntimeInfo"));
   });
   if (library == nullptr) return nullptr;
-  library->module->is_runtime = true;
+  library->module->set_kind(symbols::CodeKind::runtime);
   return std::make_unique<Dotnet>(host, *library);
 }
 

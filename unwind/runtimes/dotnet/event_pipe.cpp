@@ -153,8 +153,8 @@ void EventPipe::read(Session& session) {
 // until it is over.
 EventPipe::News EventPipe::take_news() {
   const std::lock_guard lock(mutex_);
-  if (const Time settled = Clock::now() - longest_delay; settled >= rundown_end_)
-    news_.known_until = std::max(news_.known_until, settled);
+  if (const Time complete_until = Clock::now() - longest_delay; complete_until >= rundown_end_)
+    news_.known_until = std::max(news_.known_until, complete_until);
   News taken = {{},
                 news_.known_until,
                 news_.listening_since,

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <thread>
 
-#include "attach/error.h"
+#include "attach/base/error.h"
 #include "unwind/runtimes/dotnet/diagnostics_socket.h"
 #include "unwind/runtimes/dotnet/nettrace.h"
 #include "unwind/runtimes/runtime.h"

@@ -176,7 +176,7 @@ Frame MethodLog::frame_in(Entry& entry, std::uint64_t address) {
           ->locate(row, above != offsets.begin() ? std::optional(std::prev(above)->offset) : std::nullopt, source);
     };
   }
-  method.named = host_.modules.jit().add(std::move(naming), std::move(lines));
+  method.named = host_.add_method(std::move(naming), std::move(lines));
   return host_.frame_in(*method.named, address - entry.start);
 }
 

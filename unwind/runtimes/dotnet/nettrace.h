@@ -6,8 +6,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "attach/runtime_event.h"
-#include "attach/utf16.h"
+#include "attach/base/utf16.h"
+#include "attach/target/runtime_event.h"
 #include "symbols/byte_reader.h"
 
 namespace sampler::unwind::dotnet {

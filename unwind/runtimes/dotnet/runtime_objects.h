@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "attach/thread.h"
+#include "attach/target/thread.h"
 #include "symbols/clr/assembly.h"
 #include "symbols/source_frame.h"
 

@@ -20,7 +20,7 @@ class TracedDotnet final : public Runtime {
 
   std::optional<Step> step(Cursor& /*cursor*/, Frames& /*frames*/) override { return std::nullopt; }
 
-  void settle(const Moment& moment, RuntimeState& state) override {
+  void resolve(const Moment& moment, RuntimeState& state) override {
     for (Frame& frame : moment.frames) {
       auto* method = frame.code == symbols::anonymous_code ? methods_.find(frame.offset, moment.sampled) : nullptr;
       if (method == nullptr) continue;

@@ -52,7 +52,7 @@ class Go final : public Runtime {
     if (has_gap_ && end == WalkEnd::root) end = WalkEnd::runtime_unread;
   }
 
-  void settle(const Moment& moment, RuntimeState& state) override {
+  void resolve(const Moment& moment, RuntimeState& state) override {
     const bool collects = std::ranges::any_of(moment.frames, [&](const Frame& frame) {
       return frame.code == module_.id() && symbols::find_holder(code_.collector, frame.offset + bias_) != nullptr;
     });
@@ -82,7 +82,7 @@ class Go final : public Runtime {
 
   Frame gap() {
     const std::string name = "[native frames not known]";
-    if (!gap_) gap_ = host_.frame_in(host_.modules.jit().add({{{name, name}}, true, {symbols::CodeKind::runtime}}));
+    if (!gap_) gap_ = host_.frame_in(host_.add_method({{{name, name}}, true, {symbols::CodeKind::runtime}}));
     return *gap_;
   }
 

@@ -1,6 +1,6 @@
 #include "unwind/runtimes/go/other_stacks.h"
 
-#include "attach/process.h"
+#include "attach/target/process.h"
 #include "unwind/go_code.h"
 #include "unwind/runtimes/target_memory.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "attach/held_reader.h"
+#include "attach/target/held_reader.h"
 #include "unwind/runtimes/go/runtime_code.h"
 #include "unwind/stack_reader.h"
 

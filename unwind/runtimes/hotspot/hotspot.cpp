@@ -32,7 +32,7 @@ class HotSpot final : public Runtime {
     cursor.came_late |= stepper_ && stepper_->take_mark();
   }
 
-  void settle(const Moment& moment, RuntimeState& state) override {
+  void resolve(const Moment& moment, RuntimeState& state) override {
     if (!stepper_) return;
     const std::string_view thread = moment.thread.thread_name;
     const auto is_one_of = [&](std::initializer_list<std::string_view> starts) {
@@ -113,7 +113,7 @@ std::unique_ptr<Runtime> detect_hotspot(const Host& host, const symbols::Address
     return module.file_name() == "libjvm.so" && module.exported("gHotSpotVMStructs");
   });
   if (library == nullptr) return nullptr;
-  library->module->is_runtime = true;
+  library->module->set_kind(symbols::CodeKind::runtime);
   return std::make_unique<HotSpot>(host, *library);
 }
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "attach/process.h"
+#include "attach/target/process.h"
 
 namespace sampler::unwind::hotspot {
 

@@ -63,7 +63,7 @@ Stepper::Found Stepper::frameless(Cursor& cursor, std::uint64_t sp) {
 
 Frame Stepper::unread_frame() {
   has_marked_frame_ = true;
-  return host_.frame_in(host_.modules.jit().add(naming_of({{unread_name, unread_name}}, Tier::unknown)));
+  return host_.frame_in(host_.add_method(naming_of({{unread_name, unread_name}}, Tier::unknown)));
 }
 
 Frame Stepper::interpreted_frame(const std::shared_ptr<const Method>& method, std::uint64_t bytecode_address,
@@ -71,8 +71,7 @@ Frame Stepper::interpreted_frame(const std::shared_ptr<const Method>& method, st
   if (time < method->since) return unread_frame();
   const std::uint64_t offset = bytecode_address - method->bytecodes;
   const auto [entry, is_new] = interpreted_.try_emplace({method, offset < method->bytecode_count ? offset : -1});
-  if (is_new)
-    entry->second = host_.modules.jit().add(naming_of({method->at(entry->first.second)}, Tier::interpreted));
+  if (is_new) entry->second = host_.add_method(naming_of({method->at(entry->first.second)}, Tier::interpreted));
   return host_.frame_in(entry->second);
 }
 
@@ -190,10 +189,10 @@ void Stepper::add_compiled(const Cursor& cursor, Blob& blob, std::uint64_t pc, b
     auto sources = has_lost_records ? std::nullopt : scopes_.at(blob, pc, !cursor.was_interrupted, cursor.time);
     if (!sources) {
       frames.push_back(unread_frame());
-      frames.push_back(host_.frame_in(host_.modules.jit().add(naming_of({blob.method->source}, blob.tier))));
+      frames.push_back(host_.frame_in(host_.add_method(naming_of({blob.method->source}, blob.tier))));
       return;
     }
-    entry = blob.named.emplace(key, host_.modules.jit().add(naming_of(std::move(*sources), blob.tier))).first;
+    entry = blob.named.emplace(key, host_.add_method(naming_of(std::move(*sources), blob.tier))).first;
   }
   frames.push_back(host_.frame_in(entry->second));
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "attach/growing_file.h"
+#include "attach/target/growing_file.h"
 #include "symbols/jit/code_table.h"
 #include "symbols/jit/jit_map.h"
 #include "unwind/code_rules.h"

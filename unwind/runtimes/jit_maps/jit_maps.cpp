@@ -1,7 +1,7 @@
 // Any runtime that writes a perf map or a jitdump.
 #include <fmt/core.h>
 
-#include "attach/error.h"
+#include "attach/base/error.h"
 #include "symbols/dwarf/frame_rules.h"
 #include "unwind/runtimes/jit_maps/followed_map.h"
 
@@ -84,7 +84,7 @@ class JitMaps final : public Runtime {
     return step_over({symbols::anonymous_code, cursor.place()}, place, cursor, frames);
   }
 
-  void settle(const Moment& moment, RuntimeState& /*state*/) override {
+  void resolve(const Moment& moment, RuntimeState& /*state*/) override {
     for (Frame& frame : moment.frames) {
       if (frame.code != symbols::anonymous_code) continue;
       Entry* entry = find(frame.offset, moment.sampled);
@@ -93,7 +93,7 @@ class JitMaps final : public Runtime {
         continue;
       }
       auto& method = use_of(*entry).method;
-      if (!method) method = host_.modules.jit().add(naming_of(*entry), lines_of(*entry));
+      if (!method) method = host_.add_method(naming_of(*entry), lines_of(*entry));
       frame = host_.frame_in(*method, frame.offset - entry->start);
     }
   }
@@ -150,7 +150,7 @@ class JitMaps final : public Runtime {
     auto known = unnamed_.find(frame.offset);
     if (known == unnamed_.end() && unnamed_.size() >= most_unnamed) return frame;
     if (known == unnamed_.end())
-      known = unnamed_.emplace(frame.offset, Unnamed{host_.modules.jit().add_unnamed(frame.offset), time}).first;
+      known = unnamed_.emplace(frame.offset, Unnamed{host_.add_unnamed_method(frame.offset), time}).first;
     known->second.last = time;
     return host_.frame_in(known->second.method);
   }

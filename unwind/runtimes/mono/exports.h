@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "attach/process.h"
+#include "attach/target/process.h"
 #include "symbols/address_space.h"
 
 namespace sampler::unwind::mono {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "attach/process.h"
+#include "attach/target/process.h"
 #include "unwind/frame_stepper.h"
 
 namespace sampler::unwind::mono {

@@ -68,12 +68,11 @@ class Mono final : public Runtime {
       });
       return step_over(frame_of(*method, cursor), place, cursor, frames);
     }
-    return step_over_stub(*host_.process, host_.frame_in(host_.modules.jit().add(symbols::stub_naming())), cursor,
-                          frames);
+    return step_over_stub(*host_.process, host_.frame_in(host_.add_method(symbols::stub_naming())), cursor, frames);
   }
 
   // What the runtime does for a thread shows between the leaf and the innermost method of the program.
-  void settle(const Moment& moment, RuntimeState& state) override {
+  void resolve(const Moment& moment, RuntimeState& state) override {
     state.activity = Activity::none;
     const symbols::JitModule& jit = host_.modules.jit();
     std::size_t count = 0;
@@ -152,7 +151,7 @@ class Mono final : public Runtime {
     if (!symbol) return nullptr;
     const attach::Bytes bytes = symbols::slice(code.module->code_at(symbol->start), 0, symbol->end - symbol->start);
     if (bytes.empty() || bytes.size() > CodeCopy::largest) return nullptr;
-    return &add({CodeCopy(symbol->start + code.bias, bytes), host_.modules.jit().add(image.name(*symbol))});
+    return &add({CodeCopy(symbol->start + code.bias, bytes), host_.add_method(image.name(*symbol))});
   }
 
   // Dynamic methods are freed, and so are those of a domain that is unloaded.
@@ -164,7 +163,7 @@ class Mono final : public Runtime {
     auto naming = tables_->name(*code);
     if (!naming) return nullptr;
     const bool is_called_from_stub = naming->frames[0].name.starts_with("generic_trampoline");
-    const MethodId named = host_.modules.jit().add(std::move(*naming));
+    const MethodId named = host_.add_method(std::move(*naming));
     const bool may_be_freed = code->is_dynamic || code->domain != tables_->root_domain();
     has_met_other_domain_ |= code->domain != tables_->root_domain();
     if (known != nullptr && known->start == code->start && known->code.named == named &&
@@ -200,7 +199,7 @@ class Mono final : public Runtime {
   Frame frame_of(const Method& method, const Cursor& cursor) const {
     if (cursor.time >= method.certain_since) return host_.frame_in(method.named);
     if (!method.code.is_dynamic) return {symbols::anonymous_code, cursor.place()};
-    return host_.frame_in(host_.modules.jit().add(symbols::dynamic_naming()));
+    return host_.frame_in(host_.add_method(symbols::dynamic_naming()));
   }
 
   const Host& host_;
@@ -224,7 +223,7 @@ std::unique_ptr<Runtime> detect_mono(const Host& host, const symbols::AddressSpa
            module.exported("mono_get_root_domain");
   });
   if (runtime == nullptr) return nullptr;
-  runtime->module->is_runtime = true;
+  runtime->module->set_kind(symbols::CodeKind::runtime);
   return std::make_unique<Mono>(host, *runtime);
 }
 

@@ -3,8 +3,8 @@
 #include <array>
 #include <optional>
 
-#include "attach/clock.h"
-#include "attach/process.h"
+#include "attach/base/clock.h"
+#include "attach/target/process.h"
 #include "symbols/module.h"
 
 namespace sampler::unwind::node {

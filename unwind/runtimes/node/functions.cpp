@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "attach/paths.h"
+#include "attach/base/paths.h"
 #include "symbols/byte_reader.h"
 #include "unwind/runtimes/target_memory.h"
 

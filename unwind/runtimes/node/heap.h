@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "attach/process.h"
+#include "attach/target/process.h"
 #include "unwind/runtimes/node/layout.h"
 
 namespace sampler::unwind::node {

@@ -55,7 +55,7 @@ class Node final : public Runtime {
     ++(cursor.wants_stop ? unheld_walks_ : other_walks_);
   }
 
-  void settle(const Moment& /*moment*/, RuntimeState& /*state*/) override {}
+  void resolve(const Moment& /*moment*/, RuntimeState& /*state*/) override {}
 
   void add_to(RuntimeReport& report) override {
     report.names.insert(name_);
@@ -103,7 +103,7 @@ std::unique_ptr<Runtime> detect_node(const Host& host, const symbols::AddressSpa
     return (module.is_program() || module.file_name().starts_with("libnode")) && module.exported(major_version);
   });
   if (engine == nullptr) return nullptr;
-  engine->module->is_runtime = true;
+  engine->module->set_kind(symbols::CodeKind::runtime);
   return std::make_unique<Node>(host, *engine);
 }
 

@@ -67,19 +67,19 @@ std::shared_ptr<const Function> Stepper::function_of(std::uint64_t fp) {
 
 Frame Stepper::frame_of(const std::shared_ptr<const Function>& function, Tier tier, std::int64_t position) {
   const auto [entry, is_new] = named_.try_emplace({function, tier, position});
-  if (is_new) entry->second = host_.modules.jit().add(naming_of({function->at(position)}, tier));
+  if (is_new) entry->second = host_.add_method(naming_of({function->at(position)}, tier));
   return host_.frame_in(entry->second);
 }
 
 Frame Stepper::frame_of(CompiledCode& compiled, std::uint64_t pc) {
   has_hidden_inlining_ |= compiled.positions.empty() && !compiled.inlinings.empty();
   const auto [entry, is_new] = compiled.named.try_emplace(pc);
-  if (is_new) entry->second = host_.modules.jit().add(naming_of(compiled.sources_at(pc), Tier::optimised));
+  if (is_new) entry->second = host_.add_method(naming_of(compiled.sources_at(pc), Tier::optimised));
   return host_.frame_in(entry->second);
 }
 
 Frame Stepper::marker(const std::string& text, CodeKind kind) const {
-  return host_.frame_in(host_.modules.jit().add({{{text, text}}, true, {kind}}));
+  return host_.frame_in(host_.add_method({{{text, text}}, true, {kind}}));
 }
 
 // The frame has its offset as of the last call that it made.
@@ -110,7 +110,7 @@ void Stepper::add_frame(Cursor& cursor, const Code& code, std::uint64_t fp, Fram
     frames.push_back(type == layout_.regexp_frame ? marker("[regular expression]", CodeKind::managed)
                      : type >= layout_.first_wasm_frame && type <= layout_.last_wasm_frame
                          ? marker("[WebAssembly]", CodeKind::managed)
-                         : host_.frame_in(host_.modules.jit().add(symbols::stub_naming())));
+                         : host_.frame_in(host_.add_method(symbols::stub_naming())));
     return;
   }
   const auto function = function_of(fp);

@@ -32,7 +32,7 @@ void CodeNames::learn(std::span<const std::uint64_t> copies) {
 }
 
 Frame CodeNames::marker(const std::string& text) const {
-  return host_.frame_in(host_.modules.jit().add({{{text, text}}, true, {symbols::CodeKind::managed}}));
+  return host_.frame_in(host_.add_method({{{text, text}}, true, {symbols::CodeKind::managed}}));
 }
 
 std::optional<Code> CodeNames::read_late(std::uint64_t address, std::uint64_t mark) {
@@ -52,7 +52,7 @@ std::optional<Frame> CodeNames::frame_of(std::uint64_t address, std::uint64_t in
   if (known.code->file == "__init__" && known.code->name == "__init__") return std::nullopt;
   const auto offset = static_cast<std::int64_t>(instruction - address - layout_.code.instructions);
   const auto [method, is_unnamed] = known.by_offset.try_emplace(offset);
-  if (is_unnamed) method->second = host_.modules.jit().add(naming_of(*known.code, known.code->line_at(offset)));
+  if (is_unnamed) method->second = host_.add_method(naming_of(*known.code, known.code->line_at(offset)));
   return host_.frame_in(method->second);
 }
 

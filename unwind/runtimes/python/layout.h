@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "attach/process.h"
+#include "attach/target/process.h"
 
 namespace sampler::unwind::python {
 

@@ -106,7 +106,7 @@ void MixedStack::fold(Frames& frames) {
 }
 
 std::optional<bool> MixedStack::is_in_collector(const Frames& frames) {
-  if (interpreter_.detail() < symbols::Module::Detail::functions) return std::nullopt;
+  if (!interpreter_.has_all_symbols()) return std::nullopt;
   return std::ranges::any_of(frames, [&](const Frame& frame) { return role_of(frame) == Role::collector; });
 }
 

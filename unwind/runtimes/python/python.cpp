@@ -64,7 +64,7 @@ class Python final : public Runtime {
     if (!host_.options.interpreter_frames) stack_->fold(frames);
   }
 
-  void settle(const Moment& moment, RuntimeState& state) override {
+  void resolve(const Moment& moment, RuntimeState& state) override {
     if (!stack_) return;
     const auto notes = attach::notes_by(reader_.get(), moment.notes);
     const std::uint64_t flags = notes.empty() ? 0 : notes[0];
@@ -141,7 +141,7 @@ std::unique_ptr<Runtime> detect_python(const Host& host, const symbols::AddressS
            module.exported("_PyEval_EvalFrameDefault");
   });
   if (interpreter == nullptr) return nullptr;
-  interpreter->module->is_runtime = true;
+  interpreter->module->set_kind(symbols::CodeKind::runtime);
   return std::make_unique<Python>(host, *interpreter);
 }
 

@@ -1,0 +1,65 @@
+#include "attach/linux/kernel/procfs.h"
+
+#include <dirent.h>
+
+#include <array>
+#include <climits>
+#include <cstdio>
+
+#include "attach/linux/kernel/proc_formats.h"
+
+namespace sampler::attach {
+
+UniqueFd open_at(int folder, const std::string& path, int flags) {
+  return UniqueFd(::openat(folder, path.c_str(), flags | O_CLOEXEC));
+}
+
+int open_thread_file(int tasks, int thread, const char* file) {
+  std::array<char, 48> path;
+  std::snprintf(path.data(), path.size(), "%d/%s", thread, file);
+  return ::openat(tasks, path.data(), O_RDONLY | O_CLOEXEC);
+}
+
+std::string read_text(int folder, const std::string& path, const ServeStops& serve_stops) {
+  constexpr std::size_t limit = 256U << 20;
+  const UniqueFd file = open_at(folder, path);
+  std::string text;
+  std::array<char, 4096> chunk;
+  while (file && text.size() < limit) {
+    const ssize_t length = ::read(file.get(), chunk.data(), chunk.size());
+    if (length < 0) return {};
+    if (length == 0) break;
+    text.append(chunk.data(), static_cast<std::size_t>(length));
+    if (serve_stops) serve_stops();
+  }
+  return text;
+}
+
+std::string read_link(int folder, const std::string& path) {
+  std::array<char, PATH_MAX> target;
+  const ssize_t length = ::readlinkat(folder, path.c_str(), target.data(), target.size());
+  return length > 0 ? std::string(target.data(), static_cast<std::size_t>(length)) : std::string();
+}
+
+std::vector<int> list_ids(int folder, const std::string& path, const ServeStops& serve_stops) {
+  const UniqueFd listed = open_at(folder, path, O_RDONLY | O_DIRECTORY);
+  std::vector<int> ids;
+  alignas(dirent64) std::array<char, 4096> entries;
+  ssize_t length = 0;
+  while (listed && (length = ::getdents64(listed.get(), entries.data(), entries.size())) > 0) {
+    for (ssize_t at = 0; at < length;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(entries.data() + at);
+      if (const auto id = parse_number<int>(entry->d_name)) ids.push_back(*id);
+      at += entry->d_reclen;
+    }
+    if (serve_stops) serve_stops();
+  }
+  return ids;
+}
+
+void prefer_own_death() {
+  const UniqueFd preference = open_at(AT_FDCWD, "/proc/self/oom_score_adj", O_WRONLY);
+  [[maybe_unused]] const ssize_t written = ::write(preference.get(), "1000", 4);
+}
+
+}  // namespace sampler::attach

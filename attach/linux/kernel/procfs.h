@@ -1,0 +1,37 @@
+#pragma once
+
+#include <fcntl.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "attach/linux/kernel/unique_fd.h"
+
+// Reading /proc. Whatever is read may vanish at any moment, so absence is a value here, never an error.
+namespace sampler::attach {
+
+// Lets a long job hand control back now and then, so that a thread that stops meanwhile is not kept waiting.
+using ServeStops = std::function<void()>;
+
+UniqueFd open_at(int folder, const std::string& path, int flags = O_RDONLY);
+
+// A file of a thread, from its process's `task` folder. Allocates nothing. Negative if it cannot be opened.
+int open_thread_file(int tasks, int thread, const char* file);
+
+// Empty if it cannot be read.
+std::string read_text(int folder, const std::string& path, const ServeStops& serve_stops = {});
+inline std::string read_text(const std::string& path) { return read_text(AT_FDCWD, path); }
+
+std::string read_link(int folder, const std::string& path);
+
+// The entries of a folder whose names are numbers: processes or threads.
+std::vector<int> list_ids(int folder, const std::string& path, const ServeStops& serve_stops = {});
+
+// If memory runs out, as it may in the target's container, the kernel is to end this process first.
+void prefer_own_death();
+
+inline std::string proc_path(int id, const std::string& file) { return "/proc/" + std::to_string(id) + "/" + file; }
+
+}  // namespace sampler::attach

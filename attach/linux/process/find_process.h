@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "attach/linux/process/linux_process.h"
+
+namespace sampler::attach {
+
+// As `open_process`, but with no check that it can be sampled.
+std::shared_ptr<LinuxProcess> find_process(const std::string& id_or_name, bool with_children);
+
+}  // namespace sampler::attach

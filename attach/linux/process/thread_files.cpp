@@ -1,0 +1,52 @@
+#include "attach/linux/process/thread_files.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+
+namespace sampler::attach {
+namespace {
+
+// Half of the descriptors that this program may have, within reason: each kept one pins a page of kernel memory.
+std::atomic<long>& spare_descriptors() {
+  static std::atomic<long> spare = [] {
+    constexpr rlim_t most = 8192;
+    rlimit limit = {};
+    ::getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    if (::setrlimit(RLIMIT_NOFILE, &limit) != 0) ::getrlimit(RLIMIT_NOFILE, &limit);
+    return static_cast<long>(std::min(limit.rlim_cur / 2, most));
+  }();
+  return spare;
+}
+
+}  // namespace
+
+std::string_view ThreadFiles::read(UniqueFd& kept, const char* file) const {
+  thread_local std::array<char, 1024> text;
+  UniqueFd opened;
+  if (!kept) {
+    opened = UniqueFd(open_thread_file(folder_, thread_, file));
+    if (opened && spare_descriptors() > 0) {
+      --spare_descriptors();
+      kept = std::exchange(opened, {});
+    }
+  }
+  const ssize_t length = ::pread(kept ? kept.get() : opened.get(), text.data(), text.size(), 0);
+  return {text.data(), static_cast<std::size_t>(std::max<ssize_t>(length, 0))};
+}
+
+bool ThreadFiles::hides_calls() const {
+  return !syscall_ && !UniqueFd(open_thread_file(folder_, thread_, "syscall")) && errno == EACCES;
+}
+
+void ThreadFiles::close() {
+  for (UniqueFd* kept : {&stat_, &schedstat_, &syscall_}) {
+    if (*kept) ++spare_descriptors();
+    *kept = {};
+  }
+}
+
+}  // namespace sampler::attach

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "attach/target/held_readers.h"
+
+namespace sampler::attach {
+
+// Calls a process's held readers, with a buffer of its own so that nothing is allocated while a thread is held.
+class NoteTaker {
+ public:
+  void take(const HeldReaders::List& readers, const HeldView& thread) {
+    for (std::size_t index = 0; index < readers.size(); ++index) {
+      const std::span room(buffer_.get() + index * HeldReader::most_words, HeldReader::most_words);
+      HeldReader* reader = readers[index].get();
+      taken_[index] = {};
+      if (reader != nullptr)
+        taken_[index] = {reader, room.first(reader->read(thread, room)), reader->needs_stops()};
+    }
+  }
+
+  // What the last `take` has found.
+  std::vector<HeldNotes> notes() const {
+    std::vector<HeldNotes> all;
+    for (const auto& [reader, words, needs_stops] : taken_) {
+      if (!words.empty()) all.push_back({reader, {words.begin(), words.end()}, needs_stops});
+    }
+    return all;
+  }
+
+ private:
+  struct Taken {
+    const HeldReader* reader = nullptr;
+    std::span<std::uint64_t> words;
+    bool needs_stops = false;
+  };
+
+  static constexpr std::size_t count = std::tuple_size_v<HeldReaders::List>;
+
+  // NOLINTNEXTLINE(*-avoid-c-arrays): a vector would touch every page
+  std::unique_ptr<std::uint64_t[]> buffer_{new std::uint64_t[count * HeldReader::most_words]};
+  std::array<Taken, count> taken_;
+};
+
+}  // namespace sampler::attach

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "attach/base/clock.h"
+#include "attach/linux/process/linux_process.h"
+
+namespace sampler::attach {
+
+// A CPU quota that this program is under and the target is not. Once it is used up, the kernel keeps us from
+// running until the next period, and a thread that we hold would wait as long.
+class CpuQuota {
+ public:
+  // The smallest of them, if there is one.
+  static std::optional<CpuQuota> find(const LinuxProcess& target);
+
+  // Whether so much of this period's quota is left that a stop will be over before it is gone.
+  bool has_room(Time now);
+
+ private:
+  CpuQuota(std::string folder, Duration quota) : folder_(std::move(folder)), quota_(quota) {}
+
+  std::string folder_;
+  Duration quota_;
+  std::uint64_t periods_ = 0;
+  std::uint64_t throttled_periods_ = 0;
+  bool was_throttled_ = false;  // in the last period
+  Time period_seen_;
+  Duration used_before_{};
+};
+
+}  // namespace sampler::attach

@@ -1,0 +1,190 @@
+#include "attach/linux/sampling/sampled_process.h"
+
+#include <algorithm>
+
+namespace sampler::attach {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t always_watched = 16;
+constexpr std::size_t looks_per_turn = 32;  // of a queue, for each millisecond of the period
+constexpr Duration dormant_after = 1s;
+constexpr Duration clock_interval = 10ms;
+
+}  // namespace
+
+SampledProcess::SampledProcess(SamplingContext& context, const std::shared_ptr<LinuxProcess>& process, bool is_new)
+    : context_(context),
+      shared_{process, Batcher(process, context.sink, context.serve_stops), process->name(),
+              StopGuard(*process, context.options.force_stops)},
+      next_charging_(context.tick.time + 1s) {
+  list_threads(is_new);
+  if (is_new) return;
+  // Thousands of threads take long to look at, and the first tick should not be spent on that.
+  std::erase_if(active_, [&](SampledThread* thread) {
+    if (threads_.size() <= always_watched || !thread->starts_asleep()) return false;
+    thread->rest();
+    dormant_.push_back(thread);
+    return true;
+  });
+  for (SampledThread* thread : active_) thread->start_counting();
+  cpu_at_start_ = process->cpu_time().value_or(Duration());
+  read_children_cpu();
+  children_cpu_at_start_ = children_cpu_;
+}
+
+void SampledProcess::read_children_cpu() {
+  if (context_.options.children) children_cpu_ = process().children_cpu_time().value_or(children_cpu_);
+}
+
+void SampledProcess::list_threads(bool are_new) {
+  std::vector<ThreadId> ids = process().list_threads(context_.serve_stops);
+  std::ranges::sort(ids);
+  for (const auto& [id, thread] : threads_) {
+    if (std::ranges::binary_search(ids, id)) continue;
+    thread->close(context_.tick.previous);
+    some_gone_ = true;
+    context_.serve_stops();
+  }
+  remove_gone();
+  // An exited main thread stays in the list. It is back if it is the only one: another has called `exec`.
+  const bool revived = main_exited_ && ids.size() == 1 && process().find_live_thread();
+  if (revived) main_exited_ = false;
+  for (const ThreadId id : ids) {
+    if (threads_.contains(id) || (main_exited_ && id == process().id())) continue;
+    if (context_.threads >= max_threads) {
+      context_.stats.threads_were_many = true;
+      break;
+    }
+    const auto& thread = threads_[id] = std::make_unique<SampledThread>(context_, shared_, id, are_new && !revived);
+    active_.push_back(thread.get());
+    // Its stack is in the map by now.
+    if (are_new) shared_.batcher.expect_change();
+    if (are_new) context_.needs_every_tick();
+    context_.serve_stops();
+  }
+  list_is_doubtful_ = false;
+}
+
+void SampledProcess::remove_gone() {
+  if (!std::exchange(some_gone_, false)) return;
+  for (Queue* queue : {&active_, &idle_, &dormant_}) std::erase_if(*queue, std::mem_fn(&SampledThread::is_gone));
+  const auto main = threads_.find(process().id());
+  if (main != threads_.end() && main->second->is_gone()) main_exited_ = true;
+  std::erase_if(threads_, [](const auto& entry) { return entry.second->is_gone(); });
+}
+
+// One tick can copy thousands of stacks.
+bool SampledProcess::has_room() {
+  shared_.batcher.flush_if_full();
+  return !context_.sink.is_behind();
+}
+
+void SampledProcess::look_at(Queue& queue, std::size_t most) {
+  for (std::size_t left = std::min(most, queue.size()); left > 0 && has_room(); --left) {
+    SampledThread* thread = queue.front();
+    queue.pop_front();
+    const SampledThread::Activity activity = thread->look();
+    if (activity == SampledThread::Activity::gone) {
+      thread->close(context_.tick.previous);
+      some_gone_ = true;
+    } else if (activity == SampledThread::Activity::active) {
+      active_.push_back(thread);
+    } else if (idle_.size() < always_watched || context_.tick.time - thread->last_active() < dormant_after) {
+      idle_.push_back(thread);
+    } else {
+      thread->rest();
+      dormant_.push_back(thread);
+    }
+    if (left > 1) context_.serve_stops();
+  }
+}
+
+void SampledProcess::tick() {
+  const Time now = context_.tick.time;
+  const std::size_t expected = threads_.size() + (main_exited_ ? 1 : 0);
+  if (listing_.allows(now) && (list_is_doubtful_ || process().count_threads() != expected)) {
+    listing_.run([&] { list_threads(true); });
+    flush_if_due(now);
+  }
+  // Read before the threads' own counters, so that it never shows more than they will.
+  const bool read_clock = now >= next_clock_reading_;
+  const auto cpu_clock = read_clock ? process().cpu_time() : std::nullopt;
+  if (shared_.batcher.is_hurried(now)) context_.needs_every_tick();
+  if (read_clock) read_children_cpu();
+  if (read_clock) next_clock_reading_ = now + clock_interval * (1 + threads_.size() / 300);
+
+  // Active threads come last, so that little is left to do while they are held.
+  const std::size_t active = active_.size();
+  const Duration since = std::clamp<Duration>((now - context_.tick.previous) / 4, context_.options.period,
+                                              context_.options.period + 5ms);
+  const std::size_t turn = looks_per_turn * static_cast<std::size_t>(std::max<Duration::rep>(since / 1ms, 1));
+  look_at(idle_, turn);
+  const std::size_t searched = std::min(idle_.size() < always_watched ? dormant_.size() : left_to_search_, turn);
+  look_at(dormant_, searched);
+  if (context_.options.mode == Mode::wall) update_waits();
+  look_at(active_, active);
+
+  left_to_search_ -= std::min(left_to_search_, searched);
+  search_dormant(cpu_clock);
+  remove_gone();
+  if (threads_.empty()) list_threads(true);
+}
+
+void SampledProcess::search_dormant(std::optional<Duration> cpu_clock) {
+  if (!cpu_clock) return;
+  const Duration missing = unexplained(*cpu_clock) - cpu_of_vanished_;
+  if (missing <= Duration()) {
+    left_to_search_ = 0;
+    sought_ = {};
+  } else if (left_to_search_ == 0) {
+    // What a whole round did not find was used by threads that have exited.
+    const Duration vanished = std::min(sought_, missing);
+    cpu_of_vanished_ += vanished;
+    if (vanished > Duration()) context_.needs_every_tick();
+    sought_ = missing - vanished;
+    if (sought_ > Duration()) left_to_search_ = dormant_.size();
+    // One thread may have ended and another begun, leaving the count as it was.
+    list_is_doubtful_ = sought_ > Duration();
+  }
+}
+
+void SampledProcess::update_waits() {
+  const Time now = context_.tick.time;
+  if (now < next_wait_update_) return;
+  next_wait_update_ = now + 20ms * (1 + threads_.size() / 1000);
+  const bool charge = now >= next_charging_;
+  if (charge) next_charging_ = now + 1s;
+  for (const auto& [id, thread] : threads_) {
+    if (!has_room()) return;
+    thread->update_wait(charge);
+    context_.serve_stops();
+  }
+}
+
+void SampledProcess::add_unseen(const std::string& process_name, const std::string& thread_name, Duration cpu) {
+  if (context_.options.mode != Mode::cpu || cpu <= Duration()) return;
+  ThreadLedger ledger(context_, shared_.batcher, {process().id(), 0, process_name, thread_name});
+  ledger.used_cpu(cpu);
+  ledger.write_off(RawSample::Kind::unsampled);
+}
+
+void SampledProcess::end_interval() {
+  for (const auto& [id, thread] : threads_) thread->charge_wait();
+  add_unseen(shared_.name, "[exited threads]", cpu_of_vanished_);
+  shared_.cpu_seen += std::exchange(cpu_of_vanished_, {});
+  read_children_cpu();
+  shared_.batcher.flush_now();
+}
+
+void SampledProcess::close(Time time) {
+  const auto cpu_clock = process().cpu_time();
+  read_children_cpu();
+  for (const auto& [id, thread] : threads_) thread->close(time);
+  const Duration unseen = std::max(cpu_clock ? unexplained(*cpu_clock) : cpu_of_vanished_, Duration());
+  add_unseen(shared_.name, "[exited threads]", unseen);
+  cpu_accounted_ = shared_.cpu_seen + unseen;
+}
+
+}  // namespace sampler::attach

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <unordered_map>
+
+#include "attach/linux/sampling/pacer.h"
+#include "attach/linux/sampling/sampled_thread.h"
+
+namespace sampler::attach {
+
+// Follows the threads of one process and chooses which to look at, so that cost follows the threads that run and
+// not those that exist. Active threads are looked at each tick; idle ones in turns; dormant ones only when the
+// process's CPU clock shows time that the others do not explain.
+class SampledProcess {
+ public:
+  SampledProcess(SamplingContext& context, const std::shared_ptr<LinuxProcess>& process, bool is_new);
+
+  LinuxProcess& process() const { return *shared_.process; }
+  void tick();
+  void flush_if_due(Time now) { shared_.batcher.flush_if_due(now); }
+  bool has_threads() const { return !threads_.empty(); }
+  // Hands over all that has been sampled so far.
+  void end_interval();
+  void close(Time time);
+  void finish() { shared_.batcher.finish(); }
+
+  // For a `FamilyAccount`, once it is closed: the time that it brings to its parent and that is explained;
+  // and the time that its children have brought to it.
+  Duration explained_cpu() const { return cpu_at_start_ + cpu_accounted_ + children_cpu_at_start_; }
+  Duration collected_cpu() const { return children_cpu_ - children_cpu_at_start_; }
+  void add_unseen(const std::string& process_name, const std::string& thread_name, Duration cpu);
+
+ private:
+  using Queue = std::deque<SampledThread*>;
+
+  void list_threads(bool are_new);
+  bool has_room();
+  void look_at(Queue& queue, std::size_t most);
+  void remove_gone();
+  void search_dormant(std::optional<Duration> cpu_clock);
+  void update_waits();
+  void read_children_cpu();
+  Duration unexplained(Duration cpu_clock) const { return cpu_clock - cpu_at_start_ - shared_.cpu_seen; }
+
+  SamplingContext& context_;
+  ProcessContext shared_;
+  std::unordered_map<ThreadId, std::unique_ptr<SampledThread>> threads_;
+  Queue active_;
+  Queue idle_;
+  Queue dormant_;
+  bool some_gone_ = false;
+  bool main_exited_ = false;
+  bool list_is_doubtful_ = false;
+  Pacer listing_;
+
+  Duration cpu_at_start_{};
+  Duration cpu_of_vanished_{};  // used by threads that were gone before their counters were read
+  Duration cpu_accounted_{};
+  Duration children_cpu_at_start_{};
+  Duration children_cpu_{};
+  Duration sought_{};
+  std::size_t left_to_search_ = 0;
+  Time next_clock_reading_;
+  Time next_wait_update_;
+  Time next_charging_;
+};
+
+}  // namespace sampler::attach

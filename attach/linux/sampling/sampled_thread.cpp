@@ -1,0 +1,325 @@
+#include "attach/linux/sampling/sampled_thread.h"
+
+#include <algorithm>
+
+#include "attach/linux/syscalls/system_calls.h"
+
+namespace sampler::attach {
+
+using namespace std::chrono_literals;
+
+SampledThread::SampledThread(SamplingContext& context, ProcessContext& process, ThreadId id, bool is_new)
+    : context_(context),
+      process_(process),
+      id_(id),
+      files_(*process.process, id),
+      ledger_(context, process.batcher, {process.process->id(), id, process.name, {}}),
+      events_(context, ledger_, process.batcher.map(), id, is_new),
+      next_stop_allowed_(context.tick.time) {
+  ++context_.threads;
+  if (!is_new) start_counting();
+  if (is_new) last_active_ = context.tick.time;
+}
+
+SampledThread::~SampledThread() {
+  --context_.threads;
+  if (!request_) return;
+  context_.awaited.erase(id_);
+  // It may live on, still seized, under the id of the main thread.
+  interrupt(process_.process->id());
+}
+
+bool SampledThread::starts_asleep() {
+  const auto stat = files_.stat();
+  if (context_.options.mode != Mode::cpu || !stat || stat->state != ThreadState::sleeping) return false;
+  note_name(stat->name);
+  blocked_ = true;
+  off_core_ = latest_.times;
+  return true;
+}
+
+void SampledThread::note_times(const SchedStat& times) {
+  // A thread that calls `exec` takes over the main thread's id, and the counters then jump.
+  constexpr Duration longest_kernel_tick = 10ms;
+  const Time now = Clock::now();
+  const Duration more =
+      std::clamp(times.ran - latest_.times.ran, Duration(), now - latest_.time + longest_kernel_tick);
+  ledger_.used_cpu(more);
+  process_.cpu_seen += more;
+  if (times != latest_.times) last_active_ = now;
+  latest_ = {times, now};
+}
+
+bool SampledThread::read_times() {
+  const auto times = files_.schedstat();
+  if (times) note_times(*times);
+  return times.has_value();
+}
+
+void SampledThread::note_name(std::string_view name) {
+  if (id_ == process_.process->id() && name != process_.name) process_.name = name;
+  const ThreadLabel& label = ledger_.label();
+  if (name == label.thread_name && process_.name == label.process_name) return;
+  ledger_.relabel({label.process_id, id_, process_.name, std::string(name)});
+}
+
+SampledThread::Activity SampledThread::look() {
+  if (gone_) return Activity::gone;
+  if (request_) return look_at_awaited();
+  if (!read_times()) return Activity::gone;
+
+  // It has not had a core since. If it was woken meanwhile, it is still in its call: a stop could break that.
+  if (off_core_ == latest_.times) {
+    if (blocked_) return Activity::idle;
+    if (!wait_) ledger_.seen_running();
+    return Activity::active;
+  }
+
+  const auto stat = files_.stat();
+  if (!stat || stat->state == ThreadState::exited) return Activity::gone;
+  note_name(stat->name);
+  if (stat->is_32_bit) return look_at_32_bit(stat->state);
+  blocked_ = stat->state != ThreadState::running;
+  off_core_ = blocked_ ? std::optional(latest_.times) : std::nullopt;
+  // Only a stop can tell whether this thread runs the code of a runtime that was just found.
+  if (has_new_readers()) ledger_.hints().note_need_of_stop(context_.tick.time);
+  events_.drain();
+  if (blocked_) note_kind_of_wait();
+  if (!blocked_) StopGuard::note_running(caution_, context_.tick.time);
+  if (!blocked_ || (last_active_ >= context_.tick.time && ledger_.owed() >= context_.options.period)) {
+    choose_method(*stat);
+  } else if (context_.tick.time < context_.rings_scarce_until) {
+    events_.close();
+  }
+  if (!blocked_) {
+    look_at_running(*stat);
+  } else if (context_.options.mode == Mode::wall && ledger_.is_wanted()) {
+    look_at_blocked(stat->state);
+  }
+  if (context_.tick.after_gap) ledger_.write_off(RawSample::Kind::unsampled);
+  return blocked_ && !request_ ? Activity::idle : Activity::active;
+}
+
+bool SampledThread::has_new_readers() {
+  const unsigned edition = process_.process->held_readers().edition();
+  return std::exchange(readers_edition_, edition) != edition;
+}
+
+SampledThread::CopyTerms SampledThread::copy_terms() const {
+  return {ledger_.hints().growths(), std::ranges::count(process_.process->held_readers().list(), nullptr)};
+}
+
+void SampledThread::note_kind_of_wait() {
+  const Time now = context_.tick.time;
+  const bool is_needed =
+      context_.method != CaptureMethod::events && (!events_.is_preferred() || !can_repeat_calls());
+  const auto call = is_needed && now >= next_sighting_ ? files_.blocked_call() : std::nullopt;
+  if (!call) return;
+  // Each look counts until its first stop; after that, a few are enough.
+  if (last_stop_.time != Time()) next_sighting_ = now + 5ms;
+  process_.guard.note_wait(caution_, *call);
+  if (can_repeat_calls() || context_.method != CaptureMethod::either || !context_.events.allows_any()) return;
+  const CallTraits& traits = call_traits(call->number);
+  fragile_ |= traits.has(CallTraits::waits) && !traits.has(CallTraits::resumes) && !context_.options.force_stops;
+}
+
+void SampledThread::choose_method(const TaskStat& stat) {
+  if (events_.is_preferred() && !hazard_) {
+    events_.reconsider(may_be_stopped());
+    if (events_.is_open()) return;
+  }
+  if (context_.method != CaptureMethod::events && ledger_.is_wanted())
+    hazard_ = fragile_ ? StopHazard::fragile_call : process_.guard.hazard(caution_, stat, context_.tick.time);
+  if (hazard_) report(*hazard_);
+  events_.reconsider(may_be_stopped());
+  if (hazard_) (events_.is_open() ? context_.stats.events_stood_in : context_.stats.nothing_stood_in) = true;
+}
+
+void SampledThread::report(StopHazard hazard) {
+  if (reported_hazards_.insert(hazard).second) ++context_.stats.unstopped_threads[hazard];
+}
+
+SampledThread::Activity SampledThread::look_at_awaited() {
+  // No event ever comes from a main thread that exits before the others.
+  if (context_.tick.time - request_->time > 10ms) {
+    const auto stat = files_.stat();
+    if (!stat || stat->state == ThreadState::exited) return Activity::gone;
+    // Nor from one whose id went to a thread that called `exec`.
+    if (!stat->is_dying && !interrupt(id_)) {
+      context_.awaited.erase(id_);
+      request_.reset();
+    }
+  }
+  if (!wait_) ledger_.seen_running();
+  return Activity::active;
+}
+
+// Its calls have other numbers, so a wait would get a false name and a stop could not be mended.
+SampledThread::Activity SampledThread::look_at_32_bit(ThreadState state) {
+  events_.close();
+  wait_.reset();
+  off_core_.reset();
+  if (ledger_.is_wanted()) {
+    report(StopHazard::program_is_32_bit);
+    context_.stats.nothing_stood_in = true;
+  }
+  ledger_.seen_running();
+  ledger_.write_off(RawSample::Kind::not_stopped);
+  return state == ThreadState::running ? Activity::active : Activity::idle;
+}
+
+void SampledThread::look_at_running(const TaskStat& stat) {
+  wait_.reset();
+  ledger_.seen_running();
+  if (events_.is_open()) {
+    if (auto snapshot = events_.take_newest())
+      ledger_.running_stack(std::move(*snapshot), RawSample::Source::event);
+  } else if (!may_be_stopped()) {
+    ledger_.write_off(hazard_ ? RawSample::Kind::not_stopped : RawSample::Kind::unsampled);
+  } else if (ledger_.is_wanted() && !stat.is_dying) {
+    // At a slow rate, watching would see nothing and cost a whole period.
+    const bool is_watched =
+        context_.options.period <= 5ms && process_.guard.is_watching(caution_, stat, context_.tick.time);
+    if (is_watched) context_.needs_every_tick();
+    if (!is_watched) request();
+  }
+}
+
+void SampledThread::look_at_blocked(ThreadState state) {
+  copy_terms_ = copy_terms();
+  auto capture = capture_blocked(source(), state, context_.copier);
+  if (!capture) {
+    blocked_ = false;
+    off_core_.reset();
+    wait_.reset();
+    ledger_.seen_running();
+    return;
+  }
+  note_times(capture->times);
+  off_core_ = capture->times;
+  // After our own stop it takes one timeslice to go back into the same wait.
+  const auto place = [](const std::optional<BlockedCall>& call) {
+    return call ? std::pair(call->sp, call->pc) : std::pair<std::uint64_t, std::uint64_t>();
+  };
+  if (wait_ && wait_->stopped_at_timeslice == capture->times.timeslices - 1 &&
+      place(wait_->call) == place(capture->call))
+    return;
+  wait_ = {capture->call, state, std::nullopt};
+  context_.stats.calls_were_hidden |= !capture->call;
+  ledger_.blocked_stack(std::move(capture->snapshot), std::move(capture->wait_info));
+  stop_for_registers();
+}
+
+void SampledThread::stop_for_registers() {
+  if (!wait_ || !blocked_ || request_ || context_.method == CaptureMethod::events || wait_->stopped_at_timeslice)
+    return;
+  if (wait_->call && !ledger_.hints().wants_registers(wait_->call->sp)) return;
+  const auto stat = files_.stat();
+  if (!stat || stat->is_dying) return;
+  if (const auto hazard = process_.guard.hazard(caution_, *stat, context_.tick.time)) return report(*hazard);
+  if (!process_.guard.allows_stop_in(caution_, wait_->state, wait_->call)) {
+    // Hidden calls have a warning of their own.
+    if (wait_->call) report(StopHazard::fragile_wait);
+  } else if (read_times() && off_core_ == latest_.times) {
+    request();
+  }
+}
+
+// The time that has not been charged yet goes to the better copy.
+void SampledThread::copy_wait_again() {
+  copy_terms_ = copy_terms();
+  auto capture = capture_blocked(source(), wait_->state, context_.copier);
+  if (!capture || capture->times != off_core_) return;
+  wait_->stopped_at_timeslice.reset();
+  ledger_.revise_blocked_stack(std::move(capture->snapshot));
+}
+
+void SampledThread::update_wait(bool charge) {
+  if (wait_ && blocked_ && !request_ && (has_new_readers() || copy_terms_ != copy_terms())) copy_wait_again();
+  stop_for_registers();
+  if (charge && !request_) ledger_.charge_wait_until(context_.tick.previous, context_.tick.number - 1);
+}
+
+void SampledThread::rest() {
+  files_.close();
+  events_.close();
+}
+
+void SampledThread::request() {
+  context_.needs_every_tick();
+  if (context_.tick.time < next_stop_allowed_) {
+    ++context_.stats.spared_stops;
+    ledger_.note_spared_stop();
+    return;
+  }
+  if (!context_.quota_allows_stop() || !process_.guard.takes_turn(Clock::now())) return ledger_.note_spared_stop();
+  context_.awaited[id_] = this;
+  request_ = {latest_.times, Clock::now()};
+  request_tick_ = context_.tick.time;
+  if (request_stop(id_, process_.process->id())) return;
+
+  context_.awaited.erase(id_);
+  request_.reset();
+  if (const auto stat = files_.stat(); stat && stat->state != ThreadState::exited) ++context_.stats.refused_stops;
+  if (ledger_.owed() > 10 * context_.options.period) ledger_.write_off(RawSample::Kind::unsampled);
+}
+
+void SampledThread::on_event(const ThreadEvent& event) {
+  const StopHistory history = {last_stop_, request_.value_or(TimesAt()), request_tick_, context_.none_stopped_at,
+                               Clock::now()};
+  request_.reset();
+  if (event.kind == ThreadEvent::Kind::exited) return;
+  auto capture = capture_stopped(event, source(), context_.copier);
+  if (!capture) return;
+
+  note_times(capture->times);
+  off_core_ = capture->times;
+  blocked_ = false;
+  last_stop_ = {capture->times, capture->released};
+  note_harm(*capture, time_held(history, *capture));
+  if (std::ranges::any_of(capture->snapshot.notes, &HeldNotes::needs_stops))
+    ledger_.hints().note_need_of_stop(capture->released);
+
+  if (wait_) {
+    wait_->stopped_at_timeslice = capture->times.timeslices;
+    if (is_same_wait(wait_->call, *capture)) ledger_.revise_blocked_stack(std::move(capture->snapshot));
+  } else if (context_.options.mode == Mode::wall || was_on_cpu(history, *capture)) {
+    ledger_.running_stack(std::move(capture->snapshot));
+  }
+}
+
+void SampledThread::note_harm(const StoppedCapture& capture, Duration held) {
+  SamplingStats& stats = context_.stats;
+  stats.stops.add(held);
+  using Outcome = BrokenCall::Outcome;
+  const Outcome outcome = capture.broken.outcome;
+  if (outcome == Outcome::restarted || outcome == Outcome::finished) ++stats.restarted_calls;
+  if (outcome == Outcome::shortened) {
+    hazard_ = StopHazard::shortened_call;
+    ++stats.shortened_calls;
+    if (stats.shortened_threads.size() < most_named_threads) stats.shortened_threads.push_back(ledger_.label());
+  }
+
+  // Unused allowance is kept for a moment, so that two ticks close together do not cost a sample.
+  constexpr Duration kept_allowance = 20ms;
+  const auto earned_back = [&](Duration cost) {
+    return std::chrono::duration_cast<Duration>(cost / context_.options.max_overhead);
+  };
+  next_stop_allowed_ = std::max(next_stop_allowed_, capture.released - kept_allowance) + earned_back(held);
+  // A call that starts again must get to its end before the next stop.
+  if (capture.broken.wasted > Duration()) {
+    next_stop_allowed_ = std::max(next_stop_allowed_, capture.released) + earned_back(capture.broken.wasted);
+  }
+}
+
+void SampledThread::close(Time time) {
+  if (std::exchange(gone_, true)) return;
+  read_times();
+  if (hazard_ && !events_.is_open()) ledger_.write_off(RawSample::Kind::not_stopped);
+  events_.close();
+  // Events are ahead of the scheduler's counters, and what they have charged must not be found missing later.
+  process_.cpu_seen += std::max(-ledger_.owed(), Duration());
+  ledger_.close(time);
+}
+
+}  // namespace sampler::attach

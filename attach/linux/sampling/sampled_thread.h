@@ -1,0 +1,119 @@
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "attach/linux/process/thread_files.h"
+#include "attach/linux/ptrace/stop_judgement.h"
+#include "attach/linux/sampling/event_feed.h"
+#include "attach/linux/sampling/sampling_context.h"
+#include "attach/linux/sampling/thread_ledger.h"
+
+namespace sampler::attach {
+
+// What the threads of one process share.
+struct ProcessContext {
+  std::shared_ptr<LinuxProcess> process;
+  Batcher batcher;
+  std::string name;
+  StopGuard guard;
+  Duration cpu_seen{};  // the sum of all that its threads were seen to use
+};
+
+// Decides for one thread, at each tick, whether to leave it alone, copy it where it sleeps, stop it, or
+// leave it to a perf event.
+class SampledThread {
+ public:
+  // All the CPU time of a thread that `is_new` was used during the recording.
+  SampledThread(SamplingContext& context, ProcessContext& process, ThreadId id, bool is_new);
+  SampledThread(const SampledThread&) = delete;
+  SampledThread& operator=(const SampledThread&) = delete;
+  ~SampledThread();
+
+  // For a thread that was there before the recording: whether it is asleep, and need not be looked at yet.
+  bool starts_asleep();
+  // Counts its CPU time from now on.
+  void start_counting() { latest_ = {files_.schedstat().value_or(SchedStat()), Clock::now()}; }
+
+  enum class Activity : std::uint8_t { active, idle, gone };
+  Activity look();
+
+  // The answer to the stop that `look` asked for.
+  void on_event(const ThreadEvent& event);
+  // The tracer thread has ended, and with it that request.
+  void forget_request() { request_.reset(); }
+  Time requested_at() const { return request_ ? request_->time : Time(); }
+
+  // Wall mode's chores for a thread that may not be looked at for long.
+  void update_wait(bool charge);
+
+  // Charges a wait up to this tick.
+  void charge_wait() { ledger_.charge_wait_until(context_.tick.time, context_.tick.number); }
+
+  // Charges what is left. The thread counts as gone from here on.
+  void close(Time time);
+  bool is_gone() const { return gone_; }
+
+  Time last_active() const { return last_active_; }
+  // Gives back what only a thread that runs has use for.
+  void rest();
+
+ private:
+  struct Wait {
+    std::optional<BlockedCall> call;
+    ThreadState state = ThreadState::sleeping;
+    std::optional<std::uint64_t> stopped_at_timeslice;  // set once it was stopped for its registers
+  };
+
+  // These change when a new copy of the same wait would hold more.
+  using CopyTerms = std::pair<unsigned, std::ptrdiff_t>;
+  CopyTerms copy_terms() const;
+
+  bool read_times();
+  void note_times(const SchedStat& times);
+  void note_name(std::string_view name);
+  Activity look_at_awaited();
+  Activity look_at_32_bit(ThreadState state);
+  void look_at_running(const TaskStat& stat);
+  void look_at_blocked(ThreadState state);
+  bool has_new_readers();
+  void note_kind_of_wait();
+  void choose_method(const TaskStat& stat);
+  void report(StopHazard hazard);
+  void copy_wait_again();
+  void stop_for_registers();
+  bool may_be_stopped() const { return !hazard_ && context_.method != CaptureMethod::events; }
+  void request();
+  void note_harm(const StoppedCapture& capture, Duration held);
+  CaptureSource source() {
+    return {*process_.process, files_,   process_.batcher.map(), ledger_.hints(),
+            process_.guard,    caution_, context_.serve_stops};
+  }
+
+  SamplingContext& context_;
+  ProcessContext& process_;
+  ThreadId id_;
+  ThreadFiles files_;
+  ThreadLedger ledger_;
+  EventFeed events_;
+
+  TimesAt latest_;
+  TimesAt last_stop_;
+  std::optional<SchedStat> off_core_;  // its counters when it was last known to be blocked or held
+  bool blocked_ = false;
+  std::optional<Wait> wait_;
+  std::optional<TimesAt> request_;
+  Time request_tick_;
+  Time last_active_;
+  Time next_stop_allowed_;
+  unsigned readers_edition_ = 0;
+  CopyTerms copy_terms_;  // at the last copy of a wait
+  StopGuard::Thread caution_{id_};
+  Time next_sighting_;
+  std::optional<StopHazard> hazard_;
+  std::set<StopHazard> reported_hazards_;
+  bool fragile_ = false;  // it makes waits that a stop would end for good, and events can take over
+  bool gone_ = false;
+};
+
+}  // namespace sampler::attach

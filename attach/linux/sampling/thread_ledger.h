@@ -1,0 +1,64 @@
+#pragma once
+
+#include <memory>
+
+#include "attach/linux/sampling/batcher.h"
+#include "attach/linux/sampling/sampling_context.h"
+#include "attach/raw_sample.h"
+
+namespace sampler::attach {
+
+// Turns what is seen of one thread into weighted samples, so that each nanosecond is charged exactly once.
+// Running time is owed until the next stack of the running thread. In wall mode a blocked thread's time goes to its
+// last stack, in arrears, so a sleeper costs nothing for each tick.
+class ThreadLedger {
+ public:
+  ThreadLedger(const SamplingContext& context, Batcher& batcher, ThreadLabel label);
+
+  const ThreadLabel& label() const { return *label_; }
+  StackHints& hints() const { return *hints_; }
+  bool is_wanted() const { return wanted_; }
+  void relabel(ThreadLabel label);
+
+  // The thread used this much more CPU time.
+  void used_cpu(Duration more);
+  // It was running, or ready to, at this tick.
+  void seen_running();
+
+  void running_stack(Snapshot snapshot, RawSample::Source source = RawSample::Source::own_copy);
+  // Each of these was taken after `period` of running.
+  void event_stacks(std::vector<Snapshot> snapshots, Duration period, RawSample::Source source);
+  // A stop was left out on purpose, which makes this gap between samples a long one.
+  void note_spared_stop();
+  // It is in a new wait.
+  void blocked_stack(Snapshot snapshot, WaitInfo wait_info);
+  // A better snapshot of the same wait, which also gets the time that has not been charged yet.
+  void revise_blocked_stack(Snapshot snapshot);
+
+  void charge_wait_until(Time time, std::uint64_t tick_number);
+  // Running time that no stack can answer for.
+  void write_off(RawSample::Kind kind);
+  // The thread or the recording has ended.
+  void close(Time time);
+
+  Duration owed() const { return owed_; }
+
+ private:
+  void end_wait();
+  void emit(RawSample::Kind kind, Duration weight, std::uint64_t count, Snapshot snapshot,
+            RawSample::Source source = RawSample::Source::own_copy);
+
+  const SamplingContext& context_;
+  Batcher& batcher_;
+  std::shared_ptr<const ThreadLabel> label_;
+  std::shared_ptr<StackHints> hints_ = std::make_shared<StackHints>();
+  bool wanted_ = true;
+
+  Duration owed_{};                            // negative while events are ahead of the scheduler's counters
+  Duration typical_weight_{};                  // zero unless the last stack was a running one
+  std::shared_ptr<const WaitInfo> wait_info_;  // null while it runs
+  Time charged_until_;
+  std::uint64_t charged_tick_ = 0;
+};
+
+}  // namespace sampler::attach

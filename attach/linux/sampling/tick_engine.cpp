@@ -1,0 +1,266 @@
+#include "attach/linux/sampling/tick_engine.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <list>
+#include <random>
+#include <thread>
+
+#include "attach/linux/process/child_finder.h"
+#include "attach/linux/ptrace/tracer_thread.h"
+#include "attach/linux/sampling/family_account.h"
+#include "attach/linux/sampling/sampled_process.h"
+#include "attach/thread_watch.h"
+#include "attach/tick_clock.h"
+
+namespace sampler::attach {
+namespace {
+
+using namespace std::chrono_literals;
+
+// How soon a request to end, or the target's exit, is noticed when ticks are far apart.
+constexpr Duration longest_sleep = 25ms;
+
+// One recording. It never waits for a stop: a thread that is queued for a core, or in disk wait, stops much later.
+class TickLoop {
+ public:
+  TickLoop(std::shared_ptr<LinuxProcess> target, const SamplingOptions& options, BatchSink& sink,
+           CaptureMethod method, const EventAccess& events, const Requests& requests)
+      : context_{options, sink, method, events},
+        target_(std::move(target)),
+        requests_(requests),
+        ticks_(options.period, Time(), std::random_device()()) {
+    context_.tick = {Clock::now(), Clock::now()};
+    context_.serve_stops = [this] {
+      if (!context_.awaited.empty()) serve_stops();
+    };
+    context_.quota = CpuQuota::find(*target_);
+    if (options.children) children_.emplace(target_);
+    add_process(target_, false);
+
+    // In wall mode each thread's time is charged from before that.
+    const Time start = options.mode == Mode::cpu ? Clock::now() : context_.tick.previous;
+    context_.tick = {start, start};
+    ticks_.restart(start);
+    interval_start_ = start;
+    interval_end_ = options.every ? start + *options.every : Time::max();
+    end_ = options.duration ? start + *options.duration : Time::max();
+  }
+
+  // Samples until the recording is over or this program is to be suspended. No thread is held afterwards.
+  void run() {
+    while (!is_over()) {
+      const Time now = Clock::now();
+      if (now >= next_look()) tick(now);
+      if (context_.awaited.empty()) flush_batches();
+      if (now >= interval_end_ || requests_.save) end_interval(now);
+      if (wait_for_stop(std::min({next_look(), interval_end_, end_, now + longest_sleep})) ==
+          Wakening::suspend_asked)
+        break;
+      serve_stops();
+    }
+    finished_ = std::min(Clock::now(), end_);
+    await_last_stops();
+  }
+
+  SamplingStats finish() {
+    for (SampledProcess& process : processes_) process.close(finished_);
+    add_unseen_children();
+    for (SampledProcess& process : processes_) {
+      process.finish();
+      if (context_.stats.ending == Ending::target_exited && process.process().find_live_thread())
+        ++context_.stats.outliving_children;
+    }
+    return take_stats(finished_);
+  }
+
+  // In place of `finish`, once the tracer has been abandoned.
+  SamplingStats salvage() { return take_stats(std::min(Clock::now(), end_)); }
+
+ private:
+  void add_process(const std::shared_ptr<LinuxProcess>& process, bool is_new) {
+    processes_.emplace_back(context_, process, is_new);
+    ++context_.stats.new_processes;
+  }
+
+  SamplingStats take_stats(Time end) {
+    SamplingStats stats = std::exchange(context_.stats, {});
+    context_.stats.processes = processes_.size();
+    stats.end = end;
+    if (children_) stats.refused_child = children_->first_refusal();
+    stats.duration = std::max(end - std::exchange(interval_start_, end), Duration());
+    const bool by_events = context_.method == CaptureMethod::events ||
+                           (context_.method == CaptureMethod::either && stats.event_samples > stats.stops.count());
+    stats.engine = by_events ? "perf" : "ptrace";
+    stats.kernel_time_unseen =
+        stats.event_samples > 0 && !context_.events.sees_kernel() && context_.options.mode == Mode::cpu;
+    return stats;
+  }
+
+  void add_unseen_children() {
+    Duration collected{};
+    for (const SampledProcess& process : processes_) collected += process.collected_cpu();
+    processes_.front().add_unseen("[exited processes]", "[exited threads]", family_.take_unseen(collected));
+  }
+
+  void end_interval(Time now) {
+    requests_.save = false;
+    if (const auto& every = context_.options.every; every && now >= interval_end_)
+      interval_end_ += ((now - interval_end_) / *every + 1) * *every;
+    // The last interval is saved as the recording ends.
+    if (end_ - now < longest_sleep) return;
+    add_unseen_children();
+    for (SampledProcess& process : processes_) process.end_interval();
+    context_.stats.ending = Ending::interval;
+    context_.sink.end_interval(take_stats(now));
+  }
+
+  // While events do all the sampling, it is enough to empty their rings when the smallest is a third full.
+  Duration coasting_time() const {
+    if (context_.options.mode != Mode::cpu || context_.method == CaptureMethod::stops || context_.rings.empty() ||
+        children_ || context_.tick.time <= context_.every_tick_until)
+      return {};
+    const auto periods = static_cast<Duration::rep>(*context_.rings.begin() / max_event_stack_bytes / 3);
+    return std::clamp<Duration>((periods - 1) * context_.options.period, {}, 20ms);
+  }
+
+  // Asking about the quota uses it up too.
+  Time next_look() const { return ticks_.due() + (context_.waits_for_quota ? 3ms : coasting_time()); }
+
+  bool is_over() {
+    const Time now = Clock::now();
+    const bool exited = !processes_.front().has_threads() ||
+                        (now - context_.tick.time > longest_sleep && !target_->find_live_thread());
+    context_.stats.ending = exited ? Ending::target_exited : requests_.stop ? Ending::asked : Ending::duration;
+    return exited || requests_.stop || now >= end_;
+  }
+
+  void tick(Time now) {
+    SamplingStats& stats = context_.stats;
+    const std::uint64_t passed = ticks_.take(now);
+    (coasting_time() > Duration() && !context_.waits_for_quota ? stats.ticks : stats.missed_ticks) += passed;
+    if (context_.waits_for_quota) {
+      context_.waits_for_quota = !context_.quota->has_room(now);
+      stats.ticks_over_quota += passed + (context_.waits_for_quota ? 1 : 0);
+    }
+    if (context_.sink.is_behind() || context_.waits_for_quota) {
+      ++stats.missed_ticks;
+      return;
+    }
+    const Time previous = context_.tick.time;
+    ++context_.stats.ticks;
+    context_.tick = {now, previous, context_.tick.number + 1, now - previous > 2 * context_.options.period + 250ms};
+    if (children_) {
+      for (const auto& child : children_->find_new(now, context_.serve_stops))
+        add_process(child, context_.tick.number > 1);
+    }
+    for (auto process = processes_.begin(); process != processes_.end();) {
+      context_.serve_stops();
+      if (!context_.awaited.empty()) process->flush_if_due(now);
+      process->tick();
+      process = process->has_threads() || process == processes_.begin() ? std::next(process) : drop_child(process);
+    }
+  }
+
+  std::list<SampledProcess>::iterator drop_child(std::list<SampledProcess>::iterator child) {
+    child->close(context_.tick.previous);
+    child->finish();
+    family_.note_departed(child->explained_cpu());
+    if (children_) children_->forget(child->process());
+    return processes_.erase(child);
+  }
+
+  void flush_batches() {
+    const Time now = Clock::now();
+    for (SampledProcess& process : processes_) process.flush_if_due(now);
+  }
+
+  void serve_stops() {
+    for (Time before = Clock::now();; before = Clock::now()) {
+      const auto event = poll_event();
+      if (!event) {
+        context_.none_stopped_at = before;
+        return;
+      }
+      const bool exited = event->kind == ThreadEvent::Kind::exited;
+      if (exited && event->thread == target_->id()) target_->reaped_status = event->value;
+      if (const auto awaited = context_.awaited.extract(event->thread)) {
+        awaited.mapped()->on_event(*event);
+      } else if (!exited) {
+        release_unawaited(*event);
+      }
+    }
+  }
+
+  // A thread that is let go before it stops may see EINTR, so give each the time to get a core.
+  void await_last_stops() {
+    static constexpr Duration patience = 400ms;
+    const auto may_yet_stop = [](const auto& entry) {
+      return Clock::now() - entry.second->requested_at() < patience;
+    };
+    serve_stops();
+    while (std::ranges::any_of(context_.awaited, may_yet_stop)) {
+      wait_for_stop(Clock::now() + 10ms);
+      serve_stops();
+    }
+    for (const auto& [id, thread] : std::exchange(context_.awaited, {})) thread->forget_request();
+  }
+
+  SamplingContext context_;
+  std::shared_ptr<LinuxProcess> target_;
+  Requests requests_;
+
+  Time interval_start_;
+  Time interval_end_;
+  Time end_;
+  Time finished_;
+  TickClock ticks_;
+  std::optional<ChildFinder> children_;
+  FamilyAccount family_;
+  std::list<SampledProcess> processes_;  // the target first
+};
+
+}  // namespace
+
+void TickEngine::prepare() {
+  events_ = EventAccess::probe();
+  if (method_ == CaptureMethod::events && !events_.allows_any()) throw events_.refusal();
+}
+
+SamplingStats TickEngine::run(const std::shared_ptr<Process>& target, const SamplingOptions& options,
+                              BatchSink& sink, const Requests& requests) {
+  if (!target) return {Ending::target_exited, method_ == CaptureMethod::events ? "perf" : "ptrace", Clock::now()};
+  const auto process = std::static_pointer_cast<LinuxProcess>(target);
+  const Time first_tick = Clock::now() + options.delay;
+  while (Clock::now() < first_tick && !requests.stop && process->find_live_thread()) {
+    std::this_thread::sleep_until(std::min(first_tick, Clock::now() + longest_sleep));
+  }
+  prefer_own_death();
+
+  // All that touches the target is on the tracer thread, which is watched.
+  std::unique_ptr<TickLoop> loop;
+  const auto sample = [&] {
+    if (!loop) loop = std::make_unique<TickLoop>(process, options, sink, method_, events_, requests);
+    ::pthread_setname_np(::pthread_self(), "tracer");
+    loop->run();
+  };
+  const auto is_overdue = [&] {
+    return requests.stop || (options.duration && Clock::now() > first_tick + *options.duration);
+  };
+  TracerEnd end = TracerEnd::suspended;
+  while (end == TracerEnd::suspended) end = run_on_tracer_thread(*process, sample, is_overdue);
+  SamplingStats stats = {Ending::asked, method_ == CaptureMethod::events ? "perf" : "ptrace", Clock::now()};
+  if (end == TracerEnd::done)
+    end = run_on_tracer_thread(
+        *process, [&] { stats = loop->finish(); }, [] { return true; });
+  if (end != TracerEnd::stuck) return stats;
+
+  if (TickLoop* abandoned = loop.release()) stats = abandoned->salvage();
+  stats.ending = requests.stop ? Ending::asked : is_overdue() ? Ending::duration : Ending::interval;
+  stats.engine_problem = stuck_error(std::to_string(process->id()));
+  stats.may_still_hold = may_hold_threads();
+  return stats;
+}
+
+}  // namespace sampler::attach

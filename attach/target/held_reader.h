@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "attach/base/file_bytes.h"
+#include "attach/target/registers.h"
+
+namespace sampler::attach {
+
+class Process;
+
+// A thread that cannot run while this is looked at.
+struct HeldView {
+  const Process& process;
+  int inner_id = 0;  // as its own process calls it
+  std::uint64_t sp = 0;
+  Bytes stack;  // from sp up; the copy may end before the stack does
+  Registers registers;
+  std::uint64_t thread_pointer = 0;  // of its thread-local storage; 0 for a thread that was read where it sleeps
+};
+
+// Notes what a runtime would move or overwrite before the walk gets to it. It runs on the sampling thread, so it
+// must allocate nothing, and bound its reads.
+class HeldReader {
+ public:
+  static constexpr std::size_t most_words = 1U << 17;
+
+  virtual ~HeldReader() = default;
+
+  // Returns how many words it has written. None means that the thread has no use for being held.
+  virtual std::size_t read(const HeldView& thread, std::span<std::uint64_t> notes) = 0;
+
+  // False if it only adds to a stop that is made anyway, and its walks say when they want more of those.
+  virtual bool needs_stops() const { return true; }
+};
+
+struct HeldNotes {
+  const HeldReader* reader = nullptr;  // only to tell whose they are
+  std::vector<std::uint64_t> words;
+  bool needs_stops = true;  // as their reader says
+};
+
+// Empty if that reader has not seen the thread.
+inline std::span<const std::uint64_t> notes_by(const HeldReader* reader, std::span<const HeldNotes> all) {
+  for (const HeldNotes& notes : all) {
+    if (notes.reader == reader) return notes.words;
+  }
+  return {};
+}
+
+}  // namespace sampler::attach

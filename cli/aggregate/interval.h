@@ -1,0 +1,29 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "cli/aggregate/totals.h"
+
+namespace sampler::cli {
+
+// All that was counted over a stretch of a recording.
+struct Interval {
+  Totals totals;
+  std::optional<attach::SamplingStats> sampling;  // none until the engine has ended it
+  unwind::RuntimeReport runtimes;
+  bool modules_were_many = false;
+  bool methods_were_many = false;
+
+  void add(const attach::SamplingStats& stats) { (sampling ? *sampling : sampling.emplace()).append(stats); }
+
+  void append(Interval later) {
+    totals.add(std::move(later.totals));
+    if (later.sampling) add(*later.sampling);
+    runtimes.append(later.runtimes);
+    modules_were_many |= later.modules_were_many;
+    methods_were_many |= later.methods_were_many;
+  }
+};
+
+}  // namespace sampler::cli

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "cli/aggregate/stack_table.h"
+
+namespace sampler::cli {
+
+// The sum of samples, for each stack and set of labels. It only ever adds.
+class Totals {
+ public:
+  // Past the first of these a new stack keeps only its leaf, and past the second a new thread has no labels.
+  static constexpr std::size_t most_entries = 2'000'000;
+  static constexpr std::size_t most_label_sets = 100'000;
+
+  struct LabelSet {
+    std::optional<attach::ThreadLabel> thread;  // none past the limit
+    SampleLabels labels;
+
+    auto operator<=>(const LabelSet&) const = default;
+  };
+
+  struct Row {
+    StackTable::Id stack = 0;
+    std::uint32_t label_set = 0;
+    unwind::WalkEnd end = unwind::WalkEnd::root;
+    Values values;  // never zero
+  };
+
+  void add(const Sample& sample) { add(*sample.stack, {*sample.thread, sample.labels}, sample.values); }
+  void add(Totals more);
+
+  const StackTable& stacks() const { return stacks_; }
+  const std::vector<Row>& rows() const { return rows_; }
+  const std::vector<LabelSet>& label_sets() const { return label_sets_; }
+  const Values& sum() const { return sum_; }
+  // What its memory grows with.
+  std::size_t entries() const { return stacks_.nodes().size() + rows_.size(); }
+  bool is_full() const { return entries() > most_entries || label_sets_.size() > most_label_sets; }
+
+ private:
+  void add(const Stack& stack, LabelSet labels, const Values& values);
+  std::uint32_t index_of(LabelSet labels);
+
+  StackTable stacks_;
+  std::vector<Row> rows_;
+  std::unordered_map<std::uint64_t, std::size_t> row_indexes_;
+  std::vector<LabelSet> label_sets_;
+  std::map<LabelSet, std::uint32_t> label_indexes_;
+  Values sum_;
+};
+
+}  // namespace sampler::cli

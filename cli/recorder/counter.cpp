@@ -1,0 +1,35 @@
+#include "cli/recorder/counter.h"
+
+namespace sampler::cli {
+
+Counter::Counter(const RecordOptions& options, std::function<void()> on_interval_end,
+                 ResolverEnvironment environment)
+    : on_interval_end_(std::move(on_interval_end)),
+      modules_(options.naming.debug_folders),
+      resolver_(modules_, options.runtimes, *this, std::move(environment)) {}
+
+void Counter::add(const Sample& sample) {
+  interval_.totals.add(sample);
+  samples_ += sample.values.samples;
+}
+
+void Counter::end_interval(const attach::SamplingStats& stats) {
+  interval_.runtimes.append(resolver_.take_report());
+  interval_.add(stats);
+  if (on_interval_end_) on_interval_end_();
+}
+
+NameRequests Counter::take_requests() {
+  requester_.add_new(interval_.totals.stacks());
+  return requester_.take();
+}
+
+Counter::Handover Counter::take_interval() {
+  interval_.modules_were_many = modules_.is_full();
+  interval_.methods_were_many = modules_.jit().is_full();
+  Handover handover = {take_requests(), std::exchange(interval_, {})};
+  requester_.start_interval();
+  return handover;
+}
+
+}  // namespace sampler::cli

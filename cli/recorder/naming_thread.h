@@ -1,0 +1,69 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+
+#include "cli/recorder/counter.h"
+#include "cli/recorder/recording.h"
+#include "cli/recorder/watched_thread.h"
+#include "cli/recorder/writer_thread.h"
+
+namespace sampler::cli {
+
+// Shows what was counted over the last `length`, as `top` does.
+using LiveView = std::function<void(const output::Profile& profile, attach::Duration length)>;
+
+// Names frames while they are being recorded, so that little is left at the end, and makes a profile of each
+// interval for the writer thread. It owns `recording` until `finish` returns.
+class NamingThread {
+ public:
+  // The most intervals that wait. Together they also hold no more than one `Totals` may.
+  static constexpr std::size_t most_intervals = 64;
+
+  // `view` may be null. `stop` is set if the thread fails.
+  NamingThread(const RecordOptions& options, Recording& recording, WriterThread& writer, LiveView view,
+               std::atomic<bool>& stop);
+  NamingThread(const NamingThread&) = delete;
+  NamingThread& operator=(const NamingThread&) = delete;
+  ~NamingThread() { close(); }
+
+  // None of these waits. An interval that the engine has ended is saved.
+  void add(NameRequests requests);
+  void add(Counter::Handover handover);
+  bool has_room() const;
+  // Whether it is time to add an interval for the live view.
+  bool wants_update() const { return attach::Clock::now() >= next_update_.load(); }
+
+  // Waits until the earlier intervals are saved and all is named, or the thread is stuck or has failed. The
+  // recording then has all that is not saved.
+  void finish(Counter::Handover last);
+  const WatchedThread& thread() const { return thread_; }
+
+ private:
+  enum class Write : std::uint8_t { none, under_way, done, failed };
+
+  void close();
+  bool has_urgent_work() const;
+  void show(const Interval& interval);
+  void take_next_interval();
+  void work();
+
+  const RecordOptions& options_;
+  Recording& recording_;
+  WriterThread& writer_;
+  LiveView view_;
+  attach::Time last_shown_;
+  std::atomic<attach::Time> next_update_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<NameRequests> requests_;
+  std::deque<Interval> intervals_;
+  Write write_ = Write::none;
+  bool is_closed_ = false;
+
+  WatchedThread thread_;
+};
+
+}  // namespace sampler::cli

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <unordered_set>
+
+#include "cli/resolve/unwinder.h"
+
+namespace sampler::cli {
+
+// Makes one thread's finished samples. It keeps the little that links one to the next: the last stack, to which
+// more time may go, and truncated samples, for which the next whole stack may stand in.
+class ThreadHistory {
+ public:
+  // Further truncated samples are given out as they are.
+  static constexpr std::size_t most_truncated = 1024;
+
+  explicit ThreadHistory(const std::shared_ptr<attach::StackHints>& hints) : hints_(hints) {}
+
+  // Neither the engine nor a waiting sample speaks of the thread any more.
+  bool has_ended() const { return hints_.expired(); }
+
+  // The runtimes must have told of its time. It was unwound at `unwound`.
+  void add(UnwoundSample sample, attach::Time unwound, unwind::RuntimeSet& runtimes, SampleSink& sink);
+
+  // Gives out the truncated samples as they are.
+  void flush(SampleSink& sink);
+
+  void list_modules(std::unordered_set<symbols::ModuleId>& modules) const;
+
+ private:
+  struct Truncated {
+    Sample sample;
+    std::uint64_t copied = 0;
+  };
+
+  void add_to_last_stack(const attach::RawSample& raw, const unwind::RuntimeSet& runtimes, SampleSink& sink) const;
+  void replace_truncated(const Sample& whole, std::uint64_t needed, SampleSink& sink);
+
+  std::weak_ptr<attach::StackHints> hints_;
+  std::optional<Sample> last_;
+  std::vector<Truncated> truncated_;
+};
+
+}  // namespace sampler::cli

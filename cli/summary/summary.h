@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "attach/sampling_stats.h"
+#include "cli/summary/runtime_summary.h"
+#include "output/profile/statistics.h"
+#include "unwind/frame.h"
+
+namespace sampler::cli {
+
+// What the printed summary tells beyond the JSON one.
+struct SummaryDetails {
+  std::map<unwind::WalkEnd, std::uint64_t> incomplete;  // samples, by the reason
+  attach::SamplingStats sampling;
+  RuntimeDetails runtimes;
+  bool threads_were_filtered = false;
+  bool stacks_were_many = false;
+};
+
+void note_sampling(const attach::SamplingStats& sampling, output::Statistics& statistics);
+
+void print_summary(const output::Summary& summary, const SummaryDetails& details);
+
+}  // namespace sampler::cli

@@ -1,0 +1,77 @@
+#include "output/profile/frames.h"
+
+#include <algorithm>
+
+namespace sampler::output {
+namespace {
+
+constexpr auto absent = std::string_view::npos;
+
+bool is_bracketed(std::string_view name) { return name.starts_with('[') && name.ends_with(']'); }
+
+}  // namespace
+
+std::optional<Wait> parse_wait(std::string_view frame) {
+  if (!is_bracketed(frame)) return std::nullopt;
+  std::string_view text = frame.substr(1, frame.size() - 2);
+  const auto split_off = [&](std::string_view separator) {
+    const std::size_t at = text.find(separator);
+    const std::string_view tail = at == absent ? "" : text.substr(at + separator.size());
+    text = text.substr(0, at);
+    return tail;
+  };
+  Wait wait;
+  wait.object = split_off(": ");
+  wait.call = split_off(" in ");
+  wait.state = text;
+  if (text == "sleeping" || text == "disk wait" || text == "stopped") return wait;
+  return std::nullopt;
+}
+
+bool is_marker(std::string_view frame) {
+  return frame == marker::incomplete || frame == marker::unsampled || frame == marker::not_stopped ||
+         parse_wait(frame);
+}
+
+CodeKind kind_of(const Profile& profile, const Location& location, const Function& function) {
+  const std::string_view name = function.name;
+  const std::string_view module = module_of(profile, location);
+  if (parse_wait(name)) return CodeKind::wait;
+  // These endings are how other tools mark kinds in folded stacks.
+  if (function.kind == code::kernel || module.starts_with("[kernel") || name.ends_with("_[k]"))
+    return CodeKind::kernel;
+  if (function.kind == code::managed || name.ends_with("_[j]") || name.ends_with("_[i]")) return CodeKind::managed;
+  if (function.kind == code::runtime) return CodeKind::runtime;
+  if (is_bracketed(name) || name.find("+0x") != absent || name.starts_with("0x")) return CodeKind::unknown;
+  const bool is_library = module.ends_with(".so") || module.find(".so.") != absent || module.ends_with(".dll") ||
+                          module == "[vdso]" || name.ends_with("@plt");
+  return is_library ? CodeKind::library : CodeKind::program;
+}
+
+std::string_view module_of(const Profile& profile, const Location& location) {
+  if (!location.mapping) return {};
+  const std::string_view path = profile.mappings[*location.mapping].path;
+  return path.substr(path.find_last_of("/\\") + 1);
+}
+
+std::string_view scope_of(std::string_view function) {
+  if (is_bracketed(function) || function.find("+0x") != absent) return {};
+  std::size_t last_separator = 0;
+  int depth = 0;
+  for (std::size_t at = 0; at < function.size(); ++at) {
+    const std::string_view rest = function.substr(at);
+    const bool starts_part = depth == 0 && (at == 0 || function[at - 1] == ':');
+    // What follows is not balanced, as in "operator<", or lies inside a function.
+    if (starts_part && (rest.starts_with("operator") || rest.starts_with('{'))) break;
+    if (std::string_view("<([{").find(rest.front()) != absent) ++depth;
+    if (std::string_view(">)]}").find(rest.front()) != absent) depth = std::max(depth - 1, 0);
+    if (depth > 0 || (!rest.starts_with("::") && rest.front() != '.')) continue;
+    const bool follows_parameters = rest.front() == ':' && at > 0 && function[at - 1] == ')' &&
+                                    !function.substr(0, at).ends_with("(anonymous namespace)");
+    if (follows_parameters) break;
+    if (at == 0 || function[at - 1] != '.') last_separator = at;
+  }
+  return function.substr(0, last_separator);
+}
+
+}  // namespace sampler::output

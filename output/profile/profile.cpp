@@ -1,0 +1,22 @@
+#include "output/profile/profile.h"
+
+namespace sampler::output {
+
+std::string_view label_of(const Labels& labels, std::string_view key) {
+  const auto found = labels.find(key);
+  return found != labels.end() ? std::string_view(found->second) : std::string_view();
+}
+
+Weight total_weight(const Profile& profile) {
+  Weight total = 0;
+  for (const Stack& stack : profile.stacks) total += stack.weight;
+  return total;
+}
+
+std::uint64_t total_samples(const Profile& profile) {
+  std::uint64_t total = 0;
+  for (const Stack& stack : profile.stacks) total += stack.samples;
+  return total;
+}
+
+}  // namespace sampler::output

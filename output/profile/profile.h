@@ -1,0 +1,141 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "output/profile/statistics.h"
+
+// Parts refer to each other by their index. All text has been through `printable`.
+namespace sampler::output {
+
+using Index = std::uint32_t;
+
+// A code segment of a module, at the file's own addresses.
+struct Mapping {
+  std::string path;
+  std::string build_id;
+  std::uint64_t start = 0;
+  std::uint64_t end = 0;
+  std::uint64_t file_offset = 0;
+
+  bool operator==(const Mapping&) const = default;
+};
+
+struct Function {
+  std::string name;
+  std::string system_name;  // empty if `name` is only a place or a marker
+  std::string file;
+  std::uint32_t start_line = 0;
+  // What a runtime tells of it. A method that was compiled twice is two functions of one name.
+  std::string kind;  // one of `code`; empty for native code
+  std::string tier;
+  std::string class_name;
+  std::string assembly;
+
+  auto operator<=>(const Function&) const = default;
+};
+
+namespace code {
+constexpr std::string_view managed = "managed";
+constexpr std::string_view runtime = "runtime";
+constexpr std::string_view kernel = "kernel";
+}  // namespace code
+
+struct Line {
+  Index function = 0;
+  std::uint32_t number = 0;
+  std::uint32_t discriminator = 0;
+
+  bool operator==(const Line&) const = default;
+};
+
+struct Location {
+  std::optional<Index> mapping;
+  std::uint64_t address = 0;
+  std::vector<Line> lines;  // the innermost inlined call first; never empty
+
+  bool operator==(const Location&) const = default;
+};
+
+using Labels = std::map<std::string, std::string, std::less<>>;
+
+namespace label {
+constexpr const char* process = "process";
+constexpr const char* process_id = "pid";
+constexpr const char* thread = "thread";
+constexpr const char* thread_id = "tid";
+constexpr const char* state = "state";
+constexpr const char* wait = "wait";
+constexpr const char* waits_on = "waits_on";
+constexpr const char* domain = "appdomain";
+constexpr const char* gc = "gc";
+constexpr const char* activity = "activity";
+constexpr const char* gil = "gil";
+}  // namespace label
+
+// Frames that stand for no code.
+namespace marker {
+constexpr std::string_view incomplete = "[incomplete]";
+constexpr std::string_view unsampled = "[unsampled]";
+constexpr std::string_view not_stopped = "[not stopped]";
+constexpr std::string_view unnamed = "[unnamed]";
+}  // namespace marker
+
+using Weight = std::int64_t;
+
+namespace unit {
+constexpr const char* nanoseconds = "nanoseconds";
+constexpr const char* bytes = "bytes";
+constexpr const char* count = "count";
+constexpr const char* millionths = "millionths";  // of a count, for folded stacks that have fractions
+}  // namespace unit
+
+constexpr Weight one_count = 1'000'000;  // in millionths
+
+// What the weights measure. A recording has "cpu" or "wall" time, folded stacks have bare "samples", and another
+// tool's pprof file may have anything.
+struct Measure {
+  std::string name = "cpu";
+  std::string unit = unit::nanoseconds;
+
+  bool is_time() const { return unit == unit::nanoseconds; }
+  bool is_samples() const { return name == "samples" && (unit == unit::count || unit == unit::millionths); }
+  bool operator==(const Measure&) const = default;
+};
+
+struct Stack {
+  std::vector<Index> locations;  // leaf first; never empty
+  Index labels = 0;
+  std::uint64_t samples = 0;
+  Weight weight = 0;
+
+  bool operator==(const Stack&) const = default;
+};
+
+struct Profile {
+  Measure measure;
+  Weight period = 1;                   // the weight of one count in folded stacks; above 0
+  std::chrono::nanoseconds started{};  // since 1970
+  std::chrono::nanoseconds duration{};
+  std::vector<Mapping> mappings;
+  std::vector<Function> functions;
+  std::vector<Location> locations;
+  std::vector<Labels> label_sets;
+  std::vector<Stack> stacks;
+  std::optional<Statistics> statistics;
+
+  bool operator==(const Profile&) const = default;
+};
+
+// Empty if there is none.
+std::string_view label_of(const Labels& labels, std::string_view key);
+
+Weight total_weight(const Profile& profile);
+std::uint64_t total_samples(const Profile& profile);
+
+}  // namespace sampler::output

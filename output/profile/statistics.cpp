@@ -1,0 +1,152 @@
+#include "output/profile/statistics.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "output/base/error.h"
+#include "output/base/text.h"
+
+namespace sampler::output {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::string_view comment_start = R"({"sampler_format":)";
+
+template <typename Record, typename Visit>
+void for_each_field(Record& statistics, const Visit& visit) {
+  visit("engine", statistics.engine);
+  visit("mode", statistics.mode);
+  visit("ended_by", statistics.ended_by);
+  visit("pid", statistics.pid);
+  visit("period_s", statistics.period_s);
+  visit("duration_s", statistics.duration_s);
+  visit("sampled_s", statistics.sampled_s);
+  visit("unsampled_s", statistics.unsampled_s);
+  visit("samples", statistics.samples);
+  visit("complete_stacks", statistics.complete_stacks);
+  visit("unnamed_frames", statistics.unnamed_frames);
+  visit("ticks", statistics.ticks);
+  visit("missed_ticks", statistics.missed_ticks);
+  visit("threads", statistics.threads);
+  visit("processes", statistics.processes);
+  visit("stops", statistics.stops);
+  visit("spared_stops", statistics.spared_stops);
+  visit("refused_stops", statistics.refused_stops);
+  visit("stop_us_p50", statistics.stop_us_p50);
+  visit("stop_us_p99", statistics.stop_us_p99);
+  visit("held_s", statistics.held_s);
+  visit("profiler_cpu_s", statistics.profiler_cpu_s);
+  visit("restarted_calls", statistics.restarted_calls);
+  visit("shortened_calls", statistics.shortened_calls);
+  visit("event_samples", statistics.event_samples);
+  visit("lost_records", statistics.lost_records);
+  visit("runtimes", statistics.runtimes);
+  visit("gc_collections", statistics.gc_collections);
+  visit("gc_pause_s", statistics.gc_pause_s);
+  visit("gc_longest_pause_s", statistics.gc_longest_pause_s);
+  visit("activity_s", statistics.activity_s);
+  visit("exceptions", statistics.exceptions);
+  visit("contentions", statistics.contentions);
+  visit("contention_s", statistics.contention_s);
+  visit("lost_runtime_events", statistics.lost_runtime_events);
+  visit("rejected_jit_records", statistics.rejected_jit_records);
+}
+
+Json as_json(const Statistics& statistics) {
+  Json json = Json::object();
+  for_each_field(statistics, [&](const char* name, const auto& value) { json[name] = value; });
+  return json;
+}
+
+}  // namespace
+
+void add_statistics(Statistics& sum, const Statistics& more) {
+  using S = Statistics;
+  for (const auto time : {&S::duration_s, &S::sampled_s, &S::unsampled_s, &S::held_s, &S::profiler_cpu_s,
+                          &S::gc_pause_s, &S::contention_s})
+    sum.*time += more.*time;
+  for (const auto count :
+       {&S::samples, &S::complete_stacks, &S::ticks, &S::missed_ticks, &S::stops, &S::spared_stops,
+        &S::refused_stops, &S::restarted_calls, &S::shortened_calls, &S::event_samples, &S::lost_records,
+        &S::contentions, &S::lost_runtime_events, &S::rejected_jit_records})
+    sum.*count += more.*count;
+  for (const auto most : {&S::unnamed_frames, &S::threads, &S::processes})
+    sum.*most = std::max(sum.*most, more.*most);
+  for (const auto longest : {&S::stop_us_p50, &S::stop_us_p99, &S::gc_longest_pause_s})
+    sum.*longest = std::max(sum.*longest, more.*longest);
+  sum.runtimes.insert(more.runtimes.begin(), more.runtimes.end());
+  for (std::size_t generation = 0; generation < sum.gc_collections.size(); ++generation)
+    sum.gc_collections[generation] += more.gc_collections[generation];
+  for (const auto& [activity, time] : more.activity_s) sum.activity_s[activity] += time;
+  for (const auto& [type, count] : more.exceptions) sum.exceptions[type] += count;
+  limit_exception_types(sum);
+}
+
+void limit_exception_types(Statistics& statistics) {
+  constexpr std::size_t most_types = 50;
+  auto& types = statistics.exceptions;
+  if (types.size() <= most_types) return;
+  std::uint64_t others = types["[other]"];
+  types.erase("[other]");
+  std::multimap<std::uint64_t, std::string> by_count;
+  for (const auto& [type, count] : types) by_count.emplace(count, type);
+  for (auto rarest = by_count.begin(); types.size() >= most_types; ++rarest) {
+    others += rarest->first;
+    types.erase(rarest->second);
+  }
+  types["[other]"] = others;
+}
+
+std::string summary_json(const Summary& summary) {
+  Json json = as_json(summary.statistics);
+  Json hottest = Json::array();
+  for (const HotFunction& function : summary.hottest) {
+    hottest.push_back({{"name", function.name}, {"self", function.self}, {"total", function.total}});
+  }
+  Json modules = Json::array();
+  for (const UnnamedModule& module : summary.modules_without_symbols) {
+    modules.push_back({{"path", module.path},
+                       {"build_id", module.build_id},
+                       {"self", module.self},
+                       {"total", module.total},
+                       {"remedy", module.remedy}});
+  }
+  json["hottest"] = std::move(hottest);
+  json["modules_without_symbols"] = std::move(modules);
+  json["unoptimised"] = Json::array();
+  for (const UnoptimisedMethod& method : summary.unoptimised)
+    json["unoptimised"].push_back(
+        {{"name", method.name}, {"tier", method.tier}, {"self", method.self}, {"total", method.total}});
+  json["files"] = summary.files;
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+std::string stored_comment(const std::optional<Statistics>& statistics) {
+  Json json = {{"sampler_format", format_version}};
+  if (statistics) json["statistics"] = as_json(*statistics);
+  return json.dump();
+}
+
+bool is_stored_comment(std::string_view comment) { return comment.starts_with(comment_start); }
+
+std::optional<Statistics> parse_stored_comment(std::string_view comment) try {
+  const Json json = Json::parse(comment);
+  const int version = json.at("sampler_format");
+  if (version > format_version) {
+    throw LaterVersion(
+        fmt::format("the profile has format version {}, and this sampler reads up to {}", version, format_version),
+        "use a newer sampler");
+  }
+  if (!json.contains("statistics")) return std::nullopt;
+  Statistics statistics;
+  for_each_field(statistics,
+                 [&](const char* name, auto& value) { value = json.at("statistics").value(name, value); });
+  for (std::string* text : {&statistics.engine, &statistics.mode, &statistics.ended_by}) *text = printable(*text);
+  return statistics;
+} catch (const Json::exception&) {
+  throw Error("the profile's statistics are damaged", "copy or record it again");
+}
+
+}  // namespace sampler::output

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "output/profile/interner.h"
+#include "output/profile/profile.h"
+
+namespace sampler::output {
+
+enum class Key : std::uint8_t {
+  function,
+  line,
+  file,
+  class_name,
+  module,
+  assembly,
+  kind,
+  tier,
+  // From here on each is a label of the whole stack, under the key's own name.
+  thread,
+  process,
+  state,
+  appdomain,
+  gc,
+  activity,
+  gil,
+};
+
+constexpr std::array<std::string_view, 15> key_names = {"function", "line",      "file", "class",    "module",
+                                                        "assembly", "kind",      "tier", "thread",   "process",
+                                                        "state",    "appdomain", "gc",   "activity", "gil"};
+
+constexpr std::string_view name_of(Key key) { return key_names[static_cast<std::size_t>(key)]; }
+
+// How stacks are shown as text.
+struct TextOptions {
+  bool processes = false;
+  bool threads = false;
+  Key by = Key::function;
+};
+
+// Turns the stacks of a profile into lists of names: of functions, of modules, of the thread, and so on.
+class Grouping {
+ public:
+  Grouping(const Profile& profile, const TextOptions& options);
+
+  const std::vector<std::string>& names() const { return names_.items(); }
+
+  // Leaf first, and never empty. Unless the key is a function or a line, a name that repeats is given once, and
+  // markers are left out.
+  void path_of(const Stack& stack, std::vector<Index>& path) const;
+
+  // One for each of the location's lines; none if the key is a label.
+  std::span<const Index> names_at(Index location) const;
+
+  // False if every name stands for "not known".
+  bool has_data() const { return has_data_; }
+
+ private:
+  void name_frames();
+  void name_labels(const TextOptions& options);
+  Index index_of(std::string_view name);
+
+  const Profile& profile_;
+  Key key_;
+  Interner<std::string> names_;
+  std::optional<Index> only_at_leaf_;
+  bool has_data_ = false;
+  // Location N has the names from starts_[N] to starts_[N + 1].
+  std::vector<std::size_t> starts_;
+  std::vector<Index> of_locations_;
+  std::vector<bool> is_marker_;  // by location
+  std::vector<std::vector<Index>> of_labels_;
+};
+
+// Throws Error, which lists the keys that would work, if the profile has stacks but no data for `key`.
+void require_data(const Profile& profile, Key key);
+
+}  // namespace sampler::output

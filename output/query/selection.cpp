@@ -1,0 +1,103 @@
+#include "output/query/selection.h"
+
+#include <algorithm>
+
+#include "output/base/error.h"
+#include "output/query/idle.h"
+
+namespace sampler::output {
+namespace {
+
+bool any_matches(const std::vector<Pattern>& patterns, std::string_view name) {
+  return std::ranges::any_of(patterns, [&](const Pattern& pattern) { return pattern.matches(name); });
+}
+
+std::vector<bool> matching_locations(const Profile& profile, const std::vector<Pattern>& patterns) {
+  std::vector<bool> functions;
+  functions.reserve(profile.functions.size());
+  for (const Function& function : profile.functions) functions.push_back(any_matches(patterns, function.name));
+  std::vector<bool> locations;
+  locations.reserve(profile.locations.size());
+  for (const Location& location : profile.locations)
+    locations.push_back(
+        std::ranges::any_of(location.lines, [&](const Line& line) { return functions[line.function]; }));
+  return locations;
+}
+
+void require_label(const Profile& profile, const char* key, const std::string& flag) {
+  const auto has_it = [&](const Labels& labels) { return labels.contains(key); };
+  if (profile.stacks.empty() || std::ranges::any_of(profile.label_sets, has_it)) return;
+  throw Error("the profile has no data for " + flag,
+              "use a .pb.gz file from sampler, or --focus on a name that is in the stacks");
+}
+
+std::vector<bool> wanted_label_sets(const Profile& profile, const Selection& selection) {
+  if (!selection.threads.empty()) require_label(profile, label::thread, "--thread");
+  if (!selection.process_ids.empty()) require_label(profile, label::process_id, "--pid");
+  std::vector<bool> wanted;
+  for (const Labels& labels : profile.label_sets) {
+    const bool thread_fits = selection.threads.empty() ||
+                             any_matches(selection.threads, label_of(labels, label::thread)) ||
+                             any_matches(selection.threads, label_of(labels, label::thread_id));
+    const auto& ids = selection.process_ids;
+    wanted.push_back(thread_fits &&
+                     (ids.empty() || std::ranges::count(ids, label_of(labels, label::process_id)) > 0));
+  }
+  return wanted;
+}
+
+// `for_each_use` calls its argument with every index into `items`.
+template <typename Item, typename ForEachUse>
+void drop_unused(std::vector<Item>& items, const ForEachUse& for_each_use) {
+  constexpr Index unused = UINT32_MAX;
+  std::vector<Index> moved_to(items.size(), unused);
+  for_each_use([&](Index& index) { moved_to[index] = 0; });
+  std::vector<Item> kept;
+  for (std::size_t index = 0; index < items.size(); ++index) {
+    if (moved_to[index] == unused) continue;
+    moved_to[index] = static_cast<Index>(kept.size());
+    kept.push_back(std::move(items[index]));
+  }
+  for_each_use([&](Index& index) { index = moved_to[index]; });
+  items = std::move(kept);
+}
+
+// Names of what was filtered out must not travel on in a file.
+void drop_unused_parts(Profile& profile) {
+  drop_unused(profile.label_sets, [&](const auto& use) {
+    for (Stack& stack : profile.stacks) use(stack.labels);
+  });
+  drop_unused(profile.locations, [&](const auto& use) {
+    for (Stack& stack : profile.stacks) std::ranges::for_each(stack.locations, use);
+  });
+  drop_unused(profile.functions, [&](const auto& use) {
+    for (Location& location : profile.locations) std::ranges::for_each(location.lines, use, &Line::function);
+  });
+  drop_unused(profile.mappings, [&](const auto& use) {
+    for (Location& location : profile.locations) {
+      if (location.mapping) use(*location.mapping);
+    }
+  });
+}
+
+}  // namespace
+
+double select(Profile& profile, const Selection& selection) {
+  const std::vector<bool> wanted = wanted_label_sets(profile, selection);
+  const std::vector<bool> focused = matching_locations(profile, selection.focus);
+  const std::vector<bool> ignored = matching_locations(profile, selection.ignore);
+  const auto has_one_of = [](const Stack& stack, const std::vector<bool>& locations) {
+    return std::ranges::any_of(stack.locations, [&](Index location) { return locations[location]; });
+  };
+  const auto idle = selection.no_idle ? std::optional<IdleStacks>(profile) : std::nullopt;
+  const Weight before = total_weight(profile);
+  const std::size_t dropped = std::erase_if(profile.stacks, [&](const Stack& stack) {
+    return !wanted[stack.labels] || (!selection.focus.empty() && !has_one_of(stack, focused)) ||
+           (!selection.ignore.empty() && has_one_of(stack, ignored)) || (idle && idle->contains(stack));
+  });
+  if (dropped == 0) return 1;
+  drop_unused_parts(profile);
+  return before > 0 ? static_cast<double>(total_weight(profile)) / static_cast<double>(before) : 1;
+}
+
+}  // namespace sampler::output

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "output/profile/profile.h"
+#include "output/query/pattern.h"
+
+namespace sampler::output {
+
+// Which stacks to keep. An empty list lets all pass.
+struct Selection {
+  std::vector<Pattern> focus;    // a function matches any of these
+  std::vector<Pattern> ignore;   // and none matches any of these
+  std::vector<Pattern> threads;  // the thread's name or id matches one
+  std::vector<std::string> process_ids;
+  bool no_idle = false;
+};
+
+// Drops the other stacks, and whatever only they used. Returns the share of the weight that is left. Throws Error
+// if the profile lacks the labels that the selection asks about.
+double select(Profile& profile, const Selection& selection);
+
+}  // namespace sampler::output

@@ -1,0 +1,80 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include "symbols/helper_process.h"
+#include "tests/support/catch.h"
+#include "tests/support/child.h"
+
+namespace sampler::symbols {
+namespace {
+
+int set_by_parent = 0;
+
+std::string contents_of(const std::vector<attach::FileBytes>& files) {
+  std::string text;
+  for (const attach::FileBytes& file : files) text.append(file.bytes.begin(), file.bytes.end()).append(";");
+  return text;
+}
+
+HelperService start_obedient(const std::vector<attach::FileBytes>& files, const FileFinder& find) {
+  return [=](std::string_view request) {
+    if (request == "crash") std::abort();
+    if (request == "block") ::pause();
+    while (request == "hang") std::this_thread::yield();
+    if (request == "variable") return std::to_string(set_by_parent);
+    if (request == "files") return contents_of(files);
+    if (request == "more files") return contents_of(find("wish").files);
+    if (request.starts_with("fd "))
+      return std::to_string(::fcntl(std::stoi(std::string(request.substr(3))), F_GETFD));
+    return std::to_string(::getpid());
+  };
+}
+
+const HelperProgram obedient("obedient", start_obedient);
+
+TEST_CASE("a helper that crashes or hangs gives no answer and can be asked again") {
+  HelperProcess helper(obedient, {}, {}, std::chrono::seconds(2));
+  const std::string first = helper.ask("id").value();
+  CHECK(first != std::to_string(::getpid()));
+  CHECK(helper.ask("id") == first);
+  CHECK_FALSE(helper.ask("crash"));
+  CHECK_FALSE(helper.ask("hang"));
+  CHECK(helper.ask("id").value() != first);
+}
+
+TEST_CASE("a helper that is blocked is given up before its time is over") {
+  HelperProcess helper(obedient, {}, {}, std::chrono::hours(1));
+  CHECK_FALSE(helper.ask("block"));
+}
+
+TEST_CASE("a helper has neither the memory nor the descriptors of its parent") {
+  set_by_parent = 1;
+  const int inherited = ::fcntl(STDERR_FILENO, F_DUPFD, 100);
+  HelperProcess helper(obedient, {}, {});
+  CHECK(helper.ask("variable") == "0");
+  CHECK(helper.ask("fd " + std::to_string(inherited)) == "-1");
+  ::close(inherited);
+}
+
+TEST_CASE("a helper gets files that are deleted or only in memory but none that has been written over") {
+  const test::Scratch folder;
+  test::write_text(folder / "deleted", "one");
+  test::write_text(folder / "changed", "two");
+  const std::vector files = {attach::open_file(folder / "deleted"), attach::FileBytes::from_copy({'m', 'e', 'm'}),
+                             attach::open_file(folder / "changed")};
+  std::filesystem::remove(folder / "deleted");
+  test::write_text(folder / "changed", "another build");
+  std::string wished;
+  HelperProcess helper(obedient, files, [&](std::string_view wish) {
+    wished = wish;
+    return HelperMessage{"", {files[1], files[0]}};
+  });
+  CHECK(helper.ask("files") == "one;mem;;");
+  CHECK(helper.ask("more files") == "mem;one;");
+  CHECK(wished == "wish");
+}
+
+}  // namespace
+}  // namespace sampler::symbols
