@@ -32,14 +32,14 @@ struct RawSample {
   };
 
   enum class Source : std::uint8_t {
-    own_copy,        // as much of the stack as the hints ask for
+    own_copy,        // as much of the stack as the feedback asks for
     event,           // the kernel's copy, which is limited
     event_for_stop,  // the same, of a thread that can be stopped if that is too little
   };
 
   Kind kind = Kind::new_stack;
   std::shared_ptr<const ThreadLabel> label;
-  std::shared_ptr<StackHints> hints;  // one object for each thread, for as long as that lives
+  std::shared_ptr<Feedback::ForThread> feedback;  // one object for each thread, for as long as that lives
   Duration weight{};
   std::uint64_t count = 0;                    // ticks that saw this
   std::shared_ptr<const WaitInfo> wait_info;  // null for a running thread
@@ -70,8 +70,8 @@ class BatchSink {
   virtual void accept(Batch batch) = 0;
   // All that was sampled up to `stats.end` has been given, and the statistics start again.
   virtual void end_interval(SamplingStats stats) = 0;
-  // While this is true the engine skips its ticks, so that memory stays bounded and no weight is lost.
-  virtual bool is_behind() const = 0;
+
+  Feedback feedback;
 };
 
 }  // namespace sampler::attach

@@ -35,6 +35,12 @@ class AddressSpace {
     return nullptr;
   }
 
+  // False once that code is gone, as after `exec`.
+  bool still_has(const MappedCode& earlier) const {
+    const MappedCode* now = find(earlier.start);
+    return now != nullptr && now->module == earlier.module;
+  }
+
   const std::vector<MappedCode>& code() const { return code_; }
   bool has_generated_code() const;
 

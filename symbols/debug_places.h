@@ -22,6 +22,11 @@ struct ModuleLocation {
   std::shared_ptr<const DebugPlaces> places = std::make_shared<DebugPlaces>();
 };
 
+// It becomes a part of paths and arguments, and may come from a file that anyone wrote.
+inline bool is_build_id(std::string_view text) {
+  return text.size() > 2 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
 inline std::string from_another_build(const std::string& path) {
   return path + " is from another build, and was not used";
 }

@@ -32,7 +32,7 @@ sampler_tests(unit ${unit_sources}
   fuzz/found_test.cpp fuzz/harnesses.cpp fuzz/readers.cpp fuzz/runtime_formats.cpp fuzz/runtime_memory.cpp)
 target_link_libraries(unit_tests PRIVATE sampler_cli deps::dwarf deps::protozero)
 
-file(GLOB e2e_sources CONFIGURE_DEPENDS e2e/*.cpp)
+file(GLOB_RECURSE e2e_sources CONFIGURE_DEPENDS e2e/*.cpp)
 sampler_tests(e2e ${e2e_sources})
 target_link_libraries(e2e_tests PRIVATE deps::re2 sampler_symbols)
 add_dependencies(e2e_tests sampler)
@@ -43,14 +43,14 @@ add_tests(e2e_tests long "[auto][long]" long-auto ENVIRONMENT SAMPLER_TEST_ENGIN
 
 add_executable(bench EXCLUDE_FROM_ALL
   bench/bench.cpp bench/crowd.cpp bench/feedback.cpp bench/gate.cpp bench/growth.cpp bench/managed.cpp
-  bench/measures.cpp bench/report.cpp bench/speed.cpp)
+  bench/measures.cpp bench/report.cpp bench/speed.cpp bench/stalls.cpp)
 # Optimised, unlike the rest.
 add_executable(time_unwinders EXCLUDE_FROM_ALL bench/time_unwinders.cpp)
 target_link_libraries(time_unwinders PRIVATE sampler_unwind deps::fmt dw)
 add_dependencies(bench time_unwinders)
 add_executable(soak EXCLUDE_FROM_ALL bench/soak.cpp)
 foreach(name bench soak)
-  target_link_libraries(${name} PRIVATE test_support Threads::Threads)
+  target_link_libraries(${name} PRIVATE test_support deps::json Threads::Threads)
   add_dependencies(${name} sampler)
 endforeach()
 
@@ -63,7 +63,7 @@ add_executable(write_traces EXCLUDE_FROM_ALL fuzz/write_traces.cpp)
 target_link_libraries(write_traces PRIVATE test_support)
 
 # The tests build these themselves, in many ways. This target only tells the linter how to read them.
-file(GLOB profiled_programs targets/*.c targets/*.cpp targets/managed/*.c bench/*.c)
+file(GLOB profiled_programs targets/*.c targets/*.cpp targets/*/*.c bench/*.c)
 add_library(profiled_programs OBJECT EXCLUDE_FROM_ALL ${profiled_programs})
 target_compile_definitions(profiled_programs PRIVATE _GNU_SOURCE)
 target_include_directories(profiled_programs SYSTEM PRIVATE ${SAMPLER_BRIDGE_HEADERS})

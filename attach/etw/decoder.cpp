@@ -74,7 +74,7 @@ void Decoder::hand_over(JoinedSample joined, SamplingStats& stats) {
   interval_ = joined.weight;
   options_.spend(joined.frames.size() * sizeof(std::uint64_t));
 
-  RawSample sample = {RawSample::Kind::new_stack, label_of(thread), thread.hints, joined.weight, 1};
+  RawSample sample = {RawSample::Kind::new_stack, label_of(thread), thread.feedback, joined.weight, 1};
   sample.source = RawSample::Source::event;
   sample.snapshot.time = time_of(joined.stamp, options_.frequency);
   update_code(*thread.process, sample.snapshot.time, outlet);

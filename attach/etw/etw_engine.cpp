@@ -44,7 +44,7 @@ class Run {
     calls_.let_start(target_);
     while (!(ending = reason_to_end(requests))) {
       std::this_thread::sleep_for(look_interval);
-      if (sink_.is_behind()) continue;
+      if (sink_.feedback.is_behind()) continue;
       receive();
       const Duration delivered = std::max(since_start(newest_), elapsed() - longest_delay);
       decode(stamp_at(delivered - events_have_come));

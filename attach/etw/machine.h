@@ -27,7 +27,7 @@ struct KnownThread {
   std::shared_ptr<KnownProcess> process;  // null until an event says whose it is
   std::string name;
   Time ended = Time::max();
-  std::shared_ptr<StackHints> hints = std::make_shared<StackHints>();
+  std::shared_ptr<Feedback::ForThread> feedback = std::make_shared<Feedback::ForThread>();
   std::shared_ptr<const ThreadLabel> label;
 };
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -39,7 +38,7 @@ std::optional<ProcessId> fork_with_own_share() {
 }
 
 int wait_for_fork(ProcessId fork, const Requests& requests) {
-  const UniqueFd handle(static_cast<int>(::syscall(SYS_pidfd_open, fork, 0)));
+  const UniqueFd handle = open_pidfd(fork);
   siginfo_t end = {};
   for (bool has_told = false; end.si_pid == 0;) {
     if (requests.stop && !std::exchange(has_told, true)) ::kill(fork, SIGTERM);

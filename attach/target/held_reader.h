@@ -42,12 +42,4 @@ struct HeldNotes {
   bool needs_stops = true;  // as their reader says
 };
 
-// Empty if that reader has not seen the thread.
-inline std::span<const std::uint64_t> notes_by(const HeldReader* reader, std::span<const HeldNotes> all) {
-  for (const HeldNotes& notes : all) {
-    if (notes.reader == reader) return notes.words;
-  }
-  return {};
-}
-
 }  // namespace sampler::attach

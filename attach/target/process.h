@@ -9,8 +9,8 @@
 
 #include "attach/base/file_bytes.h"
 #include "attach/target/connection.h"
+#include "attach/target/feedback.h"
 #include "attach/target/growing_file.h"
-#include "attach/target/held_readers.h"
 #include "attach/target/memory_map.h"
 #include "attach/target/runtime_event.h"
 
@@ -82,10 +82,10 @@ class Process {
   virtual bool is_traced() const { return false; }
   virtual std::vector<RuntimeEvent> take_runtime_events() const { return {}; }
 
-  HeldReaders& held_readers() const { return held_readers_; }
+  Feedback::ForProcess& feedback() const { return feedback_; }
 
  private:
-  mutable HeldReaders held_readers_;
+  mutable Feedback::ForProcess feedback_;
 };
 
 // Finds a process by its id, the id of one of its threads, or its name, and checks that it can be sampled.

@@ -22,7 +22,7 @@ Inspection inspect(const std::shared_ptr<Process>& process, const InspectionOpti
     const auto reader = listed.process == target.id() ? ThreadReader::open(target, listed.id) : nullptr;
     if (!reader || (options.wants_thread && !options.wants_thread(reader->label()))) continue;
     InspectedThread& thread = inspection.threads.emplace_back(InspectedThread{reader->label()});
-    auto capture = reader->capture(StackHints(max_stack_bytes));
+    auto capture = reader->capture(Feedback::ForThread(max_stack_bytes));
     if (!capture) continue;
     const std::uint64_t pc = capture->snapshot.registers.pc();
     if (const SystemCall* call = blocking_call_at(pc)) {

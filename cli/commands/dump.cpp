@@ -35,7 +35,7 @@ class SamplesByThread final : public SampleSink {
 
 attach::RawSample raw_sample_of(attach::InspectedThread& thread) {
   attach::RawSample raw = {.label = std::make_shared<attach::ThreadLabel>(thread.label),
-                           .hints = std::make_shared<attach::StackHints>(),
+                           .feedback = std::make_shared<attach::Feedback::ForThread>(),
                            .count = 1,
                            .snapshot = std::move(*thread.snapshot)};
   if (thread.state != attach::ThreadState::running)

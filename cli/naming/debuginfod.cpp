@@ -6,6 +6,7 @@
 #include "cli/log.h"
 #include "cli/units.h"
 #include "cli/usage_error.h"
+#include "symbols/debug_places.h"
 
 namespace sampler::cli {
 
@@ -25,9 +26,7 @@ Debuginfod::Debuginfod(symbols::ModuleSet& modules, attach::Duration patience)
 void Debuginfod::fetch(const std::set<std::string>& build_ids) {
   std::set<std::string> untried;
   for (const std::string& id : build_ids) {
-    // It becomes an argument, and may come from a file that anyone wrote.
-    const bool is_id = !id.empty() && id.find_first_not_of("0123456789abcdef") == std::string::npos;
-    if (is_id && was_found_.emplace(id, false).second) untried.insert(id);
+    if (symbols::is_build_id(id) && was_found_.emplace(id, false).second) untried.insert(id);
   }
   if (untried.empty() || attach::Clock::now() >= deadline_) return;
   log::info("Fetching " + format_count(untried.size(), "debug file") + " (Ctrl-C goes on without them)");

@@ -35,7 +35,7 @@ ResolverThread::~ResolverThread() {
 }
 
 void ResolverThread::accept(attach::Batch batch) {
-  queued_bytes_ += bytes_of(batch);
+  feedback.note_queued(bytes_of(batch));
   std::unique_lock lock(mutex_);
   const bool announces_target = !std::exchange(has_accepted_a_batch_, true) && batch.samples.empty();
   queue_.emplace_back(std::move(batch));
@@ -82,7 +82,7 @@ void ResolverThread::run(Job job) {
   if (batch == nullptr) return counter_.resolver().end_interval(std::move(*std::get<1>(job)));
   const std::size_t bytes = bytes_of(*batch);
   counter_.resolver().add(std::move(*batch));
-  queued_bytes_ -= bytes;
+  feedback.note_unwound(bytes);
   const std::lock_guard lock(mutex_);
   if (!std::exchange(has_done_a_batch_, true)) first_batch_done_.notify_one();
 }

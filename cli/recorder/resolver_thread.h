@@ -13,9 +13,6 @@ namespace sampler::cli {
 // waits.
 class ResolverThread final : public attach::BatchSink {
  public:
-  // Past this the engine skips its ticks.
-  static constexpr std::size_t most_queued_bytes = 32U << 20;
-
   // It keeps `samples` up to date, and sets `stop` if it fails.
   ResolverThread(const RecordOptions& options, NamingThread& naming, std::atomic<std::uint64_t>& samples,
                  std::atomic<bool>& stop, ResolverEnvironment environment = {});
@@ -25,7 +22,6 @@ class ResolverThread final : public attach::BatchSink {
 
   void accept(attach::Batch batch) override;
   void end_interval(attach::SamplingStats stats) override { enqueue_interval_end(stats, false); }
-  bool is_behind() const override { return queued_bytes_ > most_queued_bytes; }
 
   // Waits until all is counted, or the thread is stuck or has failed. Returns the last interval in any case.
   Counter::Handover finish(const attach::SamplingStats& last);
@@ -56,7 +52,6 @@ class ResolverThread final : public attach::BatchSink {
   std::deque<attach::SamplingStats> uncounted_intervals_;  // that the engine has ended and the counter has not
   bool is_closed_ = false;                                 // the last of those ends the recording
 
-  std::atomic<std::size_t> queued_bytes_ = 0;
   WatchedThread thread_;
 };
 

@@ -22,7 +22,6 @@ class DirectSink final : public attach::BatchSink {
   explicit DirectSink(Resolver& resolver) : resolver_(resolver) {}
   void accept(attach::Batch batch) override { resolver_.add(std::move(batch)); }
   void end_interval(attach::SamplingStats stats) override { resolver_.end_interval(std::move(stats)); }
-  bool is_behind() const override { return false; }
 
  private:
   Resolver& resolver_;

@@ -89,11 +89,12 @@ Resolver::Targets::iterator Resolver::resolve_ready(Targets::iterator entry) {
     --waiting_batches_;
     waiting_bytes_ -= batch.bytes;
     for (UnwoundSample& sample : batch.samples) {
-      ThreadHistory& thread = target.threads.try_emplace(sample.raw.hints.get(), sample.raw.hints).first->second;
+      ThreadHistory& thread =
+          target.threads.try_emplace(sample.raw.feedback.get(), sample.raw.feedback).first->second;
       thread.add(std::move(sample), batch.unwound, runtimes, sink_);
     }
     if (batch.is_last) {
-      for (auto& [hints, thread] : target.threads) thread.flush(sink_);
+      for (auto& [feedback, thread] : target.threads) thread.flush(sink_);
       runtimes.add_to(report_);
       return targets_.erase(entry);
     }
@@ -119,7 +120,7 @@ void Resolver::resolve_all_ready() {
 
 void Resolver::flush() {
   for (auto& [process, target] : targets_) {
-    for (auto& [hints, thread] : target.threads) thread.flush(sink_);
+    for (auto& [feedback, thread] : target.threads) thread.flush(sink_);
   }
 }
 
@@ -146,7 +147,7 @@ void Resolver::forget_unused() {
     methods.insert(runtimes.host().methods->begin(), runtimes.host().methods->end());
     modules.insert(runtimes.known_modules().begin(), runtimes.known_modules().end());
     for (const symbols::MappedCode& code : target.unwinder.space().code()) modules.insert(code.module->id());
-    for (const auto& [hints, thread] : target.threads) thread.list_modules(modules);
+    for (const auto& [feedback, thread] : target.threads) thread.list_modules(modules);
     for (const WaitingBatch& batch : target.queue) {
       for (const UnwoundSample& sample : batch.samples) {
         for (const unwind::Frame& frame : sample.stack.frames) modules.insert(frame.code);

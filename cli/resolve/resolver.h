@@ -67,7 +67,7 @@ class Resolver {
 
     Unwinder unwinder;
     std::deque<WaitingBatch> queue;
-    std::unordered_map<const attach::StackHints*, ThreadHistory> threads;
+    std::unordered_map<const attach::Feedback::ForThread*, ThreadHistory> threads;
     std::size_t next_thread_sweep = 0;
   };
   using Targets = std::map<const attach::Process*, Target>;

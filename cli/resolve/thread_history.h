@@ -14,10 +14,10 @@ class ThreadHistory {
   // Further truncated samples are given out as they are.
   static constexpr std::size_t most_truncated = 1024;
 
-  explicit ThreadHistory(const std::shared_ptr<attach::StackHints>& hints) : hints_(hints) {}
+  explicit ThreadHistory(const std::shared_ptr<attach::Feedback::ForThread>& feedback) : feedback_(feedback) {}
 
   // Neither the engine nor a waiting sample speaks of the thread any more.
-  bool has_ended() const { return hints_.expired(); }
+  bool has_ended() const { return feedback_.expired(); }
 
   // The runtimes must have told of its time. It was unwound at `unwound`.
   void add(UnwoundSample sample, attach::Time unwound, unwind::RuntimeSet& runtimes, SampleSink& sink);
@@ -36,7 +36,7 @@ class ThreadHistory {
   void add_to_last_stack(const attach::RawSample& raw, const unwind::RuntimeSet& runtimes, SampleSink& sink) const;
   void replace_truncated(const Sample& whole, std::uint64_t needed, SampleSink& sink);
 
-  std::weak_ptr<attach::StackHints> hints_;
+  std::weak_ptr<attach::Feedback::ForThread> feedback_;
   std::optional<Sample> last_;
   std::vector<Truncated> truncated_;
 };

@@ -8,15 +8,15 @@ using unwind::WalkEnd;
 
 void learn_from_own_copy(const unwind::Walk& walk, UnwoundSample& sample) {
   const attach::Snapshot& snapshot = sample.raw.snapshot;
-  attach::StackHints& hints = *sample.raw.hints;
+  attach::Feedback::ForThread& feedback = *sample.raw.feedback;
   const std::uint64_t sp = snapshot.registers.sp();
-  if (walk.end == WalkEnd::missing_register) hints.ask_for_registers(sp);
+  if (walk.end == WalkEnd::missing_register) feedback.ask_for_registers(sp);
   if (walk.last_piece == nullptr) return;
   const attach::StackPiece& piece = *walk.last_piece;
   const bool is_first_piece = &piece == snapshot.stack.data();
-  hints.learn(piece, walk.read_end, walk.end == WalkEnd::root);
+  feedback.learn(piece, walk.read_end, walk.end == WalkEnd::root);
   sample.needed = is_first_piece ? walk.read_end - std::min(sp, walk.read_end) : UnwoundSample::other_stack;
-  if (sample.needed > attach::max_event_stack_bytes) hints.note_need_of_stop(snapshot.time);
+  if (sample.needed > attach::max_event_stack_bytes) feedback.note_need_of_stop(snapshot.time);
   // Copies grow on need. One that was too short may give its weight to the next whole stack.
   const bool can_grow = walk.read_end <= std::min(piece.region_end, piece.address + attach::max_stack_bytes);
   if (walk.read_end > piece.end() && can_grow && is_first_piece && !sample.raw.wait_info) {
@@ -29,18 +29,18 @@ void learn_from_event(const unwind::Walk& walk, UnwoundSample& sample) {
   const RawSample& raw = sample.raw;
   const bool was_short = walk.end == WalkEnd::outside_snapshot;
   if (was_short && raw.source == RawSample::Source::event_for_stop) {
-    raw.hints->note_need_of_stop(raw.snapshot.time);
+    raw.feedback->note_need_of_stop(raw.snapshot.time);
     sample.truncated_at = raw.snapshot.stack.front().bytes.size();
   }
   // If a copy was too short, the next ones are kept whole.
-  if (walk.last_piece != nullptr && (walk.end == WalkEnd::root || was_short)) raw.hints->learn_root(walk.root());
+  if (walk.last_piece != nullptr && (walk.end == WalkEnd::root || was_short)) raw.feedback->learn_root(walk.root());
 }
 
 void give_feedback(const unwind::Walk& walk, UnwoundSample& sample) {
   const RawSample& raw = sample.raw;
   raw.source == RawSample::Source::own_copy ? learn_from_own_copy(walk, sample) : learn_from_event(walk, sample);
-  if (walk.wants_stop) raw.hints->note_need_of_stop(raw.snapshot.time);
-  if (walk.came_late) raw.hints->note_late_walk(raw.snapshot.time);
+  if (walk.wants_stop) raw.feedback->note_need_of_stop(raw.snapshot.time);
+  if (walk.came_late) raw.feedback->note_late_walk(raw.snapshot.time);
 }
 
 void drop_copies(attach::Snapshot& snapshot) {

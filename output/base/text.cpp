@@ -1,10 +1,11 @@
 #include "output/base/text.h"
 
 #include <fmt/core.h>
+#include <utf8/unchecked.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
+#include <nlohmann/json.hpp>
 
 namespace sampler::output {
 namespace {
@@ -15,18 +16,12 @@ struct Character {
 };
 
 Character decode(std::string_view text) {
-  const auto first = static_cast<std::uint8_t>(text[0]);
-  if (first < 0x80) return {first, 1};
-  const std::size_t size = first >= 0xf8 ? 0 : first >= 0xf0 ? 4 : first >= 0xe0 ? 3 : first >= 0xc0 ? 2 : 0;
-  if (size == 0 || size > text.size()) return {};
-  std::uint32_t code = first & 0x7fU >> size;
-  for (const char byte : text.substr(1, size - 1)) {
-    if ((byte & 0xc0) != 0x80) return {};
-    code = code << 6 | (byte & 0x3fU);
-  }
-  constexpr std::array<std::uint32_t, 5> least_of_size = {0, 0, 0x80, 0x800, 0x10000};
-  const bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
-  return code < least_of_size[size] || code > 0x10ffff || is_surrogate ? Character() : Character{code, size};
+  const char* const start = text.data();
+  const char* const end = start + std::min<std::size_t>(text.size(), 4);
+  if (utf8::find_invalid(start, end) == start) return {};
+  const char* next = start;
+  const std::uint32_t code = utf8::unchecked::next(next);
+  return {code, static_cast<std::size_t>(next - start)};
 }
 
 bool starts_character(char byte) { return (byte & 0xc0) != 0x80; }
@@ -71,12 +66,10 @@ std::string shortened(std::string_view text, std::size_t most) {
 }
 
 std::string json_string(std::string_view text) {
-  std::string json = "\"";
-  for (const char letter : text) {
-    if (letter == '"' || letter == '\\') json += '\\';
+  std::string json;
+  for (const char letter : nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace))
     json += letter == '<' ? "\\u003c" : std::string_view(&letter, 1);
-  }
-  return json + '"';
+  return json;
 }
 
 std::string xml_text(std::string_view text) {

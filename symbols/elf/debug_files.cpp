@@ -24,7 +24,7 @@ class Candidates {
   }
 
   void add_by_build_id(const std::string& id) {
-    if (id.size() <= 2 || id.find_first_not_of("0123456789abcdef") != std::string::npos) return;
+    if (!is_build_id(id)) return;
     if (const auto known = search_.places->by_build_id.find(id); known != search_.places->by_build_id.end())
       paths_.emplace_back(known->second, false);
     const std::string name = ".build-id/" + id.substr(0, 2) + "/" + id.substr(2) + ".debug";

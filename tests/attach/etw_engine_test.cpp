@@ -112,7 +112,6 @@ struct Outcome final : BatchSink {
     }
   }
   void end_interval(SamplingStats) override { ++cuts; }
-  bool is_behind() const override { return false; }
 
   void record(FakeWindows& windows, const SamplingOptions& options = {.period = 2ms, .duration = 3s}) {
     std::atomic<bool> never = false;

@@ -62,24 +62,24 @@ TEST_CASE("a thread that was only queued for a core is no sample of CPU time") {
   CHECK_FALSE(was_on_cpu(history, capture));
 }
 
-TEST_CASE("hints start with a small copy and grow it when one falls short") {
-  StackHints hints;
+TEST_CASE("feedback start with a small copy and grow it when one falls short") {
+  Feedback::ForThread feedback;
   const StackPiece piece = {0x10000, std::vector<std::uint8_t>(0x1000), 0x900000};
-  CHECK(hints.reach() < 0x10000);
-  CHECK_FALSE(hints.learn(piece, 0x10800, true));
-  CHECK(hints.root() == 0x10800);
-  CHECK(hints.reach() < 0x10000);
-  CHECK(hints.learn(piece, 0x110000, false));
-  CHECK(hints.root() == 0);
-  CHECK(hints.reach() > 0x100000);
-  CHECK_FALSE(hints.learn(piece, 0x110000, false));
+  CHECK(feedback.reach() < 0x10000);
+  CHECK_FALSE(feedback.learn(piece, 0x10800, true));
+  CHECK(feedback.root() == 0x10800);
+  CHECK(feedback.reach() < 0x10000);
+  CHECK(feedback.learn(piece, 0x110000, false));
+  CHECK(feedback.root() == 0);
+  CHECK(feedback.reach() > 0x100000);
+  CHECK_FALSE(feedback.learn(piece, 0x110000, false));
 }
 
-TEST_CASE("hints keep no root for a thread that runs on several stacks of one pool") {
-  StackHints hints;
+TEST_CASE("feedback keep no root for a thread that runs on several stacks of one pool") {
+  Feedback::ForThread feedback;
   for (const std::uint64_t stack : {0x800000, 0x100000, 0x800000})
-    hints.learn({stack, std::vector<std::uint8_t>(0x1000), 0x900000}, stack + 0x800, true);
-  CHECK(hints.root() == 0);
+    feedback.learn({stack, std::vector<std::uint8_t>(0x1000), 0x900000}, stack + 0x800, true);
+  CHECK(feedback.root() == 0);
 }
 
 }  // namespace

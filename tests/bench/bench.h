@@ -16,6 +16,7 @@ bool bench_growth();
 bool bench_managed();
 bool bench_report();
 bool bench_speed();
+bool bench_stalls();
 
 // Prints whether the value is in its range, and returns that.
 bool judge(const std::string& what, double value, double least, double most);

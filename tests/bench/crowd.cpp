@@ -10,7 +10,7 @@
 namespace sampler::test {
 
 bool bench_crowd() {
-  const std::string program = build_target("bench/brief_work.c");
+  const std::string program = build_target("../bench/brief_work.c");
   const ChildOptions own_session = {.has_own_session = true};
   std::list<Child> spinners;
   while (spinners.size() < 3 * std::size_t{std::thread::hardware_concurrency()})

@@ -21,7 +21,7 @@ struct Way {
 };
 
 void measure(const Way& way, int size, Series& series) {
-  const Target target({build_target("bench/growth.c"), way.name, std::to_string(size),
+  const Target target({build_target("../bench/growth.c"), way.name, std::to_string(size),
                        build_target("plugin.c", {"-shared", "-fPIC"})});
   const Cost cost = measure_recording(target, way.name == "seconds" ? size : seconds);
   std::filesystem::remove("/tmp/perf-" + target.pid() + ".map");

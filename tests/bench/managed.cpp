@@ -47,7 +47,7 @@ void measure(const Words& command, const std::string& engine, Costs& costs) {
 bool is_dotnet_or_mono(const std::string& target) { return target.starts_with("dotnet") || target == "mono"; }
 
 Words gauge_of(const std::string& target) {
-  if (target.starts_with("native")) return {build_target("bench/gauge.c")};
+  if (target.starts_with("native")) return {build_target("../bench/gauge.c")};
   return is_dotnet_or_mono(target) ? managed_target(target, "gauge") : shop_target(target, "gauge");
 }
 

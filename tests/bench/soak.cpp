@@ -1,12 +1,15 @@
-// Records Redis and nginx under load for ten minutes, or as many as the argument says, and then kills the profiler
-// a thousand times. Exits with 1 if a request failed, a thread stayed stopped, or the profiler's memory grew.
+// Records Redis, nginx and gunicorn under load for ten minutes, or as many as the argument says, and then kills the
+// profiler a thousand times. Exits with 1 if a request failed, a thread stayed stopped, or the profiler's memory
+// grew.
 #include <arpa/inet.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <list>
+#include <optional>
 #include <random>
 #include <thread>
 
@@ -37,13 +40,13 @@ attach::UniqueFd open_socket(std::uint16_t& port) {
 // Sends requests one after another, on a new connection now and then, and checks each reply.
 class Client {
  public:
-  Client(std::uint16_t port, std::string request, std::string reply_end)
+  Client(std::uint16_t port, std::string request, std::string reply_end, int per_connection = 500)
       : port_(port), request_(std::move(request)), reply_end_(std::move(reply_end)) {
     wait_until("the server listens", [&] { return static_cast<bool>(open_socket(port_)); });
-    thread_ = std::jthread([this](const std::stop_token& stop) {
+    thread_ = std::jthread([this, per_connection](const std::stop_token& stop) {
       while (!stop.stop_requested()) {
         const attach::UniqueFd connection = open_socket(port_);
-        for (int left = 500; left > 0; --left) ++(ask(connection.get()) ? answered : failed);
+        for (int left = per_connection; left > 0; --left) ++(ask(connection.get()) ? answered : failed);
       }
     });
   }
@@ -74,7 +77,8 @@ double megabytes_of(const Child& process) {
   double total = 0;
   for (const std::string& id : Words{process.pid()} + process.children()) {
     const std::string sums = read_file("/proc/" + id + "/smaps_rollup");
-    total += std::stod(sums.substr(sums.find("\nPss:") + 5)) / 1024;
+    // A helper may have just ended.
+    if (!sums.empty()) total += std::stod(sums.substr(sums.find("\nPss:") + 5)) / 1024;
   }
   return total;
 }
@@ -143,10 +147,12 @@ int kill_at_random(const std::vector<Words>& targets, const Words& ids) {
 int soak(int minutes) {
   require_program("redis-server", "redis-server");
   require_file("/usr/sbin/nginx", "nginx-light");
+  require_program("gunicorn", "gunicorn");
   const Scratch folder;
   std::uint16_t redis_port = 0;
   std::uint16_t nginx_port = 0;
-  std::ignore = std::pair(open_socket(redis_port), open_socket(nginx_port));
+  std::uint16_t gunicorn_port = 0;
+  std::ignore = std::tuple(open_socket(redis_port), open_socket(nginx_port), open_socket(gunicorn_port));
   write_text(folder / "nginx.conf",
              fmt::format("daemon off; worker_processes 2; pid {0}/pid; events {{}} http {{ access_log off; "
                          "client_body_temp_path {0}; "
@@ -156,25 +162,47 @@ int soak(int minutes) {
   std::filesystem::create_directory(folder / "nginx");
   const Child redis({"redis-server", "--bind", "127.0.0.1", "--port", std::to_string(redis_port), "--save", ""});
   Child nginx({"/usr/sbin/nginx", "-e", "stderr", "-c", folder / "nginx.conf"});
+  write_text(folder / "shop.py",
+             "import json\n"
+             "def app(environment, start):\n"
+             "    json.dumps([{'item': item} for item in range(3000)])\n"
+             "    start('200 OK', [('Content-Length', '6')])\n"
+             "    return [b'served']\n");
+  Child gunicorn({"gunicorn", "--bind", fmt::format("127.0.0.1:{}", gunicorn_port), "--workers", "2",
+                  "--max-requests", "20", "--chdir", folder.path(), "shop:app"});
 
   bool passed = false;
   {
     const Client redis_client(redis_port, "SET key stored\r\nGET key\r\n", "+OK\r\n$6\r\nstored\r\n");
     const Client nginx_client(nginx_port, "GET / HTTP/1.1\r\nHost: localhost\r\n\r\n", "\r\n\r\nserved");
     const std::vector<Words> targets = {{redis.pid()}, {nginx.pid(), "--children", "--engine", "ptrace"}};
-    fmt::print("The profiler's memory, on Redis (default engine) and on nginx and its workers (ptrace):\n");
-    const bool is_flat = record_for(minutes, targets, folder);
+    std::optional<Client> gunicorn_client(std::in_place, gunicorn_port, "GET / HTTP/1.0\r\n\r\n", "\r\n\r\nserved",
+                                          1);
+    fmt::print(
+        "The profiler's memory, on Redis (default engine), on nginx and its workers (ptrace), and on gunicorn, "
+        "which "
+        "replaces its workers (default engine):\n");
+    const bool is_flat = record_for(minutes, {targets[0], targets[1], {gunicorn.pid(), "--children"}}, folder);
+    const long gunicorn_failed = gunicorn_client->failed;
+    const auto workers = std::ranges::count_if(split(gunicorn.err(), '\n'), [](const std::string& line) {
+      return line.find("Booting worker") != std::string::npos;
+    });
+    fmt::print("gunicorn: {} answered, {} failed, {:.1f} new workers a second\n", gunicorn_client->answered.load(),
+               gunicorn_failed, static_cast<double>(workers) / (60 * minutes));
+    gunicorn_client.reset();
     const int stuck = kill_at_random(targets, Words{redis.pid(), nginx.pid()} + nginx.children());
     fmt::print(
         "memory {}\n{} of {} kills left a thread stopped\nRedis: {} answered, {} failed\nnginx: {} answered, {} "
         "failed\n",
         is_flat ? "stayed within 10%" : "GREW", stuck, kills, redis_client.answered.load(),
         redis_client.failed.load(), nginx_client.answered.load(), nginx_client.failed.load());
-    passed = is_flat && stuck == 0 && redis_client.failed + nginx_client.failed == 0;
+    passed = is_flat && stuck == 0 && redis_client.failed + nginx_client.failed + gunicorn_failed == 0;
   }
-  // Its workers would outlive a KILL.
-  nginx.signal(SIGTERM);
-  nginx.wait();
+  // Their workers would outlive a KILL.
+  for (Child* server : {&nginx, &gunicorn}) {
+    server->signal(SIGTERM);
+    server->wait();
+  }
   return passed ? 0 : 1;
 }
 

@@ -25,8 +25,8 @@ void measure_losses(Series& series) {
   constexpr int short_seconds = 3;
   const std::string time = std::to_string(short_seconds);
   for (const std::string tool : {"nothing", "bare", "ptrace", "auto", "perf", "whole perf"}) {
-    Target gauge({build_target("bench/gauge.c")});
-    const std::string bare_loop = build_target("bench/bare_loop.c");
+    Target gauge({build_target("../bench/gauge.c")});
+    const std::string bare_loop = build_target("../bench/bare_loop.c");
     gauge.signal(SIGUSR1);
     if (tool == "nothing") run_timed({"sleep", time});
     if (tool == "perf") run_timed(perf_record(gauge, time));
@@ -76,7 +76,7 @@ void measure_programs(const Scratch& files, Series& series) {
 }
 
 void measure_threads(Series& series) {
-  const Target hundred({build_target("bench/growth.c"), "threads", "100"});
+  const Target hundred({build_target("../bench/growth.c"), "threads", "100"});
   const std::map<std::string, Words> commands = {{"dump", {sampler_program(), "dump", hundred.pid()}},
                                                  {"eu-stack", {"eu-stack", "-i", "-s", "-p", hundred.pid()}},
                                                  {"gdb",
@@ -84,7 +84,7 @@ void measure_threads(Series& series) {
                                                    "-p", hundred.pid(), "-ex", "thread apply all bt"}}};
   for (const auto& [name, command] : commands) series[name].push_back(1000 * run_timed(command).seconds);
   hundred.signal(SIGKILL);
-  const Cost cost = measure_recording(Target({build_target("bench/growth.c"), "threads", "1000"}), seconds);
+  const Cost cost = measure_recording(Target({build_target("../bench/growth.c"), "threads", "1000"}), seconds);
   series["sleepers"].push_back(100 * cost.result.cpu_seconds / seconds);
   series["sleepers ticks"].push_back(cost.ticks);
 }

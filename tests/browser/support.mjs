@@ -1,4 +1,4 @@
-// The scripts here are run by tests/e2e/consumers_test.cpp, in a folder of profiles, with SAMPLER naming the program.
+// The scripts here are run by tests/e2e/commands/consumers_test.cpp, in a folder of profiles. SAMPLER names the program.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { resolve } from "node:path";

@@ -145,15 +145,15 @@ TEST_CASE_METHOD(Line, "a resolver that stalls holds the engine back and loses n
   attach::BatchSink& sink = start().sink();
   constexpr std::size_t copy_size = 1U << 20;
   std::size_t accepted = 0;
-  for (; !sink.is_behind() && accepted < 100; ++accepted) {
+  for (; !sink.feedback.is_behind() && accepted < 100; ++accepted) {
     attach::RawSample raw = thread.stack({1, 2}, attach::Clock::now(), 1ms);
     raw.snapshot.stack.front().bytes.resize(copy_size);
     sink.accept(target.batch({std::move(raw)}));
   }
-  CHECK(accepted == ResolverThread::most_queued_bytes / copy_size);
+  CHECK(accepted == attach::Feedback::most_queued_bytes / copy_size);
   barrier.open();
   await_samples(accepted);
-  CHECK_FALSE(sink.is_behind());
+  CHECK_FALSE(sink.feedback.is_behind());
   CHECK(finish() == 1ms * accepted);
 }
 

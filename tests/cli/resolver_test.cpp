@@ -121,7 +121,7 @@ TEST_CASE_METHOD(Bench, "a truncated stack stays truncated if no whole one can s
   SECTION("the interval ends") { resolver.end_interval({}); }
   SECTION("the process exits") { resolver.add(target.batch({}, true)); }
   SECTION("the thread exits") {
-    thread.hints.reset();
+    thread.feedback.reset();
     resolver.forget_unused();
   }
   CHECK(intervals[0].at("1 2 ...") == 5ms);

@@ -79,7 +79,7 @@ struct SyntheticThread {
   attach::RawSample stack(std::vector<std::uint64_t> calls, attach::Time time, attach::Duration weight,
                           std::size_t copied = SIZE_MAX) const {
     constexpr std::uint64_t sp = 0x10000;
-    attach::RawSample raw = {attach::RawSample::Kind::new_stack, label, hints, weight, 1, nullptr, {time}};
+    attach::RawSample raw = {attach::RawSample::Kind::new_stack, label, feedback, weight, 1, nullptr, {time}};
     raw.snapshot.registers.set(attach::reg::pc, calls.front());
     raw.snapshot.registers.set(attach::reg::sp, sp);
     calls.push_back(0);
@@ -98,11 +98,11 @@ struct SyntheticThread {
 
   attach::RawSample more(attach::RawSample::Kind kind, attach::Time time, attach::Duration weight,
                          std::uint64_t count = 0) const {
-    return {kind, label, hints, weight, count, nullptr, {time}};
+    return {kind, label, feedback, weight, count, nullptr, {time}};
   }
 
   std::shared_ptr<const attach::ThreadLabel> label;
-  std::shared_ptr<attach::StackHints> hints = std::make_shared<attach::StackHints>();
+  std::shared_ptr<attach::Feedback::ForThread> feedback = std::make_shared<attach::Feedback::ForThread>();
 };
 
 struct SyntheticTarget {

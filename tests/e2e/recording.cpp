@@ -4,8 +4,11 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <random>
+#include <thread>
 
 #include "output/formats/pprof.h"
+#include "tests/support/catch.h"
 
 namespace sampler::test {
 
@@ -136,6 +139,20 @@ Stacks without_inlined_calls(const output::Profile& profile) {
     stacks.add(text, static_cast<double>(stack.weight));
   }
   return stacks;
+}
+
+void kill_profilers(const Child& target, int count, std::chrono::milliseconds latest, const Words& flags) {
+  std::mt19937 random(8);
+  for (int round = 0; round < count; ++round) {
+    Child profiler(Words{sampler_program(), "attach", target.pid(), "--engine", round % 2 == 0 ? "ptrace" : "auto",
+                         "-o", "out.folded"} +
+                   flags);
+    std::this_thread::sleep_for(std::chrono::microseconds(random() % (1000 * latest.count())));
+    profiler.signal(SIGKILL);
+    profiler.wait();
+  }
+  target.wait_for_work(0.1);
+  CHECK(target.states().find_first_of("tT") == std::string::npos);
 }
 
 }  // namespace sampler::test

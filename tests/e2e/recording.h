@@ -79,4 +79,8 @@ Stacks record_with_perf(const Child& target, const std::string& seconds);
 // The same view of one of our profiles, which leaves out managed frames too.
 Stacks without_inlined_calls(const output::Profile& profile);
 
+// Starts that many profilers in turn, with either engine, and kills each at a random moment. The target must run
+// on.
+void kill_profilers(const Child& target, int count, std::chrono::milliseconds latest, const Words& flags = {});
+
 }  // namespace sampler::test

@@ -10,7 +10,7 @@ namespace fs = std::filesystem;
 const std::string debians_java = "/usr/lib/jvm/java-17-openjdk-amd64";
 
 std::string build_bridge(const std::string& name, const Words& flags = {}) {
-  return build_target("targets/managed/" + name, Words{"-shared", "-fPIC"} + flags);
+  return build_target("managed/" + name, Words{"-shared", "-fPIC"} + flags);
 }
 
 // Returns the folder of the classes.
@@ -46,7 +46,7 @@ std::string program_of(const std::string& runtime) {
   if (runtime == "python-shared") {
     const std::string library = "/usr/lib/x86_64-linux-gnu/libpython3.11.so.1.0";
     require_file(library, "libpython3.11");
-    return build_target("targets/managed/embedded_python.c", {"-Wl,--no-as-needed", library});
+    return build_target("managed/embedded_python.c", {"-Wl,--no-as-needed", library});
   }
   return downloaded(runtime + "/bin/" + split(runtime, '-').at(0));
 }

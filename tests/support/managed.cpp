@@ -43,7 +43,7 @@ std::string build_managed(const std::string& runtime, const Words& flags) {
   const Words sources = paths_in(source_path("targets/managed"), ".cs");
   const Words compile =
       csharp_compiler(runtime) + Words{"-unsafe", "-optimize+", "-warnaserror+"} + flags + sources;
-  const std::string bridge = build_target("targets/managed/bridge.c", {"-shared", "-fPIC"});
+  const std::string bridge = build_target("managed/bridge.c", {"-shared", "-fPIC"});
   std::string recipe = fmt::format("{} {}", fmt::join(compile, " "), bridge);
   for (const std::string& source : sources) recipe += read_file(source);
   const fs::path folder = fmt::format(SAMPLER_BINARY_DIR "/targets/{:x}", std::hash<std::string>()(recipe));

@@ -100,7 +100,7 @@ std::string build(const std::string& source, const Words& compiler) {
 
 std::string build_target(const std::string& name, const Words& flags) {
   return build(
-      name.find('/') == std::string::npos ? "targets/" + name : name,
+      "targets/" + name,
       Words{"cc", "-O2", "-g", "-fomit-frame-pointer", "-fno-builtin", "-D_GNU_SOURCE", "-pthread"} + flags);
 }
 

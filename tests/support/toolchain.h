@@ -38,7 +38,7 @@ void require_root();
 // `compiler` is the command without its input and output.
 std::string build(const std::string& source, const Words& compiler);
 
-// The usual way: optimised, with debug information and no frame pointers.
+// A C file in tests/targets, the usual way: optimised, with debug information and no frame pointers.
 std::string build_target(const std::string& name, const Words& flags = {});
 
 }  // namespace sampler::test

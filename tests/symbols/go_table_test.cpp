@@ -18,7 +18,7 @@ std::vector<std::string> names_in(const std::string& program, std::uint64_t func
 
 // The module data of a real Go 1.26 program is given the three words that 1.27 has added.
 TEST_CASE("inlined Go functions are found with the module data of 1.26 and of 1.27") {
-  const std::string program = test::build("targets/chain.go", {test::downloaded("go-1.26/bin/go"), "build"});
+  const std::string program = test::build("targets/go/chain.go", {test::downloaded("go-1.26/bin/go"), "build"});
   const std::uint64_t middle = test::address_of("main.middle", program);
   const std::vector<std::string> expected = names_in(program, middle);
   CHECK(std::ranges::count(expected, "main.inlined") > 0);

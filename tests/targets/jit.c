@@ -4,7 +4,7 @@
 //   reuse    f, which calls for_f, and g, which calls for_g, take turns at one address in the perf map
 //   rewrite  the same, with the map written anew each time
 //   dump     the same in a jitdump, with lines, and with a frame that only its unwind record describes
-// With `churn`, the functions that take turns follow the rules in tests/e2e/churn_test.cpp.
+// With `churn`, the functions that take turns follow the rules in tests/e2e/runtimes/churn_test.cpp.
 #include <fcntl.h>
 #include <sys/mman.h>
 

@@ -1,4 +1,4 @@
-# The programs that tests/e2e/windows_test.cpp runs under Wine.
+# The programs that tests/e2e/platforms/windows_test.cpp runs under Wine.
 add_executable(walk_oracle EXCLUDE_FROM_ALL walk_oracle.cpp)
 target_link_libraries(walk_oracle PRIVATE sampler_unwind dbghelp)
 add_executable(launcher EXCLUDE_FROM_ALL launcher.cpp)

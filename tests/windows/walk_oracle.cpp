@@ -48,7 +48,7 @@ int wmain(int /*count*/, wchar_t** arguments) {
   for (int left = ::_wtoi(arguments[3]); left > 0; --left, ::Sleep(1)) {
     ::SuspendThread(thread.get());
     const std::vector<std::uint64_t> theirs = walk_with_dbghelp(process->handle(), thread.get());
-    const attach::Snapshot snapshot = reader->capture(attach::StackHints()).value().snapshot;
+    const attach::Snapshot snapshot = reader->capture(attach::Feedback::ForThread()).value().snapshot;
     ::ResumeThread(thread.get());
     unwind::Frames ours;
     ours_complete += unwind::unwind(snapshot, space, rules, ours).end == unwind::WalkEnd::root ? 1 : 0;

@@ -1,5 +1,5 @@
 sampler_library(runtimes .)
-target_link_libraries(sampler_runtimes PUBLIC sampler_unwind PRIVATE deps::fmt Threads::Threads)
+target_link_libraries(sampler_runtimes PUBLIC sampler_unwind PRIVATE deps::fmt deps::utf8 Threads::Threads)
 
 # A runtime is a folder.
 if(WIN32)

@@ -2,6 +2,13 @@
 
 namespace sampler::unwind {
 
+const symbols::MappedCode* claim_module(const symbols::AddressSpace& space,
+                                        const std::function<bool(symbols::Module&)>& is_runtime) {
+  const symbols::MappedCode* code = space.find_module(is_runtime);
+  if (code != nullptr) code->module->set_kind(symbols::CodeKind::runtime);
+  return code;
+}
+
 void RuntimeReport::append(const RuntimeReport& later) {
   names.insert(later.names.begin(), later.names.end());
   shown.insert(later.shown.begin(), later.shown.end());

@@ -32,6 +32,10 @@ struct Host {
   Frame frame_in(symbols::JitModule::MethodId method, std::uint64_t offset = 0) const {
     return {symbols::jit_code, modules.jit().address_of(method, offset)};
   }
+  // A frame that is only a text, such as "[native frames not known]".
+  Frame marker(const std::string& text, symbols::CodeKind kind) const {
+    return frame_in(add_method({{{text, text}}, true, {kind}}));
+  }
 };
 
 // A walk, once the runtime has told of its moment.
@@ -116,6 +120,10 @@ class Runtime : public FrameStepper {
 
 // Null unless the process has such a runtime.
 using Detector = std::unique_ptr<Runtime> (*)(const Host& host, const symbols::AddressSpace& space);
+
+// For a detector: the first code of a module that `is_runtime`, whose frames then count as a runtime's. Else null.
+const symbols::MappedCode* claim_module(const symbols::AddressSpace& space,
+                                        const std::function<bool(symbols::Module&)>& is_runtime);
 
 // Those of this system. The first that knows a frame has it.
 std::span<const Detector> all_detectors();

@@ -1,5 +1,7 @@
 #include "unwind/runtimes/target_memory.h"
 
+#include <utf8/unchecked.h>
+
 #include <algorithm>
 
 #include "symbols/byte_reader.h"
@@ -13,15 +15,14 @@ std::vector<std::uint64_t> words_at(const attach::Process& process, std::uint64_
 }
 
 std::string decode_text(attach::Bytes letters, std::uint64_t width) {
-  if (width != 1 && width != 2 && width != 4) return {};
-  std::u16string units;
-  for (std::size_t at = 0; at + width <= letters.size(); at += width) {
+  if (width == 2) return attach::from_utf16(letters);
+  std::string text;
+  for (std::size_t at = 0; (width == 1 || width == 4) && at + width <= letters.size(); at += width) {
     std::uint32_t letter = 0;
     std::memcpy(&letter, letters.data() + at, width);
-    if (letter > 0xffff) units.push_back(static_cast<char16_t>(0xd7c0 + (letter >> 10)));
-    units.push_back(static_cast<char16_t>(letter > 0xffff ? 0xdc00 + (letter & 0x3ff) : letter));
+    utf8::unchecked::append(letter, std::back_inserter(text));
   }
-  return attach::from_utf16({reinterpret_cast<const std::uint8_t*>(units.data()), 2 * units.size()});
+  return text;
 }
 
 std::string name_at(const attach::Process& process, std::uint64_t address) {

@@ -59,7 +59,7 @@ Finding diagnose_events() {
 }
 
 Finding diagnose_kernel_frames() {
-  if (!read_text("/proc/self/stack").empty()) return {Grade::fine, "kernel frames", "shown for blocked threads"};
+  if (may_read_kernel_stacks()) return {Grade::fine, "kernel frames", "shown for blocked threads"};
   return {Grade::limited, "kernel frames", "not shown for blocked threads",
           ::geteuid() == 0 ? "run sampler on the host, or in a container with --cap-add SYS_ADMIN"
                            : "run `sudo sampler ...`"};

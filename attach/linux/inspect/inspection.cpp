@@ -31,7 +31,7 @@ struct Subject {
   InspectedThread thread;
   ThreadFiles files;
   StopGuard::Thread caution;
-  StackHints hints;
+  Feedback::ForThread feedback;
   Next next = Next::any_copy;
   std::optional<BlockedCapture> blocked;  // without its snapshot, which is in `thread`
   std::unique_ptr<PerfEvent> event;
@@ -86,7 +86,7 @@ class Inspector {
       if (std::exchange(subject.next, Subject::Next::nothing) != Subject::Next::review) continue;
       const TrialWalk trial = subject.thread.snapshot ? walk(*subject.thread.snapshot) : TrialWalk();
       const bool may_grow = trial.last_piece != nullptr && stack_bytes_ < most_stack_bytes;
-      const bool has_grown = may_grow && subject.hints.learn(*trial.last_piece, trial.read_end, false);
+      const bool has_grown = may_grow && subject.feedback.learn(*trial.last_piece, trial.read_end, false);
       if (has_grown || (subject.is_from_event && trial.wants_stop)) {
         subject.next = Subject::Next::whole_copy;
         if (subject.blocked && subject.blocked->call) guard_.note_wait(subject.caution, *subject.blocked->call);
@@ -201,7 +201,7 @@ class Inspector {
   }
 
   CaptureSource source(Subject& subject) {
-    return {process_, subject.files, map_, subject.hints, guard_, subject.caution, serve_others_};
+    return {process_, subject.files, map_, subject.feedback, guard_, subject.caution, serve_others_};
   }
 
   bool may_ask_for_stop(Time now) { return (!quota_ || quota_->has_room(now)) && guard_.takes_turn(now); }
@@ -238,7 +238,7 @@ class Inspector {
   LinuxProcess& process_;
   MemoryMap map_;
   StopGuard guard_;
-  ServeStops serve_others_ = [this] { serve_stops(); };
+  BetweenReads serve_others_ = [this] { serve_stops(); };
   std::optional<CpuQuota> quota_;
   std::optional<EventAccess> access_;
   StackCopier copier_;

@@ -1,6 +1,7 @@
 #include "attach/linux/kernel/procfs.h"
 
 #include <dirent.h>
+#include <sys/syscall.h>
 
 #include <array>
 #include <climits>
@@ -20,7 +21,7 @@ int open_thread_file(int tasks, int thread, const char* file) {
   return ::openat(tasks, path.data(), O_RDONLY | O_CLOEXEC);
 }
 
-std::string read_text(int folder, const std::string& path, const ServeStops& serve_stops) {
+std::string read_text(int folder, const std::string& path, const BetweenReads& between_reads) {
   constexpr std::size_t limit = 256U << 20;
   const UniqueFd file = open_at(folder, path);
   std::string text;
@@ -30,7 +31,7 @@ std::string read_text(int folder, const std::string& path, const ServeStops& ser
     if (length < 0) return {};
     if (length == 0) break;
     text.append(chunk.data(), static_cast<std::size_t>(length));
-    if (serve_stops) serve_stops();
+    if (between_reads) between_reads();
   }
   return text;
 }
@@ -41,7 +42,7 @@ std::string read_link(int folder, const std::string& path) {
   return length > 0 ? std::string(target.data(), static_cast<std::size_t>(length)) : std::string();
 }
 
-std::vector<int> list_ids(int folder, const std::string& path, const ServeStops& serve_stops) {
+std::vector<int> list_ids(int folder, const std::string& path, const BetweenReads& between_reads) {
   const UniqueFd listed = open_at(folder, path, O_RDONLY | O_DIRECTORY);
   std::vector<int> ids;
   alignas(dirent64) std::array<char, 4096> entries;
@@ -52,10 +53,17 @@ std::vector<int> list_ids(int folder, const std::string& path, const ServeStops&
       if (const auto id = parse_number<int>(entry->d_name)) ids.push_back(*id);
       at += entry->d_reclen;
     }
-    if (serve_stops) serve_stops();
+    if (between_reads) between_reads();
   }
   return ids;
 }
+
+bool may_read_kernel_stacks() {
+  static const bool may = !read_text("/proc/self/stack").empty();
+  return may;
+}
+
+UniqueFd open_pidfd(int process) { return UniqueFd(static_cast<int>(::syscall(SYS_pidfd_open, process, 0))); }
 
 void prefer_own_death() {
   const UniqueFd preference = open_at(AT_FDCWD, "/proc/self/oom_score_adj", O_WRONLY);

@@ -12,8 +12,8 @@
 // Reading /proc. Whatever is read may vanish at any moment, so absence is a value here, never an error.
 namespace sampler::attach {
 
-// Lets a long job hand control back now and then, so that a thread that stops meanwhile is not kept waiting.
-using ServeStops = std::function<void()>;
+// Called after each piece of a long read, so that a thread that stops meanwhile is let go soon.
+using BetweenReads = std::function<void()>;
 
 UniqueFd open_at(int folder, const std::string& path, int flags = O_RDONLY);
 
@@ -21,13 +21,19 @@ UniqueFd open_at(int folder, const std::string& path, int flags = O_RDONLY);
 int open_thread_file(int tasks, int thread, const char* file);
 
 // Empty if it cannot be read.
-std::string read_text(int folder, const std::string& path, const ServeStops& serve_stops = {});
+std::string read_text(int folder, const std::string& path, const BetweenReads& between_reads = {});
 inline std::string read_text(const std::string& path) { return read_text(AT_FDCWD, path); }
 
 std::string read_link(int folder, const std::string& path);
 
 // The entries of a folder whose names are numbers: processes or threads.
-std::vector<int> list_ids(int folder, const std::string& path, const ServeStops& serve_stops = {});
+std::vector<int> list_ids(int folder, const std::string& path, const BetweenReads& between_reads = {});
+
+// It takes CAP_SYS_ADMIN.
+bool may_read_kernel_stacks();
+
+// Empty before Linux 5.3.
+UniqueFd open_pidfd(int process);
 
 // If memory runs out, as it may in the target's container, the kernel is to end this process first.
 void prefer_own_death();

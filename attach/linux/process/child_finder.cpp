@@ -31,13 +31,13 @@ int ChildFinder::newest_id() const {
   return parse_number<int>(take_word(text)).value_or(0);
 }
 
-std::vector<int> ChildFinder::candidates(Time now, const ServeStops& serve_stops) {
+std::vector<int> ChildFinder::candidates(Time now, const BetweenReads& between_reads) {
   constexpr int most_to_try = 256;
   const int newest = newest_id();
   const int previous = std::exchange(newest_seen_, newest);
   std::vector<int> ids;
   if (now >= next_listing_ || newest < previous || newest - previous > most_to_try) {
-    std::vector<int> listed = list_ids(AT_FDCWD, "/proc", serve_stops);
+    std::vector<int> listed = list_ids(AT_FDCWD, "/proc", between_reads);
     std::ranges::sort(listed);
     std::ranges::set_difference(listed, listed_, std::back_inserter(ids));
     listed_ = std::move(listed);
@@ -57,16 +57,16 @@ void ChildFinder::admit(std::shared_ptr<LinuxProcess> child, std::vector<std::sh
   refused_.push_back(std::move(child));
 }
 
-std::vector<std::shared_ptr<LinuxProcess>> ChildFinder::find_new(Time now, const ServeStops& serve_stops) {
+std::vector<std::shared_ptr<LinuxProcess>> ChildFinder::find_new(Time now, const BetweenReads& between_reads) {
   std::multimap<ProcessId, ProcessId> by_parent;
   const auto look_at = [&](int id) {
-    const std::string status = read_text(AT_FDCWD, proc_path(id, "status"), serve_stops);
+    const std::string status = read_text(AT_FDCWD, proc_path(id, "status"), between_reads);
     const bool is_process = parse_number<int>(field_of(status, "Tgid")) == id;
     if (is_process) by_parent.emplace(parse_number<int>(field_of(status, "PPid")).value_or(0), id);
     return !status.empty();
   };
   for (const int id : std::exchange(unborn_, {})) look_at(id);
-  for (const int id : candidates(now, serve_stops)) {
+  for (const int id : candidates(now, between_reads)) {
     if (!is_in_family(id) && !look_at(id)) unborn_.push_back(id);
   }
 
@@ -90,7 +90,7 @@ std::vector<std::shared_ptr<LinuxProcess>> ChildFinder::find_new(Time now, const
       family_[id] = child;
       parents.push_back(id);
       admit(std::move(child), found);
-      if (serve_stops) serve_stops();
+      if (between_reads) between_reads();
     }
   }
   return found;

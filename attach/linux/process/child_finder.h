@@ -18,7 +18,7 @@ class ChildFinder {
   explicit ChildFinder(const std::shared_ptr<const LinuxProcess>& root);
 
   // Descendants that were not returned before and can be sampled. Cheap enough for every tick.
-  std::vector<std::shared_ptr<LinuxProcess>> find_new(Time now, const ServeStops& serve_stops);
+  std::vector<std::shared_ptr<LinuxProcess>> find_new(Time now, const BetweenReads& between_reads);
 
   // The process has exited.
   void forget(const LinuxProcess& process);
@@ -31,7 +31,7 @@ class ChildFinder {
   // An id counts only while its process is there, since it may then go to a stranger.
   bool is_in_family(ProcessId id) const;
   int newest_id() const;
-  std::vector<int> candidates(Time now, const ServeStops& serve_stops);
+  std::vector<int> candidates(Time now, const BetweenReads& between_reads);
 
   UniqueFd load_average_;
   std::map<ProcessId, std::shared_ptr<const LinuxProcess>> family_;

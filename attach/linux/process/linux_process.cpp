@@ -87,8 +87,8 @@ bool LinuxProcess::has_our_traffic_class() const {
   return has_our_traffic_class_.emplace(is_same("net_cls") && is_same("net_prio"));
 }
 
-std::vector<ThreadId> LinuxProcess::list_threads(const ServeStops& serve_stops) const {
-  return list_ids(tasks_.get(), ".", serve_stops);
+std::vector<ThreadId> LinuxProcess::list_threads(const BetweenReads& between_reads) const {
+  return list_ids(tasks_.get(), ".", between_reads);
 }
 
 std::size_t LinuxProcess::count_threads() const {

@@ -48,7 +48,7 @@ class LinuxProcess final : public Process, public std::enable_shared_from_this<L
   int task_folder() const { return tasks_.get(); }
   // False once that id is free for a stranger.
   bool has_thread(ThreadId thread) const;
-  std::vector<ThreadId> list_threads(const ServeStops& serve_stops = {}) const;
+  std::vector<ThreadId> list_threads(const BetweenReads& between_reads = {}) const;
   std::size_t count_threads() const;
   std::string name() const;
   ProcessId parent() const;

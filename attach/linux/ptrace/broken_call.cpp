@@ -50,7 +50,8 @@ bool is_own_result(const LinuxProcess& process, ThreadId thread, const StoppedCa
   }
 }
 
-// Older kernels free all that an interrupted `fallocate` on tmpfs has allocated, at about 1 us for each page.
+// Older kernels free all that an interrupted `fallocate` on tmpfs has allocated, at about 1 us for each page. Twice
+// that is allowed for.
 Duration work_undone(const StoppedCall& call) {
   constexpr std::uint64_t largest = std::uint64_t{1} << 40;
   return Duration(call.number == SYS_fallocate ? std::min(call.arguments[3], largest) / 2 : 0);
@@ -59,7 +60,7 @@ Duration work_undone(const StoppedCall& call) {
 }  // namespace
 
 BrokenCall mend_broken_call(const LinuxProcess& process, const HeldThread& thread, const StoppedCall& call,
-                            const ServeStops& serve_others) {
+                            const BetweenReads& serve_others) {
   using Outcome = BrokenCall::Outcome;
   // What job control does to a call is the target's own affair.
   if (call.number < 0 || thread.is_job_stopped() || asks_for_restart(call.result)) return {};

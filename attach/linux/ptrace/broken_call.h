@@ -25,6 +25,6 @@ struct BrokenCall {
 // Undoes the effect of the stop where that is possible. Call it first: if this program is killed before, the
 // target sees one EINTR. Where that takes long, it calls `serve_others` for threads that stop meanwhile.
 BrokenCall mend_broken_call(const LinuxProcess& process, const HeldThread& thread, const StoppedCall& call,
-                            const ServeStops& serve_others);
+                            const BetweenReads& serve_others);
 
 }  // namespace sampler::attach

@@ -20,9 +20,9 @@ Registers registers_of(const BlockedCall& call) {
 void copy_thread(const CaptureSource& source, const Registers& registers, std::uint64_t thread_pointer,
                  StackCopier& copier) {
   const std::uint64_t sp = registers.sp();
-  copier.copy(source.process, source.thread.id, sp, source.map, source.hints);
-  const HeldReaders::List readers = source.process.held_readers().list();
-  const ThreadId inner_id = readers != HeldReaders::List() ? source.files.inner_id(source.process) : 0;
+  copier.copy(source.process, source.thread.id, sp, source.map, source.feedback);
+  const Feedback::ForProcess::Readers readers = source.process.feedback().readers();
+  const ThreadId inner_id = readers != Feedback::ForProcess::Readers() ? source.files.inner_id(source.process) : 0;
   const ProcessMemory::Holding holding;
   copier.notes.take(readers, {source.process, inner_id, sp, copier.above(sp), registers, thread_pointer});
 }

@@ -17,10 +17,10 @@ struct CaptureSource {
   const LinuxProcess& process;
   ThreadFiles& files;
   const MemoryMap& map;
-  const StackHints& hints;
+  const Feedback::ForThread& feedback;
   StopGuard& guard;
   StopGuard::Thread& thread;
-  const ServeStops& serve_others;  // the threads that have stopped meanwhile
+  const BetweenReads& serve_others;  // the threads that have stopped meanwhile
 };
 
 struct StoppedCapture {

@@ -3,14 +3,14 @@
 #include <memory>
 #include <vector>
 
-#include "attach/target/held_readers.h"
+#include "attach/target/feedback.h"
 
 namespace sampler::attach {
 
 // Calls a process's held readers, with a buffer of its own so that nothing is allocated while a thread is held.
 class NoteTaker {
  public:
-  void take(const HeldReaders::List& readers, const HeldView& thread) {
+  void take(const Feedback::ForProcess::Readers& readers, const HeldView& thread) {
     for (std::size_t index = 0; index < readers.size(); ++index) {
       const std::span room(buffer_.get() + index * HeldReader::most_words, HeldReader::most_words);
       HeldReader* reader = readers[index].get();
@@ -36,7 +36,7 @@ class NoteTaker {
     bool needs_stops = false;
   };
 
-  static constexpr std::size_t count = std::tuple_size_v<HeldReaders::List>;
+  static constexpr std::size_t count = std::tuple_size_v<Feedback::ForProcess::Readers>;
 
   // NOLINTNEXTLINE(*-avoid-c-arrays): a vector would touch every page
   std::unique_ptr<std::uint64_t[]> buffer_{new std::uint64_t[count * HeldReader::most_words]};

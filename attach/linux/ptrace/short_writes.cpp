@@ -141,7 +141,7 @@ void write_where_there_is_room(std::span<Rest* const> rests) {
 }  // namespace
 
 bool finish_short_write(const LinuxProcess& process, const HeldThread& thread, const StoppedCall& call,
-                        const ServeStops& serve_others) {
+                        const BetweenReads& serve_others) {
   thread_local std::array<Rest*, most_at_once> rests;
   thread_local std::size_t under_way = 0;
   const auto number = static_cast<int>(call.arguments[0]);

@@ -14,6 +14,6 @@ namespace sampler::attach {
 // have been asked to stop as well, so `serve_others` is called meanwhile, and may let `thread` go once its write is
 // whole. The caller must have SIGPIPE and SIGTTOU blocked.
 bool finish_short_write(const LinuxProcess& process, const HeldThread& thread, const StoppedCall& call,
-                        const ServeStops& serve_others);
+                        const BetweenReads& serve_others);
 
 }  // namespace sampler::attach

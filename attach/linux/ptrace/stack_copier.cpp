@@ -29,7 +29,7 @@ bool is_dedicated_stack(const MemoryMap& map, MemoryMap::const_iterator region) 
   return below.end == region->start && !below.readable && below.end - below.start <= largest_guard;
 }
 
-Extent extent_to_copy(std::uint64_t sp, const MemoryMap& map, const StackHints& hints) {
+Extent extent_to_copy(std::uint64_t sp, const MemoryMap& map, const Feedback::ForThread& feedback) {
   const auto region = region_at_or_above(map, sp);
   // The main stack may have grown since the map was read.
   const bool known = region != map.end() && (region->contains(sp) || region->path == "[stack]") && region->readable;
@@ -37,12 +37,12 @@ Extent extent_to_copy(std::uint64_t sp, const MemoryMap& map, const StackHints& 
   const bool has_neighbour = region != map.end() && region->start > sp;
   const std::uint64_t region_end =
       known ? region->end : std::min(sp + max_stack_bytes, has_neighbour ? region->start : UINT64_MAX);
-  std::uint64_t end = sp + hints.reach();
+  std::uint64_t end = sp + feedback.reach();
   if (known && is_dedicated_stack(map, region)) {
     // A heap or a pool of stacks can lie on a guard page too, so only a little is copied on trust.
     constexpr std::uint64_t usual_stack = 256U << 10;
-    const bool is_trusted = hints.root() > sp || region->path == "[stack]" || region_end - sp <= usual_stack;
-    if (is_trusted) end = useful_end(sp, map, hints);
+    const bool is_trusted = feedback.root() > sp || region->path == "[stack]" || region_end - sp <= usual_stack;
+    if (is_trusted) end = useful_end(sp, map, feedback);
   }
   return {std::min({end, region_end, sp + max_stack_bytes}), region_end, !known || region->inode != 0};
 }
@@ -50,19 +50,20 @@ Extent extent_to_copy(std::uint64_t sp, const MemoryMap& map, const StackHints& 
 }  // namespace
 
 // Above the outermost frame lie the environment or thread-local data, which can be large.
-std::uint64_t useful_end(std::uint64_t sp, const MemoryMap& map, const StackHints& hints) {
+std::uint64_t useful_end(std::uint64_t sp, const MemoryMap& map, const Feedback::ForThread& feedback) {
   constexpr std::uint64_t slack = 512;
   const auto region = region_at_or_above(map, sp);
   const bool is_known = region != map.end() && (region->contains(sp) || region->path == "[stack]");
-  return is_known && is_dedicated_stack(map, region) && hints.root() > sp ? hints.root() + slack : UINT64_MAX;
+  return is_known && is_dedicated_stack(map, region) && feedback.root() > sp ? feedback.root() + slack : UINT64_MAX;
 }
 
 StackCopier::StackCopier() : buffer_(new std::uint8_t[std::tuple_size_v<decltype(pieces_)> * piece_capacity]) {}
 
 StackCopier::Piece StackCopier::copy_piece(std::size_t index, const LinuxProcess& process, ThreadId thread,
-                                           std::uint64_t sp, const MemoryMap& map, const StackHints& hints) {
+                                           std::uint64_t sp, const MemoryMap& map,
+                                           const Feedback::ForThread& feedback) {
   if (sp < red_zone || sp > UINT64_MAX - max_stack_bytes) return {};
-  const Extent extent = extent_to_copy(sp, map, hints);
+  const Extent extent = extent_to_copy(sp, map, feedback);
   std::uint8_t* into = buffer_.get() + index * piece_capacity;
   // At the very bottom of a stack the red zone is not mapped.
   for (const std::uint64_t start : {sp - red_zone, sp}) {
@@ -74,10 +75,10 @@ StackCopier::Piece StackCopier::copy_piece(std::size_t index, const LinuxProcess
 }
 
 void StackCopier::copy(const LinuxProcess& process, ThreadId thread, std::uint64_t sp, const MemoryMap& map,
-                       const StackHints& hints) {
-  pieces_[0] = copy_piece(0, process, thread, sp, map, hints);
+                       const Feedback::ForThread& feedback) {
+  pieces_[0] = copy_piece(0, process, thread, sp, map, feedback);
   const auto interrupted = find_interrupted_sp(pieces_[0].address, pieces_[0].bytes);
-  pieces_[1] = interrupted ? copy_piece(1, process, thread, *interrupted, map, hints) : Piece();
+  pieces_[1] = interrupted ? copy_piece(1, process, thread, *interrupted, map, feedback) : Piece();
 }
 
 std::vector<StackPiece> StackCopier::pieces() const {
@@ -89,13 +90,13 @@ std::vector<StackPiece> StackCopier::pieces() const {
   return copies;
 }
 
-bool may_be_whole(const StackPiece& copy, const MemoryMap& map, const StackHints& hints) {
+bool may_be_whole(const StackPiece& copy, const MemoryMap& map, const Feedback::ForThread& feedback) {
   // A shorter copy ended at a page that was never touched, such as the gap below a program's arguments.
   if (copy.bytes.size() < max_event_stack_bytes) return true;
   const auto region = region_at_or_above(map, copy.address);
   const bool is_known = region != map.end() && (region->contains(copy.address) || region->path == "[stack]");
   if (!is_known || !is_dedicated_stack(map, region)) return true;
-  return copy.end() >= (hints.root() > copy.address ? std::min(hints.root(), region->end) : region->end);
+  return copy.end() >= (feedback.root() > copy.address ? std::min(feedback.root(), region->end) : region->end);
 }
 
 // The kernel leaves a ucontext on the alternate stack that gives that stack's bounds and the interrupted registers.

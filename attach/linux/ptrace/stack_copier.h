@@ -24,7 +24,7 @@ class StackCopier {
   // Copies from `sp` towards the stack's end. Inside a handler on an alternate signal stack, also copies the stack
   // that the signal interrupted.
   void copy(const LinuxProcess& process, ThreadId thread, std::uint64_t sp, const MemoryMap& map,
-            const StackHints& hints);
+            const Feedback::ForThread& feedback);
 
   // What the last `copy` read.
   std::vector<StackPiece> pieces() const;
@@ -41,17 +41,17 @@ class StackCopier {
   };
 
   Piece copy_piece(std::size_t index, const LinuxProcess& process, ThreadId thread, std::uint64_t sp,
-                   const MemoryMap& map, const StackHints& hints);
+                   const MemoryMap& map, const Feedback::ForThread& feedback);
 
   std::unique_ptr<std::uint8_t[]> buffer_;  // NOLINT(*-avoid-c-arrays): a vector would touch every page
   std::array<Piece, 2> pieces_;
 };
 
 // Where a copy from `sp` may end because earlier walks found the outermost frame below that; else UINT64_MAX.
-std::uint64_t useful_end(std::uint64_t sp, const MemoryMap& map, const StackHints& hints);
+std::uint64_t useful_end(std::uint64_t sp, const MemoryMap& map, const Feedback::ForThread& feedback);
 
 // False if a walk is likely to need more than this copy, which a perf event made.
-bool may_be_whole(const StackPiece& copy, const MemoryMap& map, const StackHints& hints);
+bool may_be_whole(const StackPiece& copy, const MemoryMap& map, const Feedback::ForThread& feedback);
 
 // The sp that a signal interrupted, if `stack`, copied from `address`, is an alternate signal stack.
 std::optional<std::uint64_t> find_interrupted_sp(std::uint64_t address, std::span<const std::uint8_t> stack);

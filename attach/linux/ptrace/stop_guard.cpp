@@ -84,7 +84,7 @@ StopGuard::Filters StopGuard::examine_filters(Thread& thread, const HeldThread& 
 }
 
 BrokenCall StopGuard::mend(Thread& thread, const HeldThread& held, const StoppedCall& call,
-                           const ServeStops& serve_others) {
+                           const BetweenReads& serve_others) {
   BrokenCall broken = mend_broken_call(process_, held, call, serve_others);
   if (broken.outcome == BrokenCall::Outcome::finished) thread.fragile_until = Clock::now() + caution_lasts;
   // A thread may have got a filter since it was last looked at.

@@ -41,7 +41,8 @@ class StopGuard {
   bool takes_turn(Time now);
 
   // The first thing to do with a held thread.
-  BrokenCall mend(Thread& thread, const HeldThread& held, const StoppedCall& call, const ServeStops& serve_others);
+  BrokenCall mend(Thread& thread, const HeldThread& held, const StoppedCall& call,
+                  const BetweenReads& serve_others);
 
  private:
   enum class Filters : std::uint8_t { harmless, presumed_harmless, to_be_read, unreadable, harmful };

@@ -14,7 +14,7 @@ constexpr Duration steady_after = std::chrono::milliseconds(200);
 constexpr std::size_t most_stack_bytes = 4U << 20;
 
 // A process with thousands of threads has a map that takes milliseconds to parse.
-MemoryMap parse_in_pieces(std::string_view text, const ServeStops& serve_stops) {
+MemoryMap parse_in_pieces(std::string_view text, const BetweenReads& between_reads) {
   constexpr std::size_t piece_size = 8192;
   MemoryMap map;
   map.reserve(static_cast<std::size_t>(std::ranges::count(text, '\n')));
@@ -22,17 +22,17 @@ MemoryMap parse_in_pieces(std::string_view text, const ServeStops& serve_stops) 
     const std::size_t size = std::min(text.find('\n', piece_size), text.size() - 1) + 1;
     parse_more_maps(text.substr(0, size), map);
     text.remove_prefix(size);
-    serve_stops();
+    between_reads();
   }
   return map;
 }
 
 }  // namespace
 
-Batcher::Batcher(std::shared_ptr<LinuxProcess> process, BatchSink& sink, ServeStops serve_stops)
+Batcher::Batcher(std::shared_ptr<LinuxProcess> process, BatchSink& sink, BetweenReads between_reads)
     : process_(std::move(process)),
       sink_(sink),
-      serve_stops_(std::move(serve_stops)),
+      between_reads_(std::move(between_reads)),
       volatile_until_(Clock::now() + 5 * map_interval) {
   // An empty batch, so that the sink opens the modules while they are sure to be there.
   flush(false);
@@ -42,7 +42,7 @@ void Batcher::add(RawSample sample) {
   if (samples_.empty())
     due_ = std::min(due_, is_hurried(Clock::now()) ? Clock::now() : last_reading_ + map_interval);
   if (sample.kind == RawSample::Kind::new_stack) {
-    hurried_until_ = std::max(hurried_until_, sample.hints->last_late_walk() + hurry_time);
+    hurried_until_ = std::max(hurried_until_, sample.feedback->last_late_walk() + hurry_time);
     const Region* code = find_region(map_, sample.snapshot.registers.pc());
     if (code == nullptr || !code->executable) expect_change();
     stack_bytes_ += copied_bytes(sample);
@@ -60,7 +60,7 @@ void Batcher::flush_if_full() {
 
 void Batcher::read_map() {
   // Opened anew each time: a descriptor from before an `exec` shows the old address space.
-  const auto read = [&] { return read_text(process_->task_folder(), process_->live_path("maps"), serve_stops_); };
+  const auto read = [&] { return read_text(process_->task_folder(), process_->live_path("maps"), between_reads_); };
   std::string text = read();
   if (text.empty() && process_->find_live_thread()) text = read();
 
@@ -68,9 +68,9 @@ void Batcher::read_map() {
   const Time now = Clock::now();
   const bool is_late = now - std::exchange(last_reading_, now) > map_interval / 2 && is_volatile(now);
   if (!changed && code_is_current_ && !is_late) return history_.advance();
-  MemoryMap latest = changed ? parse_in_pieces(text, serve_stops_) : map_;
+  MemoryMap latest = changed ? parse_in_pieces(text, between_reads_) : map_;
   if (changed) process_->memory().follow(latest);
-  serve_stops_();
+  between_reads_();
   MemoryMap code = history_.advance(map_, latest, is_late);
   if (history_.has_lost_code()) volatile_until_ = now + volatile_time;
   if (!code_ || *code_ != code) code_ = std::make_shared<const MemoryMap>(std::move(code));

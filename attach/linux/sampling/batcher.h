@@ -15,7 +15,7 @@ namespace sampler::attach {
 // Only code on which both readings agree goes to the sink with it, so a reused address never gives a false name.
 class Batcher {
  public:
-  Batcher(std::shared_ptr<LinuxProcess> process, BatchSink& sink, ServeStops serve_stops);
+  Batcher(std::shared_ptr<LinuxProcess> process, BatchSink& sink, BetweenReads between_reads);
 
   const MemoryMap& map() const { return map_; }
 
@@ -39,7 +39,7 @@ class Batcher {
 
   std::shared_ptr<LinuxProcess> process_;
   BatchSink& sink_;
-  ServeStops serve_stops_;
+  BetweenReads between_reads_;
   std::string map_text_;
   MemoryMap map_;
   std::shared_ptr<const MemoryMap> code_;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "attach/base/clock.h"
 #include "attach/linux/process/linux_process.h"
@@ -29,6 +30,26 @@ class CpuQuota {
   bool was_throttled_ = false;  // in the last period
   Time period_seen_;
   Duration used_before_{};
+};
+
+// Keeps stops from being begun late in such a quota.
+class QuotaGuard {
+ public:
+  explicit QuotaGuard(const LinuxProcess& target) : quota_(CpuQuota::find(target)) {}
+
+  // The kernel is asked once for each `now`.
+  bool allows_stop(Time now) {
+    if (quota_ && std::exchange(asked_at_, now) != now) is_waiting_ = !quota_->has_room(now);
+    return !is_waiting_;
+  }
+
+  // The last answer was no.
+  bool is_waiting() const { return is_waiting_; }
+
+ private:
+  std::optional<CpuQuota> quota_;
+  Time asked_at_;
+  bool is_waiting_ = false;
 };
 
 }  // namespace sampler::attach

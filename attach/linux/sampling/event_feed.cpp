@@ -38,7 +38,7 @@ EventFeed::EventFeed(SamplingContext& context, ThreadLedger& ledger, const Memor
 bool EventFeed::is_preferred() const {
   return context_.method == CaptureMethod::either && context_.events.sees_kernel() &&
          context_.options.mode == Mode::cpu && context_.tick.time >= not_before_ &&
-         !ledger_.hints().needed_stop_since(context_.tick.time - patience_);
+         !ledger_.feedback().needed_stop_since(context_.tick.time - patience_);
 }
 
 bool EventFeed::is_wanted(bool may_be_stopped) const {
@@ -57,8 +57,8 @@ void EventFeed::reconsider(bool may_be_stopped) {
     close();
   } else if (!event_ && context_.tick.time >= not_before_) {
     open();
-  } else if (event_ && (context_.tick.time >= next_draw_ || (is_hurried_ && !was_empty_))) {
-    is_hurried_ = false;
+  } else if (event_ && (context_.tick.time >= next_draw_ || (has_short_period_ && !was_empty_))) {
+    has_short_period_ = false;
     draw_period();
     event_->set_period(period_);
   }
@@ -77,7 +77,7 @@ void EventFeed::draw_period() {
 
 // 0 if the budget is spent.
 std::size_t EventFeed::choose_room() const {
-  const std::size_t used = context_.event_room;
+  const std::size_t used = context_.rings.total_size;
   if (used >= room_for_small)
     return !stands_in_for_stops_ && used + smallest_room <= room_for_all ? smallest_room : 0;
   const bool is_young = young_until_ != Time();
@@ -89,19 +89,19 @@ void EventFeed::open() {
   draw_period();
   was_empty_ = true;
   // A thread that ends within a period should still get a sample.
-  is_hurried_ = young_until_ != Time() && context_.options.mode == Mode::cpu;
-  if (is_hurried_) period_ = std::max(std::min<Duration>(period_ / 5, 1ms), 5 * event_cost);
+  has_short_period_ = young_until_ != Time() && context_.options.mode == Mode::cpu;
+  if (has_short_period_) period_ = std::max(std::min<Duration>(period_ / 5, 1ms), 5 * event_cost);
   errno = 0;
   if (const std::size_t room = choose_room(); room > 0)
     event_ = PerfEvent::open(thread_, period_, context_.events, room);
   // A thread that has just exited gets none either.
   if (!event_ && !stands_in_for_stops_ && errno != ESRCH) {
     context_.stats.rings_were_full = true;
-    context_.rings_scarce_until = context_.tick.time + 2s;
+    context_.rings.scarce_until = context_.tick.time + 2s;
   }
   if (event_) {
-    context_.event_room += event_->room();
-    context_.rings.insert(event_->room());
+    context_.rings.total_size += event_->room();
+    context_.rings.sizes.insert(event_->room());
   } else {
     not_before_ = context_.tick.time + 1s;
   }
@@ -110,14 +110,14 @@ void EventFeed::open() {
 void EventFeed::drain() {
   if (!event_) return;
   PerfEvent::Records records =
-      event_->take([&](std::uint64_t sp) { return useful_end(sp, map_, ledger_.hints()); });
+      event_->take([&](std::uint64_t sp) { return useful_end(sp, map_, ledger_.feedback()); });
   was_empty_ = records.snapshots.empty();
   // The kernel tells of a loss with the next record that fits. One in a hurry costs no more than precision.
   if (young_until_ == Time()) context_.stats.lost_records += records.lost;
   context_.stats.event_samples += records.snapshots.size();
   for (const Snapshot& snapshot : records.snapshots) {
-    if (stands_in_for_stops_ && !may_be_whole(snapshot.stack.front(), map_, ledger_.hints()))
-      ledger_.hints().note_need_of_stop(snapshot.time);
+    if (stands_in_for_stops_ && !may_be_whole(snapshot.stack.front(), map_, ledger_.feedback()))
+      ledger_.feedback().note_need_of_stop(snapshot.time);
   }
   if (context_.options.mode == Mode::wall) {
     if (!records.snapshots.empty()) newest_ = std::move(records.snapshots.back());
@@ -134,8 +134,8 @@ void EventFeed::close() {
 
 void EventFeed::release() {
   if (!event_) return;
-  context_.event_room -= event_->room();
-  context_.rings.erase(context_.rings.find(event_->room()));
+  context_.rings.total_size -= event_->room();
+  context_.rings.sizes.erase(context_.rings.sizes.find(event_->room()));
   event_.reset();
 }
 

@@ -48,8 +48,8 @@ class EventFeed {
   std::optional<Snapshot> newest_;
   bool stands_in_for_stops_ = false;  // which can take over again
   bool was_empty_ = true;
-  bool is_hurried_ = false;  // its period is short until the first sample
-  Time young_until_;         // zero once it is not
+  bool has_short_period_ = false;  // its period is short until the first sample
+  Time young_until_;               // zero once it is not
   Time not_before_;
   Duration patience_;
   Duration period_{};

@@ -16,7 +16,7 @@ constexpr Duration clock_interval = 10ms;
 
 SampledProcess::SampledProcess(SamplingContext& context, const std::shared_ptr<LinuxProcess>& process, bool is_new)
     : context_(context),
-      shared_{process, Batcher(process, context.sink, context.serve_stops), process->name(),
+      shared_{process, Batcher(process, context.sink, context.stops.between_reads()), process->name(),
               StopGuard(*process, context.options.force_stops)},
       next_charging_(context.tick.time + 1s) {
   list_threads(is_new);
@@ -39,13 +39,14 @@ void SampledProcess::read_children_cpu() {
 }
 
 void SampledProcess::list_threads(bool are_new) {
-  std::vector<ThreadId> ids = process().list_threads(context_.serve_stops);
+  std::vector<ThreadId> ids = process().list_threads(context_.stops.between_reads());
+  context_.stops.account();
   std::ranges::sort(ids);
   for (const auto& [id, thread] : threads_) {
     if (std::ranges::binary_search(ids, id)) continue;
     thread->close(context_.tick.previous);
     some_gone_ = true;
-    context_.serve_stops();
+    context_.stops.serve_awaited();
   }
   remove_gone();
   // An exited main thread stays in the list. It is back if it is the only one: another has called `exec`.
@@ -62,7 +63,7 @@ void SampledProcess::list_threads(bool are_new) {
     // Its stack is in the map by now.
     if (are_new) shared_.batcher.expect_change();
     if (are_new) context_.needs_every_tick();
-    context_.serve_stops();
+    context_.stops.serve_awaited();
   }
   list_is_doubtful_ = false;
 }
@@ -78,7 +79,8 @@ void SampledProcess::remove_gone() {
 // One tick can copy thousands of stacks.
 bool SampledProcess::has_room() {
   shared_.batcher.flush_if_full();
-  return !context_.sink.is_behind();
+  context_.stops.account();
+  return !context_.sink.feedback.is_behind();
 }
 
 void SampledProcess::look_at(Queue& queue, std::size_t most) {
@@ -97,7 +99,7 @@ void SampledProcess::look_at(Queue& queue, std::size_t most) {
       thread->rest();
       dormant_.push_back(thread);
     }
-    if (left > 1) context_.serve_stops();
+    if (left > 1) context_.stops.serve_awaited();
   }
 }
 
@@ -159,7 +161,7 @@ void SampledProcess::update_waits() {
   for (const auto& [id, thread] : threads_) {
     if (!has_room()) return;
     thread->update_wait(charge);
-    context_.serve_stops();
+    context_.stops.serve_awaited();
   }
 }
 
@@ -176,6 +178,7 @@ void SampledProcess::end_interval() {
   shared_.cpu_seen += std::exchange(cpu_of_vanished_, {});
   read_children_cpu();
   shared_.batcher.flush_now();
+  context_.stops.account();
 }
 
 void SampledProcess::close(Time time) {

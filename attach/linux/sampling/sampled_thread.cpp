@@ -23,8 +23,7 @@ SampledThread::SampledThread(SamplingContext& context, ProcessContext& process, 
 
 SampledThread::~SampledThread() {
   --context_.threads;
-  if (!request_) return;
-  context_.awaited.erase(id_);
+  if (!context_.stops.cancel(id_, *this)) return;
   // It may live on, still seized, under the id of the main thread.
   interrupt(process_.process->id());
 }
@@ -33,7 +32,7 @@ bool SampledThread::starts_asleep() {
   const auto stat = files_.stat();
   if (context_.options.mode != Mode::cpu || !stat || stat->state != ThreadState::sleeping) return false;
   note_name(stat->name);
-  blocked_ = true;
+  state_ = State::blocked;
   off_core_ = latest_.times;
   return true;
 }
@@ -64,13 +63,13 @@ void SampledThread::note_name(std::string_view name) {
 }
 
 SampledThread::Activity SampledThread::look() {
-  if (gone_) return Activity::gone;
-  if (request_) return look_at_awaited();
+  if (state_ == State::gone) return Activity::gone;
+  if (is_stopping()) return look_at_awaited();
   if (!read_times()) return Activity::gone;
 
   // It has not had a core since. If it was woken meanwhile, it is still in its call: a stop could break that.
   if (off_core_ == latest_.times) {
-    if (blocked_) return Activity::idle;
+    if (state_ == State::blocked) return Activity::idle;
     if (!wait_) ledger_.seen_running();
     return Activity::active;
   }
@@ -79,34 +78,35 @@ SampledThread::Activity SampledThread::look() {
   if (!stat || stat->state == ThreadState::exited) return Activity::gone;
   note_name(stat->name);
   if (stat->is_32_bit) return look_at_32_bit(stat->state);
-  blocked_ = stat->state != ThreadState::running;
-  off_core_ = blocked_ ? std::optional(latest_.times) : std::nullopt;
+  const bool is_blocked = stat->state != ThreadState::running;
+  state_ = is_blocked ? State::blocked : State::running;
+  off_core_ = is_blocked ? std::optional(latest_.times) : std::nullopt;
   // Only a stop can tell whether this thread runs the code of a runtime that was just found.
-  if (has_new_readers()) ledger_.hints().note_need_of_stop(context_.tick.time);
+  if (has_new_readers()) ledger_.feedback().note_need_of_stop(context_.tick.time);
   events_.drain();
-  if (blocked_) note_kind_of_wait();
-  if (!blocked_) StopGuard::note_running(caution_, context_.tick.time);
-  if (!blocked_ || (last_active_ >= context_.tick.time && ledger_.owed() >= context_.options.period)) {
+  if (is_blocked) note_kind_of_wait();
+  if (!is_blocked) StopGuard::note_running(caution_, context_.tick.time);
+  if (!is_blocked || (last_active_ >= context_.tick.time && ledger_.owed() >= context_.options.period)) {
     choose_method(*stat);
-  } else if (context_.tick.time < context_.rings_scarce_until) {
+  } else if (context_.tick.time < context_.rings.scarce_until) {
     events_.close();
   }
-  if (!blocked_) {
+  if (!is_blocked) {
     look_at_running(*stat);
   } else if (context_.options.mode == Mode::wall && ledger_.is_wanted()) {
     look_at_blocked(stat->state);
   }
   if (context_.tick.after_gap) ledger_.write_off(RawSample::Kind::unsampled);
-  return blocked_ && !request_ ? Activity::idle : Activity::active;
+  return state_ == State::blocked ? Activity::idle : Activity::active;
 }
 
 bool SampledThread::has_new_readers() {
-  const unsigned edition = process_.process->held_readers().edition();
+  const unsigned edition = process_.process->feedback().readers_edition();
   return std::exchange(readers_edition_, edition) != edition;
 }
 
 SampledThread::CopyTerms SampledThread::copy_terms() const {
-  return {ledger_.hints().growths(), std::ranges::count(process_.process->held_readers().list(), nullptr)};
+  return {ledger_.feedback().growths(), std::ranges::count(process_.process->feedback().readers(), nullptr)};
 }
 
 void SampledThread::note_kind_of_wait() {
@@ -141,13 +141,13 @@ void SampledThread::report(StopHazard hazard) {
 
 SampledThread::Activity SampledThread::look_at_awaited() {
   // No event ever comes from a main thread that exits before the others.
-  if (context_.tick.time - request_->time > 10ms) {
+  if (context_.tick.time - request_.time > 10ms) {
     const auto stat = files_.stat();
     if (!stat || stat->state == ThreadState::exited) return Activity::gone;
     // Nor from one whose id went to a thread that called `exec`.
     if (!stat->is_dying && !interrupt(id_)) {
-      context_.awaited.erase(id_);
-      request_.reset();
+      context_.stops.cancel(id_, *this);
+      end_request();
     }
   }
   if (!wait_) ledger_.seen_running();
@@ -189,7 +189,7 @@ void SampledThread::look_at_blocked(ThreadState state) {
   copy_terms_ = copy_terms();
   auto capture = capture_blocked(source(), state, context_.copier);
   if (!capture) {
-    blocked_ = false;
+    state_ = State::running;
     off_core_.reset();
     wait_.reset();
     ledger_.seen_running();
@@ -211,9 +211,9 @@ void SampledThread::look_at_blocked(ThreadState state) {
 }
 
 void SampledThread::stop_for_registers() {
-  if (!wait_ || !blocked_ || request_ || context_.method == CaptureMethod::events || wait_->stopped_at_timeslice)
+  if (!wait_ || state_ != State::blocked || context_.method == CaptureMethod::events || wait_->stopped_at_timeslice)
     return;
-  if (wait_->call && !ledger_.hints().wants_registers(wait_->call->sp)) return;
+  if (wait_->call && !ledger_.feedback().wants_registers(wait_->call->sp)) return;
   const auto stat = files_.stat();
   if (!stat || stat->is_dying) return;
   if (const auto hazard = process_.guard.hazard(caution_, *stat, context_.tick.time)) return report(*hazard);
@@ -235,9 +235,9 @@ void SampledThread::copy_wait_again() {
 }
 
 void SampledThread::update_wait(bool charge) {
-  if (wait_ && blocked_ && !request_ && (has_new_readers() || copy_terms_ != copy_terms())) copy_wait_again();
+  if (wait_ && state_ == State::blocked && (has_new_readers() || copy_terms_ != copy_terms())) copy_wait_again();
   stop_for_registers();
-  if (charge && !request_) ledger_.charge_wait_until(context_.tick.previous, context_.tick.number - 1);
+  if (charge && !is_stopping()) ledger_.charge_wait_until(context_.tick.previous, context_.tick.number - 1);
 }
 
 void SampledThread::rest() {
@@ -252,33 +252,39 @@ void SampledThread::request() {
     ledger_.note_spared_stop();
     return;
   }
-  if (!context_.quota_allows_stop() || !process_.guard.takes_turn(Clock::now())) return ledger_.note_spared_stop();
-  context_.awaited[id_] = this;
+  if (!context_.quota.allows_stop(context_.tick.time) || !process_.guard.takes_turn(Clock::now()))
+    return ledger_.note_spared_stop();
   request_ = {latest_.times, Clock::now()};
   request_tick_ = context_.tick.time;
-  if (request_stop(id_, process_.process->id())) return;
-
-  context_.awaited.erase(id_);
-  request_.reset();
+  if (context_.stops.request(id_, process_.process->id(), *this)) {
+    state_ = state_ == State::blocked ? State::stopping_in_wait : State::stopping;
+    return;
+  }
   if (const auto stat = files_.stat(); stat && stat->state != ThreadState::exited) ++context_.stats.refused_stops;
   if (ledger_.owed() > 10 * context_.options.period) ledger_.write_off(RawSample::Kind::unsampled);
 }
 
-void SampledThread::on_event(const ThreadEvent& event) {
-  const StopHistory history = {last_stop_, request_.value_or(TimesAt()), request_tick_, context_.none_stopped_at,
-                               Clock::now()};
-  request_.reset();
-  if (event.kind == ThreadEvent::Kind::exited) return;
-  auto capture = capture_stopped(event, source(), context_.copier);
+void SampledThread::end_request() {
+  if (is_stopping()) state_ = state_ == State::stopping_in_wait ? State::blocked : State::running;
+}
+
+std::optional<StoppedCapture> SampledThread::capture(const ThreadEvent& stop) {
+  return capture_stopped(stop, source(), context_.copier);
+}
+
+void SampledThread::account_for(PendingStops::Outcome outcome) {
+  const StopHistory history = {last_stop_, request_, request_tick_, outcome.none_stopped_at, outcome.seen};
+  std::optional<StoppedCapture>& capture = outcome.capture;
+  end_request();
   if (!capture) return;
 
   note_times(capture->times);
   off_core_ = capture->times;
-  blocked_ = false;
+  if (state_ != State::gone) state_ = State::running;
   last_stop_ = {capture->times, capture->released};
   note_harm(*capture, time_held(history, *capture));
   if (std::ranges::any_of(capture->snapshot.notes, &HeldNotes::needs_stops))
-    ledger_.hints().note_need_of_stop(capture->released);
+    ledger_.feedback().note_need_of_stop(capture->released);
 
   if (wait_) {
     wait_->stopped_at_timeslice = capture->times.timeslices;
@@ -313,7 +319,7 @@ void SampledThread::note_harm(const StoppedCapture& capture, Duration held) {
 }
 
 void SampledThread::close(Time time) {
-  if (std::exchange(gone_, true)) return;
+  if (std::exchange(state_, State::gone) == State::gone) return;
   read_times();
   if (hazard_ && !events_.is_open()) ledger_.write_off(RawSample::Kind::not_stopped);
   events_.close();

@@ -22,13 +22,13 @@ struct ProcessContext {
 
 // Decides for one thread, at each tick, whether to leave it alone, copy it where it sleeps, stop it, or
 // leave it to a perf event.
-class SampledThread {
+class SampledThread final : private PendingStops::Requester {
  public:
   // All the CPU time of a thread that `is_new` was used during the recording.
   SampledThread(SamplingContext& context, ProcessContext& process, ThreadId id, bool is_new);
   SampledThread(const SampledThread&) = delete;
   SampledThread& operator=(const SampledThread&) = delete;
-  ~SampledThread();
+  ~SampledThread() override;
 
   // For a thread that was there before the recording: whether it is asleep, and need not be looked at yet.
   bool starts_asleep();
@@ -38,12 +38,6 @@ class SampledThread {
   enum class Activity : std::uint8_t { active, idle, gone };
   Activity look();
 
-  // The answer to the stop that `look` asked for.
-  void on_event(const ThreadEvent& event);
-  // The tracer thread has ended, and with it that request.
-  void forget_request() { request_.reset(); }
-  Time requested_at() const { return request_ ? request_->time : Time(); }
-
   // Wall mode's chores for a thread that may not be looked at for long.
   void update_wait(bool charge);
 
@@ -52,13 +46,21 @@ class SampledThread {
 
   // Charges what is left. The thread counts as gone from here on.
   void close(Time time);
-  bool is_gone() const { return gone_; }
+  bool is_gone() const { return state_ == State::gone; }
 
   Time last_active() const { return last_active_; }
   // Gives back what only a thread that runs has use for.
   void rest();
 
  private:
+  enum class State : std::uint8_t {
+    running,           // or ready to; also from a stop until it is next looked at
+    blocked,           // in wall mode `wait_` says where
+    stopping,          // it was running, and has been asked to stop
+    stopping_in_wait,  // it was blocked, and has been asked to stop for its registers
+    gone,
+  };
+
   struct Wait {
     std::optional<BlockedCall> call;
     ThreadState state = ThreadState::sleeping;
@@ -68,6 +70,11 @@ class SampledThread {
   // These change when a new copy of the same wait would hold more.
   using CopyTerms = std::pair<unsigned, std::ptrdiff_t>;
   CopyTerms copy_terms() const;
+
+  bool is_stopping() const { return state_ == State::stopping || state_ == State::stopping_in_wait; }
+  void end_request();
+  std::optional<StoppedCapture> capture(const ThreadEvent& stop) override;
+  void account_for(PendingStops::Outcome outcome) override;
 
   bool read_times();
   void note_times(const SchedStat& times);
@@ -86,8 +93,8 @@ class SampledThread {
   void request();
   void note_harm(const StoppedCapture& capture, Duration held);
   CaptureSource source() {
-    return {*process_.process, files_,   process_.batcher.map(), ledger_.hints(),
-            process_.guard,    caution_, context_.serve_stops};
+    return {*process_.process, files_,   process_.batcher.map(), ledger_.feedback(),
+            process_.guard,    caution_, between_reads_};
   }
 
   SamplingContext& context_;
@@ -97,12 +104,14 @@ class SampledThread {
   ThreadLedger ledger_;
   EventFeed events_;
 
+  BetweenReads between_reads_ = context_.stops.between_reads();
+
+  State state_ = State::running;
   TimesAt latest_;
   TimesAt last_stop_;
   std::optional<SchedStat> off_core_;  // its counters when it was last known to be blocked or held
-  bool blocked_ = false;
   std::optional<Wait> wait_;
-  std::optional<TimesAt> request_;
+  TimesAt request_;  // while it is stopping
   Time request_tick_;
   Time last_active_;
   Time next_stop_allowed_;
@@ -113,7 +122,6 @@ class SampledThread {
   std::optional<StopHazard> hazard_;
   std::set<StopHazard> reported_hazards_;
   bool fragile_ = false;  // it makes waits that a stop would end for good, and events can take over
-  bool gone_ = false;
 };
 
 }  // namespace sampler::attach

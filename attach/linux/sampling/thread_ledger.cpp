@@ -22,7 +22,7 @@ void ThreadLedger::relabel(ThreadLabel label) {
 void ThreadLedger::emit(RawSample::Kind kind, Duration weight, std::uint64_t count, Snapshot snapshot,
                         RawSample::Source source) {
   if (!wanted_) return;
-  batcher_.add({kind, label_, hints_, weight, count, kind == RawSample::Kind::new_stack ? wait_info_ : nullptr,
+  batcher_.add({kind, label_, feedback_, weight, count, kind == RawSample::Kind::new_stack ? wait_info_ : nullptr,
                 std::move(snapshot), source});
 }
 

@@ -16,7 +16,7 @@ class ThreadLedger {
   ThreadLedger(const SamplingContext& context, Batcher& batcher, ThreadLabel label);
 
   const ThreadLabel& label() const { return *label_; }
-  StackHints& hints() const { return *hints_; }
+  Feedback::ForThread& feedback() const { return *feedback_; }
   bool is_wanted() const { return wanted_; }
   void relabel(ThreadLabel label);
 
@@ -51,7 +51,7 @@ class ThreadLedger {
   const SamplingContext& context_;
   Batcher& batcher_;
   std::shared_ptr<const ThreadLabel> label_;
-  std::shared_ptr<StackHints> hints_ = std::make_shared<StackHints>();
+  std::shared_ptr<Feedback::ForThread> feedback_ = std::make_shared<Feedback::ForThread>();
   bool wanted_ = true;
 
   Duration owed_{};                            // negative while events are ahead of the scheduler's counters

@@ -27,15 +27,11 @@ class TickLoop {
  public:
   TickLoop(std::shared_ptr<LinuxProcess> target, const SamplingOptions& options, BatchSink& sink,
            CaptureMethod method, const EventAccess& events, const Requests& requests)
-      : context_{options, sink, method, events},
+      : context_{options, sink, method, events, PendingStops(*target), QuotaGuard(*target)},
         target_(std::move(target)),
         requests_(requests),
         ticks_(options.period, Time(), std::random_device()()) {
     context_.tick = {Clock::now(), Clock::now()};
-    context_.serve_stops = [this] {
-      if (!context_.awaited.empty()) serve_stops();
-    };
-    context_.quota = CpuQuota::find(*target_);
     if (options.children) children_.emplace(target_);
     add_process(target_, false);
 
@@ -53,15 +49,15 @@ class TickLoop {
     while (!is_over()) {
       const Time now = Clock::now();
       if (now >= next_look()) tick(now);
-      if (context_.awaited.empty()) flush_batches();
+      if (context_.stops.is_empty()) flush_batches();
       if (now >= interval_end_ || requests_.save) end_interval(now);
       if (wait_for_stop(std::min({next_look(), interval_end_, end_, now + longest_sleep})) ==
           Wakening::suspend_asked)
         break;
-      serve_stops();
+      context_.stops.serve();
     }
     finished_ = std::min(Clock::now(), end_);
-    await_last_stops();
+    context_.stops.finish();
   }
 
   SamplingStats finish() {
@@ -118,15 +114,15 @@ class TickLoop {
 
   // While events do all the sampling, it is enough to empty their rings when the smallest is a third full.
   Duration coasting_time() const {
-    if (context_.options.mode != Mode::cpu || context_.method == CaptureMethod::stops || context_.rings.empty() ||
-        children_ || context_.tick.time <= context_.every_tick_until)
+    if (context_.options.mode != Mode::cpu || context_.method == CaptureMethod::stops ||
+        context_.rings.sizes.empty() || children_ || context_.tick.time <= context_.every_tick_until)
       return {};
-    const auto periods = static_cast<Duration::rep>(*context_.rings.begin() / max_event_stack_bytes / 3);
+    const auto periods = static_cast<Duration::rep>(*context_.rings.sizes.begin() / max_event_stack_bytes / 3);
     return std::clamp<Duration>((periods - 1) * context_.options.period, {}, 20ms);
   }
 
   // Asking about the quota uses it up too.
-  Time next_look() const { return ticks_.due() + (context_.waits_for_quota ? 3ms : coasting_time()); }
+  Time next_look() const { return ticks_.due() + (context_.quota.is_waiting() ? 3ms : coasting_time()); }
 
   bool is_over() {
     const Time now = Clock::now();
@@ -139,12 +135,9 @@ class TickLoop {
   void tick(Time now) {
     SamplingStats& stats = context_.stats;
     const std::uint64_t passed = ticks_.take(now);
-    (coasting_time() > Duration() && !context_.waits_for_quota ? stats.ticks : stats.missed_ticks) += passed;
-    if (context_.waits_for_quota) {
-      context_.waits_for_quota = !context_.quota->has_room(now);
-      stats.ticks_over_quota += passed + (context_.waits_for_quota ? 1 : 0);
-    }
-    if (context_.sink.is_behind() || context_.waits_for_quota) {
+    (coasting_time() > Duration() && !context_.quota.is_waiting() ? stats.ticks : stats.missed_ticks) += passed;
+    if (context_.quota.is_waiting()) stats.ticks_over_quota += passed + (context_.quota.allows_stop(now) ? 0 : 1);
+    if (context_.sink.feedback.is_behind() || context_.quota.is_waiting()) {
       ++stats.missed_ticks;
       return;
     }
@@ -152,12 +145,12 @@ class TickLoop {
     ++context_.stats.ticks;
     context_.tick = {now, previous, context_.tick.number + 1, now - previous > 2 * context_.options.period + 250ms};
     if (children_) {
-      for (const auto& child : children_->find_new(now, context_.serve_stops))
+      for (const auto& child : children_->find_new(now, context_.stops.between_reads()))
         add_process(child, context_.tick.number > 1);
     }
     for (auto process = processes_.begin(); process != processes_.end();) {
-      context_.serve_stops();
-      if (!context_.awaited.empty()) process->flush_if_due(now);
+      context_.stops.serve_awaited();
+      if (!context_.stops.is_empty()) process->flush_if_due(now);
       process->tick();
       process = process->has_threads() || process == processes_.begin() ? std::next(process) : drop_child(process);
     }
@@ -166,6 +159,7 @@ class TickLoop {
   std::list<SampledProcess>::iterator drop_child(std::list<SampledProcess>::iterator child) {
     child->close(context_.tick.previous);
     child->finish();
+    context_.stops.account();
     family_.note_departed(child->explained_cpu());
     if (children_) children_->forget(child->process());
     return processes_.erase(child);
@@ -174,37 +168,6 @@ class TickLoop {
   void flush_batches() {
     const Time now = Clock::now();
     for (SampledProcess& process : processes_) process.flush_if_due(now);
-  }
-
-  void serve_stops() {
-    for (Time before = Clock::now();; before = Clock::now()) {
-      const auto event = poll_event();
-      if (!event) {
-        context_.none_stopped_at = before;
-        return;
-      }
-      const bool exited = event->kind == ThreadEvent::Kind::exited;
-      if (exited && event->thread == target_->id()) target_->reaped_status = event->value;
-      if (const auto awaited = context_.awaited.extract(event->thread)) {
-        awaited.mapped()->on_event(*event);
-      } else if (!exited) {
-        release_unawaited(*event);
-      }
-    }
-  }
-
-  // A thread that is let go before it stops may see EINTR, so give each the time to get a core.
-  void await_last_stops() {
-    static constexpr Duration patience = 400ms;
-    const auto may_yet_stop = [](const auto& entry) {
-      return Clock::now() - entry.second->requested_at() < patience;
-    };
-    serve_stops();
-    while (std::ranges::any_of(context_.awaited, may_yet_stop)) {
-      wait_for_stop(Clock::now() + 10ms);
-      serve_stops();
-    }
-    for (const auto& [id, thread] : std::exchange(context_.awaited, {})) thread->forget_request();
   }
 
   SamplingContext context_;

@@ -6,7 +6,7 @@
 namespace sampler::attach {
 
 // Looks at the target's threads at each tick. Blocked ones are read where they sleep; running ones are stopped, or
-// sampled by the kernel's perf events, as `means` allows.
+// sampled by the kernel's perf events, as `method` allows.
 class TickEngine final : public Engine {
  public:
   TickEngine(std::string_view name, CaptureMethod method) : name_(name), method_(method) {}

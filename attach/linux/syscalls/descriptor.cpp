@@ -64,7 +64,7 @@ UniqueFd Descriptor::borrow() const {
   // Closing a file can flush it, and a socket takes on the traffic class of whoever borrows it.
   const bool is_harmless =
       kind_ == Kind::pipe || kind_ == Kind::terminal || (kind_ == Kind::socket && process_.has_our_traffic_class());
-  const UniqueFd handle(is_harmless ? static_cast<int>(::syscall(SYS_pidfd_open, process_.id(), 0)) : -1);
+  const UniqueFd handle = is_harmless ? open_pidfd(process_.id()) : UniqueFd();
   if (!handle || !process_.has_thread(thread_)) return {};
   UniqueFd borrowed(static_cast<int>(::syscall(SYS_pidfd_getfd, handle.get(), number_, 0)));
   // The number may have been used again, or mean another file to this thread than to the main one.

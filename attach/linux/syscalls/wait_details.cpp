@@ -87,12 +87,11 @@ std::optional<ProcessId> file_lock_holder(const LinuxProcess& process, int fd) {
 }  // namespace
 
 WaitInfo read_wait_info(const LinuxProcess& process, ThreadId thread, ThreadState state, const BlockedCall& call) {
-  static const bool may_read_kernel_stacks = !read_text("/proc/self/stack").empty();
   const CallTraits& traits = call_traits(call.number);
   WaitInfo wait_info = {state, traits.name};
   if (traits.has(CallTraits::takes_fd))
     wait_info.descriptor = read_descriptor(process, static_cast<int>(call.arguments[0]));
-  if (may_read_kernel_stacks)
+  if (may_read_kernel_stacks())
     wait_info.kernel_frames =
         parse_kernel_stack(read_text(process.task_folder(), std::to_string(thread) + "/stack"));
   return wait_info;

@@ -71,7 +71,7 @@ void SampledThread::tick(Time now, SamplingStats& stats, std::vector<RawSample>&
 }
 
 std::optional<RawSample> SampledThread::take_sample(bool is_active, SamplingStats& stats) {
-  auto capture = reader_->capture(*hints_);
+  auto capture = reader_->capture(*feedback_);
   last_stop_ = Clock::now();
   if (!capture) {
     stats.refused_stops += has_exited() ? 0 : 1;
@@ -87,7 +87,7 @@ std::optional<RawSample> SampledThread::take_sample(bool is_active, SamplingStat
 
   const SystemCall* call = blocking_call_at(capture->snapshot.registers.pc());
   is_blocked_ = capture->was_suspended_already || (call != nullptr && (call->only_waits || !is_active));
-  RawSample sample = {RawSample::Kind::new_stack, label_, hints_, {}, 1, nullptr, std::move(capture->snapshot)};
+  RawSample sample = {RawSample::Kind::new_stack, label_, feedback_, {}, 1, nullptr, std::move(capture->snapshot)};
   if (is_blocked_) {
     sample.wait_info = std::make_shared<const WaitInfo>(
         WaitInfo{capture->was_suspended_already ? ThreadState::stopped : ThreadState::sleeping,
@@ -110,7 +110,7 @@ void SampledThread::charge_last_stack(Time now, std::vector<RawSample>& samples)
       static_cast<std::uint64_t>(has_stack_ && is_blocked_ ? (time + options_.period / 2) / options_.period : 0);
   samples.push_back({has_stack_ ? RawSample::Kind::same_stack : RawSample::Kind::unsampled,
                      label_,
-                     hints_,
+                     feedback_,
                      time,
                      ticks,
                      nullptr,
@@ -122,7 +122,7 @@ void SampledThread::charge_until(Time now, std::vector<RawSample>& samples) {
   if (options_.mode == Mode::wall) return charge_last_stack(now, samples);
   has_run(now);
   if (owed_ > clock_doubt)
-    samples.push_back({RawSample::Kind::unsampled, label_, hints_, std::exchange(owed_, {}), 0, nullptr, {now}});
+    samples.push_back({RawSample::Kind::unsampled, label_, feedback_, std::exchange(owed_, {}), 0, nullptr, {now}});
 }
 
 }  // namespace sampler::attach

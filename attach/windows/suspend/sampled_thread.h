@@ -28,7 +28,7 @@ class SampledThread {
   std::unique_ptr<ThreadReader> reader_;
   const SamplingOptions& options_;
   std::shared_ptr<const ThreadLabel> label_;
-  std::shared_ptr<StackHints> hints_ = std::make_shared<StackHints>();
+  std::shared_ptr<Feedback::ForThread> feedback_ = std::make_shared<Feedback::ForThread>();
   bool is_wanted_ = true;
   bool has_stack_ = false;
   bool is_blocked_ = false;

@@ -73,8 +73,8 @@ class Run {
       while (now >= interval_end) interval_end += *options_.every;
       if (now < clock.due()) continue;
       stats_.missed_ticks += clock.take(now);
-      ++(sink_.is_behind() ? stats_.missed_ticks : stats_.ticks);
-      if (sink_.is_behind()) continue;
+      ++(sink_.feedback.is_behind() ? stats_.missed_ticks : stats_.ticks);
+      if (sink_.feedback.is_behind()) continue;
       for (SampledProcess& process : processes_) process.tick(now, stats_);
       if (now >= next_look_) look_around(true);
     }

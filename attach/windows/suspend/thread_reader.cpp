@@ -50,7 +50,7 @@ std::optional<std::uint64_t> ThreadReader::cycles() const {
 }
 
 // A stack that is not where it was is looked up while the thread runs, and then tried again.
-std::optional<ThreadReader::Capture> ThreadReader::capture(const StackHints& hints) {
+std::optional<ThreadReader::Capture> ThreadReader::capture(const Feedback::ForThread& feedback) {
   static std::vector<std::uint8_t> room(max_stack_bytes);
   Capture made;
   for (int tries = 0; tries < 3; ++tries) {
@@ -66,8 +66,8 @@ std::optional<ThreadReader::Capture> ThreadReader::capture(const StackHints& hin
       // A thread's own stack ends with its memory. A fiber's may lie in a large heap.
       const std::uint64_t rest =
           context.Rsp >= stack_start_ && context.Rsp < stack_end_ ? stack_end_ - context.Rsp : 0;
-      copied =
-          process_.read_memory(context.Rsp, std::span(room).first(rest > max_stack_bytes ? hints.reach() : rest));
+      copied = process_.read_memory(context.Rsp,
+                                    std::span(room).first(rest > max_stack_bytes ? feedback.reach() : rest));
     }
     made.held += Clock::now() - made.snapshot.time;
     made.snapshot.registers = registers_of(context);

@@ -28,7 +28,7 @@ class ThreadReader {
   std::optional<std::uint64_t> cycles() const;
 
   // Suspends the thread for as long as it takes to copy its registers and its stack.
-  std::optional<Capture> capture(const StackHints& hints);
+  std::optional<Capture> capture(const Feedback::ForThread& feedback);
 
  private:
   const WindowsProcess& process_;

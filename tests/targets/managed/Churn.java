@@ -1,4 +1,4 @@
-// Loads, runs and unloads copies of one class, under the rules in tests/e2e/churn_test.cpp.
+// Loads, runs and unloads copies of one class, under the rules in tests/e2e/runtimes/churn_test.cpp.
 import java.nio.charset.StandardCharsets;
 import java.util.function.IntUnaryOperator;
 

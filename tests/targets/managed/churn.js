@@ -1,4 +1,4 @@
-// Makes, runs and frees functions, under the rules in tests/e2e/churn_test.cpp. It needs --expose-gc.
+// Makes, runs and frees functions, under the rules in tests/e2e/runtimes/churn_test.cpp. It needs --expose-gc.
 const { writeSync } = require("node:fs");
 const { runInThisContext } = require("node:vm");
 

@@ -1,4 +1,4 @@
-"""Makes, runs and frees functions, under the rules in tests/e2e/churn_test.cpp."""
+"""Makes, runs and frees functions, under the rules in tests/e2e/runtimes/churn_test.cpp."""
 import gc
 import time
 

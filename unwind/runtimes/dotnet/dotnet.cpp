@@ -52,8 +52,7 @@ class Dotnet final : public Runtime {
       if (module.file_name() == "libclrjit.so") compiler_ = module.id();
       return false;
     });
-    const symbols::MappedCode* code = space.find(library_.start);
-    return code != nullptr && code->module == library_.module;
+    return space.still_has(library_);
   }
 
   void stop() override { pipe_.stop(); }

@@ -2,6 +2,7 @@
 
 #include "unwind/locator.h"
 #include "unwind/runtimes/go/other_stacks.h"
+#include "unwind/runtimes/reader_slot.h"
 
 namespace sampler::unwind {
 namespace {
@@ -12,8 +13,7 @@ class Go final : public Runtime {
   Go(Host host, const symbols::MappedCode& code)
       : host_(std::move(host)), module_(*code.module), bias_(code.bias), code_(go::RuntimeCode::find(code)) {
     // Without that, the walk cannot cross to them on this CPU.
-    if (code_.saved_goroutine)
-      host_.process->held_readers().add(reader_ = std::make_shared<go::OtherStacks>(code_));
+    if (code_.saved_goroutine) reader_.set(std::make_shared<go::OtherStacks>(code_));
   }
 
   bool catch_up(const symbols::AddressSpace& space) override {
@@ -22,13 +22,11 @@ class Go final : public Runtime {
     return code != nullptr && code->bias == bias_;
   }
 
-  void stop() override {
-    if (reader_) host_.process->held_readers().remove(reader_.get());
-  }
+  void stop() override { reader_.clear(); }
 
   void begin(Cursor& cursor) override {
     has_gap_ = false;
-    if (reader_) go::OtherStacks::lend(attach::notes_by(reader_.get(), cursor.notes), cursor.stack);
+    if (reader_) go::OtherStacks::lend(reader_.notes_in(cursor.notes), cursor.stack);
   }
 
   // If C has called back and its stack was not copied, the Go code that called C is still above on this one.
@@ -81,8 +79,7 @@ class Go final : public Runtime {
   }
 
   Frame gap() {
-    const std::string name = "[native frames not known]";
-    if (!gap_) gap_ = host_.frame_in(host_.add_method({{{name, name}}, true, {symbols::CodeKind::runtime}}));
+    if (!gap_) gap_ = host_.marker("[native frames not known]", symbols::CodeKind::runtime);
     return *gap_;
   }
 
@@ -90,7 +87,7 @@ class Go final : public Runtime {
   symbols::Module& module_;
   std::uint64_t bias_;
   go::RuntimeCode code_;
-  std::shared_ptr<go::OtherStacks> reader_;
+  ReaderSlot reader_{*host_.process};
   std::uint64_t callback_frame_size_ = 0;
   std::optional<Frame> gap_;
   bool has_gap_ = false;  // in this walk

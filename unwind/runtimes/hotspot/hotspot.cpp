@@ -12,13 +12,15 @@ using namespace hotspot;
 // Those that were tried. Others publish the same names for fields that mean something else.
 constexpr std::array known_versions = {17, 21, 25};
 
+// Until its initialisers have run, a part of its tables is missing.
+constexpr int most_tries = 20;
+
 class HotSpot final : public Runtime {
  public:
   HotSpot(const Host& host, const symbols::MappedCode& library) : host_(host), library_(library) {}
 
   bool catch_up(const symbols::AddressSpace& space) override {
-    const symbols::MappedCode* code = space.find(library_.start);
-    if (code == nullptr || code->module != library_.module) return false;
+    if (!space.still_has(library_)) return false;
     if (!stepper_ && tries_left_ > 0 && space.has_generated_code()) look_at_vm();
     if (stepper_) stepper_->start_round();
     return true;
@@ -62,7 +64,7 @@ class HotSpot final : public Runtime {
             "some of Java's inlined methods are hidden, and count for their callers; "
             "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints shows them");
       }
-    } else if (has_started_) {
+    } else if (tries_left_ < most_tries) {
       report.problems.emplace(name + " is not a version that is known, so its stacks have native frames only",
                               "JDK 17, 21 and 25 are read");
     }
@@ -78,7 +80,6 @@ class HotSpot final : public Runtime {
     std::string missing;
     auto layout = hotspot::make_layout(*host_.process, published_, missing);
     if (!layout) return;
-    has_started_ = true;
     --tries_left_;
     release_ = layout->release;
     published_ = {};
@@ -99,8 +100,7 @@ class HotSpot final : public Runtime {
   const Host& host_;
   symbols::MappedCode library_;
   Published published_;
-  bool has_started_ = false;
-  int tries_left_ = 20;  // until its initialisers have run, a part of its tables is missing
+  int tries_left_ = most_tries;
   std::string release_;
   std::optional<Stepper> stepper_;
   std::optional<ThreadNames> names_;
@@ -109,12 +109,10 @@ class HotSpot final : public Runtime {
 }  // namespace
 
 std::unique_ptr<Runtime> detect_hotspot(const Host& host, const symbols::AddressSpace& space) {
-  const symbols::MappedCode* library = space.find_module([](symbols::Module& module) {
+  const symbols::MappedCode* library = claim_module(space, [](symbols::Module& module) {
     return module.file_name() == "libjvm.so" && module.exported("gHotSpotVMStructs");
   });
-  if (library == nullptr) return nullptr;
-  library->module->set_kind(symbols::CodeKind::runtime);
-  return std::make_unique<HotSpot>(host, *library);
+  return library != nullptr ? std::make_unique<HotSpot>(host, *library) : nullptr;
 }
 
 }  // namespace sampler::unwind

@@ -263,9 +263,9 @@ std::optional<FrameStepper::Step> Stepper::step(Cursor& cursor, Frames& frames) 
   }
   if (!caller) {
     constexpr std::uint64_t usual_frame = 1024;
-    const bool is_cut = !cursor.stack.read(cursor.registers.sp() + usual_frame);
+    const bool is_truncated = !cursor.stack.read(cursor.registers.sp() + usual_frame);
     return FrameStepper::Step{needs_fp && !fp ? WalkEnd::missing_register
-                              : is_cut        ? WalkEnd::outside_snapshot
+                              : is_truncated  ? WalkEnd::outside_snapshot
                                               : WalkEnd::bad_return_address};
   }
   cursor.registers.keep_only(0);

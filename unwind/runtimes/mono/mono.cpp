@@ -40,8 +40,7 @@ class Mono final : public Runtime {
       : host_(host), runtime_(runtime), collector_(*host.process, runtime) {}
 
   bool catch_up(const symbols::AddressSpace& space) override {
-    const symbols::MappedCode* code = space.find(runtime_.start);
-    if (code == nullptr || code->module != runtime_.module) return false;
+    if (!space.still_has(runtime_)) return false;
     round_ = attach::Clock::now();
     if (!tables_ && round_ >= next_try_) look_for_tables();
     if (tables_ && root_domain_name_.empty()) root_domain_name_ = tables_->domain_name(tables_->root_domain());
@@ -133,8 +132,7 @@ class Mono final : public Runtime {
 
   void look_for_tables() {
     const Time start = attach::Clock::now();
-    // A busy JIT can replace the table while it is searched.
-    for (int tries = 0; tries < 3 && !tables_; ++tries) tables_ = Tables::open(*host_.process, Exports(runtime_));
+    tables_ = Tables::open(*host_.process, Exports(runtime_));
     next_try_ = start + 20 * (attach::Clock::now() - start);
   }
 
@@ -218,13 +216,11 @@ class Mono final : public Runtime {
 }  // namespace
 
 std::unique_ptr<Runtime> detect_mono(const Host& host, const symbols::AddressSpace& space) {
-  const symbols::MappedCode* runtime = space.find_module([](symbols::Module& module) {
+  const symbols::MappedCode* runtime = claim_module(space, [](symbols::Module& module) {
     return (module.is_program() || module.file_name().starts_with("libmono")) &&
            module.exported("mono_get_root_domain");
   });
-  if (runtime == nullptr) return nullptr;
-  runtime->module->set_kind(symbols::CodeKind::runtime);
-  return std::make_unique<Mono>(host, *runtime);
+  return runtime != nullptr ? std::make_unique<Mono>(host, *runtime) : nullptr;
 }
 
 }  // namespace sampler::unwind

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "symbols/byte_reader.h"
+#include "unwind/runtimes/interpreter.h"
 #include "unwind/runtimes/node/stepper.h"
 
 namespace sampler::unwind {
@@ -12,9 +13,9 @@ using namespace node;
 constexpr std::string_view major_version = "_ZN2v88internal7Version6major_E";
 constexpr std::string_view minor_version = "_ZN2v88internal7Version6minor_E";
 
-class Node final : public Runtime {
+class Node final : public Interpreter {
  public:
-  Node(const Host& host, const symbols::MappedCode& engine) : host_(host), engine_(engine.module) {
+  Node(const Host& host, const symbols::MappedCode& engine) : Interpreter(host), engine_(engine.module) {
     // From the file, where one that is 0 has no bytes.
     const auto value_of = [&](std::uint64_t address) {
       return symbols::ByteReader(engine.module->code_at(address)).read<std::int32_t>();
@@ -31,11 +32,8 @@ class Node final : public Runtime {
     layout->collections = CollectionCounter::find(*engine.module);
     counts_collections_ = layout->collections.has_value();
     stepper_.emplace(host, *engine.module, *layout);
-    host.process->held_readers().add(reader_ = std::make_shared<FrameReader>(*layout));
+    read_with(std::make_shared<FrameReader>(*layout));
   }
-  Node(const Node&) = delete;
-  Node& operator=(const Node&) = delete;
-  ~Node() override { stop(); }
 
   bool catch_up(const symbols::AddressSpace& space) override {
     if (stepper_) stepper_->start_round();
@@ -43,30 +41,25 @@ class Node final : public Runtime {
     return space.find_module([&](const symbols::Module& module) { return &module == engine_; }) != nullptr;
   }
 
-  void stop() override {
-    if (reader_) host_.process->held_readers().remove(reader_.get());
-  }
-
   std::optional<Step> step(Cursor& cursor, Frames& frames) override {
-    return stepper_ ? stepper_->step(cursor, attach::notes_by(reader_.get(), cursor.notes), frames) : std::nullopt;
+    return stepper_ ? stepper_->step(cursor, notes_in(cursor.notes), frames) : std::nullopt;
   }
 
-  void end(Cursor& cursor, Frames& /*frames*/, WalkEnd& /*end*/) override {
-    ++(cursor.wants_stop ? unheld_walks_ : other_walks_);
-  }
+  void end(Cursor& cursor, Frames& /*frames*/, WalkEnd& /*end*/) override { count_walk(cursor.wants_stop); }
 
   void resolve(const Moment& /*moment*/, RuntimeState& /*state*/) override {}
 
-  void add_to(RuntimeReport& report) override {
-    report.names.insert(name_);
-    if (!stepper_) {
-      report.problems.emplace(
-          name_ + " is not a version or build that is known, so JavaScript has names only from a perf map",
-          "Node 20, 22 and 24 are read; start others with --perf-basic-prof");
-      return;
-    }
-    report.shown.insert(
-        "JavaScript functions of every tier with their scripts and lines, inlined ones, and builtins");
+ private:
+  Description describe() const override {
+    return {.name = name_,
+            .shown = "JavaScript functions of every tier with their scripts and lines, inlined ones, and builtins",
+            .if_unknown = "JavaScript has names only from a perf map",
+            .known = "Node 20, 22 and 24 are read; start others with --perf-basic-prof",
+            .without_stops =
+                "some JavaScript has no names: what is not optimised can be read only while its thread is stopped"};
+  }
+
+  void add_more_to(RuntimeReport& report) override {
     if (stepper_->has_hidden_inlining()) {
       report.hidden_inlining.insert(
           "functions that Maglev has inlined are hidden, and count for their callers; node --no-maglev-inlining "
@@ -78,33 +71,21 @@ class Node final : public Runtime {
               " cannot be counted, so a function that is freed just after a sample may have its successor's name",
           "if it is stripped, use a build that is not");
     }
-    if (unheld_walks_ > 100 + other_walks_ / 10) {
-      report.problems.emplace(
-          "some JavaScript has no names: what is not optimised can be read only while its thread is stopped",
-          "the perf engine makes no stops, and the others none of a thread that is listed as `Not held`");
-    }
   }
 
- private:
-  const Host& host_;
   const symbols::Module* engine_;
   std::string name_;
   std::optional<Stepper> stepper_;
-  std::shared_ptr<FrameReader> reader_;
   bool counts_collections_ = false;
-  std::uint64_t unheld_walks_ = 0;
-  std::uint64_t other_walks_ = 0;
 };
 
 }  // namespace
 
 std::unique_ptr<Runtime> detect_node(const Host& host, const symbols::AddressSpace& space) {
-  const symbols::MappedCode* engine = space.find_module([](symbols::Module& module) {
+  const symbols::MappedCode* engine = claim_module(space, [](symbols::Module& module) {
     return (module.is_program() || module.file_name().starts_with("libnode")) && module.exported(major_version);
   });
-  if (engine == nullptr) return nullptr;
-  engine->module->set_kind(symbols::CodeKind::runtime);
-  return std::make_unique<Node>(host, *engine);
+  return engine != nullptr ? std::make_unique<Node>(host, *engine) : nullptr;
 }
 
 }  // namespace sampler::unwind

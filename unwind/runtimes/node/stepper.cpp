@@ -78,10 +78,6 @@ Frame Stepper::frame_of(CompiledCode& compiled, std::uint64_t pc) {
   return host_.frame_in(entry->second);
 }
 
-Frame Stepper::marker(const std::string& text, CodeKind kind) const {
-  return host_.frame_in(host_.add_method({{{text, text}}, true, {kind}}));
-}
-
 // The frame has its offset as of the last call that it made.
 std::int64_t Stepper::interpreted_position(Cursor& cursor, std::uint64_t fp) {
   const std::uint64_t bytecodes = cursor.stack.read(fp - bytecodes_slot).value_or(0);
@@ -107,9 +103,9 @@ void Stepper::add_frame(Cursor& cursor, const Code& code, std::uint64_t fp, Fram
     const std::uint64_t type = context_or_type / 2;
     if (code.builtin.is_one && !code.builtin.is_interpreter) frames.push_back({engine_.id(), code.offset});
     if (!is_generated) return;
-    frames.push_back(type == layout_.regexp_frame ? marker("[regular expression]", CodeKind::managed)
+    frames.push_back(type == layout_.regexp_frame ? host_.marker("[regular expression]", CodeKind::managed)
                      : type >= layout_.first_wasm_frame && type <= layout_.last_wasm_frame
-                         ? marker("[WebAssembly]", CodeKind::managed)
+                         ? host_.marker("[WebAssembly]", CodeKind::managed)
                          : host_.frame_in(host_.add_method(symbols::stub_naming())));
     return;
   }
@@ -119,7 +115,7 @@ void Stepper::add_frame(Cursor& cursor, const Code& code, std::uint64_t fp, Fram
     frames.push_back(frame_of(*compiled, code.pc));
   } else if (!function) {
     (notes_.empty() ? cursor.wants_stop : cursor.came_late) = true;
-    frames.push_back(marker("[unread JavaScript]", CodeKind::managed));
+    frames.push_back(host_.marker("[unread JavaScript]", CodeKind::managed));
   } else if (function->script && code.builtin.is_one) {
     frames.push_back(
         frame_of(function, Tier::interpreted, cursor.was_interrupted ? -1 : interpreted_position(cursor, fp)));
@@ -128,7 +124,7 @@ void Stepper::add_frame(Cursor& cursor, const Code& code, std::uint64_t fp, Fram
     frames.push_back({engine_.id(), code.offset});
   } else {
     if (is_generated && compiled == nullptr)
-      frames.push_back(marker("[inlined calls not known]", CodeKind::managed));
+      frames.push_back(host_.marker("[inlined calls not known]", CodeKind::managed));
     frames.push_back(frame_of(
         function, compiled != nullptr && compiled->tier == Tier::baseline ? Tier::baseline : Tier::unknown));
   }

@@ -46,7 +46,6 @@ class Stepper {
   std::shared_ptr<const Function> function_of(std::uint64_t fp);
   Frame frame_of(const std::shared_ptr<const Function>& function, symbols::Tier tier, std::int64_t position = -1);
   Frame frame_of(CompiledCode& compiled, std::uint64_t pc);
-  Frame marker(const std::string& text, symbols::CodeKind kind) const;
   std::int64_t interpreted_position(Cursor& cursor, std::uint64_t fp);
   void add_frame(Cursor& cursor, const Code& code, std::uint64_t fp, Frames& frames);
   std::optional<symbols::FrameRule> rule_in_builtin(std::uint64_t offset);

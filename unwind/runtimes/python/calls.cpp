@@ -33,7 +33,7 @@ void Calls::start(Entries entries) {
     at -= FrameReader::entry_size;
     if (entries[at + FrameReader::code] != 0 || entries[at + FrameReader::place] != 0) continue;
     const std::uint64_t flags = entries[at + FrameReader::mark];
-    states_.push_back({entries.subspan(at + FrameReader::entry_size), 0, (flags & FrameReader::is_cut) != 0,
+    states_.push_back({entries.subspan(at + FrameReader::entry_size), 0, (flags & FrameReader::is_truncated) != 0,
                        (flags & FrameReader::may_be_anothers) == 0});
     states_.back().measure_call();
     entries = entries.first(at);
@@ -71,7 +71,7 @@ std::optional<Calls::Entries> Calls::take_next() {
 
 bool Calls::are_all_taken() const {
   return std::ranges::none_of(
-      states_, [](const State& state) { return state.is_sure && (state.is_cut || !state.left.empty()); });
+      states_, [](const State& state) { return state.is_sure && (state.is_truncated || !state.left.empty()); });
 }
 
 }  // namespace sampler::unwind::python

@@ -32,7 +32,7 @@ class Calls {
   struct State {
     Entries left;
     std::size_t call_size = 0;  // of the first call that is left
-    bool is_cut = false;
+    bool is_truncated = false;
     bool is_sure = false;
 
     // UINT64_MAX if the entries were cut before it.

@@ -31,10 +31,6 @@ void CodeNames::learn(std::span<const std::uint64_t> copies) {
   }
 }
 
-Frame CodeNames::marker(const std::string& text) const {
-  return host_.frame_in(host_.add_method({{{text, text}}, true, {symbols::CodeKind::managed}}));
-}
-
 std::optional<Code> CodeNames::read_late(std::uint64_t address, std::uint64_t mark) {
   room_.resize(attach::HeldReader::most_words / 2);
   std::span<const std::uint64_t> copy(room_.data(), copy_code(*host_.process, layout_, address, mark, room_));
@@ -47,7 +43,7 @@ std::optional<Code> CodeNames::read_late(std::uint64_t address, std::uint64_t ma
 std::optional<Frame> CodeNames::frame_of(std::uint64_t address, std::uint64_t instruction, std::uint64_t mark) {
   KnownCode& known = codes_[mark];
   if (!known.code && mark != 0) known.code = read_late(address, mark);
-  if (!known.code) return marker("[freed Python code]");
+  if (!known.code) return host_.marker("[freed Python code]", symbols::CodeKind::managed);
   // 3.13 puts this under each `__init__`, to check what that returns.
   if (known.code->file == "__init__" && known.code->name == "__init__") return std::nullopt;
   const auto offset = static_cast<std::int64_t>(instruction - address - layout_.code.instructions);

@@ -18,8 +18,6 @@ class CodeNames {
   // `entries` are those of frames only.
   void append(std::span<const std::uint64_t> entries, Frames& frames);
 
-  Frame marker(const std::string& text) const;
-
  private:
   struct KnownCode {
     std::optional<Code> code;

@@ -112,7 +112,8 @@ std::size_t FrameReader::read(const attach::HeldView& thread, std::span<std::uin
     const std::size_t start = used_;
     if (!add(0, 0)) break;
     const bool is_whole = layout_.minor == 11 ? follow_records(state) : follow_frames(state);
-    notes_[start + mark] = (is_whole ? 0 : is_cut) | (state.has_id && state.is_on_stack ? 0 : may_be_anothers);
+    notes_[start + mark] =
+        (is_whole ? 0 : is_truncated) | (state.has_id && state.is_on_stack ? 0 : may_be_anothers);
   }
   add_marks(thread.process);
   notes[0] = flags_of(thread.process, found);

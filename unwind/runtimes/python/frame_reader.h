@@ -21,7 +21,7 @@ class FrameReader final : public attach::HeldReader {
     mark,   // for a start, its `StateFlag`s
     entry_size,
   };
-  enum StateFlag : std::uint8_t { is_cut = 1, may_be_anothers = 2 };
+  enum StateFlag : std::uint8_t { is_truncated = 1, may_be_anothers = 2 };
 
   static constexpr std::size_t most_frames = 20'000;
 

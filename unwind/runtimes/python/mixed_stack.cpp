@@ -59,7 +59,7 @@ void MixedStack::add_remaining_calls(Frames& frames) {
   bool has_gap = false;
   while (const auto call = calls_.take_next()) {
     if (!call->empty() && !std::exchange(has_gap, true))
-      frames.push_back(names_.marker("[native frames not known]"));
+      frames.push_back(host_.marker("[native frames not known]", symbols::CodeKind::managed));
     names_.append(*call, frames);
   }
 }

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "unwind/runtimes/reader_slot.h"
+#include "unwind/runtimes/runtime.h"
+
+namespace sampler::unwind {
+
+// A runtime whose frames must be noted while their thread is stopped, since it would move or overwrite them before
+// a walk. A subclass gives a `HeldReader` that takes the notes, and turns those into frames as the walk goes by.
+class Interpreter : public Runtime {
+ public:
+  void stop() final;
+  void add_to(RuntimeReport& report) final;
+
+ protected:
+  // What the summary and `doctor` say of it.
+  struct Description {
+    std::string name;           // "CPython 3.11.2"
+    std::string shown;          // what its frames tell
+    std::string if_unknown;     // what a version that cannot be read loses
+    std::string known;          // which versions can be read
+    std::string without_stops;  // what is lost where threads are not stopped
+  };
+
+  explicit Interpreter(const Host& host) : host_(host), slot_(*host.process) {}
+
+  const Host& host() const { return host_; }
+  bool has_stopped() const { return has_stopped_; }
+
+  // Once the version is known to be one that can be read. A second call has the sleeping threads read again.
+  void read_with(std::shared_ptr<attach::HeldReader> reader) { slot_.set(std::move(reader)); }
+  // Empty unless the thread was stopped or asleep.
+  std::span<const std::uint64_t> notes_in(std::span<const attach::HeldNotes> all) const {
+    return slot_.notes_in(all);
+  }
+
+  // For a walk through its frames: whether some of those were lost because the thread was not stopped.
+  void count_walk(bool lacked_stop) { ++(lacked_stop ? walks_without_stop_ : other_walks_); }
+
+ private:
+  virtual Description describe() const = 0;
+  // Only for a version that can be read.
+  virtual void add_more_to(RuntimeReport& /*report*/) {}
+
+  const Host& host_;
+  ReaderSlot slot_;
+  bool has_stopped_ = false;
+  std::uint64_t walks_without_stop_ = 0;
+  std::uint64_t other_walks_ = 0;
+};
+
+}  // namespace sampler::unwind
