@@ -9,7 +9,7 @@ namespace {
 constexpr std::uint64_t rapid_turns = 6;
 constexpr std::uint64_t long_doubt = 200;
 
-constexpr std::size_t most_tenancies = 100'000;
+constexpr std::size_t most_mappings = 100'000;
 
 }  // namespace
 
@@ -31,7 +31,7 @@ const CodeHistory::MappingHistory& CodeHistory::note_mapping(const Region& regio
 
 MemoryMap CodeHistory::advance(const MemoryMap& before, const MemoryMap& after, bool is_late) {
   ++reading_;
-  if (mappings_.size() > most_tenancies) mappings_.clear();
+  if (mappings_.size() > most_mappings) mappings_.clear();
   has_lost_code_ = std::ranges::any_of(before, [&](const Region& region) {
     if (!region.executable || region.inode == 0) return false;
     const Region* now = find_region(after, region.start);

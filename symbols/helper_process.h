@@ -13,7 +13,7 @@ namespace sampler::symbols {
 
 struct HelperMessage {
   std::string text;
-  std::vector<attach::FileBytes> files;
+  std::vector<attach::FileBytes> files;  // one that cannot be passed, or has been written over, arrives empty
 };
 
 // A helper opens no file by its path. It asks its parent, which knows the target's root and the debug folders.
@@ -57,6 +57,7 @@ class HelperProcess {
   static attach::Duration cpu_time();
 
  private:
+  // False if no process can be made.
   bool begin();
   void end();
 

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -17,10 +19,27 @@ struct FileBytes {
   Bytes bytes;
   std::string identity;  // equal for two openings of one unchanged file; empty for a copy
   std::shared_ptr<const void> owner;
-  // Linux only: an O_PATH descriptor, by which a helper process maps the same file. Without one it gets a copy.
+  // For a helper process. It maps the same file by this O_PATH descriptor, which only Linux has, or else gets a
+  // copy.
   std::shared_ptr<const int> descriptor;
+  std::size_t fingerprint = 0;  // by which it sees that the file was written over; 0 if it was not taken
 
   explicit operator bool() const { return !bytes.empty(); }
+
+  // Of its size and both its ends, where a program has its build id and its table of sections.
+  std::size_t take_fingerprint() const {
+    constexpr std::size_t end_size = 4096;
+    const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    const std::hash<std::string_view> hash;
+    return hash(text.substr(0, end_size)) + 31 * hash(text.substr(text.size() - std::min(text.size(), end_size))) +
+           text.size();
+  }
+
+  // Call it as soon as it is known whether a helper process will need the file.
+  void keep_for_helper(bool is_needed) {
+    if (is_needed) fingerprint = take_fingerprint();
+    if (!is_needed) descriptor.reset();
+  }
 
   static FileBytes from_copy(std::vector<std::uint8_t> copy) {
     const auto owner = std::make_shared<const std::vector<std::uint8_t>>(std::move(copy));

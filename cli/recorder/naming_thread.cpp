@@ -12,8 +12,8 @@ NamingThread::NamingThread(const RecordOptions& options, Recording& recording, W
       recording_(recording),
       writer_(writer),
       view_(std::move(view)),
-      last_shown_(attach::Clock::now() + options.sampling.delay),
-      next_update_(view_ ? last_shown_ + 400ms : attach::Time::max()),
+      last_added_(attach::Clock::now() + options.sampling.delay),
+      next_update_(view_ ? last_added_ + 400ms : attach::Time::max()),
       thread_([this] { work(); }, stop) {}
 
 // It wakes nobody: names are sought in rounds, as each round costs an exchange with another process.
@@ -25,10 +25,11 @@ void NamingThread::add(NameRequests requests) {
 
 void NamingThread::add(Counter::Handover handover) {
   next_update_ = attach::Time::max();
+  const attach::Time now = std::max(attach::Clock::now(), last_added_);
   {
     const std::lock_guard lock(mutex_);
     requests_.push_back(std::move(handover.requests));
-    intervals_.push_back(std::move(handover.interval));
+    intervals_.push_back({std::move(handover.interval), now - std::exchange(last_added_, now)});
   }
   changed_.notify_one();
 }
@@ -36,7 +37,7 @@ void NamingThread::add(Counter::Handover handover) {
 bool NamingThread::has_room() const {
   const std::lock_guard lock(mutex_);
   std::size_t entries = 0;
-  for (const Interval& interval : intervals_) entries += interval.totals.entries();
+  for (const QueuedInterval& queued : intervals_) entries += queued.interval.totals.entries();
   return intervals_.size() < most_intervals && entries < Totals::most_entries;
 }
 
@@ -57,15 +58,14 @@ void NamingThread::finish(Counter::Handover last) {
   if (thread_.is_stuck()) recording_.leave_target_alone();
   if (write_ == Write::done && options_.sampling.every) recording_.start_afresh();
   for (NameRequests& requests : std::exchange(requests_, {})) recording_.names().add(std::move(requests));
-  for (Interval& interval : std::exchange(intervals_, {})) recording_.add(std::move(interval));
+  for (QueuedInterval& queued : std::exchange(intervals_, {})) recording_.add(std::move(queued.interval));
   recording_.add(std::move(last.interval));
 }
 
-void NamingThread::show(const Interval& interval) {
+void NamingThread::show(const QueuedInterval& queued) {
   const attach::Time start = attach::Clock::now();
   recording_.names().name_all();
-  view_(build_profile(interval.totals, recording_.names()), std::max(start - last_shown_, attach::Duration()));
-  last_shown_ = std::max(start, last_shown_);
+  view_(build_profile(queued.interval.totals, recording_.names()), queued.length);
   // Less often if it is slow, so that the view takes no more than a tenth of a core.
   next_update_ = start + std::max<attach::Duration>(900ms, 10 * (attach::Clock::now() - start));
 }
@@ -73,12 +73,12 @@ void NamingThread::show(const Interval& interval) {
 // It stays in the queue for as long as this thread may get stuck in a file.
 void NamingThread::take_next_interval() {
   std::unique_lock lock(mutex_);
-  Interval& interval = intervals_.front();
+  QueuedInterval& queued = intervals_.front();
   lock.unlock();
-  if (view_) show(interval);
+  if (view_) show(queued);
 
   lock.lock();
-  Interval taken = std::move(interval);
+  Interval taken = std::move(queued.interval);
   intervals_.pop_front();
   lock.unlock();
   const bool is_to_be_saved = taken.sampling.has_value();

@@ -43,9 +43,14 @@ class NamingThread {
  private:
   enum class Write : std::uint8_t { none, under_way, done, failed };
 
+  struct QueuedInterval {
+    Interval interval;
+    attach::Duration length;  // since the one before was added
+  };
+
   void close();
   bool has_urgent_work() const;
-  void show(const Interval& interval);
+  void show(const QueuedInterval& queued);
   void take_next_interval();
   void work();
 
@@ -53,13 +58,13 @@ class NamingThread {
   Recording& recording_;
   WriterThread& writer_;
   LiveView view_;
-  attach::Time last_shown_;
+  attach::Time last_added_;  // the resolver thread's
   std::atomic<attach::Time> next_update_;
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<NameRequests> requests_;
-  std::deque<Interval> intervals_;
+  std::deque<QueuedInterval> intervals_;
   Write write_ = Write::none;
   bool is_closed_ = false;
 

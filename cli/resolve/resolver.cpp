@@ -90,7 +90,8 @@ Resolver::Targets::iterator Resolver::resolve_ready(Targets::iterator entry) {
     waiting_bytes_ -= batch.bytes;
     for (UnwoundSample& sample : batch.samples) {
       ThreadHistory& thread =
-          target.threads.try_emplace(sample.raw.feedback.get(), sample.raw.feedback).first->second;
+          target.threads.try_emplace(sample.raw.feedback.get(), sample.raw.feedback, truncated_bytes_)
+              .first->second;
       thread.add(std::move(sample), batch.unwound, runtimes, sink_);
     }
     if (batch.is_last) {

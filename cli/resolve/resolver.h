@@ -88,6 +88,7 @@ class Resolver {
   Targets targets_;
   std::size_t waiting_batches_ = 0;
   std::size_t waiting_bytes_ = 0;
+  std::size_t truncated_bytes_ = 0;
   std::uint64_t interval_ = 0;                         // the one whose samples are being given out
   std::deque<attach::SamplingStats> ended_intervals_;  // that one first, if it has ended
   unwind::RuntimeReport report_;                       // of the processes that have gone

@@ -13,6 +13,10 @@ Sample sample_of(const RawSample& raw, Stack stack, SampleLabels labels) {
           std::move(labels), {raw.count, raw.weight}};
 }
 
+std::size_t bytes_of(const Sample& sample) {
+  return sizeof sample + sizeof(Stack) + sample.stack->frames.size() * sizeof(unwind::Frame);
+}
+
 }  // namespace
 
 void ThreadHistory::add(UnwoundSample sample, attach::Time unwound, unwind::RuntimeSet& runtimes,
@@ -35,17 +39,23 @@ void ThreadHistory::add(UnwoundSample sample, attach::Time unwound, unwind::Runt
   }
   const Sample& made = last_.emplace(sample_of(raw, std::move(stack), std::move(labels)));
   if (sample.needed) replace_truncated(made, *sample.needed, sink);
-  if (sample.truncated_at && truncated_.size() < most_truncated) {
+  if (sample.truncated_at && truncated_bytes_ + bytes_of(made) <= most_truncated_bytes) {
+    truncated_bytes_ += bytes_of(made);
     truncated_.push_back({made, *sample.truncated_at});
   } else {
     sink.add(made);
   }
 }
 
+std::vector<ThreadHistory::Truncated> ThreadHistory::take_truncated() {
+  for (const Truncated& truncated : truncated_) truncated_bytes_ -= bytes_of(truncated.sample);
+  return std::exchange(truncated_, {});
+}
+
 // Only the very next stack may stand in, and only if it is deep too and passes through the place where the
 // truncated one ends. Any other would hide where the time went.
 void ThreadHistory::replace_truncated(const Sample& whole, std::uint64_t needed, SampleSink& sink) {
-  for (const auto& [sample, copied] : std::exchange(truncated_, {})) {
+  for (const auto& [sample, copied] : take_truncated()) {
     const unwind::Frames& frames = sample.stack->frames;
     const bool continues_it = needed == UnwoundSample::other_stack ||
                               (!frames.empty() && std::ranges::count(whole.stack->frames, frames.back()) > 0);
@@ -83,7 +93,7 @@ void ThreadHistory::add_to_last_stack(const RawSample& raw, const unwind::Runtim
 }
 
 void ThreadHistory::flush(SampleSink& sink) {
-  for (const Truncated& truncated : std::exchange(truncated_, {})) sink.add(truncated.sample);
+  for (const Truncated& truncated : take_truncated()) sink.add(truncated.sample);
 }
 
 void ThreadHistory::list_modules(std::unordered_set<symbols::ModuleId>& modules) const {

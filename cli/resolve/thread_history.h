@@ -11,10 +11,12 @@ namespace sampler::cli {
 // more time may go, and truncated samples, for which the next whole stack may stand in.
 class ThreadHistory {
  public:
-  // Further truncated samples are given out as they are.
-  static constexpr std::size_t most_truncated = 1024;
+  // Of all threads together. Further truncated samples are given out as they are.
+  static constexpr std::size_t most_truncated_bytes = 16U << 20;
 
-  explicit ThreadHistory(const std::shared_ptr<attach::Feedback::ForThread>& feedback) : feedback_(feedback) {}
+  // `truncated_bytes` is shared by all threads.
+  ThreadHistory(const std::shared_ptr<attach::Feedback::ForThread>& feedback, std::size_t& truncated_bytes)
+      : feedback_(feedback), truncated_bytes_(truncated_bytes) {}
 
   // Neither the engine nor a waiting sample speaks of the thread any more.
   bool has_ended() const { return feedback_.expired(); }
@@ -34,9 +36,11 @@ class ThreadHistory {
   };
 
   void add_to_last_stack(const attach::RawSample& raw, const unwind::RuntimeSet& runtimes, SampleSink& sink) const;
+  std::vector<Truncated> take_truncated();
   void replace_truncated(const Sample& whole, std::uint64_t needed, SampleSink& sink);
 
   std::weak_ptr<attach::Feedback::ForThread> feedback_;
+  std::size_t& truncated_bytes_;
   std::optional<Sample> last_;
   std::vector<Truncated> truncated_;
 };

@@ -14,7 +14,7 @@ namespace sampler::symbols {
 class PortablePdb {
  public:
   explicit PortablePdb(attach::FileBytes file) : file_(std::move(file)), metadata_(file_.bytes) {
-    file_.descriptor.reset();
+    file_.keep_for_helper(false);
   }
 
   Bytes id() const { return metadata_.pdb_id(); }

@@ -18,6 +18,11 @@ std::string_view split_name_of(const Die& root) {
 DebugInfo::DebugInfo(DwarfFiles files) : files_(std::move(files)) {
   // Else libdwarf keeps a tree of all that it allocates, which doubles the time. Our wrappers free everything.
   dwarf_set_de_alloc_flag(0);
+  if (files_.main.empty()) {
+    problems_.emplace_back(
+        "its debug information was not read: the file was written over during the recording, or `ulimit -n` is too "
+        "low to keep it open");
+  }
   session_ = std::make_unique<DwarfSession>(files_.main);
   if (!files_.shared.empty()) session_->tie_to_shared(files_.shared);
 }

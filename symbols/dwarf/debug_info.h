@@ -24,7 +24,7 @@ struct SplitFile {
 };
 
 struct DwarfFiles {
-  DwarfSections main;
+  DwarfSections main;    // empty if the file did not reach the helper
   DwarfSections shared;  // what `dwz` moved out; empty if there is none
   // The `.dwo` and `.dwp` files that may hold a split unit, by its file's name and the folder where it was
   // compiled.

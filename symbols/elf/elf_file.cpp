@@ -79,9 +79,8 @@ std::unique_ptr<ElfFile> ElfFile::open(attach::FileBytes file) {
     elf->sections_ = sections_from_segments(*elf);
   }
   elf->list_code_sections();
-  // Only DWARF goes to a helper.
   const auto is_dwarf = [](const ElfSection& section) { return section.name().starts_with(".debug_"); };
-  if (std::ranges::none_of(elf->sections_, is_dwarf)) elf->file_.descriptor.reset();
+  elf->file_.keep_for_helper(std::ranges::any_of(elf->sections_, is_dwarf));
   return elf;
 }
 

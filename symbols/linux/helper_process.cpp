@@ -1,12 +1,15 @@
 #include "symbols/helper_process.h"
 
+#include <link.h>
 #include <spawn.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <list>
@@ -49,6 +52,13 @@ GivesUp when_late_or_stuck(pid_t helper, Time deadline) {
     idle_looks = used == before && stat && stat->state != attach::ThreadState::running ? idle_looks + 1 : 0;
     return Clock::now() > deadline || idle_looks >= 20;
   };
+}
+
+// As in `ld.so ./sampler`. /proc/self/exe is then the loader.
+bool is_started_by_loader() {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  const std::span segments(reinterpret_cast<const Elf64_Phdr*>(::getauxval(AT_PHDR)), ::getauxval(AT_PHNUM));
+  return ::getauxval(AT_BASE) == 0 && std::ranges::count(segments, PT_INTERP, &Elf64_Phdr::p_type) > 0;
 }
 
 // 0 if it fails. The helper takes no signal that is meant for its parent, such as Ctrl-C.
@@ -120,7 +130,7 @@ void allow_two_more_minutes() {
 }  // namespace
 
 void serve_if_helper(int count, char** arguments) {
-  can_spawn = true;
+  can_spawn = !is_started_by_loader();
   if (count != 2 || arguments[0] != helper_name) return;
   for (const HelperProgram* program = HelperProgram::last; program != nullptr; program = program->previous) {
     if (std::string_view(arguments[1]) == program->name) serve(*program);
@@ -136,10 +146,11 @@ bool HelperProcess::begin() {
   ::close(ends[1]);
   if (id_ == 0) {
     ::close(socket_);
-  } else if (!send_message(socket_, {{}, files_}, when_late_or_stuck(id_, Clock::now() + patience_))) {
-    end();
+    return false;
   }
-  return id_ != 0;
+  living.emplace_front(this, id_);
+  if (!send_message(socket_, {{}, files_}, when_late_or_stuck(id_, Clock::now() + patience_))) end();
+  return true;
 }
 
 void HelperProcess::end() {
@@ -154,7 +165,7 @@ void HelperProcess::end() {
 
 void HelperProcess::warm_up() {
   if (id_ == 0 && !in_this_process_ && !begin()) in_this_process_ = program_.start(files_, find_);
-  if (in_this_process_) return;
+  if (id_ == 0) return;
   living.remove({this, id_});
   living.emplace_front(this, id_);
 }
@@ -162,6 +173,7 @@ void HelperProcess::warm_up() {
 std::optional<std::string> HelperProcess::ask(std::string_view request) {
   warm_up();
   if (in_this_process_) return in_this_process_(request);
+  if (id_ == 0) return std::nullopt;
   const Time deadline = Clock::now() + patience_;
   const GivesUp gives_up = when_late_or_stuck(id_, deadline);
   HelperMessage message = {std::string(request)};

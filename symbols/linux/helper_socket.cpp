@@ -16,6 +16,7 @@ namespace {
 using attach::UniqueFd;
 
 constexpr std::uint64_t longest_message = 64U << 20;
+constexpr std::uint64_t largest_copy = 8U << 20;
 constexpr std::uint64_t most_files = 250;
 
 // The text follows it, and then a fingerprint for each file, which carries the descriptor.
@@ -50,13 +51,13 @@ bool transfer(int socket, short direction, iovec bytes, const GivesUp& gives_up,
   return true;
 }
 
-std::size_t fingerprint_of(const attach::FileBytes& file) { return std::hash<std::string>()(file.identity); }
-
+// It stays empty if the file is too large, or there is no room.
 UniqueFd copy_to_memory_file(attach::Bytes bytes) {
   UniqueFd copy(::memfd_create("sampler", MFD_CLOEXEC));
+  if (bytes.size() > largest_copy) return copy;
   while (!bytes.empty()) {
     const ssize_t written = ::write(copy.get(), bytes.data(), bytes.size());
-    if (written <= 0) return {};
+    if (written <= 0) return UniqueFd(::memfd_create("sampler", MFD_CLOEXEC));
     bytes = bytes.subspan(static_cast<std::size_t>(written));
   }
   return copy;
@@ -71,7 +72,7 @@ bool send_message(int socket, const HelperMessage& message, const GivesUp& gives
   for (const attach::FileBytes& file : std::span(message.files).first(header.files)) {
     const UniqueFd copy = file.descriptor ? UniqueFd() : copy_to_memory_file(file.bytes);
     int descriptor = file.descriptor ? *file.descriptor : copy.get();
-    std::size_t fingerprint = file.descriptor ? fingerprint_of(file) : 0;
+    std::size_t fingerprint = file.fingerprint;
     if (!transfer(socket, POLLOUT, {&fingerprint, sizeof fingerprint}, gives_up, &descriptor)) return false;
   }
   return true;
@@ -90,7 +91,8 @@ std::optional<HelperMessage> receive_message(int socket, const GivesUp& gives_up
     if (!transfer(socket, POLLIN, {&fingerprint, sizeof fingerprint}, gives_up, &descriptor)) return std::nullopt;
     const attach::FileBytes file = attach::map_regular_file(UniqueFd(descriptor));
     // One that was written over since the parent opened it would give another build's names.
-    message.files.push_back(fingerprint == 0 || fingerprint == fingerprint_of(file) ? file : attach::FileBytes());
+    message.files.push_back(fingerprint == 0 || fingerprint == file.take_fingerprint() ? file
+                                                                                       : attach::FileBytes());
   }
   return message;
 }

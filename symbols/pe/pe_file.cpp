@@ -68,8 +68,7 @@ std::shared_ptr<const PeFile> PeFile::open(attach::FileBytes file) {
   }
   sort_by_start(made->code_);
   made->file_ = std::move(file);
-  // Only DWARF goes to a helper.
-  if (!made->has_dwarf()) made->file_.descriptor.reset();
+  made->file_.keep_for_helper(made->has_dwarf());
   return made;
 }
 

@@ -169,5 +169,15 @@ TEST_CASE_METHOD(Line, "a resolver that fails asks to stop and keeps what it has
   CHECK(pipeline->failure());
 }
 
+TEST_CASE_METHOD(Line, "a naming thread that fails leaves its intervals to the last profile") {
+  start([](const output::Profile&, attach::Duration) { throw std::bad_alloc(); });
+  sample(1ms);
+  end_interval();
+  sample(2ms);
+  CHECK(finish() == 3ms);
+  CHECK(stop);
+  CHECK(pipeline->failure());
+}
+
 }  // namespace
 }  // namespace sampler::cli

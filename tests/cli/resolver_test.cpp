@@ -127,6 +127,17 @@ TEST_CASE_METHOD(Bench, "a truncated stack stays truncated if no whole one can s
   CHECK(intervals[0].at("1 2 ...") == 5ms);
 }
 
+TEST_CASE_METHOD(Bench, "truncated samples stop waiting when they take too much memory") {
+  const std::vector<std::uint64_t> calls(1U << 17, 1);
+  const std::size_t fitting = ThreadHistory::most_truncated_bytes / (calls.size() * sizeof(unwind::Frame)) - 1;
+  for (const std::size_t earlier : {std::size_t{0}, fitting + 1}) {
+    for (std::size_t count = 0; count <= fitting; ++count)
+      resolver.add(target.batch({thread.stack(calls, now, 1ms, calls.size())}));
+    CHECK(samples.size() == earlier + 1);
+    resolver.flush();
+  }
+}
+
 TEST_CASE_METHOD(Bench, "a wait goes on into the next interval and is split by the pauses in it") {
   resolver.add(target.batch({thread.wait({1, 2}, now), thread.more(Kind::same_stack, now + 10ms, 10ms, 10)}));
   resolver.end_interval({});

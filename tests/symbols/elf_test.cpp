@@ -132,5 +132,17 @@ TEST_CASE("a section that would unpack past the limit is refused by name") {
   CHECK_HAS(module->names()->problems().at(0), ".debug_info would unpack to 409600 MB");
 }
 
+TEST_CASE("a program that is written over before it is named gets a warning and no lines of another build") {
+  const Scratch folder;
+  const std::string program = build_target("chain.c");
+  std::filesystem::copy_file(program, folder / "program");
+  const auto module = open_module(folder / "program");
+  const bool is_rebuilt = GENERATE(false, true);
+  write_text(folder / "program", read_file(is_rebuilt ? build_target("chain.c", {"-O1"}) : program));
+  const Naming naming = name_address(*module, address_of("leaf", program));
+  CHECK((naming.frames.front().line == 0) == is_rebuilt);
+  CHECK(module->names()->problems().size() == (is_rebuilt ? 1 : 0));
+}
+
 }  // namespace
 }  // namespace sampler::symbols

@@ -35,7 +35,7 @@ HelperService start_obedient(const std::vector<attach::FileBytes>& files, const 
 const HelperProgram obedient("obedient", start_obedient);
 
 TEST_CASE("a helper that crashes or hangs gives no answer and can be asked again") {
-  HelperProcess helper(obedient, {}, {}, std::chrono::seconds(2));
+  HelperProcess helper(obedient, {}, {}, std::chrono::seconds(5));
   const std::string first = helper.ask("id").value();
   CHECK(first != std::to_string(::getpid()));
   CHECK(helper.ask("id") == first);
@@ -46,6 +46,7 @@ TEST_CASE("a helper that crashes or hangs gives no answer and can be asked again
 
 TEST_CASE("a helper that is blocked is given up before its time is over") {
   HelperProcess helper(obedient, {}, {}, std::chrono::hours(1));
+  REQUIRE(helper.ask("id"));
   CHECK_FALSE(helper.ask("block"));
 }
 
@@ -58,14 +59,16 @@ TEST_CASE("a helper has neither the memory nor the descriptors of its parent") {
   ::close(inherited);
 }
 
-TEST_CASE("a helper gets files that are deleted or only in memory but none that has been written over") {
+TEST_CASE("a helper gets files that are touched or deleted or only in memory but none that has been written over") {
   const test::Scratch folder;
   test::write_text(folder / "deleted", "one");
   test::write_text(folder / "changed", "two");
-  const std::vector files = {attach::open_file(folder / "deleted"), attach::FileBytes::from_copy({'m', 'e', 'm'}),
-                             attach::open_file(folder / "changed")};
+  std::vector files = {attach::open_file(folder / "deleted"), attach::FileBytes::from_copy({'m', 'e', 'm'}),
+                       attach::open_file(folder / "changed")};
+  for (attach::FileBytes& file : files) file.keep_for_helper(true);
+  std::filesystem::last_write_time(folder / "deleted", {});
   std::filesystem::remove(folder / "deleted");
-  test::write_text(folder / "changed", "another build");
+  test::write_text(folder / "changed", "new");
   std::string wished;
   HelperProcess helper(obedient, files, [&](std::string_view wish) {
     wished = wish;
@@ -74,6 +77,17 @@ TEST_CASE("a helper gets files that are deleted or only in memory but none that 
   CHECK(helper.ask("files") == "one;mem;;");
   CHECK(helper.ask("more files") == "mem;one;");
   CHECK(wished == "wish");
+}
+
+TEST_CASE("a large file with no descriptor is not copied for a helper") {
+  HelperProcess helper(obedient, {attach::FileBytes::from_copy(std::vector<std::uint8_t>(9U << 20, 'x'))}, {});
+  CHECK(helper.ask("files") == ";");
+}
+
+TEST_CASE("a helper that cannot be given its files is not replaced by this process") {
+  attach::FileBytes closed = attach::FileBytes::from_copy({'x'});
+  closed.descriptor = std::make_shared<const int>(-1);
+  CHECK_FALSE(HelperProcess(obedient, {closed}, {}).ask("id"));
 }
 
 }  // namespace

@@ -26,7 +26,7 @@ struct Subject {
   enum class Next : std::uint8_t { any_copy, whole_copy, stop_in_wait, review, nothing };
 
   Subject(const LinuxProcess& process, ThreadId id) : files(process, id), caution{id} {}
-  bool is_settled() const { return next >= Next::review; }
+  bool is_done() const { return next >= Next::review; }
 
   InspectedThread thread;
   ThreadFiles files;
@@ -57,19 +57,19 @@ class Inspector {
     }
   }
 
-  // Looks at each unsettled thread, again and again, until all are settled or it takes too long.
-  void settle_all() {
+  // Looks at each thread that lacks a snapshot, again and again, until all are done or it takes too long.
+  void capture_all() {
     const auto job = [&] {
       const Time deadline = Clock::now() + patience;
-      const auto are_settled = [&] { return std::ranges::all_of(subjects_, &Subject::is_settled); };
+      const auto are_done = [&] { return std::ranges::all_of(subjects_, &Subject::is_done); };
       do {
         for (Subject& subject : subjects_) {
-          if (!subject.is_settled() && !awaited_.contains(subject.caution.id)) look(subject);
+          if (!subject.is_done() && !awaited_.contains(subject.caution.id)) look(subject);
           serve_stops();
         }
-        if (!are_settled()) wait_for_stop(Clock::now() + 1ms);
+        if (!are_done()) wait_for_stop(Clock::now() + 1ms);
         serve_stops();
-      } while (!are_settled() && Clock::now() < deadline);
+      } while (!are_done() && Clock::now() < deadline);
       // A thread that is let go before it stops may see EINTR.
       for (const Time last = Clock::now() + 400ms; !awaited_.empty() && Clock::now() < last; serve_stops())
         wait_for_stop(Clock::now() + 10ms);
@@ -94,7 +94,7 @@ class Inspector {
         subject.next = Subject::Next::stop_in_wait;
       }
     }
-    return !std::ranges::all_of(subjects_, &Subject::is_settled);
+    return !std::ranges::all_of(subjects_, &Subject::is_done);
   }
 
   MemoryMap code() const { return code_between(map_, process_.read_map()); }
@@ -256,10 +256,10 @@ Inspection inspect(const std::shared_ptr<Process>& process, const InspectionOpti
   constexpr int most_reviews = 6;
   // If this throws, a stuck tracer may still be writing to it.
   auto* inspector = new Inspector(static_cast<LinuxProcess&>(*process), options);
-  inspector->settle_all();
+  inspector->capture_all();
   Inspection inspection = {process, std::make_shared<const MemoryMap>(inspector->code()), {}};
   const auto walk_one = [&](const Snapshot& snapshot) { return walk(inspection, snapshot); };
-  for (int round = 0; round < most_reviews && inspector->review(walk_one); ++round) inspector->settle_all();
+  for (int round = 0; round < most_reviews && inspector->review(walk_one); ++round) inspector->capture_all();
   inspection.threads = std::unique_ptr<Inspector>(inspector)->take_threads();
   return inspection;
 }

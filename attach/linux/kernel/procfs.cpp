@@ -1,6 +1,7 @@
 #include "attach/linux/kernel/procfs.h"
 
 #include <dirent.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include <array>
@@ -56,6 +57,17 @@ std::vector<int> list_ids(int folder, const std::string& path, const BetweenRead
     if (between_reads) between_reads();
   }
   return ids;
+}
+
+std::uint64_t descriptor_limit() {
+  static const rlim_t raised = [] {
+    rlimit limit = {};
+    ::getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    if (::setrlimit(RLIMIT_NOFILE, &limit) != 0) ::getrlimit(RLIMIT_NOFILE, &limit);
+    return limit.rlim_cur;
+  }();
+  return raised;
 }
 
 bool may_read_kernel_stacks() {

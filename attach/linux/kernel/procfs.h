@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
@@ -28,6 +29,9 @@ std::string read_link(int folder, const std::string& path);
 
 // The entries of a folder whose names are numbers: processes or threads.
 std::vector<int> list_ids(int folder, const std::string& path, const BetweenReads& between_reads = {});
+
+// How many descriptors this program may have. The first call raises that as far as it may.
+std::uint64_t descriptor_limit();
 
 // It takes CAP_SYS_ADMIN.
 bool may_read_kernel_stacks();

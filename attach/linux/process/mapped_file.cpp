@@ -31,11 +31,10 @@ void survive_shrinking_files() {
   ::sigaction(SIGBUS, &action, nullptr);
 }
 
-// Sampling needs descriptors too, so only a few are kept.
+// Sampling needs descriptors too, so these get a quarter at most.
 std::shared_ptr<const int> keep_descriptor(const UniqueFd& path_only) {
-  constexpr int most_kept = 128;
-  static std::atomic<int> kept = 0;
-  const int copy = kept < most_kept ? ::fcntl(path_only.get(), F_DUPFD_CLOEXEC, 3) : -1;
+  static std::atomic<std::uint64_t> kept = 0;
+  const int copy = kept < descriptor_limit() / 4 ? ::fcntl(path_only.get(), F_DUPFD_CLOEXEC, 3) : -1;
   if (copy < 0) return nullptr;
   ++kept;
   return {new int(copy), [](const int* descriptor) {

@@ -1,7 +1,5 @@
 #include "attach/linux/process/thread_files.h"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
@@ -11,14 +9,7 @@ namespace {
 
 // Half of the descriptors that this program may have, within reason: each kept one pins a page of kernel memory.
 std::atomic<long>& spare_descriptors() {
-  static std::atomic<long> spare = [] {
-    constexpr rlim_t most = 8192;
-    rlimit limit = {};
-    ::getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    if (::setrlimit(RLIMIT_NOFILE, &limit) != 0) ::getrlimit(RLIMIT_NOFILE, &limit);
-    return static_cast<long>(std::min(limit.rlim_cur / 2, most));
-  }();
+  static std::atomic<long> spare = static_cast<long>(std::min<std::uint64_t>(descriptor_limit() / 2, 8192));
   return spare;
 }
 

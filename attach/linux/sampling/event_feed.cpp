@@ -52,7 +52,7 @@ void EventFeed::reconsider(bool may_be_stopped) {
   if (event_ && young_until_ != Time() && context_.tick.time >= young_until_) close();
   if (context_.tick.time >= young_until_) young_until_ = {};
   if (!is_wanted(may_be_stopped)) {
-    // A stack that is large now and then should settle on stops.
+    // A stack that is large now and then should stay with stops.
     if (event_) patience_ *= 2;
     close();
   } else if (!event_ && context_.tick.time >= not_before_) {
