@@ -51,7 +51,7 @@ struct RawSample {
 inline std::size_t copied_bytes(const RawSample& sample) {
   std::size_t bytes = 0;
   for (const StackPiece& piece : sample.snapshot.stack) bytes += piece.bytes.size();
-  for (const HeldNotes& notes : sample.snapshot.notes) bytes += notes.words.size() * sizeof(std::uint64_t);
+  for (const CaptureNotes& notes : sample.snapshot.notes) bytes += notes.words.size() * sizeof(std::uint64_t);
   return bytes;
 }
 

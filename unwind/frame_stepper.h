@@ -16,7 +16,7 @@ struct Cursor {
   StackReader stack;
   const symbols::AddressSpace& space;
   bool was_interrupted = true;  // so its pc is the next instruction to run, not a return address
-  std::span<const attach::HeldNotes> notes;
+  std::span<const attach::CaptureNotes> notes;
   bool wants_stop = false;  // the walk needs what is only copied while a thread is held
   bool came_late = false;   // code may have been freed since the sample
 

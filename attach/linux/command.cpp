@@ -10,7 +10,7 @@
 
 #include "attach/linux/process/linux_process.h"
 #include "attach/linux/process/permission.h"
-#include "attach/linux/ptrace/held_thread.h"
+#include "attach/linux/ptrace/stopped_thread.h"
 
 namespace sampler::attach {
 namespace {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <mutex>
 
-#include "attach/target/held_reader.h"
+#include "attach/target/capture_reader.h"
 #include "attach/target/snapshot.h"
 
 namespace sampler::attach {
@@ -33,11 +33,11 @@ class Feedback {
 // What must be read while a thread of the process is stopped.
 class Feedback::ForProcess {
  public:
-  using Readers = std::array<std::shared_ptr<HeldReader>, 4>;
+  using Readers = std::array<std::shared_ptr<CaptureReader>, 4>;
 
   // Each runtime has one at most, and fewer runtimes have one than there is room for.
-  void add_reader(std::shared_ptr<HeldReader> reader) { replace(nullptr, std::move(reader)); }
-  void remove_reader(const HeldReader* reader) { replace(reader, nullptr); }
+  void add_reader(std::shared_ptr<CaptureReader> reader) { replace(nullptr, std::move(reader)); }
+  void remove_reader(const CaptureReader* reader) { replace(reader, nullptr); }
 
   Readers readers() const {
     const std::lock_guard lock(mutex_);
@@ -45,19 +45,19 @@ class Feedback::ForProcess {
   }
 
   // How often the list has changed, other than by a new reader that needs no stops.
-  unsigned readers_edition() const { return edition_; }
+  unsigned readers_version() const { return version_; }
 
  private:
-  void replace(const HeldReader* old, std::shared_ptr<HeldReader> reader) {
+  void replace(const CaptureReader* old, std::shared_ptr<CaptureReader> reader) {
     const std::lock_guard lock(mutex_);
-    if (!reader || reader->needs_stops()) ++edition_;
-    const auto place = std::ranges::find(readers_, old, &std::shared_ptr<HeldReader>::get);
+    if (!reader || reader->needs_stops()) ++version_;
+    const auto place = std::ranges::find(readers_, old, &std::shared_ptr<CaptureReader>::get);
     if (place != readers_.end()) *place = std::move(reader);
   }
 
   mutable std::mutex mutex_;
   Readers readers_;
-  std::atomic<unsigned> edition_ = 0;
+  std::atomic<unsigned> version_ = 0;
 };
 
 // What the walks of one thread have taught about how to copy it.
@@ -89,7 +89,7 @@ class Feedback::ForThread {
     return registers_wanted_at_.load(std::memory_order_relaxed) == sp;
   }
 
-  // A sample of that moment needed more than a perf event gives: a larger stack, or a `HeldReader`.
+  // A sample of that moment needed more than a perf event gives: a larger stack, or a `CaptureReader`.
   void note_need_of_stop(Time time) { last_need_of_stop_.store(time, std::memory_order_relaxed); }
   bool needed_stop_since(Time time) const { return last_need_of_stop_.load(std::memory_order_relaxed) >= time; }
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "attach/base/clock.h"
-#include "attach/target/held_reader.h"
+#include "attach/target/capture_reader.h"
 #include "attach/target/registers.h"
 
 namespace sampler::attach {
@@ -31,7 +31,7 @@ struct Snapshot {
   std::vector<StackPiece> stack;            // the current stack, then the one that a signal handler left
   std::vector<std::uint64_t> ready_frames;  // a walk that the system made itself, leaf first; replaces ours
   bool ready_frames_are_truncated = false;
-  std::vector<HeldNotes> notes;
+  std::vector<CaptureNotes> notes;
   // From a perf event: the return addresses that the kernel found by following the frame pointer, unchecked.
   std::vector<std::uint64_t> frame_chain;
 };

@@ -111,7 +111,7 @@ int dump_command(const std::string& target, const DumpOptions& options) {
   const auto process = attach::open_process(target, options.children, true);
   Dump dump(process->id(), options.naming);
 
-  // Dying while a thread is held could leave its system call unmended.
+  // Dying while a thread is held could leave its system call unrepaired.
   catch_stop_signals(true);
   add_threads(process, options, dump);
   if (options.children) {

@@ -206,7 +206,7 @@ Command add_symbolize(CLI::App& app) {
 
 Command add_doctor(CLI::App& app) {
   const auto parsed = std::make_shared<Parsed<NamingOptions>>();
-  CLI::App* command = app.add_subcommand("doctor", "Say what will and will not work here, and what mends each gap");
+  CLI::App* command = app.add_subcommand("doctor", "Say what will and will not work here, and how to fix each gap");
   command->add_option("PID", parsed->target, "A process to examine too, by id or name")->type_name("");
   add_debug_folders(*command, parsed->options);
   return {command, [parsed] {

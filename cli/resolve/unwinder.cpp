@@ -46,7 +46,7 @@ void give_feedback(const unwind::Walk& walk, UnwoundSample& sample) {
 void drop_copies(attach::Snapshot& snapshot) {
   snapshot.stack.clear();
   // The first word of each says all that is still of use.
-  for (attach::HeldNotes& notes : snapshot.notes) notes.words = std::vector{notes.words.front()};
+  for (attach::CaptureNotes& notes : snapshot.notes) notes.words = std::vector{notes.words.front()};
 }
 
 }  // namespace

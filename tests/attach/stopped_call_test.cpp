@@ -8,7 +8,7 @@
 
 #include "attach/linux/kernel/cpu.h"
 #include "attach/linux/ptrace/broken_call.h"
-#include "attach/linux/ptrace/held_thread.h"
+#include "attach/linux/ptrace/stopped_thread.h"
 #include "tests/support/catch.h"
 #include "tests/support/child.h"
 
@@ -25,10 +25,10 @@ ThreadEvent stop_asleep(const test::Child& sleeper) {
 
 TEST_CASE("an interrupted fallocate is repeated and given time for all its work") {
   const test::Child sleeper({"sleep", "100"});
-  const HeldThread held(stop_asleep(sleeper));
+  const StoppedThread stopped(stop_asleep(sleeper));
   const auto wasted_by = [&](long number, std::uint64_t size) {
     const BrokenCall broken =
-        mend_broken_call(*LinuxProcess::open(sleeper.id()), held, {number, {3, 0, 0, size}, -EINTR}, [] {});
+        repair_broken_call(*LinuxProcess::open(sleeper.id()), stopped, {number, {3, 0, 0, size}, -EINTR}, [] {});
     CHECK(broken.outcome == BrokenCall::Outcome::restarted);
     return broken.wasted;
   };
@@ -39,13 +39,13 @@ TEST_CASE("an interrupted fallocate is repeated and given time for all its work"
 
 TEST_CASE("a call that the kernel has set back to its start has no result") {
   const test::Child sleeper({"sleep", "100"});
-  const HeldThread held(stop_asleep(sleeper));
+  const StoppedThread stopped(stop_asleep(sleeper));
   const auto call_with = [&](const user_regs_struct& registers) {
-    REQUIRE(::ptrace(PTRACE_SETREGS, held.id(), nullptr, &registers) == 0);
-    return read_stopped_state(held.id()).value().call.number;
+    REQUIRE(::ptrace(PTRACE_SETREGS, stopped.id(), nullptr, &registers) == 0);
+    return read_stopped_state(stopped.id()).value().call.number;
   };
   user_regs_struct registers = {};
-  REQUIRE(::ptrace(PTRACE_GETREGS, held.id(), nullptr, &registers) == 0);
+  REQUIRE(::ptrace(PTRACE_GETREGS, stopped.id(), nullptr, &registers) == 0);
   CHECK(call_with(registers) == SYS_clock_nanosleep);
   registers.rax = registers.orig_rax;
   CHECK(call_with(registers) == SYS_clock_nanosleep);

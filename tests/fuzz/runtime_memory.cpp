@@ -65,7 +65,7 @@ struct Scene {
     }
   }
 
-  std::vector<std::uint64_t> notes_of(attach::HeldReader& reader) const {
+  std::vector<std::uint64_t> notes_of(attach::CaptureReader& reader) const {
     std::vector<std::uint64_t> notes(1024);
     notes.resize(reader.read({process, 1, stack_address, stack[0].bytes}, notes));
     return notes;

@@ -6,7 +6,7 @@
 namespace sampler::unwind {
 
 // A runtime whose frames must be noted while their thread is stopped, since it would move or overwrite them before
-// a walk. A subclass gives a `HeldReader` that takes the notes, and turns those into frames as the walk goes by.
+// a walk. A subclass gives a `CaptureReader` that takes the notes, and turns those into frames as the walk goes by.
 class Interpreter : public Runtime {
  public:
   void stop() final;
@@ -28,9 +28,9 @@ class Interpreter : public Runtime {
   bool has_stopped() const { return has_stopped_; }
 
   // Once the version is known to be one that can be read. A second call has the sleeping threads read again.
-  void read_with(std::shared_ptr<attach::HeldReader> reader) { slot_.set(std::move(reader)); }
+  void read_with(std::shared_ptr<attach::CaptureReader> reader) { slot_.set(std::move(reader)); }
   // Empty unless the thread was stopped or asleep.
-  std::span<const std::uint64_t> notes_in(std::span<const attach::HeldNotes> all) const {
+  std::span<const std::uint64_t> notes_in(std::span<const attach::CaptureNotes> all) const {
     return slot_.notes_in(all);
   }
 

@@ -45,8 +45,8 @@ struct Moment {
   const attach::ThreadLabel& thread;
   Frames& frames;
   WalkEnd& end;
-  bool is_blocked = false;                   // so the stack stands for a while, and not for this moment only
-  std::span<const attach::HeldNotes> notes;  // only the first word of each
+  bool is_blocked = false;                      // so the stack stands for a while, and not for this moment only
+  std::span<const attach::CaptureNotes> notes;  // only the first word of each
 };
 
 enum class Activity : std::uint8_t { none, gc, jit, exceptions, monitors };
@@ -87,7 +87,7 @@ struct RuntimeReport {
   attach::Duration contended{};
   std::uint64_t lost_events = 0;
   std::uint64_t rejected_records = 0;
-  std::map<std::string, std::string> problems;  // and what mends each
+  std::map<std::string, std::string> problems;  // and what repairs each
 
   void append(const RuntimeReport& later);
 };

@@ -63,7 +63,7 @@ EventRegisters event_registers();
 
 // An event that comes while the kernel enters or leaves a signal handler can find the registers half changed.
 // False if the snapshot is of no use. `signal_return` is what it has learned from earlier ones; 0 at first.
-bool mend_event_snapshot(Snapshot& snapshot, std::uint64_t& signal_return);
+bool repair_event_snapshot(Snapshot& snapshot, std::uint64_t& signal_return);
 
 // Where things lie in the `ucontext` that the kernel leaves for a signal handler.
 struct ContextLayout {

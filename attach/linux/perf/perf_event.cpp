@@ -141,7 +141,7 @@ PerfEvent::Records PerfEvent::take(const UsefulEnd& useful_end) {
     if (header.type == PERF_RECORD_LOST) records.lost += word_at(body + sizeof(std::uint64_t));
     if (header.type != PERF_RECORD_SAMPLE) continue;
     auto snapshot = read_sample(body, useful_end);
-    if (snapshot && mend_event_snapshot(*snapshot, signal_return_))
+    if (snapshot && repair_event_snapshot(*snapshot, signal_return_))
       records.snapshots.push_back(std::move(*snapshot));
   }
   __atomic_store_n(&ring_->data_tail, head, __ATOMIC_RELEASE);

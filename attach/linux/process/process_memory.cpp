@@ -15,7 +15,7 @@
 namespace sampler::attach {
 namespace {
 
-thread_local bool is_holding = false;
+thread_local bool avoids_page_faults = false;
 
 // Reading a device's registers can change its state, and the `mem` file would do it.
 bool is_device_memory(const Region& region) {
@@ -26,10 +26,10 @@ bool is_device_memory(const Region& region) {
 }
 
 // PTRACE_PEEKDATA does not wait for a page either.
-std::size_t size_without_faults(ThreadId held, std::uint64_t address, std::size_t size) {
+std::size_t size_without_faults(ThreadId stopped, std::uint64_t address, std::size_t size) {
   for (std::uint64_t page = address - address % page_size; page < address + size; page += page_size) {
     errno = 0;
-    ::ptrace(PTRACE_PEEKDATA, held, page, nullptr);
+    ::ptrace(PTRACE_PEEKDATA, stopped, page, nullptr);
     if (errno == EIO || errno == EFAULT) return std::max(page, address) - address;
   }
   return size;
@@ -43,9 +43,9 @@ std::size_t read_thread_memory(ThreadId thread, std::uint64_t address, std::span
   return static_cast<std::size_t>(std::max<ssize_t>(::process_vm_readv(thread, &local, 1, &remote, 1, 0), 0));
 }
 
-ProcessMemory::Holding::Holding() { is_holding = true; }
+ProcessMemory::NoPageFaults::NoPageFaults() { avoids_page_faults = true; }
 
-ProcessMemory::Holding::~Holding() { is_holding = false; }
+ProcessMemory::NoPageFaults::~NoPageFaults() { avoids_page_faults = false; }
 
 ProcessMemory::~ProcessMemory() { const UniqueFd closed(file_); }
 
@@ -95,7 +95,7 @@ std::size_t ProcessMemory::read_file(std::uint64_t address, std::span<std::uint8
 
 std::size_t ProcessMemory::read(std::uint64_t address, std::span<std::uint8_t> into) const {
   if (has_devices_) into = into.first(size_before(devices_, address, into.size()));
-  if (is_holding && into.size() >= page_size &&
+  if (avoids_page_faults && into.size() >= page_size &&
       size_before(files_and_reserves_, address, into.size()) < into.size())
     into = into.first(resident_size(process_.live_thread(), address, into.size()));
   if (into.empty()) return 0;

@@ -36,11 +36,11 @@ class ProcessMemory {
 
   // While one lives, its thread's reads of a page or more fetch nothing from a file, and map nothing that is
   // reserved.
-  struct Holding {
-    Holding();
-    Holding(const Holding&) = delete;
-    Holding& operator=(const Holding&) = delete;
-    ~Holding();
+  struct NoPageFaults {
+    NoPageFaults();
+    NoPageFaults(const NoPageFaults&) = delete;
+    NoPageFaults& operator=(const NoPageFaults&) = delete;
+    ~NoPageFaults();
   };
 
   // Call it with each new map. The file keeps to the address space that it was opened on, which `exec` replaces.

@@ -59,8 +59,8 @@ Duration work_undone(const StoppedCall& call) {
 
 }  // namespace
 
-BrokenCall mend_broken_call(const LinuxProcess& process, const HeldThread& thread, const StoppedCall& call,
-                            const BetweenReads& serve_others) {
+BrokenCall repair_broken_call(const LinuxProcess& process, const StoppedThread& thread, const StoppedCall& call,
+                              const BetweenReads& serve_others) {
   using Outcome = BrokenCall::Outcome;
   // What job control does to a call is the target's own affair.
   if (call.number < 0 || thread.is_job_stopped() || asks_for_restart(call.result)) return {};
@@ -72,14 +72,15 @@ BrokenCall mend_broken_call(const LinuxProcess& process, const HeldThread& threa
   }
   const auto transfer = call.result > 0 ? judge_transfer(process, thread.id(), call) : std::nullopt;
   // A call that a sandbox has trapped was never made, and has its own number for a result and SIGSYS on its way.
-  const bool can_be_mended = transfer && can_repeat_calls() && (call.result != call.number || !thread.has_signal());
-  if (can_be_mended && transfer->redo_cost) {
+  const bool can_be_repaired =
+      transfer && can_repeat_calls() && (call.result != call.number || !thread.has_signal());
+  if (can_be_repaired && transfer->redo_cost) {
     set_call_result(thread.id(), restart_always);
     return {Outcome::restarted, *transfer->redo_cost};
   }
   const bool is_unharmed = transfer ? !transfer->may_be_short : is_own_result(process, thread.id(), call);
   if (is_unharmed) return {};
-  const bool is_finished = can_be_mended && finish_short_write(process, thread, call, serve_others);
+  const bool is_finished = can_be_repaired && finish_short_write(process, thread, call, serve_others);
   return {is_finished ? Outcome::finished : Outcome::shortened};
 }
 

@@ -5,7 +5,7 @@
 #include "attach/base/clock.h"
 #include "attach/linux/kernel/cpu.h"
 #include "attach/linux/process/linux_process.h"
-#include "attach/linux/ptrace/held_thread.h"
+#include "attach/linux/ptrace/stopped_thread.h"
 
 namespace sampler::attach {
 
@@ -24,7 +24,7 @@ struct BrokenCall {
 
 // Undoes the effect of the stop where that is possible. Call it first: if this program is killed before, the
 // target sees one EINTR. Where that takes long, it calls `serve_others` for threads that stop meanwhile.
-BrokenCall mend_broken_call(const LinuxProcess& process, const HeldThread& thread, const StoppedCall& call,
-                            const BetweenReads& serve_others);
+BrokenCall repair_broken_call(const LinuxProcess& process, const StoppedThread& thread, const StoppedCall& call,
+                              const BetweenReads& serve_others);
 
 }  // namespace sampler::attach

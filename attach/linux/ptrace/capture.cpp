@@ -23,7 +23,7 @@ void copy_thread(const CaptureSource& source, const Registers& registers, std::u
   copier.copy(source.process, source.thread.id, sp, source.map, source.feedback);
   const Feedback::ForProcess::Readers readers = source.process.feedback().readers();
   const ThreadId inner_id = readers != Feedback::ForProcess::Readers() ? source.files.inner_id(source.process) : 0;
-  const ProcessMemory::Holding holding;
+  const ProcessMemory::NoPageFaults no_page_faults;
   copier.notes.take(readers, {source.process, inner_id, sp, copier.above(sp), registers, thread_pointer});
 }
 
@@ -39,12 +39,12 @@ std::optional<StoppedCapture> capture_stopped(const ThreadEvent& stop, const Cap
   std::optional<StoppedState> saved;
   std::optional<SchedStat> times;
   {
-    const HeldThread held(stop);
-    saved = read_stopped_state(held.id());
+    const StoppedThread stopped(stop);
+    saved = read_stopped_state(stopped.id());
     if (!saved) return std::nullopt;
     source.process.memory().follow_if_shared();
-    capture.broken = source.guard.mend(source.thread, held, saved->call, source.serve_others);
-    if (capture.broken.outcome == BrokenCall::Outcome::finished && !held.is_still_held()) return std::nullopt;
+    capture.broken = source.guard.repair(source.thread, stopped, saved->call, source.serve_others);
+    if (capture.broken.outcome == BrokenCall::Outcome::finished && !stopped.is_still_stopped()) return std::nullopt;
     copy_thread(source, saved->registers, saved->thread_pointer, copier);
     times = source.files.schedstat();
     capture.released = Clock::now();
@@ -58,11 +58,11 @@ std::optional<StoppedCapture> capture_stopped(const ThreadEvent& stop, const Cap
 }
 
 void release_unawaited(const ThreadEvent& stop) {
-  const HeldThread held(stop);
-  const auto process = LinuxProcess::open(held.id());
-  StopGuard::Thread thread = {held.id()};
-  if (const auto saved = process ? read_stopped_state(held.id()) : std::nullopt)
-    StopGuard(*process, false).mend(thread, held, saved->call, [] {});
+  const StoppedThread stopped(stop);
+  const auto process = LinuxProcess::open(stopped.id());
+  StopGuard::Thread thread = {stopped.id()};
+  if (const auto saved = process ? read_stopped_state(stopped.id()) : std::nullopt)
+    StopGuard(*process, false).repair(thread, stopped, saved->call, [] {});
 }
 
 bool is_same_wait(const std::optional<BlockedCall>& call, const StoppedCapture& capture) {

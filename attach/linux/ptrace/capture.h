@@ -4,9 +4,9 @@
 
 #include "attach/linux/process/thread_files.h"
 #include "attach/linux/ptrace/broken_call.h"
-#include "attach/linux/ptrace/held_thread.h"
 #include "attach/linux/ptrace/stack_copier.h"
 #include "attach/linux/ptrace/stop_guard.h"
+#include "attach/linux/ptrace/stopped_thread.h"
 #include "attach/raw_sample.h"
 #include "attach/target/snapshot.h"
 
@@ -32,7 +32,7 @@ struct StoppedCapture {
   Time released;
 };
 
-// Mends the thread's system call, copies what a walk needs, and lets the thread go. None if it died meanwhile.
+// Repairs the thread's system call, copies what a walk needs, and lets the thread go. None if it died meanwhile.
 std::optional<StoppedCapture> capture_stopped(const ThreadEvent& stop, const CaptureSource& source,
                                               StackCopier& copier);
 

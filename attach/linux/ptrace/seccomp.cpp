@@ -98,7 +98,7 @@ bool may_read_filters() {
   return may;
 }
 
-std::optional<bool> read_filters(const HeldThread& thread) {
+std::optional<bool> read_filters(const StoppedThread& thread) {
   std::array<sock_filter, BPF_MAXINSNS> program;
   for (long index = 0; index < uncounted_filters; ++index) {
     const long size = ::ptrace(PTRACE_SECCOMP_GET_FILTER, thread.id(), index, program.data());

@@ -7,7 +7,7 @@
 #include <span>
 
 #include "attach/linux/process/linux_process.h"
-#include "attach/linux/ptrace/held_thread.h"
+#include "attach/linux/ptrace/stopped_thread.h"
 
 // A stop makes a timed wait go on through `restart_syscall`, which the target may never have called before, and
 // makes a call that waits for a seccomp supervisor ask it again.
@@ -24,7 +24,7 @@ bool is_harmless_filter(std::span<const sock_filter> program);
 // Needs CAP_SYS_ADMIN, and that this program has no filter itself.
 bool may_read_filters();
 // Whether all of them are harmless. None if they cannot be read.
-std::optional<bool> read_filters(const HeldThread& thread);
+std::optional<bool> read_filters(const StoppedThread& thread);
 
 // Whether so many filters are likely to be those of a container that this program is in too, and harmless.
 bool has_our_harmless_filters(const LinuxProcess& process, unsigned count);

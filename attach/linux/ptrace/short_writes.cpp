@@ -72,13 +72,13 @@ constexpr Duration longest_hold = std::chrono::seconds(2);
 // One held thread's write.
 class Rest {
  public:
-  Rest(const Process& process, const HeldThread& thread, const StoppedCall& call, int output)
+  Rest(const Process& process, const StoppedThread& thread, const StoppedCall& call, int output)
       : thread_(thread),
         bytes_(process, thread.id(), call),
         output_(output),
         written_(static_cast<std::uint64_t>(call.result)) {}
 
-  const HeldThread& thread() const { return thread_; }
+  const StoppedThread& thread() const { return thread_; }
   bool is_whole() const { return written_ == bytes_.size(); }
   bool goes_on() const {
     return written_ < bytes_.size() && !has_failed_ &&
@@ -112,7 +112,7 @@ class Rest {
   // It fails once the thread has died, and its id may then lead to another program's memory.
   bool give_count() const { return set_call_result(thread_.id(), static_cast<std::int64_t>(written_)); }
 
-  const HeldThread& thread_;
+  const StoppedThread& thread_;
   WrittenBytes bytes_;
   int output_;
   std::uint64_t written_;
@@ -134,13 +134,13 @@ void write_where_there_is_room(std::span<Rest* const> rests) {
   for (std::size_t index = 0; index < rests.size(); ++index) {
     if (wishes[index].revents == 0) continue;
     rests[index]->write_some(wishes[index].revents);
-    if (rests[index]->is_whole() && index + 1 < rests.size()) rests[index]->thread().let_go();
+    if (rests[index]->is_whole() && index + 1 < rests.size()) rests[index]->thread().release();
   }
 }
 
 }  // namespace
 
-bool finish_short_write(const LinuxProcess& process, const HeldThread& thread, const StoppedCall& call,
+bool finish_short_write(const LinuxProcess& process, const StoppedThread& thread, const StoppedCall& call,
                         const BetweenReads& serve_others) {
   thread_local std::array<Rest*, most_at_once> rests;
   thread_local std::size_t under_way = 0;

@@ -2,7 +2,7 @@
 
 #include "attach/linux/kernel/cpu.h"
 #include "attach/linux/process/linux_process.h"
-#include "attach/linux/ptrace/held_thread.h"
+#include "attach/linux/ptrace/stopped_thread.h"
 
 namespace sampler::attach {
 
@@ -13,7 +13,7 @@ namespace sampler::attach {
 // False if it is no such call, or the reader has not taken all in time; the count is true then too. The reader may
 // have been asked to stop as well, so `serve_others` is called meanwhile, and may let `thread` go once its write is
 // whole. The caller must have SIGPIPE and SIGTTOU blocked.
-bool finish_short_write(const LinuxProcess& process, const HeldThread& thread, const StoppedCall& call,
+bool finish_short_write(const LinuxProcess& process, const StoppedThread& thread, const StoppedCall& call,
                         const BetweenReads& serve_others);
 
 }  // namespace sampler::attach

@@ -73,30 +73,30 @@ bool StopGuard::takes_turn(Time now) {
   return true;
 }
 
-StopGuard::Filters StopGuard::examine_filters(Thread& thread, const HeldThread& held) {
+StopGuard::Filters StopGuard::examine_filters(Thread& thread, const StoppedThread& stopped) {
   thread.filters = count_filters(process_, thread.id);
   if (thread.filters == 0 || !are_filters_readable_) return judge_filters(thread.filters);
-  const std::optional<bool> are_harmless = read_filters(held);
+  const std::optional<bool> are_harmless = read_filters(stopped);
   thread.filters_read = thread.filters;
   are_filters_readable_ = are_harmless.has_value();
   if (are_harmless) (*are_harmless ? harmless_ : harmful_).set(thread.filters);
   return judge_filters(thread.filters);
 }
 
-BrokenCall StopGuard::mend(Thread& thread, const HeldThread& held, const StoppedCall& call,
-                           const BetweenReads& serve_others) {
-  BrokenCall broken = mend_broken_call(process_, held, call, serve_others);
+BrokenCall StopGuard::repair(Thread& thread, const StoppedThread& stopped, const StoppedCall& call,
+                             const BetweenReads& serve_others) {
+  BrokenCall broken = repair_broken_call(process_, stopped, call, serve_others);
   if (broken.outcome == BrokenCall::Outcome::finished) thread.fragile_until = Clock::now() + caution_lasts;
   // A thread may have got a filter since it was last looked at.
-  if (will_call_restart(call) && !held.is_job_stopped()) {
-    const Filters filters = examine_filters(thread, held);
+  if (will_call_restart(call) && !stopped.is_job_stopped()) {
+    const Filters filters = examine_filters(thread, stopped);
     // Where the call cannot be repeated, the other way is an EINTR, which needs more than a doubt.
     if (filters != Filters::harmless && (can_repeat_calls() || filters != Filters::presumed_harmless)) {
-      avoid_restart_call(held.id());
+      avoid_restart_call(stopped.id());
       broken.outcome = can_repeat_calls() ? BrokenCall::Outcome::restarted : BrokenCall::Outcome::shortened;
     }
   } else if (are_filters_readable_ && thread.filters != thread.filters_read) {
-    examine_filters(thread, held);
+    examine_filters(thread, stopped);
   }
   has_shortened_call_ |= broken.outcome == BrokenCall::Outcome::shortened;
   ++stops_;

@@ -23,7 +23,7 @@ class StopGuard {
     std::optional<Time> watched_until;
   };
 
-  // If `is_forced`, it sees no hazard that can be overridden, but still mends what it can.
+  // If `is_forced`, it sees no hazard that can be overridden, but still repairs what it can.
   StopGuard(const LinuxProcess& process, bool is_forced) : process_(process), is_forced_(is_forced) {}
 
   // What speaks against stopping the thread while it runs.
@@ -41,13 +41,13 @@ class StopGuard {
   bool takes_turn(Time now);
 
   // The first thing to do with a held thread.
-  BrokenCall mend(Thread& thread, const HeldThread& held, const StoppedCall& call,
-                  const BetweenReads& serve_others);
+  BrokenCall repair(Thread& thread, const StoppedThread& stopped, const StoppedCall& call,
+                    const BetweenReads& serve_others);
 
  private:
   enum class Filters : std::uint8_t { harmless, presumed_harmless, to_be_read, unreadable, harmful };
   Filters judge_filters(unsigned count) const;
-  Filters examine_filters(Thread& thread, const HeldThread& held);
+  Filters examine_filters(Thread& thread, const StoppedThread& stopped);
 
   using Counts = std::bitset<uncounted_filters + 1>;
 

@@ -11,7 +11,7 @@
 #include <future>
 #include <thread>
 
-#include "attach/linux/ptrace/held_thread.h"
+#include "attach/linux/ptrace/stopped_thread.h"
 #include "attach/thread_watch.h"
 
 namespace sampler::attach {

@@ -101,8 +101,8 @@ SampledThread::Activity SampledThread::look() {
 }
 
 bool SampledThread::has_new_readers() {
-  const unsigned edition = process_.process->feedback().readers_edition();
-  return std::exchange(readers_edition_, edition) != edition;
+  const unsigned version = process_.process->feedback().readers_version();
+  return std::exchange(readers_version_, version) != version;
 }
 
 SampledThread::CopyTerms SampledThread::copy_terms() const {
@@ -154,7 +154,7 @@ SampledThread::Activity SampledThread::look_at_awaited() {
   return Activity::active;
 }
 
-// Its calls have other numbers, so a wait would get a false name and a stop could not be mended.
+// Its calls have other numbers, so a wait would get a false name and a stop could not be repaired.
 SampledThread::Activity SampledThread::look_at_32_bit(ThreadState state) {
   events_.close();
   wait_.reset();
@@ -283,7 +283,7 @@ void SampledThread::account_for(PendingStops::Outcome outcome) {
   if (state_ != State::gone) state_ = State::running;
   last_stop_ = {capture->times, capture->released};
   note_harm(*capture, time_held(history, *capture));
-  if (std::ranges::any_of(capture->snapshot.notes, &HeldNotes::needs_stops))
+  if (std::ranges::any_of(capture->snapshot.notes, &CaptureNotes::needs_stops))
     ledger_.feedback().note_need_of_stop(capture->released);
 
   if (wait_) {

@@ -115,7 +115,7 @@ class SampledThread final : private PendingStops::Requester {
   Time request_tick_;
   Time last_active_;
   Time next_stop_allowed_;
-  unsigned readers_edition_ = 0;
+  unsigned readers_version_ = 0;
   CopyTerms copy_terms_;  // at the last copy of a wait
   StopGuard::Thread caution_{id_};
   Time next_sighting_;

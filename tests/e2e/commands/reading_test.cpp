@@ -107,7 +107,7 @@ TEST_CASE("the gates end with the status of their verdict") {
   CHECK(check({"--budget", "rendr<=20%", "--budget", "[pr]{1,2}arse<=20%"}) == 1);
 }
 
-TEST_CASE("a reading command names what is wrong and how to mend it") {
+TEST_CASE("a reading command names what is wrong and how to repair it") {
   const Files in;
   write_text(in / "cut.folded", "main;parse 1\nmain;ren");
   write_text(in / "huge", "");

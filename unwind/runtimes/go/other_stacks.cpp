@@ -22,7 +22,7 @@ attach::Bytes bytes_of(std::span<const std::uint64_t> words) {
 
 class Search {
  public:
-  Search(const RuntimeCode& code, const attach::HeldView& thread, std::span<std::uint64_t> room)
+  Search(const RuntimeCode& code, const attach::CapturedThread& thread, std::span<std::uint64_t> room)
       : code_(code), process_(thread.process), room_(room) {
     pieces_[0] = {thread.sp, thread.stack};
   }
@@ -123,7 +123,7 @@ class Search {
 
 }  // namespace
 
-std::size_t OtherStacks::read(const attach::HeldView& thread, std::span<std::uint64_t> notes) {
+std::size_t OtherStacks::read(const attach::CapturedThread& thread, std::span<std::uint64_t> notes) {
   Search search(code_, thread, notes.first(std::min(notes.size(), most_bytes / word)));
   search.follow_frame_pointers(thread.registers.get(attach::reg::fp).value_or(0));
   search.scan(thread.stack);

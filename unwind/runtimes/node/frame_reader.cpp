@@ -38,7 +38,7 @@ void FrameReader::hash_names(const attach::Process& process, std::span<std::uint
 }
 
 // From the page of one of the outermost functions. Not every entry is a frame.
-std::uint64_t FrameReader::find_counter(const attach::HeldView& thread,
+std::uint64_t FrameReader::find_counter(const attach::CapturedThread& thread,
                                         std::span<const std::uint64_t> entries) const {
   constexpr int most_tries = 4;
   std::size_t at = entries.size();
@@ -54,7 +54,7 @@ std::uint64_t FrameReader::find_counter(const attach::HeldView& thread,
 
 // rbp cannot be followed through the C library, so every place that looks like a frame is noted. The walk picks the
 // true ones.
-std::size_t FrameReader::read(const attach::HeldView& thread, std::span<std::uint64_t> notes) {
+std::size_t FrameReader::read(const attach::CapturedThread& thread, std::span<std::uint64_t> notes) {
   constexpr std::uint64_t most_arguments = 1U << 20;
   std::size_t used = header_size;
   std::size_t first = header_size;

@@ -15,21 +15,21 @@ constexpr std::uint64_t bytecode_offset_slot = 40;
 
 // Notes which function each JavaScript frame of a held thread has, as the collector soon moves those. The notes are
 // a header, and then entries in the order of their addresses.
-class FrameReader final : public attach::HeldReader {
+class FrameReader final : public attach::CaptureReader {
  public:
   enum Header : std::uint8_t { collection_counter, era, header_size };
   enum Entry : std::uint8_t { frame, shared, mark, name_hash, entry_size };
 
   explicit FrameReader(const Layout& layout) : layout_(layout) {}
 
-  std::size_t read(const attach::HeldView& thread, std::span<std::uint64_t> notes) override;
+  std::size_t read(const attach::CapturedThread& thread, std::span<std::uint64_t> notes) override;
 
  private:
   static constexpr std::size_t most_at_once = 256;
 
   void resolve(const attach::Process& process, std::span<std::uint64_t> entries, std::size_t count);
   void hash_names(const attach::Process& process, std::span<std::uint64_t> entries);
-  std::uint64_t find_counter(const attach::HeldView& thread, std::span<const std::uint64_t> entries) const;
+  std::uint64_t find_counter(const attach::CapturedThread& thread, std::span<const std::uint64_t> entries) const;
 
   Layout layout_;
   std::array<std::uint64_t, most_at_once> addresses_{};

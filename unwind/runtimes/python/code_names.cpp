@@ -32,7 +32,7 @@ void CodeNames::learn(std::span<const std::uint64_t> copies) {
 }
 
 std::optional<Code> CodeNames::read_late(std::uint64_t address, std::uint64_t mark) {
-  room_.resize(attach::HeldReader::most_words / 2);
+  room_.resize(attach::CaptureReader::most_words / 2);
   std::span<const std::uint64_t> copy(room_.data(), copy_code(*host_.process, layout_, address, mark, room_));
   // Its lines are the last to be copied, and the mark does not cover them.
   std::uint64_t mark_now = 0;

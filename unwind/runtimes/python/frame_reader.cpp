@@ -102,7 +102,7 @@ void FrameReader::add_copies(const attach::Process& process) {
   }
 }
 
-std::size_t FrameReader::read(const attach::HeldView& thread, std::span<std::uint64_t> notes) {
+std::size_t FrameReader::read(const attach::CapturedThread& thread, std::span<std::uint64_t> notes) {
   memory_.start(thread.process, thread.sp, thread.stack);
   const std::span<const StateFinder::State> found = states.find(thread, memory_);
   if (found.empty()) return 0;

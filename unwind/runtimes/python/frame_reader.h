@@ -9,7 +9,7 @@ namespace sampler::unwind::python {
 
 // Notes the Python frames of a held thread: a word of flags, and the entries of each of its states from the leaf
 // on.
-class FrameReader final : public attach::HeldReader {
+class FrameReader final : public attach::CaptureReader {
  public:
   enum Flag : std::uint8_t { holds_gil = 1, is_collecting = 2 };
 
@@ -32,7 +32,7 @@ class FrameReader final : public attach::HeldReader {
   FrameReader(const Layout& layout, symbols::AddressRange interpreter, int main_thread)
       : states(layout, interpreter, main_thread), copies(layout), layout_(layout), memory_(layout) {}
 
-  std::size_t read(const attach::HeldView& thread, std::span<std::uint64_t> notes) override;
+  std::size_t read(const attach::CapturedThread& thread, std::span<std::uint64_t> notes) override;
 
   StateFinder states;
   CodeCopies copies;

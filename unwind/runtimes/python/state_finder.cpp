@@ -101,7 +101,7 @@ void StateFinder::search(std::uint64_t newest_interpreter, std::uint64_t main_in
   if (!is_done()) consider_each(index.find_by_stack(thread_->sp, std::span(room).first(most_states)));
 }
 
-std::span<const StateFinder::State> StateFinder::find(const attach::HeldView& thread, FrameMemory& memory) {
+std::span<const StateFinder::State> StateFinder::find(const attach::CapturedThread& thread, FrameMemory& memory) {
   thread_ = &thread;
   memory_ = &memory;
   own_pthread_ = thread.thread_pointer;

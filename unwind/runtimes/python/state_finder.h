@@ -40,7 +40,7 @@ class StateFinder {
       : index(layout), layout_(layout), code_(code), main_thread_(main_thread) {}
 
   // Each has the thread's id, or is on its stack. `memory` must have been started for the thread.
-  std::span<const State> find(const attach::HeldView& thread, FrameMemory& memory);
+  std::span<const State> find(const attach::CapturedThread& thread, FrameMemory& memory);
 
   // Only these are for another thread too.
   StateIndex index;
@@ -69,7 +69,7 @@ class StateFinder {
   std::array<std::uint8_t, most_at_once * thread_size> copies_{};
 
   // Of the search that is under way.
-  const attach::HeldView* thread_ = nullptr;
+  const attach::CapturedThread* thread_ = nullptr;
   FrameMemory* memory_ = nullptr;
   std::uint64_t own_pthread_ = 0;
   std::array<State, most_states> found_{};

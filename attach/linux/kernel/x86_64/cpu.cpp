@@ -73,7 +73,7 @@ EventRegisters event_registers() {
   return {0xff01ff, numbers};
 }
 
-bool mend_event_snapshot(Snapshot& snapshot, std::uint64_t& signal_return) {
+bool repair_event_snapshot(Snapshot& snapshot, std::uint64_t& signal_return) {
   constexpr std::uint64_t call_size = 2;
   Registers& registers = snapshot.registers;
   const auto value = [&](unsigned number) { return registers.get(number).value_or(0); };

@@ -12,7 +12,7 @@ namespace sampler::attach {
 class Process;
 
 // A thread that cannot run while this is looked at.
-struct HeldView {
+struct CapturedThread {
   const Process& process;
   int inner_id = 0;  // as its own process calls it
   std::uint64_t sp = 0;
@@ -23,21 +23,21 @@ struct HeldView {
 
 // Notes what a runtime would move or overwrite before the walk gets to it. It runs on the sampling thread, so it
 // must allocate nothing, and bound its reads.
-class HeldReader {
+class CaptureReader {
  public:
   static constexpr std::size_t most_words = 1U << 17;
 
-  virtual ~HeldReader() = default;
+  virtual ~CaptureReader() = default;
 
   // Returns how many words it has written. None means that the thread has no use for being held.
-  virtual std::size_t read(const HeldView& thread, std::span<std::uint64_t> notes) = 0;
+  virtual std::size_t read(const CapturedThread& thread, std::span<std::uint64_t> notes) = 0;
 
   // False if it only adds to a stop that is made anyway, and its walks say when they want more of those.
   virtual bool needs_stops() const { return true; }
 };
 
-struct HeldNotes {
-  const HeldReader* reader = nullptr;  // only to tell whose they are
+struct CaptureNotes {
+  const CaptureReader* reader = nullptr;  // only to tell whose they are
   std::vector<std::uint64_t> words;
   bool needs_stops = true;  // as their reader says
 };

@@ -1,4 +1,4 @@
-#include "attach/linux/ptrace/held_thread.h"
+#include "attach/linux/ptrace/stopped_thread.h"
 
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -57,21 +57,23 @@ std::optional<ThreadEvent> poll_event() {
                      thread};
 }
 
-bool HeldThread::hide_from_polls() const {
+bool StoppedThread::hide_from_polls() const {
   siginfo_t info = {};
   return stop_.kind == ThreadEvent::Kind::interrupted &&
          ::waitid(P_PID, static_cast<id_t>(stop_.thread), &info, WSTOPPED | __WALL | WNOHANG) == 0;
 }
 
 // Detaching also cancels an interrupt that a signal overtook, and puts a job-stopped thread back into its stop.
-void HeldThread::let_go() const { ::ptrace(PTRACE_DETACH, stop_.thread, nullptr, static_cast<long>(stop_.value)); }
+void StoppedThread::release() const {
+  ::ptrace(PTRACE_DETACH, stop_.thread, nullptr, static_cast<long>(stop_.value));
+}
 
-bool HeldThread::is_still_held() const {
+bool StoppedThread::is_still_stopped() const {
   unsigned long message = 0;
   return ::ptrace(PTRACE_GETEVENTMSG, stop_.thread, nullptr, &message) == 0;
 }
 
-bool HeldThread::has_signal() const {
+bool StoppedThread::has_signal() const {
   const __ptrace_peeksiginfo_args first = {0, 0, 1};
   siginfo_t pending = {};
   return stop_.kind == ThreadEvent::Kind::signalled ||

@@ -37,16 +37,16 @@ std::optional<ThreadEvent> poll_event();
 bool is_exit(const siginfo_t& event);
 int shell_status(const siginfo_t& exit);
 
-// Holds one stopped thread for as long as it lives.
-class HeldThread {
+// Keeps one thread stopped for as long as it lives.
+class StoppedThread {
  public:
-  explicit HeldThread(const ThreadEvent& stop) : stop_(stop) {}
-  HeldThread(const HeldThread&) = delete;
-  HeldThread& operator=(const HeldThread&) = delete;
-  ~HeldThread() { let_go(); }
+  explicit StoppedThread(const ThreadEvent& stop) : stop_(stop) {}
+  StoppedThread(const StoppedThread&) = delete;
+  StoppedThread& operator=(const StoppedThread&) = delete;
+  ~StoppedThread() { release(); }
 
-  void let_go() const;
-  bool is_still_held() const;
+  void release() const;
+  bool is_still_stopped() const;
 
   ThreadId id() const { return stop_.thread; }
   bool is_job_stopped() const { return stop_.kind == ThreadEvent::Kind::job_stopped; }
