@@ -63,7 +63,7 @@ struct Batch {
   bool last = false;  // no more will come from this process
 };
 
-// Takes batches from the sampling thread, and must not keep it waiting.
+// Takes batches from the tracer thread, and must not keep it waiting.
 class BatchSink {
  public:
   virtual ~BatchSink() = default;

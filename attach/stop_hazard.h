@@ -25,10 +25,10 @@ constexpr bool can_be_overridden(StopHazard hazard) {
 
 constexpr std::string_view describe(StopHazard hazard) {
   switch (hazard) {
-    case StopHazard::shortened_call: return "an earlier stop may have cut a system call of the process short";
-    case StopHazard::fragile_call: return "it makes a system call that a stop could cut short";
+    case StopHazard::shortened_call: return "an earlier stop may have truncated a system call of the process";
+    case StopHazard::fragile_call: return "it makes a system call that a stop could truncate";
     case StopHazard::harmful_filter:
-      return "its seccomp filter may punish a restarted system call, or have it done twice";
+      return "its seccomp filter may reject a restarted system call, or have it made twice";
     case StopHazard::unread_filter: return "it has a seccomp filter, which only root outside a container can check";
     case StopHazard::fragile_wait: return "its stack needs a register, and a stop could disturb its wait";
     case StopHazard::kernel_worker:

@@ -4,7 +4,7 @@
 #include <cctype>
 
 #include "output/flamegraph/flamegraph.h"
-#include "output/formats/feedback.h"
+#include "output/formats/compiler_feedback.h"
 #include "output/formats/folded.h"
 #include "output/formats/pprof.h"
 #include "output/formats/speedscope.h"

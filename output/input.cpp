@@ -128,7 +128,7 @@ void for_each_profile(const std::string& path, const TakeProfile& take, const Wa
       read_one(file, take, warn, import);
       ++found;
     } catch (const ForeignFile& error) {
-      warn(fmt::format("passed over {}", error.what()));
+      warn(fmt::format("skipped {}", error.what()));
     }
   }
   if (found == 0) throw Error(fmt::format("the folder '{}' holds no profile", path), "record into it with -o");

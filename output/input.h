@@ -18,7 +18,7 @@ using Warn = std::function<void(std::string_view)>;
 using Import = std::function<std::optional<Profile>(std::string_view bytes, const Warn& warn)>;
 
 // Reads a file, "-" for stdin, or each profile in a folder. A recording that is there in both formats is read once,
-// and files that are no profiles are passed over with a warning. Throws Error, which names the file, also for one
+// and files that are no profiles are skipped with a warning. Throws Error, which names the file, also for one
 // that `take` throws.
 void for_each_profile(const std::string& path, const TakeProfile& take, const Warn& warn,
                       const Import& import = {});

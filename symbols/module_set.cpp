@@ -5,7 +5,7 @@
 #include "symbols/clr/precompiled_module.h"
 #include "symbols/elf/open.h"
 #include "symbols/jit/jit_module.h"
-#include "symbols/pe/image_module.h"
+#include "symbols/pe/native_pe_module.h"
 
 namespace sampler::symbols {
 namespace {
@@ -63,7 +63,7 @@ std::unique_ptr<Module> ModuleSet::make_module(const std::shared_ptr<const attac
   }
   if (image && image->is_ready_to_run())
     return std::make_unique<PrecompiledModule>(next_id_, image, pdb_search(process, region.path));
-  if (image) return std::make_unique<ImageModule>(next_id_, image, where);
+  if (image) return std::make_unique<NativePeModule>(next_id_, image, where);
   auto elf = open_elf(next_id_, std::move(file), where);
   return elf ? std::move(elf) : std::make_unique<Module>(ModuleIdentity(next_id_, region.path));
 }
@@ -72,8 +72,8 @@ Module& ModuleSet::open_recorded(const std::string& path, const std::string& bui
   ModuleLocation where = {path, nullptr, places_};
   std::vector<std::string> refused;
   if (auto elf = find_elf(next_id_, build_id, where, refused)) return keep(std::move(elf));
-  if (const auto image = ImageModule::find(build_id, where, refused))
-    return keep(std::make_unique<ImageModule>(next_id_, image, where));
+  if (const auto image = NativePeModule::find(build_id, where, refused))
+    return keep(std::make_unique<NativePeModule>(next_id_, image, where));
   for (std::string& file : refused)
     file = build_id.empty() ? file.append(" cannot be told from another build, having no build id")
                             : from_another_build(file);

@@ -49,7 +49,7 @@ constexpr std::string_view describe(WalkEnd end) {
     case WalkEnd::bad_return_address: return "no valid return address";
     case WalkEnd::unknown_code: return "code that was being mapped or unmapped";
     case WalkEnd::no_progress: return "the stack loops";
-    case WalkEnd::truncated_by_system: return "Windows gave no more";
+    case WalkEnd::truncated_by_system: return "Windows truncated the stack";
     case WalkEnd::runtime_unread: return "the runtime's frames could not be read";
     case WalkEnd::too_deep: break;
   }

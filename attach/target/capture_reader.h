@@ -21,7 +21,7 @@ struct CapturedThread {
   std::uint64_t thread_pointer = 0;  // of its thread-local storage; 0 for a thread that was read where it sleeps
 };
 
-// Notes what a runtime would move or overwrite before the walk gets to it. It runs on the sampling thread, so it
+// Notes what a runtime would move or overwrite before the walk gets to it. It runs on the tracer thread, so it
 // must allocate nothing, and bound its reads.
 class CaptureReader {
  public:

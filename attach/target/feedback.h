@@ -11,7 +11,7 @@
 
 namespace sampler::attach {
 
-// All that the later stages tell an engine. The resolver's thread writes it and the sampling thread reads it, and
+// All that the later stages tell an engine. The resolver's thread writes it and the tracer thread reads it, and
 // neither waits for the other. This part is about the whole recording; a `Process` and each thread have their own.
 class Feedback {
  public:

@@ -4,7 +4,7 @@
 
 #include "attach/base/error.h"
 #include "attach/windows/process/image_list.h"
-#include "attach/windows/process/last_resort.h"
+#include "attach/windows/process/resume_keeper.h"
 #include "attach/windows/trace_calls.h"
 
 namespace sampler::attach {

@@ -2,7 +2,7 @@
 
 #include "attach/windows/process/find_process.h"
 #include "attach/windows/process/image_list.h"
-#include "attach/windows/process/last_resort.h"
+#include "attach/windows/process/resume_keeper.h"
 #include "attach/windows/suspend/system_calls.h"
 #include "attach/windows/suspend/thread_reader.h"
 

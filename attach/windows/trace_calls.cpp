@@ -1,7 +1,7 @@
 #include "attach/windows/trace_calls.h"
 
 #include "attach/base/error.h"
-#include "attach/windows/process/last_resort.h"
+#include "attach/windows/process/resume_keeper.h"
 #include "attach/windows/process/windows_process.h"
 // After windows.h.
 #include <evntrace.h>

@@ -14,7 +14,7 @@
 namespace sampler::cli {
 namespace {
 
-using Draw = std::string (*)(const output::Subject&);
+using Draw = std::string (*)(const output::GraphInput&);
 
 Draw drawer_for(const std::string& path, const std::string& format_name) {
   const output::Format* format =

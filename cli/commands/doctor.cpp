@@ -5,9 +5,9 @@
 
 #include "attach/diagnosis.h"
 #include "cli/commands/commands.h"
+#include "cli/exit_if_stuck.h"
 #include "cli/exit_status.h"
 #include "cli/naming/module_advice.h"
-#include "cli/watchdog.h"
 #include "output/base/text.h"
 #include "output/io/files.h"
 #include "symbols/module_set.h"
@@ -54,7 +54,7 @@ void add_runtimes(const attach::ProcessDiagnosis& diagnosis, symbols::ModuleSet&
 }
 
 void add_process(const std::string& target, const NamingOptions& naming, std::vector<Finding>& findings) {
-  const Watchdog watchdog(target);
+  const ExitIfStuck exit_if_stuck(target);
   const attach::ProcessDiagnosis diagnosis = attach::diagnose_process(target);
   findings.insert(findings.end(), diagnosis.findings.begin(), diagnosis.findings.end());
   symbols::ModuleSet modules(naming.debug_folders);

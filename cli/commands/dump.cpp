@@ -6,6 +6,7 @@
 #include "attach/base/error.h"
 #include "cli/commands/commands.h"
 #include "cli/dump/dump.h"
+#include "cli/exit_if_stuck.h"
 #include "cli/exit_status.h"
 #include "cli/log.h"
 #include "cli/naming/debuginfod.h"
@@ -13,7 +14,6 @@
 #include "cli/resolve/resolver.h"
 #include "cli/signals.h"
 #include "cli/units.h"
-#include "cli/watchdog.h"
 #include "output/io/files.h"
 
 namespace sampler::cli {
@@ -72,12 +72,12 @@ void warn_of_stops(const std::vector<attach::InspectedThread>& threads) {
   for (const attach::InspectedThread& thread : threads) {
     if (thread.hazard) ++unstopped[*thread.hazard];
     if (thread.call_shortened)
-      log::warning(fmt::format("a stop may have cut a system call of thread {} short", thread.label.thread_id));
+      log::warning(fmt::format("a stop may have truncated a system call of thread {}", thread.label.thread_id));
   }
   for (const auto& [hazard, count] : unstopped) {
     log::warning(fmt::format("{} not stopped, and so may lack frames: {}{}", format_count(count, "thread"),
                              attach::describe(hazard),
-                             can_be_overridden(hazard) ? "; --force-stops takes the risk" : ""));
+                             can_be_overridden(hazard) ? "; pass --force-stops to stop them anyway" : ""));
   }
   if (std::ranges::any_of(threads, &attach::InspectedThread::call_is_hidden))
     log::warning(attach::hidden_calls_warning);
@@ -107,7 +107,7 @@ void add_threads(const std::shared_ptr<attach::Process>& process, const DumpOpti
 }  // namespace
 
 int dump_command(const std::string& target, const DumpOptions& options) {
-  const Watchdog watchdog(target);
+  const ExitIfStuck exit_if_stuck(target);
   const auto process = attach::open_process(target, options.children, true);
   Dump dump(process->id(), options.naming);
 

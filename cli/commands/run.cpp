@@ -2,7 +2,7 @@
 #include <exception>
 
 #include "attach/command.h"
-#include "attach/own_share.h"
+#include "attach/own_session.h"
 #include "cli/commands/commands.h"
 #include "cli/exit_status.h"
 #include "cli/recorder/recorder.h"
@@ -30,7 +30,7 @@ int run_command(const std::vector<std::string>& command, const RecordOptions& op
 
   // A progress line would be mixed into the command's own output.
   const auto record = [&] { recorder.record(child.id(), child.open(recorder.needs_ptrace()), {}); };
-  const std::optional<attach::ProcessId> fork = attach::fork_with_own_share();
+  const std::optional<attach::ProcessId> fork = attach::fork_into_own_session();
   if (fork == 0) {
     forward_stop_signals(0);
     record();

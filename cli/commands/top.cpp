@@ -16,7 +16,7 @@ int top_command(const std::string& target, const RecordOptions& options) {
                           options.sampling.mode == attach::Mode::cpu ? "cpu" : "wall"));
 
   const auto show = [&](const output::Profile& profile, attach::Duration length) {
-    table.add(Activity(profile, length));
+    table.add(ThreadTotals(profile, length));
   };
   recorder.record(process->id(), process, {.view = show, .close = [&] { table.close(); }});
   return exit_status::done;

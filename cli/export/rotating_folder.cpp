@@ -19,13 +19,13 @@ using output::as_text;
 
 namespace {
 
-// The time in a name that a ring gave, whichever process it was of: a service that restarts gets a new id.
-std::optional<std::string> time_in_ring_name(const std::string& name) {
-  static const RE2 ring_name(R"(sampler-\d+-(\d{8}T\d{6}\.\d{3})Z(\..+))");
+// The time in the name of a rotated profile, whichever process it was of: a service that restarts gets a new id.
+std::optional<std::string> time_in_file_name(const std::string& name) {
+  static const RE2 our_name(R"(sampler-\d+-(\d{8}T\d{6}\.\d{3})Z(\..+))");
   std::string time;
   std::string extension;
   const auto is_its_format = [&](const output::Format& format) { return format.extensions.front() == extension; };
-  if (RE2::FullMatch(name, ring_name, &time, &extension) &&
+  if (RE2::FullMatch(name, our_name, &time, &extension) &&
       std::ranges::any_of(output::all_formats(), is_its_format))
     return time;
   return std::nullopt;
@@ -71,7 +71,7 @@ void RotatingFolder::drop_oldest(const std::string& new_file) const {
   for (fs::directory_iterator entry(as_path(folder_), error); entry != fs::directory_iterator();
        entry.increment(error)) {
     const std::uint64_t size = entry->file_size(error);
-    const auto time = time_in_ring_name(as_text(entry->path().filename()));
+    const auto time = time_in_file_name(as_text(entry->path().filename()));
     if (error || !time) continue;
     total += size;
     // After the clock was set back, the new file is not the last by its name.

@@ -81,10 +81,11 @@ void add_sampling_options(CLI::App& command, RecordOptions& options) {
   add_value(command, "--mode", "MODE", "cpu (default): where CPU time goes; wall: running or blocked",
             [&](Text text) { sampling.mode = parse_mode(text); });
   add_value(command, "--engine", "NAME", attach::engine_choices(), [&](Text text) { options.engine = text; });
-  add_value(command, "--max-overhead", "P%", "Hold no thread for more of its time than this; default 10%",
+  add_value(command, "--max-overhead", "P%",
+            "The largest share of its time that a thread may be stopped; default 10%",
             [&](Text text) { sampling.max_overhead = parse_share("--max-overhead", text); });
   add_value(command, "--events", "LIST",
-            "Of a managed runtime: exceptions and contention beside gc (default); or none",
+            "Runtime events to record besides gc: exceptions, contention; or none at all",
             [&](Text text) { parse_events(text, options.runtimes); });
   add_force_stops(command, sampling.force_stops);
   add_interpreter_frames(command, options.runtimes.interpreter_frames);

@@ -1,6 +1,6 @@
 #include <malloc.h>
 
-#include "cli/command_line.h"
+#include "cli/flags/command_line.h"
 #include "symbols/helper_process.h"
 
 int main(int count, char** arguments) {

@@ -40,7 +40,7 @@ std::string advice_for(symbols::ModuleNames& module) {
                                   "MinGW, build it with -g"
                                 : "it is not on this machine; pass a copy to `sampler symbolize --debug-dir`";
   }
-  if (!module.is_readable()) return "it is no 64-bit ELF file, or could not be opened, which may take root";
+  if (!module.is_readable()) return "it is not a 64-bit ELF file, or could not be opened; try as root";
   if (path == "[vdso]") return "the kernel gives no names for the inner functions of its vdso";
   if (module.detail() == symbols::ModuleNames::Detail::lines && module.missing_build_id().empty())
     return "neither its symbols nor its debug information cover this code";

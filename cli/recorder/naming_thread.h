@@ -4,9 +4,9 @@
 #include <deque>
 #include <mutex>
 
+#include "cli/recorder/abandonable_thread.h"
 #include "cli/recorder/counter.h"
 #include "cli/recorder/recording.h"
-#include "cli/recorder/watched_thread.h"
 #include "cli/recorder/writer_thread.h"
 
 namespace sampler::cli {
@@ -38,7 +38,7 @@ class NamingThread {
   // Waits until the earlier intervals are saved and all is named, or the thread is stuck or has failed. The
   // recording then has all that is not saved.
   void finish(Counter::Handover last);
-  const WatchedThread& thread() const { return thread_; }
+  const AbandonableThread& thread() const { return thread_; }
 
  private:
   enum class Write : std::uint8_t { none, under_way, done, failed };
@@ -68,7 +68,7 @@ class NamingThread {
   Write write_ = Write::none;
   bool is_closed_ = false;
 
-  WatchedThread thread_;
+  AbandonableThread thread_;
 };
 
 }  // namespace sampler::cli

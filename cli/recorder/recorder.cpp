@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "cli/exit_if_stuck.h"
 #include "cli/log.h"
 #include "cli/signals.h"
 #include "cli/summary/running_summary.h"
 #include "cli/terminal.h"
 #include "cli/units.h"
 #include "cli/usage_error.h"
-#include "cli/watchdog.h"
 #include "output/io/files.h"
 
 namespace sampler::cli {
@@ -50,7 +50,7 @@ Recorder::Recorder(const RecordOptions& options) : options_(options), engine_(ch
 }
 
 std::shared_ptr<attach::Process> Recorder::open(const std::string& target) const {
-  const Watchdog watchdog(target);
+  const ExitIfStuck exit_if_stuck(target);
   return attach::open_process(target, options_.sampling.children, needs_ptrace());
 }
 

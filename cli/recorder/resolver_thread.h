@@ -27,7 +27,7 @@ class ResolverThread final : public attach::BatchSink {
   Counter::Handover finish(const attach::SamplingStats& last);
 
   // After `finish`.
-  const WatchedThread& thread() const { return thread_; }
+  const AbandonableThread& thread() const { return thread_; }
   symbols::ModuleSet& modules() { return counter_.modules(); }
 
  private:
@@ -52,7 +52,7 @@ class ResolverThread final : public attach::BatchSink {
   std::deque<attach::SamplingStats> uncounted_intervals_;  // that the engine has ended and the counter has not
   bool is_closed_ = false;                                 // the last of those ends the recording
 
-  WatchedThread thread_;
+  AbandonableThread thread_;
 };
 
 }  // namespace sampler::cli

@@ -52,10 +52,7 @@ output::Profile profile_of(etw::Trace trace, const etw::Spend& spend, const outp
   recording.add(std::move(counted.interval));
   options.sampling.period = decoder.interval();
   Recording::Result result = recording.result();
-  if (result.details.stacks_were_many)
-    warn(
-        "the limit on distinct stacks or threads was reached, and later ones were cut to their leaf or lost their "
-        "labels");
+  if (result.details.stacks_were_many) warn(many_stacks_warning);
   output::Profile profile = std::move(result.profile);
   profile.started = trace.started;
   profile.statistics->profiler_cpu_s = 0;

@@ -9,10 +9,10 @@ Resolver::Targets::iterator Resolver::prepare(const std::shared_ptr<const attach
                                               attach::Time newest_snapshot) {
   auto entry = targets_.find(process.get());
   if (entry == targets_.end()) {
-    entry =
-        targets_
-            .try_emplace(process.get(), unwind::Host{process, modules_, options_}, environment_.detectors, rules_)
-            .first;
+    entry = targets_
+                .try_emplace(process.get(), unwind::RuntimeContext{process, modules_, options_},
+                             environment_.detectors, rules_)
+                .first;
   }
   Unwinder& unwinder = entry->second.unwinder;
   // A single look reads the runtimes as close to its snapshots as it can, and not again.
@@ -145,7 +145,7 @@ void Resolver::forget_unused() {
   for (auto& [process, target] : targets_) {
     forget_ended_threads(target);
     const unwind::RuntimeSet& runtimes = target.unwinder.runtimes();
-    methods.insert(runtimes.host().methods->begin(), runtimes.host().methods->end());
+    methods.insert(runtimes.context().methods->begin(), runtimes.context().methods->end());
     modules.insert(runtimes.known_modules().begin(), runtimes.known_modules().end());
     for (const symbols::MappedCode& code : target.unwinder.space().code()) modules.insert(code.module->id());
     for (const auto& [feedback, thread] : target.threads) thread.list_modules(modules);

@@ -62,8 +62,8 @@ class Resolver {
     bool is_last = false;
   };
   struct Target {
-    Target(unwind::Host host, std::span<const unwind::Detector> detectors, unwind::RuleCache& rules)
-        : unwinder(std::move(host), detectors, rules) {}
+    Target(unwind::RuntimeContext context, std::span<const unwind::Detector> detectors, unwind::RuleCache& rules)
+        : unwinder(std::move(context), detectors, rules) {}
 
     Unwinder unwinder;
     std::deque<WaitingBatch> queue;

@@ -53,8 +53,8 @@ void drop_copies(attach::Snapshot& snapshot) {
 
 bool Unwinder::follow(const std::shared_ptr<const attach::MemoryMap>& code) {
   if (code == code_) return false;
-  const unwind::Host& host = runtimes_.host();
-  space_ = symbols::AddressSpace(host.process, *code, host.modules, space_);
+  const unwind::RuntimeContext& context = runtimes_.context();
+  space_ = symbols::AddressSpace(context.process, *code, context.modules, space_);
   code_ = code;
   runtimes_.detect(space_);
   return true;
@@ -79,7 +79,7 @@ UnwoundSample Unwinder::unwind(RawSample raw, WaitNames& waits) {
     give_feedback(result, sample);
     drop_copies(sample.raw.snapshot);
   }
-  if (sample.raw.wait_info) sample.waits_on = waits.object_of(*sample.raw.wait_info, *runtimes_.host().process);
+  if (sample.raw.wait_info) sample.waits_on = waits.object_of(*sample.raw.wait_info, *runtimes_.context().process);
   sample.raw.label = runtimes_.with_full_name(sample.raw.label, root);
   return sample;
 }

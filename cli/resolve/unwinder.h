@@ -24,8 +24,8 @@ struct UnwoundSample {
 // Does all with a sample that needs its process: unwinds it, and tells the engine what the walk has taught.
 class Unwinder {
  public:
-  Unwinder(unwind::Host host, std::span<const unwind::Detector> detectors, unwind::RuleCache& rules)
-      : runtimes_(std::move(host), detectors), rules_(rules) {}
+  Unwinder(unwind::RuntimeContext context, std::span<const unwind::Detector> detectors, unwind::RuleCache& rules)
+      : runtimes_(std::move(context), detectors), rules_(rules) {}
 
   unwind::RuntimeSet& runtimes() { return runtimes_; }
   const symbols::AddressSpace& space() const { return space_; }

@@ -57,7 +57,7 @@ void print_samples(const Statistics& statistics, const SummaryDetails& details) 
   if (statistics.samples == 0) return;
   std::string stacks = percent(statistics.complete_stacks, statistics.samples) + " complete";
   for (const auto& [reason, count] : details.incomplete)
-    stacks += fmt::format("; {} cut short: {}", format_count(count, ""), unwind::describe(reason));
+    stacks += fmt::format("; {} truncated: {}", format_count(count, ""), unwind::describe(reason));
   print_fact("Stacks", stacks);
 }
 
@@ -69,10 +69,10 @@ void print_cost(const Statistics& statistics) {
                                format_count(statistics.stops, "stop"), format_time(statistics.stop_us_p50 / 1e6),
                                format_time(statistics.stop_us_p99 / 1e6)));
   if (statistics.spared_stops * 100 > statistics.stops) {
-    print_fact("", fmt::format("{} left out to keep within --max-overhead; shares stay true",
+    print_fact("", fmt::format("{} skipped to keep within --max-overhead; percentages are unaffected",
                                format_count(statistics.spared_stops, "stop")));
   }
-  log::detail(fmt::format("{:<10}{} of CPU; {} restarted unseen", "Profiler",
+  log::detail(fmt::format("{:<10}{} of CPU; {} restarted without the target noticing", "Profiler",
                           format_time(statistics.profiler_cpu_s),
                           format_count(statistics.restarted_calls, "system call")));
 }
@@ -90,7 +90,7 @@ void print_unstopped(const attach::SamplingStats& sampling) {
                "perf events stood in; they give no Python frames, only optimised JavaScript, and 63 KB of stack");
   if (sampling.nothing_stood_in) print_fact("", "running time that no perf event could sample is [not stopped]");
   if (std::ranges::any_of(sampling.unstopped_threads, [](const auto& row) { return can_be_overridden(row.first); }))
-    print_fact("", "--force-stops takes the risk");
+    print_fact("", "pass --force-stops to stop them anyway");
 }
 
 std::string why_empty(const Statistics& statistics, const SummaryDetails& details) {
@@ -146,14 +146,14 @@ void print_warnings(const Statistics& statistics, const SummaryDetails& details)
     log::warning(fmt::format("{}; {}", problem->what(), problem->remedy()));
   for (const attach::ThreadLabel& thread : details.sampling.shortened_threads) {
     log::warning(
-        fmt::format("a stop may have cut a system call of thread {} \"{}\" short; a program that ignores a short "
+        fmt::format("a stop may have truncated a system call of thread {} \"{}\"; a program that ignores a short "
                     "count may have lost data, and --engine perf makes no stops",
                     thread.thread_id, thread.thread_name));
   }
   if (details.sampling.calls_were_hidden) log::warning(attach::hidden_calls_warning);
   if (details.sampling.rings_were_full) {
     log::warning(
-        "some threads got no perf event and were not sampled meanwhile; our rings may take 64 MB, and "
+        "some threads got no perf event and were not sampled meanwhile; perf buffers are limited to 64 MB, and "
         "`ulimit -l` and `ulimit -n` may allow fewer; --thread picks fewer threads");
   }
   if (statistics.lost_records * 50 > statistics.event_samples) {
@@ -168,17 +168,14 @@ void print_warnings(const Statistics& statistics, const SummaryDetails& details)
     log::warning(fmt::format("a child was not sampled: {}; {}", refusal->what(), refusal->remedy()));
   }
   if (details.sampling.outliving_children > 0) {
-    log::warning(fmt::format(
-        "the recording ended with its process, and {} went on; attach to a child instead, or have the parent wait",
-        format_count(details.sampling.outliving_children, "child process")));
-  }
-  if (details.stacks_were_many) {
     log::warning(
-        "the limit on distinct stacks or threads was reached, and later ones were cut to their leaf or lost their "
-        "labels; use --every");
+        fmt::format("the recording ended with its process, and left {} running; attach to a child instead, or have "
+                    "the parent wait",
+                    format_count(details.sampling.outliving_children, "child process")));
   }
+  if (details.stacks_were_many) log::warning(many_stacks_warning + "; use --every");
   if (statistics.refused_stops * 100 > statistics.stops) {
-    log::warning(fmt::format("{} refused: a debugger may have had the thread, or the right to it was lost",
+    log::warning(fmt::format("{} refused: a debugger may be attached, or permission to trace was lost",
                              format_count(statistics.refused_stops, "stop")));
   }
   const std::uint64_t missed = statistics.missed_ticks - details.sampling.ticks_over_quota;

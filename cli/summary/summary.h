@@ -19,6 +19,9 @@ struct SummaryDetails {
   bool stacks_were_many = false;
 };
 
+inline const std::string many_stacks_warning =
+    "the limit on distinct stacks or threads was reached, and later ones kept only their leaf or lost their labels";
+
 void note_sampling(const attach::SamplingStats& sampling, output::Statistics& statistics);
 
 void print_summary(const output::Summary& summary, const SummaryDetails& details);

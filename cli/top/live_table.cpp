@@ -13,7 +13,7 @@ LiveTable::LiveTable(TopView view) : view_(std::move(view)), screen_(std::in_pla
   thread_ = start_background_thread([this] { run(); });
 }
 
-void LiveTable::add(Activity latest) {
+void LiveTable::add(ThreadTotals latest) {
   const std::lock_guard lock(mutex_);
   arrivals_.push_back(std::move(latest));
 }
@@ -38,13 +38,13 @@ void LiveTable::run() {
     if (key != Screen::none) view_.press(key);
 
     std::unique_lock lock(mutex_);
-    std::vector<Activity> arrivals = std::exchange(arrivals_, {});
+    std::vector<ThreadTotals> arrivals = std::exchange(arrivals_, {});
     const bool has_message = std::exchange(messages_shown, messages_.size()) != messages_.size();
     if (has_message) view_.tell(messages_.back());
     lock.unlock();
 
     if (key == Screen::none && arrivals.empty() && !has_message) continue;
-    for (Activity& latest : arrivals) log_.add(std::move(latest));
+    for (ThreadTotals& latest : arrivals) log_.add(std::move(latest));
     view_.update(log_);
     screen_->draw(view_.lines(screen_->height()));
   }

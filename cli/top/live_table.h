@@ -20,7 +20,7 @@ class LiveTable {
   ~LiveTable() { close(); }
 
   // From any thread.
-  void add(Activity latest);
+  void add(ThreadTotals latest);
 
   // Gives the terminal back, and repeats the log lines there.
   void close();
@@ -29,10 +29,10 @@ class LiveTable {
   void run();
 
   TopView view_;
-  ActivityLog log_;
+  RecentTotals log_;
   std::optional<Screen> screen_;
   std::mutex mutex_;
-  std::vector<Activity> arrivals_;
+  std::vector<ThreadTotals> arrivals_;
   std::vector<std::string> messages_;
   std::atomic<bool> closing_ = false;
   std::thread thread_;

@@ -18,7 +18,7 @@ constexpr std::size_t thread_width = 26;
 
 std::string share_text(double part, double whole) { return part > 0 ? output::format_share(part / whole) : "-"; }
 
-std::string runtime_line(const Activity::Thread& thread) {
+std::string runtime_line(const ThreadTotals::Thread& thread) {
   std::string text;
   for (const auto& [activity, time] : thread.in_runtime)
     text +=
@@ -33,7 +33,7 @@ std::size_t moved(std::size_t from, std::ptrdiff_t by, std::size_t last) {
 
 }  // namespace
 
-void TopView::update(const ActivityLog& log) {
+void TopView::update(const RecentTotals& log) {
   if (std::exchange(is_stale_, false) || !is_paused_) activity_ = shows_whole_ ? log.whole() : log.recent();
 }
 
@@ -65,7 +65,7 @@ void TopView::press(int key) {
   }
 }
 
-std::vector<TopView::Row> TopView::function_rows(const Activity::Thread& thread) const {
+std::vector<TopView::Row> TopView::function_rows(const ThreadTotals::Thread& thread) const {
   std::vector<std::tuple<double, double, std::string_view>> order;
   order.reserve(thread.functions.size());
   for (const auto& [name, times] : thread.functions)
@@ -99,7 +99,7 @@ std::vector<TopView::Row> TopView::thread_rows(double all) const {
   return rows;
 }
 
-std::string TopView::heading(const Activity::Thread& shown) const {
+std::string TopView::heading(const ThreadTotals::Thread& shown) const {
   const double length = seconds(activity_.length);
   if (length <= 0) return "Waiting for the first samples";
   const std::string stretch = fmt::format("{} {:.0f} s: {}", shows_whole_ ? "All" : "Last", std::max(length, 1.0),
@@ -118,9 +118,9 @@ std::string TopView::help() const {
 
 std::vector<Screen::Line> TopView::lines(std::size_t height) {
   const auto one = activity_.threads.find(thread_);
-  const Activity::Thread shown = thread_.empty()                  ? activity_.all_threads()
-                                 : one != activity_.threads.end() ? one->second
-                                                                  : Activity::Thread();
+  const ThreadTotals::Thread shown = thread_.empty()                  ? activity_.all_threads()
+                                     : one != activity_.threads.end() ? one->second
+                                                                      : ThreadTotals::Thread();
   const std::vector<Row> rows = lists_threads_ ? thread_rows(shown.time) : function_rows(shown);
   std::vector<Screen::Line> lines = {
       {fmt::format("{}, {}{}", process_,

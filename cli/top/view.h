@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cli/screen.h"
-#include "cli/top/activity.h"
+#include "cli/top/thread_totals.h"
 
 namespace sampler::cli {
 
@@ -14,7 +14,7 @@ class TopView {
   TopView(std::string process, std::string measure) : process_(std::move(process)), measure_(std::move(measure)) {}
 
   // Does nothing while it is paused, unless a key asked for another stretch of time.
-  void update(const ActivityLog& log);
+  void update(const RecentTotals& log);
   void press(int key);
   void tell(std::string message) { message_ = std::move(message); }
 
@@ -26,14 +26,14 @@ class TopView {
     std::string name;
   };
 
-  std::vector<Row> function_rows(const Activity::Thread& thread) const;
+  std::vector<Row> function_rows(const ThreadTotals::Thread& thread) const;
   std::vector<Row> thread_rows(double all) const;
-  std::string heading(const Activity::Thread& shown) const;
+  std::string heading(const ThreadTotals::Thread& shown) const;
   std::string help() const;
 
   std::string process_;
   std::string measure_;
-  Activity activity_;
+  ThreadTotals activity_;
   std::string message_;
   bool is_paused_ = false;
   bool is_stale_ = false;

@@ -1,7 +1,7 @@
 #include <vector>
 
-#include "attach/windows/process/last_resort.h"
-#include "cli/command_line.h"
+#include "attach/windows/process/resume_keeper.h"
+#include "cli/flags/command_line.h"
 
 // MinGW would take a pattern such as `.*` for the names of files.
 int _dowildcard = 0;

@@ -18,11 +18,11 @@ constexpr std::size_t most_nodes = 10'000'000;
 
 class Builder {
  public:
-  explicit Builder(const Subject& subject)
-      : subject_(subject), grouping_(profile_, subject.text), paths_(profile_, grouping_), threads_(profile_) {
+  explicit Builder(const GraphInput& input)
+      : subject_(input), grouping_(profile_, input.text), paths_(profile_, grouping_), threads_(profile_) {
     places_.add("");
-    if (subject.text.by != Key::function || profile_.mappings.empty()) return;
-    lines_.emplace(profile_, TextOptions{subject.text.processes, subject.text.threads, Key::line});
+    if (input.text.by != Key::function || profile_.mappings.empty()) return;
+    lines_.emplace(profile_, TextOptions{input.text.processes, input.text.threads, Key::line});
     line_paths_ = Paths(profile_, *lines_);
   }
 
@@ -128,7 +128,7 @@ class Builder {
     graph_.nodes.push_back({node.name, static_cast<Index>(node.depth), hottest_place(node), branch.total});
   }
 
-  const Subject& subject_;
+  const GraphInput& subject_;
   const Profile& profile_ = subject_.profile;
   Grouping grouping_;
   Paths paths_;
@@ -142,8 +142,8 @@ class Builder {
 
 }  // namespace
 
-Graph make_graph(const Subject& subject, double least_share, std::size_t deepest) {
-  return Builder(subject).build(least_share, deepest);
+Graph make_graph(const GraphInput& input, double least_share, std::size_t deepest) {
+  return Builder(input).build(least_share, deepest);
 }
 
 }  // namespace sampler::output

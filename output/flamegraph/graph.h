@@ -47,6 +47,6 @@ struct Graph {
 };
 
 // Leaves out the nodes that are narrower than `least_share` on both sides, and those below level `deepest`.
-Graph make_graph(const Subject& subject, double least_share, std::size_t deepest = SIZE_MAX);
+Graph make_graph(const GraphInput& input, double least_share, std::size_t deepest = SIZE_MAX);
 
 }  // namespace sampler::output

@@ -18,12 +18,12 @@ void add_column(std::string& json, std::string_view name, const std::vector<Item
   json += ']';
 }
 
-std::string json_of(const Graph& graph, const Subject& subject) {
+std::string json_of(const Graph& graph, const GraphInput& input) {
   using Frame = const Graph::Frame&;
   using Node = const Graph::Node&;
   using Leaf = const Graph::Leaf&;
   std::string json = fmt::format(R"({{"summary":{},"unit":{},"sampleWeight":{})", json_string(graph.summary),
-                                 json_string(subject.profile.measure.unit), graph.sample_weight);
+                                 json_string(input.profile.measure.unit), graph.sample_weight);
   add_column(json, "names", graph.frames, [](Frame frame) { return json_string(frame.name); });
   add_column(json, "modules", graph.frames, [](Frame frame) { return json_string(frame.module); });
   add_column(json, "tiers", graph.frames,
@@ -37,17 +37,16 @@ std::string json_of(const Graph& graph, const Subject& subject) {
   add_column(json, "leafNodes", graph.leaves, [](Leaf leaf) { return leaf.node; });
   add_column(json, "leafThreads", graph.leaves, [](Leaf leaf) { return leaf.thread; });
   add_column(json, "leafWeights", graph.leaves, [](Leaf leaf) { return leaf.self.now; });
-  if (subject.runs != nullptr)
-    add_column(json, "leafBases", graph.leaves, [](Leaf leaf) { return leaf.self.base; });
+  if (input.runs != nullptr) add_column(json, "leafBases", graph.leaves, [](Leaf leaf) { return leaf.self.base; });
   return json + "}";
 }
 
 }  // namespace
 
-std::string write_html(const Subject& subject) {
+std::string write_html(const GraphInput& input) {
   constexpr std::string_view opening = R"(type="application/json">)";
   std::string page(page_template());
-  return page.insert(page.find(opening) + opening.size(), json_of(make_graph(subject, 0), subject));
+  return page.insert(page.find(opening) + opening.size(), json_of(make_graph(input, 0), input));
 }
 
 }  // namespace sampler::output

@@ -82,19 +82,19 @@ std::string legend_of(const Graph& graph, bool is_difference) {
   return svg;
 }
 
-std::string box_of(const Subject& subject, const Graph& graph, const Graph::Node& node, double x, double y) {
+std::string box_of(const GraphInput& input, const Graph& graph, const Graph::Node& node, double x, double y) {
   const Graph::Frame& frame = graph.frames[node.frame];
-  const Measure& measure = subject.profile.measure;
+  const Measure& measure = input.profile.measure;
   const double share = node.total.now / graph.all.now;
   const double width = share * graph_width;
   std::string title = fmt::format("{} ({}, {}", shortened(frame.name, longest_title),
                                   format_weight(measure, node.total.now), format_share(share));
-  title += subject.runs != nullptr ? fmt::format("; was {})", format_weight(measure, node.total.base)) : ")";
+  title += input.runs != nullptr ? fmt::format("; was {})", format_weight(measure, node.total.base)) : ")";
   if (node.place != 0) title += " " + shortened(graph.places[node.place], longest_title);
   std::string svg =
       fmt::format(R"(<g><title>{}</title><rect x="{:.1f}" y="{}" width="{:.1f}" height="{}" rx="2" fill="{}"/>)",
                   xml_text(title), x, y, width > 3 ? width - 1 : width, row_height - 1,
-                  subject.runs != nullptr ? fill_by_change(node.total, graph.sample_weight) : fill_by_kind(frame));
+                  input.runs != nullptr ? fill_by_change(node.total, graph.sample_weight) : fill_by_kind(frame));
   const auto letters = static_cast<std::size_t>(std::max(width - 8, 0.0) / letter_width);
   if (letters >= character_count(shortened(frame.name, 5)))
     svg += fmt::format(R"(<text x="{:.1f}" y="{}">{}</text>)", x + 4, y + 13,
@@ -104,8 +104,8 @@ std::string box_of(const Subject& subject, const Graph& graph, const Graph::Node
 
 }  // namespace
 
-std::string write_svg(const Subject& subject) {
-  const Graph graph = make_graph(subject, 0.5 / graph_width, deepest);
+std::string write_svg(const GraphInput& input) {
+  const Graph graph = make_graph(input, 0.5 / graph_width, deepest);
   const auto depth = static_cast<Index>(graph.depth);
   const double height = heading_height + std::min(depth, deepest) * row_height + edge;
   std::string svg = fmt::format(
@@ -121,14 +121,14 @@ text {{ font: 11px ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace;
 {5})svg",
       page_width, height, edge, xml_text(graph.summary),
       depth > deepest ? fmt::format("; the first {} of {} levels", deepest, depth) : "",
-      legend_of(graph, subject.runs != nullptr));
+      legend_of(graph, input.runs != nullptr));
 
   // Where the next box of each depth starts.
   std::vector<double> starts(deepest + 2, edge);
   for (const Graph::Node& node : graph.nodes) {
     if (node.total.now <= 0) continue;
     const double x = starts[node.depth + 1] = starts[node.depth];
-    svg += box_of(subject, graph, node, x, height - edge - node.depth * row_height);
+    svg += box_of(input, graph, node, x, height - edge - node.depth * row_height);
     starts[node.depth] += node.total.now / graph.all.now * graph_width;
   }
   return svg + "</svg>\n";

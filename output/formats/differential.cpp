@@ -5,7 +5,7 @@
 
 namespace sampler::output {
 
-void DifferentialTest::add(std::string_view frames) {
+void DifferentialDetector::add(std::string_view frames) {
   if (!is_possible_) return;
   const std::string_view before_number = frames.substr(0, frames.find_last_not_of("0123456789.,") + 1);
   const std::string_view stack = trimmed(before_number);
@@ -16,7 +16,7 @@ void DifferentialTest::add(std::string_view frames) {
 }
 
 // One line shows no pattern, and a list with no calls is more likely one of threads, such as "worker 1".
-void DifferentialTest::refuse_if_sure() const {
+void DifferentialDetector::refuse_if_sure() const {
   if (!is_possible_ || !has_calls_ || stacks_.size() < 2) return;
   throw Error("every line has two counts, so it is a differential file and not one profile",
               R"(split it with `awk '{$NF=""}1' FILE >base.folded; awk '{$(NF-1)=""}1' FILE >new.folded`, and run )"

@@ -7,7 +7,7 @@ namespace sampler::output {
 
 // Tells the output of difffolded.pl, `main;parse BEFORE AFTER`, from folded stacks whose names end in numbers.
 // There every line has two counts, and no stack comes twice.
-class DifferentialTest {
+class DifferentialDetector {
  public:
   // A line without its last count. The text must outlive this.
   void add(std::string_view frames);

@@ -132,7 +132,7 @@ class Reader {
 
   TextLines lines_;
   Allowance allowance_;
-  DifferentialTest differential_;
+  DifferentialDetector differential_;
   Interner<std::string> names_;
   std::vector<Stack> stacks_;
   std::vector<Weight> millionths_;  // by stack

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "output/base/error.h"
-#include "output/formats/feedback.h"
+#include "output/formats/compiler_feedback.h"
 #include "output/profile/limits.h"
 #include "output/query/pattern.h"
 

@@ -2,7 +2,7 @@
 #include <tuple>
 
 #include "output/base/error.h"
-#include "output/formats/feedback.h"
+#include "output/formats/compiler_feedback.h"
 #include "output/profile/frames.h"
 #include "output/profile/interner.h"
 #include "output/query/pattern.h"

@@ -45,7 +45,7 @@ class Search {
 
  private:
   Change change_of(std::span<const Tally> part) const {
-    return comparison_.yardstick().measure(part, totals_.whole());
+    return comparison_.estimator().measure(part, totals_.whole());
   }
   bool has(std::size_t stack, Index name) const {
     return std::ranges::find(paths_[stack], name) != paths_[stack].end();
@@ -129,7 +129,7 @@ class Search {
     });
     const double rest =
         comparison_.sum_on(Side::base, whole).samples - comparison_.sum_on(Side::base, totals_.of(name)).samples;
-    return rest >= least_samples && comparison_.yardstick().measure(totals_.of(name), whole).beside_rest <= limit_;
+    return rest >= least_samples && comparison_.estimator().measure(totals_.of(name), whole).beside_rest <= limit_;
   }
 
   std::string main_caller(Index name) const {

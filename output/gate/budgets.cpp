@@ -39,7 +39,7 @@ Budget parse_unquoted(std::string_view text) {
   return {Pattern(std::string(pattern)), *number / 100};
 }
 
-void judge(Spending& spending, double samples) {
+void judge(BudgetResult& spending, double samples) {
   const double limit = spending.budget.limit;
   const auto decide = [&](Verdict verdict, const char* reason) {
     spending.verdict = verdict;
@@ -89,8 +89,8 @@ std::vector<Budget> parse_budgets(std::string_view file) {
   return budgets;
 }
 
-std::vector<Spending> check_budgets(const Profile& profile, const TextOptions& options,
-                                    const std::vector<Budget>& budgets) {
+std::vector<BudgetResult> check_budgets(const Profile& profile, const TextOptions& options,
+                                        const std::vector<Budget>& budgets) {
   const Grouping grouping(profile, options);
   const std::vector<std::string>& names = grouping.names();
   std::vector<std::vector<std::size_t>> budgets_of(names.size());
@@ -123,11 +123,11 @@ std::vector<Spending> check_budgets(const Profile& profile, const TextOptions& o
   }
 
   const double quantile = normal_quantile(0.05 / static_cast<double>(std::max<std::size_t>(budgets.size(), 2)));
-  std::vector<Spending> spendings;
+  std::vector<BudgetResult> spendings;
   for (std::size_t budget = 0; budget < budgets.size(); ++budget) {
     const Account& account = accounts[budget];
-    Spending spending = {budgets[budget], share_of(account.spent, all),
-                         quantile * std::sqrt(share_variance(account.spent, all))};
+    BudgetResult spending = {budgets[budget], share_of(account.spent, all),
+                             quantile * std::sqrt(share_variance(account.spent, all))};
     const auto largest = std::ranges::max_element(
         account.by_name, {}, [](const auto& entry) { return std::pair(entry.second, entry.first); });
     if (largest != account.by_name.end()) spending.largest = names[largest->first];
@@ -137,9 +137,9 @@ std::vector<Spending> check_budgets(const Profile& profile, const TextOptions& o
   return spendings;
 }
 
-Verdict verdict_on(const std::vector<Spending>& spendings) {
+Verdict verdict_on(const std::vector<BudgetResult>& spendings) {
   Verdict worst = Verdict::pass;
-  for (const Spending& spending : spendings) worst = std::max(worst, spending.verdict);
+  for (const BudgetResult& spending : spendings) worst = std::max(worst, spending.verdict);
   return worst;
 }
 

@@ -22,7 +22,7 @@ Budget parse_budget(std::string_view text);
 // One a line, with blank lines and # comments. Throws Error, which names the line.
 std::vector<Budget> parse_budgets(std::string_view file);
 
-struct Spending {
+struct BudgetResult {
   Budget budget;
   double share = 0;
   double noise = 0;
@@ -31,9 +31,9 @@ struct Spending {
   std::string largest;  // of the names that match; empty if none does
 };
 
-std::vector<Spending> check_budgets(const Profile& profile, const TextOptions& options,
-                                    const std::vector<Budget>& budgets);
+std::vector<BudgetResult> check_budgets(const Profile& profile, const TextOptions& options,
+                                        const std::vector<Budget>& budgets);
 
-Verdict verdict_on(const std::vector<Spending>& spendings);
+Verdict verdict_on(const std::vector<BudgetResult>& spendings);
 
 }  // namespace sampler::output

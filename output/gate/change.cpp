@@ -20,7 +20,7 @@ constexpr double least_rest = 0.02;
 }  // namespace
 
 // Between the means of the two sides.
-struct Yardstick::Difference {
+struct ChangeEstimator::Difference {
   std::array<double, 2> means{};
   double sampling_variance = 0;
   double spread_variance = 0;
@@ -39,7 +39,7 @@ bool Change::shrank_by(double limit) const {
   return (share_moved < 0 && growth + noise < -limit) || (is_repeated && growth + noise_of_runs < -limit);
 }
 
-Yardstick::Yardstick(const Runs& runs, const ByRun& all, std::size_t tests, double risk)
+ChangeEstimator::ChangeEstimator(const Runs& runs, const ByRun& all, std::size_t tests, double risk)
     : base_count_(runs.base_count), count_(runs.count) {
   for (std::size_t run = 0; run < base_count_; ++run)
     base_total_ += all[run].weight / static_cast<double>(base_count_);
@@ -51,7 +51,7 @@ Yardstick::Yardstick(const Runs& runs, const ByRun& all, std::size_t tests, doub
 }
 
 template <typename Observe>
-Yardstick::Difference Yardstick::compare(const Observe& observe) const {
+ChangeEstimator::Difference ChangeEstimator::compare(const Observe& observe) const {
   const std::array counts = {static_cast<double>(base_count_), static_cast<double>(count_ - base_count_)};
   Difference difference;
   for (std::size_t run = 0; run < count_; ++run) {
@@ -68,12 +68,12 @@ Yardstick::Difference Yardstick::compare(const Observe& observe) const {
 }
 
 // Sampling's variance is known. Only the spread beyond it is estimated from few runs, and needs Student's margin.
-double Yardstick::margin(const Difference& difference, double student) const {
+double ChangeEstimator::margin(const Difference& difference, double student) const {
   const double excess = std::max(difference.spread_variance - difference.sampling_variance, 0.0);
   return std::sqrt(normal_ * normal_ * difference.sampling_variance + student * student * excess);
 }
 
-Change Yardstick::measure(std::span<const Tally> part, std::span<const Tally> whole) const {
+Change ChangeEstimator::measure(std::span<const Tally> part, std::span<const Tally> whole) const {
   const double unit = std::max(base_total_, 1.0);
   const Difference wholes = compare([&](std::size_t run) { return Observation{whole[run].weight / unit}; });
   const auto share_times = [&](std::size_t run, double scale) {
@@ -103,7 +103,7 @@ Change Yardstick::measure(std::span<const Tally> part, std::span<const Tally> wh
   return change;
 }
 
-double Yardstick::resolution(std::span<const Tally> whole) const {
+double ChangeEstimator::resolution(std::span<const Tally> whole) const {
   const auto half_of = [&](std::size_t run) {
     Tally half = whole[run];
     half.weight /= 2;

@@ -33,11 +33,11 @@ struct Change {
 };
 
 // Measures changes, with margins wide enough for `tests` of them together to have the given risk of a false alarm.
-class Yardstick {
+class ChangeEstimator {
  public:
   static constexpr double usual_risk = 0.05;
 
-  Yardstick(const Runs& runs, const ByRun& all, std::size_t tests, double risk = usual_risk);
+  ChangeEstimator(const Runs& runs, const ByRun& all, std::size_t tests, double risk = usual_risk);
 
   // `whole` is the part and what it is compared with.
   Change measure(std::span<const Tally> part, std::span<const Tally> whole) const;

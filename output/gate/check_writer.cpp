@@ -9,11 +9,11 @@
 namespace sampler::output {
 namespace {
 
-std::string reason_for(const std::vector<Spending>& spendings, const Style& style) {
+std::string reason_for(const std::vector<BudgetResult>& spendings, const Style& style) {
   const Verdict verdict = verdict_on(spendings);
   if (verdict == Verdict::pass) return spendings.size() == 1 ? "the budget is kept" : "every budget is kept";
   std::vector<std::string> parts;
-  for (const Spending& spending : spendings) {
+  for (const BudgetResult& spending : spendings) {
     if (spending.verdict != verdict) continue;
     const std::string& pattern = spending.budget.names.text();
     std::string part = styled_name(pattern, style);
@@ -29,10 +29,10 @@ std::string reason_for(const std::vector<Spending>& spendings, const Style& styl
   return fmt::format("{}", fmt::join(parts, "; "));
 }
 
-std::string as_json(const Profile& profile, const std::vector<Spending>& spendings) {
+std::string as_json(const Profile& profile, const std::vector<BudgetResult>& spendings) {
   using Json = nlohmann::ordered_json;
   Json budgets = Json::array();
-  for (const Spending& spending : spendings) {
+  for (const BudgetResult& spending : spendings) {
     budgets.push_back({{"pattern", spending.budget.names.text()},
                        {"limit", spending.budget.limit},
                        {"share", spending.share},
@@ -50,14 +50,14 @@ std::string as_json(const Profile& profile, const std::vector<Spending>& spendin
 
 }  // namespace
 
-std::string verdict_line(const std::vector<Spending>& spendings, const Style& style) {
+std::string verdict_line(const std::vector<BudgetResult>& spendings, const Style& style) {
   return verdict_line(verdict_on(spendings), reason_for(spendings, style), style);
 }
 
-std::string write_check(const Profile& profile, const std::vector<Spending>& spendings, const Style& style) {
+std::string write_check(const Profile& profile, const std::vector<BudgetResult>& spendings, const Style& style) {
   if (style.kind == Style::Kind::json) return as_json(profile, spendings);
   Table table({"share", "", "budget", "verdict", "pattern"});
-  for (const Spending& spending : spendings) {
+  for (const BudgetResult& spending : spendings) {
     const bool matches = !spending.largest.empty();
     table.add({matches ? format_share(spending.share) : "-", matches ? margin_text(spending.noise) : "",
                format_limit(spending.budget.limit), std::string(name_of(spending.verdict))},

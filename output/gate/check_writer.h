@@ -7,9 +7,9 @@
 
 namespace sampler::output {
 
-std::string write_check(const Profile& profile, const std::vector<Spending>& spendings, const Style& style);
+std::string write_check(const Profile& profile, const std::vector<BudgetResult>& spendings, const Style& style);
 
 // "fail: malloc|free takes 14.2% ..."
-std::string verdict_line(const std::vector<Spending>& spendings, const Style& style = {});
+std::string verdict_line(const std::vector<BudgetResult>& spendings, const Style& style = {});
 
 }  // namespace sampler::output

@@ -14,7 +14,7 @@ Comparison::Comparison(const Runs& runs, const TextOptions& options)
       grouping_(runs.profile, options),
       paths_(runs.profile, grouping_),
       totals_(totals_without(std::vector<bool>(paths_.size()))),
-      yardstick_(runs, totals_.whole(), count_tests()) {}
+      estimator_(runs, totals_.whole(), count_tests()) {}
 
 void Comparison::add(std::size_t stack, std::span<Tally> tallies) const {
   const Stack& added = runs_.profile.stacks[stack];
@@ -61,7 +61,7 @@ std::size_t Comparison::count_tests() const {
 
 Change Comparison::overall() const {
   constexpr double risk = 0.01;
-  return Yardstick(runs_, totals_.whole(), 1, risk).measure(totals_.whole(), totals_.whole());
+  return ChangeEstimator(runs_, totals_.whole(), 1, risk).measure(totals_.whole(), totals_.whole());
 }
 
 std::vector<Comparison::Row> Comparison::rows(const Cutoff& cutoff) const {
@@ -69,8 +69,8 @@ std::vector<Comparison::Row> Comparison::rows(const Cutoff& cutoff) const {
   for (std::size_t stack = 0; stack < paths_.size(); ++stack) add(stack, selves.of(paths_[stack].back()));
   std::vector<Row> found;
   for (Index name = 0; name < names().size(); ++name) {
-    const Change self = yardstick_.measure(selves.of(name), totals_.whole());
-    const Change total = yardstick_.measure(totals_.of(name), totals_.whole());
+    const Change self = estimator_.measure(selves.of(name), totals_.whole());
+    const Change total = estimator_.measure(totals_.of(name), totals_.whole());
     // A mere caller has no time of its own on either side.
     if (self.base + self.changed > 0 && std::abs(self.growth) >= cutoff.threshold)
       found.push_back({names()[name], self, total});

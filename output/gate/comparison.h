@@ -34,7 +34,7 @@ class Comparison {
   Key key() const { return key_; }
   const std::vector<std::string>& names() const { return grouping_.names(); }
   const Paths& paths() const { return paths_; }
-  const Yardstick& yardstick() const { return yardstick_; }
+  const ChangeEstimator& estimator() const { return estimator_; }
   const NameTallies& totals() const { return totals_; }
 
   // With callees, and without the stacks that are `set_aside`.
@@ -72,7 +72,7 @@ class Comparison {
   Grouping grouping_;
   Paths paths_;
   NameTallies totals_;
-  Yardstick yardstick_;
+  ChangeEstimator estimator_;
 };
 
 }  // namespace sampler::output

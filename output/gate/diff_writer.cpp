@@ -149,7 +149,7 @@ std::string write_diff(const Comparison& comparison, const std::optional<Judgeme
   Table table({"self", "", "total", "base self", "new self", "finding", std::string(name_of(comparison.key()))});
   for (const Comparison::Row& row : comparison.rows(cutoff)) {
     const auto change = [&](const Change& of) {
-      return comparison.yardstick().base_total() > 0 ? signed_share(of.growth) : "";
+      return comparison.estimator().base_total() > 0 ? signed_share(of.growth) : "";
     };
     table.add({change(row.self), change(row.self).empty() ? "" : margin_text(row.self.least_noise()),
                change(row.total), format_weight(measure, row.self.base), format_weight(measure, row.self.changed),

@@ -22,7 +22,7 @@ std::optional<Culprit> most_doubtful(const Comparison& comparison, const Blame& 
   const NameTallies totals = comparison.totals_without(blame.set_aside);
   std::optional<Culprit> found;
   for (Index name = 0; name < comparison.names().size(); ++name) {
-    const Change change = comparison.yardstick().measure(totals.of(name), totals.whole());
+    const Change change = comparison.estimator().measure(totals.of(name), totals.whole());
     // For a large part, `beside_rest` swings with the small rest that it is measured by.
     const bool looks_grown = change.beside_rest > limit && (change.share < 0.5 || change.share_moved > 0);
     const bool is_doubtful = change.has_rest && change.share > 0 && (looks_grown || change.at_most > slack * limit);
@@ -38,7 +38,7 @@ Judgement judge(const Comparison& comparison, double limit) {
   const ByRun& whole = comparison.totals().whole();
   const double samples =
       std::min(comparison.sum_on(Side::base, whole).samples, comparison.sum_on(Side::changed, whole).samples);
-  const double coarseness = comparison.yardstick().resolution(whole) / (slack * limit);
+  const double coarseness = comparison.estimator().resolution(whole) / (slack * limit);
   Judgement too_few = {limit,
                        Verdict::cannot_judge,
                        Reason::too_few_samples,

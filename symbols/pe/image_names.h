@@ -4,7 +4,7 @@
 
 #include "symbols/dwarf/isolated_debug_info.h"
 #include "symbols/module_names.h"
-#include "symbols/pe/image_module.h"
+#include "symbols/pe/native_pe_module.h"
 #include "symbols/pe/pdb_names.h"
 
 namespace sampler::symbols {
@@ -25,7 +25,7 @@ class ImageNames final : public ModuleNames {
   std::vector<std::vector<SourceFrame>> ask_dwarf(std::span<const std::uint64_t> addresses);
   std::vector<SourceFrame> exported_frame(std::uint64_t address);
 
-  ImageModule image_;
+  NativePeModule image_;
   std::optional<std::vector<Symbol>> exports_;
   std::optional<std::unique_ptr<PdbNames>> pdb_;
   std::optional<IsolatedDebugInfo> dwarf_;

@@ -24,8 +24,8 @@ struct SyntheticProcess : FakeProcess {
 // A stack is a list of return addresses, of which 0 is the root's.
 class SyntheticRuntime final : public unwind::Runtime {
  public:
-  explicit SyntheticRuntime(const unwind::Host& host)
-      : host_(host), process_(dynamic_cast<const SyntheticProcess&>(*host.process)) {}
+  explicit SyntheticRuntime(const unwind::RuntimeContext& context)
+      : context_(context), process_(dynamic_cast<const SyntheticProcess&>(*context.process)) {}
 
   std::optional<Step> step(unwind::Cursor& cursor, unwind::Frames& frames) override {
     const symbols::MappedCode* code = cursor.space.find(cursor.registers.pc());
@@ -45,12 +45,12 @@ class SyntheticRuntime final : public unwind::Runtime {
   attach::Time known_until() const override { return process_.known_until; }
   void add_to(unwind::RuntimeReport& report) override { report.names.insert("synthetic"); }
 
-  void resolve(const unwind::Moment& moment, unwind::RuntimeState& state) override {
+  void resolve(const unwind::WalkedSample& sample, unwind::RuntimeState& state) override {
     state.knows_collections = true;
-    for (unwind::Frame& frame : moment.frames) {
+    for (unwind::Frame& frame : sample.frames) {
       const auto name =
           frame.code == symbols::anonymous_code ? process_.names.find(frame.offset) : process_.names.end();
-      if (name != process_.names.end()) frame = host_.frame_in(host_.add_method({{{name->second}}, true}));
+      if (name != process_.names.end()) frame = context_.frame_in(context_.add_method({{{name->second}}, true}));
     }
   }
 
@@ -61,13 +61,13 @@ class SyntheticRuntime final : public unwind::Runtime {
   }
 
  private:
-  const unwind::Host& host_;
+  const unwind::RuntimeContext& context_;
   const SyntheticProcess& process_;
 };
 
 inline const std::array<unwind::Detector, 1> synthetic_detectors = {
-    [](const unwind::Host& host, const symbols::AddressSpace&) -> std::unique_ptr<unwind::Runtime> {
-      return std::make_unique<SyntheticRuntime>(host);
+    [](const unwind::RuntimeContext& context, const symbols::AddressSpace&) -> std::unique_ptr<unwind::Runtime> {
+      return std::make_unique<SyntheticRuntime>(context);
     }};
 
 // Makes what an engine would send of one thread.

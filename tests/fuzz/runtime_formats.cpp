@@ -5,7 +5,7 @@
 #include "symbols/clr/precompiled_module.h"
 #include "symbols/module_names.h"
 #include "symbols/module_set.h"
-#include "symbols/pe/image_module.h"
+#include "symbols/pe/native_pe_module.h"
 #include "symbols/pe/pdb_file.h"
 #include "symbols/pe/pe_symbols.h"
 #include "tests/fuzz/fake_process.h"
@@ -52,8 +52,8 @@ void use_map(Bytes file, unwind::FollowedMap::MakeReader make_reader) {
 void use_nettrace(Bytes stream) {
   using namespace unwind::dotnet;
   symbols::ModuleSet modules(std::vector<std::string>{});
-  const unwind::Host host = {std::make_shared<FakeProcess>(Bytes()), modules};
-  MethodLog methods(host);
+  const unwind::RuntimeContext context = {std::make_shared<FakeProcess>(Bytes()), modules};
+  MethodLog methods(context);
   ActivityLog activity;
   std::vector<std::uint8_t> pending(stream.begin(), stream.end());
   NettraceReader().read(pending, [&](const Event& event) {
@@ -81,7 +81,7 @@ void use_image(Bytes file) {
   const auto image = symbols::PeFile::open({file});
   if (!image) return;
   symbols::read_exports(*image);
-  symbols::ImageModule module(2, image, {"absent.exe"});
+  symbols::NativePeModule module(2, image, {"absent.exe"});
   unwind::RuleCache rules;
   for (const symbols::Segment& segment : module.code_segments()) {
     for (std::uint64_t step = 0; step < 16; ++step)

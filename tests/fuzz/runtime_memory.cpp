@@ -50,7 +50,7 @@ void fill(ByteReader& input, Parts&... parts) {
 // A thread in generated code.
 struct Scene {
   explicit Scene(Bytes memory)
-      : input(memory), host{std::make_shared<RepeatingProcess>(memory), modules}, process(*host.process) {}
+      : input(memory), context{std::make_shared<RepeatingProcess>(memory), modules}, process(*context.process) {}
 
   template <typename Step>
   void walk(const Step& step) {
@@ -73,7 +73,7 @@ struct Scene {
 
   ByteReader input;
   symbols::ModuleSet modules;
-  unwind::Host host;
+  unwind::RuntimeContext context;
   const attach::Process& process;
   std::array<attach::StackPiece, 1> stack = {
       {{stack_address, process.read_bytes(stack_address, 2048), memory_end}}};
@@ -97,7 +97,7 @@ void use_hotspot(Bytes memory) {
   Unloading unloading(scene.process, layout);
   Methods methods(scene.process, layout, unloading);
   if (const auto method = methods.find(stack_address)) method->at(3);
-  Stepper stepper(scene.host, layout);
+  Stepper stepper(scene.context, layout);
   for (int round = 0; round < 2; ++round) {
     stepper.start_round();
     scene.walk([&](unwind::Cursor& cursor, unwind::Frames& frames) { return stepper.step(cursor, frames); });
@@ -119,7 +119,7 @@ void use_v8(Bytes memory) {
   FrameReader reader(layout);
   const std::vector<std::uint64_t> notes = scene.notes_of(reader);
   symbols::Module engine({2, "node"});
-  Stepper stepper(scene.host, engine, layout);
+  Stepper stepper(scene.context, engine, layout);
   for (int round = 0; round < 2; ++round) {
     stepper.start_round();
     scene.walk([&](unwind::Cursor& cursor, unwind::Frames& frames) { return stepper.step(cursor, notes, frames); });

@@ -16,7 +16,7 @@ std::string listed(const std::string& file) {
   return text;
 }
 
-Spending spending(const std::string& folded, const std::string& budget) {
+BudgetResult spending(const std::string& folded, const std::string& budget) {
   return check_budgets(read_folded(folded), {}, {parse_budget(budget)}).at(0);
 }
 
@@ -38,7 +38,7 @@ TEST_CASE("a bad budget is named with its line") {
 }
 
 TEST_CASE("a budget counts each stack once with its callees") {
-  const Spending spent =
+  const BudgetResult spent =
       spending("main;malloc;sbrk 2000\nmain;realloc;malloc 1000\nmain;work 7000\n", "alloc<=20%");
   CHECK(spent.share == 0.3);
   CHECK(spent.verdict == Verdict::fail);

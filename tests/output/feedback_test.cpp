@@ -1,4 +1,4 @@
-#include "output/formats/feedback.h"
+#include "output/formats/compiler_feedback.h"
 
 #include "output/base/error.h"
 #include "output/formats/folded.h"

@@ -1,5 +1,5 @@
 // Windows' unwind codes, in a PE file that is made here.
-#include "symbols/pe/image_module.h"
+#include "symbols/pe/native_pe_module.h"
 #include "tests/support/catch.h"
 #include "tests/support/traces.h"
 #include "unwind/unwind.h"
@@ -59,7 +59,7 @@ attach::FileBytes pe_file() {
 // `words` are the stack, up to the return to `root`.
 std::vector<std::uint64_t> walk(std::uint64_t pc, std::vector<std::uint64_t> words,
                                 WalkEnd expected_end = WalkEnd::root) {
-  symbols::ImageModule module(2, symbols::PeFile::open(pe_file()), {"a.exe"});
+  symbols::NativePeModule module(2, symbols::PeFile::open(pe_file()), {"a.exe"});
   words.resize(words.size() + 6);
   const auto* bytes = reinterpret_cast<const std::uint8_t*>(words.data());
   attach::Snapshot snapshot;

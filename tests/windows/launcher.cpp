@@ -3,7 +3,7 @@
 #include <cstdio>
 
 #include "attach/command.h"
-#include "attach/windows/process/last_resort.h"
+#include "attach/windows/process/resume_keeper.h"
 
 int wmain(int count, wchar_t** wide_arguments) {
   using namespace sampler::attach;

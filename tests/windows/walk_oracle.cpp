@@ -1,7 +1,7 @@
 // walk_oracle PID TID COUNT: walks a thread with our unwinder and with StackWalk64, while it is held for both.
 // Prints how many walks of theirs were complete, how many of those differ from ours, and how many of ours were.
 #include "attach/windows/process/image_list.h"
-#include "attach/windows/process/last_resort.h"
+#include "attach/windows/process/resume_keeper.h"
 #include "attach/windows/suspend/thread_reader.h"
 #include "unwind/unwind.h"
 // After windows.h.

@@ -22,9 +22,9 @@ class Interpreter : public Runtime {
     std::string without_stops;  // what is lost where threads are not stopped
   };
 
-  explicit Interpreter(const Host& host) : host_(host), slot_(*host.process) {}
+  explicit Interpreter(const RuntimeContext& context) : context_(context), slot_(*context.process) {}
 
-  const Host& host() const { return host_; }
+  const RuntimeContext& context() const { return context_; }
   bool has_stopped() const { return has_stopped_; }
 
   // Once the version is known to be one that can be read. A second call has the sleeping threads read again.
@@ -42,7 +42,7 @@ class Interpreter : public Runtime {
   // Only for a version that can be read.
   virtual void add_more_to(RuntimeReport& /*report*/) {}
 
-  const Host& host_;
+  const RuntimeContext& context_;
   ReaderSlot slot_;
   bool has_stopped_ = false;
   std::uint64_t walks_without_stop_ = 0;

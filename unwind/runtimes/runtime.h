@@ -16,7 +16,7 @@
 namespace sampler::unwind {
 
 // A process, and what its runtimes share with the rest of a recording.
-struct Host {
+struct RuntimeContext {
   std::shared_ptr<const attach::Process> process;
   symbols::ModuleSet& modules;
   RuntimeOptions options;
@@ -38,8 +38,8 @@ struct Host {
   }
 };
 
-// A walk, once the runtime has told of its moment.
-struct Moment {
+// An unwound sample, once the runtime has reported on the moment when it was taken.
+struct WalkedSample {
   attach::Time sampled;
   attach::Time walked;
   const attach::ThreadLabel& thread;
@@ -106,7 +106,7 @@ class Runtime : public FrameStepper {
   virtual attach::Time known_until() const { return attach::Time::max(); }
 
   // Names the frames that the walk left as `anonymous_code`, and may cut the stack short.
-  virtual void resolve(const Moment& moment, RuntimeState& state) = 0;
+  virtual void resolve(const WalkedSample& sample, RuntimeState& state) = 0;
 
   virtual std::vector<Pause> pauses_between(attach::Time /*start*/, attach::Time /*end*/) const { return {}; }
 
@@ -119,7 +119,7 @@ class Runtime : public FrameStepper {
 };
 
 // Null unless the process has such a runtime.
-using Detector = std::unique_ptr<Runtime> (*)(const Host& host, const symbols::AddressSpace& space);
+using Detector = std::unique_ptr<Runtime> (*)(const RuntimeContext& context, const symbols::AddressSpace& space);
 
 // For a detector: the first code of a module that `is_runtime`, whose frames then count as a runtime's. Else null.
 const symbols::MappedCode* claim_module(const symbols::AddressSpace& space,
@@ -128,12 +128,12 @@ const symbols::MappedCode* claim_module(const symbols::AddressSpace& space,
 // Those of this system. The first that knows a frame has it.
 std::span<const Detector> all_detectors();
 
-std::unique_ptr<Runtime> detect_traced_dotnet(const Host& host, const symbols::AddressSpace& space);
-std::unique_ptr<Runtime> detect_dotnet(const Host& host, const symbols::AddressSpace& space);
-std::unique_ptr<Runtime> detect_mono(const Host& host, const symbols::AddressSpace& space);
-std::unique_ptr<Runtime> detect_hotspot(const Host& host, const symbols::AddressSpace& space);
-std::unique_ptr<Runtime> detect_node(const Host& host, const symbols::AddressSpace& space);
-std::unique_ptr<Runtime> detect_python(const Host& host, const symbols::AddressSpace& space);
-std::unique_ptr<Runtime> detect_jit_maps(const Host& host, const symbols::AddressSpace& space);
+std::unique_ptr<Runtime> detect_traced_dotnet(const RuntimeContext& context, const symbols::AddressSpace& space);
+std::unique_ptr<Runtime> detect_dotnet(const RuntimeContext& context, const symbols::AddressSpace& space);
+std::unique_ptr<Runtime> detect_mono(const RuntimeContext& context, const symbols::AddressSpace& space);
+std::unique_ptr<Runtime> detect_hotspot(const RuntimeContext& context, const symbols::AddressSpace& space);
+std::unique_ptr<Runtime> detect_node(const RuntimeContext& context, const symbols::AddressSpace& space);
+std::unique_ptr<Runtime> detect_python(const RuntimeContext& context, const symbols::AddressSpace& space);
+std::unique_ptr<Runtime> detect_jit_maps(const RuntimeContext& context, const symbols::AddressSpace& space);
 
 }  // namespace sampler::unwind

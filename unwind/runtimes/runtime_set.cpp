@@ -8,7 +8,7 @@ void RuntimeSet::detect(const symbols::AddressSpace& space) {
   for (std::size_t index = 0; index < detectors_.size(); ++index) {
     const auto is_known = [&](const auto& entry) { return entry.first == index && entry.second.is_there; };
     if (std::ranges::any_of(all_, is_known)) continue;
-    auto runtime = detectors_[index](host_, space);
+    auto runtime = detectors_[index](context_, space);
     if (!runtime) continue;
     all_.emplace(index, Found{std::move(runtime)});
     for (const symbols::MappedCode& code : space.code()) known_modules_.insert(code.module->id());
@@ -48,9 +48,9 @@ attach::Time RuntimeSet::known_until() const {
   return earliest;
 }
 
-RuntimeState RuntimeSet::resolve(const Moment& moment) {
+RuntimeState RuntimeSet::resolve(const WalkedSample& sample) {
   RuntimeState state;
-  for (const auto& [index, found] : all_) found.runtime->resolve(moment, state);
+  for (const auto& [index, found] : all_) found.runtime->resolve(sample, state);
   return state;
 }
 

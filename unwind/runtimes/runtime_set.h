@@ -9,12 +9,12 @@ namespace sampler::unwind {
 // The runtimes of one process, as one. See `Runtime` for what each call means.
 class RuntimeSet {
  public:
-  explicit RuntimeSet(Host host, std::span<const Detector> detectors = all_detectors())
-      : host_(std::move(host)), detectors_(detectors) {}
+  explicit RuntimeSet(RuntimeContext context, std::span<const Detector> detectors = all_detectors())
+      : context_(std::move(context)), detectors_(detectors) {}
   RuntimeSet(const RuntimeSet&) = delete;
   RuntimeSet& operator=(const RuntimeSet&) = delete;
 
-  const Host& host() const { return host_; }
+  const RuntimeContext& context() const { return context_; }
   // Those that were mapped when a runtime was detected, and that it may still refer to.
   const std::unordered_set<symbols::ModuleId>& known_modules() const { return known_modules_; }
 
@@ -28,7 +28,7 @@ class RuntimeSet {
   void finish(const symbols::AddressSpace& space);
 
   attach::Time known_until() const;
-  RuntimeState resolve(const Moment& moment);
+  RuntimeState resolve(const WalkedSample& sample);
   std::vector<Pause> pauses_between(attach::Time start, attach::Time end) const;
   void add_to(RuntimeReport& report);
 
@@ -48,7 +48,7 @@ class RuntimeSet {
 
   void list_steppers();
 
-  Host host_;
+  RuntimeContext context_;
   std::span<const Detector> detectors_;
   std::unordered_set<symbols::ModuleId> known_modules_;
   std::multimap<std::size_t, Found> all_;  // by their place in the table of detectors

@@ -74,7 +74,7 @@ std::optional<Finding> diagnose_stops(const LinuxProcess& process) {
         hazard && can_be_overridden(*hazard)) {
       return Finding{Grade::limited, "stops",
                      fmt::format("thread {} will not be stopped: {}", id, describe(*hazard)),
-                     "perf events stand in where they are allowed; --force-stops takes the risk"};
+                     "perf events stand in where they are allowed; pass --force-stops to stop them anyway"};
     }
   }
   return std::nullopt;

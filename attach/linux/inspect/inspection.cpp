@@ -9,7 +9,7 @@
 #include "attach/linux/ptrace/tracer_thread.h"
 #include "attach/linux/sampling/cpu_quota.h"
 #include "attach/linux/syscalls/wait_details.h"
-#include "attach/thread_watch.h"
+#include "attach/stuck_detector.h"
 
 namespace sampler::attach {
 namespace {
@@ -22,10 +22,10 @@ constexpr Duration event_period = 200us;
 constexpr std::size_t most_events = 256;
 constexpr std::size_t most_stack_bytes = 256U << 20;  // of all threads; later ones keep their top page
 
-struct Subject {
+struct ThreadToInspect {
   enum class Next : std::uint8_t { any_copy, whole_copy, stop_in_wait, review, nothing };
 
-  Subject(const LinuxProcess& process, ThreadId id) : files(process, id), caution{id} {}
+  ThreadToInspect(const LinuxProcess& process, ThreadId id) : files(process, id), caution{id} {}
   bool is_done() const { return next >= Next::review; }
 
   InspectedThread thread;
@@ -49,7 +49,7 @@ class Inspector {
         quota_(CpuQuota::find(process)) {
     const std::string process_name = process.name();
     for (const ThreadId id : process.list_threads()) {
-      Subject& subject = subjects_.emplace_back(process, id);
+      ThreadToInspect& subject = subjects_.emplace_back(process, id);
       const auto stat = subject.files.stat();
       subject.thread.label = {process.id(), id, process_name, std::string(stat ? stat->name : "")};
       subject.files.close();
@@ -61,9 +61,9 @@ class Inspector {
   void capture_all() {
     const auto job = [&] {
       const Time deadline = Clock::now() + patience;
-      const auto are_done = [&] { return std::ranges::all_of(subjects_, &Subject::is_done); };
+      const auto are_done = [&] { return std::ranges::all_of(subjects_, &ThreadToInspect::is_done); };
       do {
-        for (Subject& subject : subjects_) {
+        for (ThreadToInspect& subject : subjects_) {
           if (!subject.is_done() && !awaited_.contains(subject.caution.id)) look(subject);
           serve_stops();
         }
@@ -81,40 +81,40 @@ class Inspector {
 
   // Walks the new snapshots. False if none can be bettered.
   bool review(const std::function<TrialWalk(const Snapshot&)>& walk) {
-    for (Subject& subject : subjects_) {
+    for (ThreadToInspect& subject : subjects_) {
       close_event(subject);
-      if (std::exchange(subject.next, Subject::Next::nothing) != Subject::Next::review) continue;
+      if (std::exchange(subject.next, ThreadToInspect::Next::nothing) != ThreadToInspect::Next::review) continue;
       const TrialWalk trial = subject.thread.snapshot ? walk(*subject.thread.snapshot) : TrialWalk();
       const bool may_grow = trial.last_piece != nullptr && stack_bytes_ < most_stack_bytes;
       const bool has_grown = may_grow && subject.feedback.learn(*trial.last_piece, trial.read_end, false);
       if (has_grown || (subject.is_from_event && trial.wants_stop)) {
-        subject.next = Subject::Next::whole_copy;
+        subject.next = ThreadToInspect::Next::whole_copy;
         if (subject.blocked && subject.blocked->call) guard_.note_wait(subject.caution, *subject.blocked->call);
       } else if (trial.lacks_register && subject.blocked) {
-        subject.next = Subject::Next::stop_in_wait;
+        subject.next = ThreadToInspect::Next::stop_in_wait;
       }
     }
-    return !std::ranges::all_of(subjects_, &Subject::is_done);
+    return !std::ranges::all_of(subjects_, &ThreadToInspect::is_done);
   }
 
   MemoryMap code() const { return code_between(map_, process_.read_map()); }
 
   std::vector<InspectedThread> take_threads() {
     std::vector<InspectedThread> threads;
-    for (Subject& subject : subjects_) {
+    for (ThreadToInspect& subject : subjects_) {
       if (subject.thread.state != ThreadState::exited) threads.push_back(std::move(subject.thread));
     }
     return threads;
   }
 
  private:
-  void look(Subject& subject) {
+  void look(ThreadToInspect& subject) {
     const auto stat = subject.files.stat();
     const ThreadState state = stat ? stat->state : ThreadState::exited;
     if (!subject.thread.snapshot) subject.thread.state = state;
     if (state == ThreadState::exited) {
-      subject.next = Subject::Next::nothing;
-    } else if (subject.next == Subject::Next::stop_in_wait) {
+      subject.next = ThreadToInspect::Next::nothing;
+    } else if (subject.next == ThreadToInspect::Next::stop_in_wait) {
       stop_in_wait(subject, *stat);
     } else if (state == ThreadState::running) {
       look_at_running(subject, *stat);
@@ -124,19 +124,20 @@ class Inspector {
     subject.files.close();
   }
 
-  void look_at_running(Subject& subject, const TaskStat& stat) {
+  void look_at_running(ThreadToInspect& subject, const TaskStat& stat) {
     const Time now = Clock::now();
-    if (subject.next == Subject::Next::any_copy && !stat.is_kernel_worker && awaits_event(subject, now)) return;
+    if (subject.next == ThreadToInspect::Next::any_copy && !stat.is_kernel_worker && awaits_event(subject, now))
+      return;
     subject.thread.hazard = guard_.hazard(subject.caution, stat, now);
     if (subject.thread.hazard || stat.is_dying) {
-      if (!subject.event) subject.next = Subject::Next::nothing;
+      if (!subject.event) subject.next = ThreadToInspect::Next::nothing;
     } else if (!guard_.is_watching(subject.caution, stat, now) && may_ask_for_stop(now)) {
       request(subject);
     }
   }
 
   // False if no event gives a snapshot, for now at least.
-  bool awaits_event(Subject& subject, Time now) {
+  bool awaits_event(ThreadToInspect& subject, Time now) {
     if (!access_) access_ = EventAccess::probe();
     if (!subject.event) {
       if (access_->allows_any() && events_ >= most_events) return true;
@@ -156,9 +157,9 @@ class Inspector {
     return true;
   }
 
-  void close_event(Subject& subject) { events_ -= std::exchange(subject.event, nullptr) ? 1 : 0; }
+  void close_event(ThreadToInspect& subject) { events_ -= std::exchange(subject.event, nullptr) ? 1 : 0; }
 
-  void look_at_blocked(Subject& subject, ThreadState state) {
+  void look_at_blocked(ThreadToInspect& subject, ThreadState state) {
     auto capture = capture_blocked(source(subject), state, copier_);
     if (!capture) return;
     subject.thread.state = state;
@@ -170,7 +171,7 @@ class Inspector {
     subject.blocked = std::move(capture);
   }
 
-  void stop_in_wait(Subject& subject, const TaskStat& stat) {
+  void stop_in_wait(ThreadToInspect& subject, const TaskStat& stat) {
     const Time now = Clock::now();
     subject.thread.hazard = guard_.hazard(subject.caution, stat, now);
     if (!subject.thread.hazard &&
@@ -179,10 +180,10 @@ class Inspector {
     const bool is_safe = !subject.thread.hazard && !stat.is_dying;
     if (is_safe && !may_ask_for_stop(now)) return;
     const bool is_same_wait = subject.files.schedstat() == subject.blocked->times;
-    if (!is_safe || !is_same_wait || !request(subject)) subject.next = Subject::Next::nothing;
+    if (!is_safe || !is_same_wait || !request(subject)) subject.next = ThreadToInspect::Next::nothing;
   }
 
-  void keep(Subject& subject, Snapshot snapshot) {
+  void keep(ThreadToInspect& subject, Snapshot snapshot) {
     for (StackPiece& piece : snapshot.stack) {
       if (stack_bytes_ >= most_stack_bytes && piece.bytes.size() > 4096)
         piece.bytes = std::vector(piece.bytes.begin(), piece.bytes.begin() + 4096);
@@ -190,23 +191,23 @@ class Inspector {
     }
     subject.thread.snapshot = std::move(snapshot);
     subject.is_from_event = false;
-    subject.next = Subject::Next::review;
+    subject.next = ThreadToInspect::Next::review;
     close_event(subject);
   }
 
-  void keep_running(Subject& subject, Snapshot snapshot) {
+  void keep_running(ThreadToInspect& subject, Snapshot snapshot) {
     subject.thread = {.label = subject.thread.label, .call_shortened = subject.thread.call_shortened};
     subject.blocked.reset();
     keep(subject, std::move(snapshot));
   }
 
-  CaptureSource source(Subject& subject) {
+  CaptureSource source(ThreadToInspect& subject) {
     return {process_, subject.files, map_, subject.feedback, guard_, subject.caution, serve_others_};
   }
 
   bool may_ask_for_stop(Time now) { return (!quota_ || quota_->has_room(now)) && guard_.takes_turn(now); }
 
-  bool request(Subject& subject) {
+  bool request(ThreadToInspect& subject) {
     return request_stop(subject.caution.id, process_.id()) && awaited_.emplace(subject.caution.id, &subject).second;
   }
 
@@ -222,8 +223,9 @@ class Inspector {
     }
   }
 
-  void serve(const ThreadEvent& stop, Subject& subject) {
-    const bool was_in_wait = std::exchange(subject.next, Subject::Next::nothing) == Subject::Next::stop_in_wait;
+  void serve(const ThreadEvent& stop, ThreadToInspect& subject) {
+    const bool was_in_wait =
+        std::exchange(subject.next, ThreadToInspect::Next::nothing) == ThreadToInspect::Next::stop_in_wait;
     auto capture = capture_stopped(stop, source(subject), copier_);
     subject.files.close();
     if (!capture) return;
@@ -244,8 +246,8 @@ class Inspector {
   StackCopier copier_;
   std::size_t events_ = 0;
   std::size_t stack_bytes_ = 0;
-  std::list<Subject> subjects_;
-  std::unordered_map<ThreadId, Subject*> awaited_;
+  std::list<ThreadToInspect> subjects_;
+  std::unordered_map<ThreadId, ThreadToInspect*> awaited_;
 };
 
 }  // namespace

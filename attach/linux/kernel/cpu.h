@@ -44,8 +44,9 @@ bool can_repeat_calls();
 // False if the thread is held no more. Only if `can_repeat_calls`.
 bool set_call_result(ThreadId thread, std::int64_t result);
 
-// Whether the thread will go on with `restart_syscall`.
-bool will_call_restart(const StoppedCall& call);
+// Whether the thread will go on with `restart_syscall`. Not every CPU shows that in the result, so the caller says
+// whether the call is a timed wait of the kind that does.
+bool will_call_restart(const StoppedCall& call, bool is_timed_wait);
 // Has it make its own call again instead, or, unless `can_repeat_calls`, see EINTR.
 void avoid_restart_call(ThreadId thread);
 

@@ -3,7 +3,9 @@
 #include <dirent.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <cstdio>
@@ -73,6 +75,13 @@ std::uint64_t descriptor_limit() {
 bool may_read_kernel_stacks() {
   static const bool may = !read_text("/proc/self/stack").empty();
   return may;
+}
+
+std::size_t read_thread_memory(int thread, std::uint64_t address, std::span<std::uint8_t> into) {
+  const iovec local = {into.data(), into.size()};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  const iovec remote = {reinterpret_cast<void*>(address), into.size()};
+  return static_cast<std::size_t>(std::max<ssize_t>(::process_vm_readv(thread, &local, 1, &remote, 1, 0), 0));
 }
 
 UniqueFd open_pidfd(int process) { return UniqueFd(static_cast<int>(::syscall(SYS_pidfd_open, process, 0))); }

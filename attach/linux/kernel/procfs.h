@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,9 @@ std::uint64_t descriptor_limit();
 
 // It takes CAP_SYS_ADMIN.
 bool may_read_kernel_stacks();
+
+// Reads with process_vm_readv. Returns how many bytes, from the start, could be read.
+std::size_t read_thread_memory(int thread, std::uint64_t address, std::span<std::uint8_t> into);
 
 // Empty before Linux 5.3.
 UniqueFd open_pidfd(int process);

@@ -37,12 +37,6 @@ std::size_t size_without_faults(ThreadId stopped, std::uint64_t address, std::si
 
 }  // namespace
 
-std::size_t read_thread_memory(ThreadId thread, std::uint64_t address, std::span<std::uint8_t> into) {
-  const iovec local = {into.data(), into.size()};
-  const iovec remote = {reinterpret_cast<void*>(address), into.size()};
-  return static_cast<std::size_t>(std::max<ssize_t>(::process_vm_readv(thread, &local, 1, &remote, 1, 0), 0));
-}
-
 ProcessMemory::NoPageFaults::NoPageFaults() { avoids_page_faults = true; }
 
 ProcessMemory::NoPageFaults::~NoPageFaults() { avoids_page_faults = false; }

@@ -66,7 +66,4 @@ class ProcessMemory {
   Ranges files_and_reserves_;
 };
 
-// Reads with process_vm_readv. Returns how many bytes, from the start, could be read.
-std::size_t read_thread_memory(ThreadId thread, std::uint64_t address, std::span<std::uint8_t> into);
-
 }  // namespace sampler::attach

@@ -88,7 +88,8 @@ BrokenCall StopGuard::repair(Thread& thread, const StoppedThread& stopped, const
   BrokenCall broken = repair_broken_call(process_, stopped, call, serve_others);
   if (broken.outcome == BrokenCall::Outcome::finished) thread.fragile_until = Clock::now() + caution_lasts;
   // A thread may have got a filter since it was last looked at.
-  if (will_call_restart(call) && !stopped.is_job_stopped()) {
+  if (will_call_restart(call, resumes_through_restart_call({call.number, call.arguments})) &&
+      !stopped.is_job_stopped()) {
     const Filters filters = examine_filters(thread, stopped);
     // Where the call cannot be repeated, the other way is an EINTR, which needs more than a doubt.
     if (filters != Filters::harmless && (can_repeat_calls() || filters != Filters::presumed_harmless)) {

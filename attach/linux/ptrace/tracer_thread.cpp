@@ -12,7 +12,7 @@
 #include <thread>
 
 #include "attach/linux/ptrace/stopped_thread.h"
-#include "attach/thread_watch.h"
+#include "attach/stuck_detector.h"
 
 namespace sampler::attach {
 namespace {
@@ -95,11 +95,11 @@ TracerEnd run_on_tracer_thread(LinuxProcess& target, const std::function<void()>
   bool suspend = false;
   {
     const AwaitedSignalsBlocked blocked;
-    ThreadWatch watch;
+    StuckDetector detector;
     pid_t tracer_id = 0;
     std::packaged_task<void()> task([&] {
       tracer_id = ::gettid();
-      watch.watch_this_thread();
+      detector.watch_this_thread();
       ask_for_prompt_wakeups();
       block_signals_of_writes();
       job();
@@ -107,10 +107,10 @@ TracerEnd run_on_tracer_thread(LinuxProcess& target, const std::function<void()>
     });
     std::future<void> done = task.get_future();
     std::thread tracer(std::move(task));
-    while (done.wait_for(ThreadWatch::interval) != std::future_status::ready) {
+    while (done.wait_for(StuckDetector::interval) != std::future_status::ready) {
       collect_dead_tracees(target);
-      if (watch.stuck_for() < ThreadWatch::patience || !(may_hold_threads() || is_overdue())) continue;
-      watch.abandon();
+      if (detector.stuck_for() < StuckDetector::patience || !(may_hold_threads() || is_overdue())) continue;
+      detector.abandon();
       tracer.detach();
       return TracerEnd::stuck;
     }

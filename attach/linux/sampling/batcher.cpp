@@ -87,7 +87,8 @@ void Batcher::flush(bool last) {
   due_ = Time::max();
   // A map that has long stayed as it is gets less of our time.
   const bool is_steady = Clock::now() > std::max(last_change_ + steady_after, hurried_until_);
-  pacer_.run([&] { read_map(); }, is_steady ? 79 : 19);
+  const int pause_per_reading = is_steady ? 79 : 19;  // an eightieth of our time, or a twentieth
+  pacer_.run([&] { read_map(); }, pause_per_reading);
   sink_.accept({process_, code_, std::move(samples), last});
 }
 

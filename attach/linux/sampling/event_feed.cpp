@@ -8,14 +8,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t large_room = 4U << 20;  // for the first few, so that they need few visits
-constexpr std::size_t room_for_large = 8U << 20;
-constexpr std::size_t usual_room = 1U << 20;  // 16 records
-constexpr std::size_t small_room = 256U << 10;
-constexpr std::size_t room_for_usual = 24U << 20;
-constexpr std::size_t room_for_small = 48U << 20;
-constexpr std::size_t smallest_room = 128U << 10;  // only for threads that may not be stopped
-constexpr std::size_t room_for_all = 64U << 20;
+constexpr std::size_t large_ring = 4U << 20;  // for the first few, so that they need few visits
+constexpr std::size_t budget_for_large = 8U << 20;
+constexpr std::size_t usual_ring = 1U << 20;  // 16 records
+constexpr std::size_t small_ring = 256U << 10;
+constexpr std::size_t budget_for_usual = 24U << 20;
+constexpr std::size_t budget_for_small = 48U << 20;
+constexpr std::size_t smallest_ring = 128U << 10;  // only for threads that may not be stopped
+constexpr std::size_t budget_for_all = 64U << 20;
 
 // Many new threads end before a larger ring would pay for itself.
 constexpr Duration youth = 30ms;
@@ -46,7 +46,7 @@ bool EventFeed::is_wanted(bool may_be_stopped) const {
 }
 
 void EventFeed::reconsider(bool may_be_stopped) {
-  stands_in_for_stops_ = may_be_stopped;
+  may_be_stopped_ = may_be_stopped;
   // Its id may have gone to another thread, by `exec`.
   if (event_ && was_empty_ && ledger_.owed() > period_ && event_->has_ended()) release();
   if (event_ && young_until_ != Time() && context_.tick.time >= young_until_) close();
@@ -76,13 +76,13 @@ void EventFeed::draw_period() {
 }
 
 // 0 if the budget is spent.
-std::size_t EventFeed::choose_room() const {
+std::size_t EventFeed::choose_ring_size() const {
   const std::size_t used = context_.rings.total_size;
-  if (used >= room_for_small)
-    return !stands_in_for_stops_ && used + smallest_room <= room_for_all ? smallest_room : 0;
+  if (used >= budget_for_small)
+    return !may_be_stopped_ && used + smallest_ring <= budget_for_all ? smallest_ring : 0;
   const bool is_young = young_until_ != Time();
-  if (used >= room_for_usual || (is_young && context_.options.period >= 1ms)) return small_room;
-  return used < room_for_large && !is_young ? large_room : usual_room;
+  if (used >= budget_for_usual || (is_young && context_.options.period >= 1ms)) return small_ring;
+  return used < budget_for_large && !is_young ? large_ring : usual_ring;
 }
 
 void EventFeed::open() {
@@ -92,10 +92,10 @@ void EventFeed::open() {
   has_short_period_ = young_until_ != Time() && context_.options.mode == Mode::cpu;
   if (has_short_period_) period_ = std::max(std::min<Duration>(period_ / 5, 1ms), 5 * event_cost);
   errno = 0;
-  if (const std::size_t room = choose_room(); room > 0)
+  if (const std::size_t room = choose_ring_size(); room > 0)
     event_ = PerfEvent::open(thread_, period_, context_.events, room);
   // A thread that has just exited gets none either.
-  if (!event_ && !stands_in_for_stops_ && errno != ESRCH) {
+  if (!event_ && !may_be_stopped_ && errno != ESRCH) {
     context_.stats.rings_were_full = true;
     context_.rings.scarce_until = context_.tick.time + 2s;
   }
@@ -116,7 +116,7 @@ void EventFeed::drain() {
   if (young_until_ == Time()) context_.stats.lost_records += records.lost;
   context_.stats.event_samples += records.snapshots.size();
   for (const Snapshot& snapshot : records.snapshots) {
-    if (stands_in_for_stops_ && !may_be_whole(snapshot.stack.front(), map_, ledger_.feedback()))
+    if (may_be_stopped_ && !may_be_whole(snapshot.stack.front(), map_, ledger_.feedback()))
       ledger_.feedback().note_need_of_stop(snapshot.time);
   }
   if (context_.options.mode == Mode::wall) {
@@ -124,7 +124,7 @@ void EventFeed::drain() {
     return;
   }
   ledger_.event_stacks(std::move(records.snapshots), period_,
-                       stands_in_for_stops_ ? RawSample::Source::event_for_stop : RawSample::Source::event);
+                       may_be_stopped_ ? RawSample::Source::event_for_stop : RawSample::Source::event);
 }
 
 void EventFeed::close() {

@@ -35,7 +35,7 @@ class EventFeed {
 
  private:
   bool is_wanted(bool may_be_stopped) const;
-  std::size_t choose_room() const;
+  std::size_t choose_ring_size() const;
   void open();
   void release();
   void draw_period();
@@ -46,7 +46,7 @@ class EventFeed {
   ThreadId thread_;
   std::unique_ptr<PerfEvent> event_;
   std::optional<Snapshot> newest_;
-  bool stands_in_for_stops_ = false;  // which can take over again
+  bool may_be_stopped_ = false;  // which can take over again
   bool was_empty_ = true;
   bool has_short_period_ = false;  // its period is short until the first sample
   Time young_until_;               // zero once it is not

@@ -87,11 +87,11 @@ void SampledProcess::look_at(Queue& queue, std::size_t most) {
   for (std::size_t left = std::min(most, queue.size()); left > 0 && has_room(); --left) {
     SampledThread* thread = queue.front();
     queue.pop_front();
-    const SampledThread::Activity activity = thread->look();
-    if (activity == SampledThread::Activity::gone) {
+    const SampledThread::LookResult activity = thread->look();
+    if (activity == SampledThread::LookResult::gone) {
       thread->close(context_.tick.previous);
       some_gone_ = true;
-    } else if (activity == SampledThread::Activity::active) {
+    } else if (activity == SampledThread::LookResult::active) {
       active_.push_back(thread);
     } else if (idle_.size() < always_watched || context_.tick.time - thread->last_active() < dormant_after) {
       idle_.push_back(thread);

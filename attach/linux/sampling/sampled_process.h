@@ -26,7 +26,7 @@ class SampledProcess {
   void close(Time time);
   void finish() { shared_.batcher.finish(); }
 
-  // For a `FamilyAccount`, once it is closed: the time that it brings to its parent and that is explained;
+  // For a `ExitedChildrenCpu`, once it is closed: the time that it brings to its parent and that is explained;
   // and the time that its children have brought to it.
   Duration explained_cpu() const { return cpu_at_start_ + cpu_accounted_ + children_cpu_at_start_; }
   Duration collected_cpu() const { return children_cpu_ - children_cpu_at_start_; }

@@ -62,20 +62,20 @@ void SampledThread::note_name(std::string_view name) {
   ledger_.relabel({label.process_id, id_, process_.name, std::string(name)});
 }
 
-SampledThread::Activity SampledThread::look() {
-  if (state_ == State::gone) return Activity::gone;
+SampledThread::LookResult SampledThread::look() {
+  if (state_ == State::gone) return LookResult::gone;
   if (is_stopping()) return look_at_awaited();
-  if (!read_times()) return Activity::gone;
+  if (!read_times()) return LookResult::gone;
 
   // It has not had a core since. If it was woken meanwhile, it is still in its call: a stop could break that.
   if (off_core_ == latest_.times) {
-    if (state_ == State::blocked) return Activity::idle;
+    if (state_ == State::blocked) return LookResult::idle;
     if (!wait_) ledger_.seen_running();
-    return Activity::active;
+    return LookResult::active;
   }
 
   const auto stat = files_.stat();
-  if (!stat || stat->state == ThreadState::exited) return Activity::gone;
+  if (!stat || stat->state == ThreadState::exited) return LookResult::gone;
   note_name(stat->name);
   if (stat->is_32_bit) return look_at_32_bit(stat->state);
   const bool is_blocked = stat->state != ThreadState::running;
@@ -97,7 +97,7 @@ SampledThread::Activity SampledThread::look() {
     look_at_blocked(stat->state);
   }
   if (context_.tick.after_gap) ledger_.write_off(RawSample::Kind::unsampled);
-  return state_ == State::blocked ? Activity::idle : Activity::active;
+  return state_ == State::blocked ? LookResult::idle : LookResult::active;
 }
 
 bool SampledThread::has_new_readers() {
@@ -139,11 +139,11 @@ void SampledThread::report(StopHazard hazard) {
   if (reported_hazards_.insert(hazard).second) ++context_.stats.unstopped_threads[hazard];
 }
 
-SampledThread::Activity SampledThread::look_at_awaited() {
+SampledThread::LookResult SampledThread::look_at_awaited() {
   // No event ever comes from a main thread that exits before the others.
   if (context_.tick.time - request_.time > 10ms) {
     const auto stat = files_.stat();
-    if (!stat || stat->state == ThreadState::exited) return Activity::gone;
+    if (!stat || stat->state == ThreadState::exited) return LookResult::gone;
     // Nor from one whose id went to a thread that called `exec`.
     if (!stat->is_dying && !interrupt(id_)) {
       context_.stops.cancel(id_, *this);
@@ -151,11 +151,11 @@ SampledThread::Activity SampledThread::look_at_awaited() {
     }
   }
   if (!wait_) ledger_.seen_running();
-  return Activity::active;
+  return LookResult::active;
 }
 
 // Its calls have other numbers, so a wait would get a false name and a stop could not be repaired.
-SampledThread::Activity SampledThread::look_at_32_bit(ThreadState state) {
+SampledThread::LookResult SampledThread::look_at_32_bit(ThreadState state) {
   events_.close();
   wait_.reset();
   off_core_.reset();
@@ -165,7 +165,7 @@ SampledThread::Activity SampledThread::look_at_32_bit(ThreadState state) {
   }
   ledger_.seen_running();
   ledger_.write_off(RawSample::Kind::not_stopped);
-  return state == ThreadState::running ? Activity::active : Activity::idle;
+  return state == ThreadState::running ? LookResult::active : LookResult::idle;
 }
 
 void SampledThread::look_at_running(const TaskStat& stat) {

@@ -35,8 +35,8 @@ class SampledThread final : private PendingStops::Requester {
   // Counts its CPU time from now on.
   void start_counting() { latest_ = {files_.schedstat().value_or(SchedStat()), Clock::now()}; }
 
-  enum class Activity : std::uint8_t { active, idle, gone };
-  Activity look();
+  enum class LookResult : std::uint8_t { active, idle, gone };
+  LookResult look();
 
   // Wall mode's chores for a thread that may not be looked at for long.
   void update_wait(bool charge);
@@ -79,8 +79,8 @@ class SampledThread final : private PendingStops::Requester {
   bool read_times();
   void note_times(const SchedStat& times);
   void note_name(std::string_view name);
-  Activity look_at_awaited();
-  Activity look_at_32_bit(ThreadState state);
+  LookResult look_at_awaited();
+  LookResult look_at_32_bit(ThreadState state);
   void look_at_running(const TaskStat& stat);
   void look_at_blocked(ThreadState state);
   bool has_new_readers();

@@ -9,9 +9,9 @@
 
 #include "attach/linux/process/child_finder.h"
 #include "attach/linux/ptrace/tracer_thread.h"
-#include "attach/linux/sampling/family_account.h"
+#include "attach/linux/sampling/exited_children_cpu.h"
 #include "attach/linux/sampling/sampled_process.h"
-#include "attach/thread_watch.h"
+#include "attach/stuck_detector.h"
 #include "attach/tick_clock.h"
 
 namespace sampler::attach {
@@ -97,7 +97,8 @@ class TickLoop {
   void add_unseen_children() {
     Duration collected{};
     for (const SampledProcess& process : processes_) collected += process.collected_cpu();
-    processes_.front().add_unseen("[exited processes]", "[exited threads]", family_.take_unseen(collected));
+    processes_.front().add_unseen("[exited processes]", "[exited threads]",
+                                  exited_children_.take_unseen(collected));
   }
 
   void end_interval(Time now) {
@@ -160,7 +161,7 @@ class TickLoop {
     child->close(context_.tick.previous);
     child->finish();
     context_.stops.account();
-    family_.note_departed(child->explained_cpu());
+    exited_children_.note_departed(child->explained_cpu());
     if (children_) children_->forget(child->process());
     return processes_.erase(child);
   }
@@ -180,7 +181,7 @@ class TickLoop {
   Time finished_;
   TickClock ticks_;
   std::optional<ChildFinder> children_;
-  FamilyAccount family_;
+  ExitedChildrenCpu exited_children_;
   std::list<SampledProcess> processes_;  // the target first
 };
 

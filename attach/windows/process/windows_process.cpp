@@ -5,7 +5,7 @@
 #include "attach/base/byte_reader.h"
 #include "attach/base/error.h"
 #include "attach/base/paths.h"
-#include "attach/windows/process/last_resort.h"
+#include "attach/windows/process/resume_keeper.h"
 
 namespace sampler::attach {
 namespace {

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "attach/tick_clock.h"
-#include "attach/windows/process/last_resort.h"
+#include "attach/windows/process/resume_keeper.h"
 #include "attach/windows/suspend/sampled_process.h"
 // After windows.h.
 #include <timeapi.h>

@@ -1,6 +1,6 @@
 #include "attach/windows/suspend/thread_reader.h"
 
-#include "attach/windows/process/last_resort.h"
+#include "attach/windows/process/resume_keeper.h"
 
 namespace sampler::attach {
 namespace {

@@ -129,7 +129,7 @@ TEST_CASE("a signal ends the wait for a pipe that nothing reads and the profile 
 
 TEST_CASE("run says so if children outlive the command") {
   const std::string script = build_target("split.c") + " 2 & sleep 0.3";
-  CHECK_HAS(Recorder("run", {"--", "sh", "-c", script}).finish().result.err, "1 child process went on");
+  CHECK_HAS(Recorder("run", {"--", "sh", "-c", script}).finish().result.err, "left 1 child process running");
 }
 
 TEST_CASE("the flag --stats has the summary as JSON") {

@@ -202,7 +202,7 @@ TEST_CASE("at most one long write is cut short and the user is told", "[auto]") 
   CHECK(report["cut"] <= 1);
   CHECK(report["cut"] == recording.statistics.shortened_calls);
   if (report["cut"] == 1) {
-    CHECK_HAS(recording.result.err, "may have cut a system call");
+    CHECK_HAS(recording.result.err, "may have truncated a system call");
     CHECK((recording.statistics.event_samples > 0 || recording.stacks.weight("^\\[not stopped\\]$") > 0));
   }
 }

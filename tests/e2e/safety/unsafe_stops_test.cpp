@@ -23,7 +23,7 @@ TEST_CASE("a sandbox that punishes a restarted call lives and the summary says w
   const Recording recording = record(target, Words{"-d", "0.4", "--mode", "wall"} + hasty);
   CHECK(recording.statistics.stops <= 1);
   CHECK(recording.stacks.weight(to_main + std::string("work$")) > 0);
-  CHECK_HAS(recording.result.err, "Not held  1 thread: its seccomp filter may punish");
+  CHECK_HAS(recording.result.err, "Not held  1 thread: its seccomp filter may reject");
   CHECK(record(target, Words{"-d", "0.2"} + hasty).stacks.weight(";work$") > 0);
   for (int round = 0; round < 5; ++round) CHECK_HAS(output_of({sampler_program(), "dump", target.pid()}), " main ");
   CHECK(count_of(target, "failed") == 0);
@@ -67,7 +67,7 @@ TEST_CASE("a harmless filter of one thread does not vouch for that of another") 
   target.signal(SIGUSR1);
   target.wait_for_work(1);
   recorder.process().signal(SIGINT);
-  CHECK_HAS(recorder.finish().result.err, "its seccomp filter may punish");
+  CHECK_HAS(recorder.finish().result.err, "its seccomp filter may reject");
 }
 
 TEST_CASE("a 32-bit program that a target starts is left alone and the summary says so", "[auto]") {
@@ -142,7 +142,7 @@ TEST_CASE("each call that a forced stop cuts short is counted") {
   const int cut = count_of(target, "cut");
   CHECK(cut > 0);
   CHECK(std::cmp_less_equal(cut, recording.statistics.shortened_calls));
-  CHECK_HAS(recording.result.err, "may have cut a system call");
+  CHECK_HAS(recording.result.err, "may have truncated a system call");
 }
 
 TEST_CASE("a write to standard error that a stop cuts short is finished") {
@@ -169,7 +169,7 @@ TEST_CASE("the writes of a whole pipeline are finished together") {
 TEST_CASE("a write whose reader stalls gets a true count and is reported") {
   Target target({build_target("safety/long_output.c"), GENERATE("write", "writev"),
                  GENERATE("pipe", "socket", "terminal"), "slow"});
-  CHECK_HAS(record(target, Words{"--force-stops"} + hasty).result.err, "may have cut a system call");
+  CHECK_HAS(record(target, Words{"--force-stops"} + hasty).result.err, "may have truncated a system call");
   const json report = json::parse(target.finish());
   CHECK(report["cut"] > 0);
   CHECK(report["cut_early"] == 0);

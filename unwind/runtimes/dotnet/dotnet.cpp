@@ -26,12 +26,12 @@ std::string title_of(const Module& library) {
 
 class Dotnet final : public Runtime {
  public:
-  Dotnet(const Host& host, const symbols::MappedCode& library)
-      : host_(host),
+  Dotnet(const RuntimeContext& context, const symbols::MappedCode& library)
+      : context_(context),
         library_(library),
-        methods_(host),
-        objects_(*host.process),
-        pipe_(host.process, host.options) {}
+        methods_(context),
+        objects_(*context.process),
+        pipe_(context.process, context.options) {}
 
   bool catch_up(const symbols::AddressSpace& space) override {
     ++round_;
@@ -63,30 +63,30 @@ class Dotnet final : public Runtime {
     if (!cursor.is_in_generated_code()) return std::nullopt;
     const Frame frame = {symbols::anonymous_code, cursor.place()};
     if (CodeBlock* block = block_at(cursor)) return step_over(frame, block->place_of(cursor), cursor, frames);
-    if (!stub_) stub_ = host_.add_method(symbols::stub_naming());
-    return step_over_stub(*host_.process, host_.frame_in(*stub_), cursor, frames);
+    if (!stub_) stub_ = context_.add_method(symbols::stub_naming());
+    return step_over_stub(*context_.process, context_.frame_in(*stub_), cursor, frames);
   }
 
-  void resolve(const Moment& moment, RuntimeState& state) override {
+  void resolve(const WalkedSample& sample, RuntimeState& state) override {
     state.activity = Activity::none;
     bool has_managed = false;
-    for (std::size_t index = 0; index < moment.frames.size(); ++index) {
-      Frame& frame = moment.frames[index];
+    for (std::size_t index = 0; index < sample.frames.size(); ++index) {
+      Frame& frame = sample.frames[index];
       if (frame.code == compiler_ && !has_managed) state.activity = Activity::jit;
-      if (frame.code == symbols::anonymous_code && !name(frame, moment)) {
-        moment.frames.resize(index + 1);
-        moment.end = WalkEnd::unknown_code;
+      if (frame.code == symbols::anonymous_code && !name(frame, sample)) {
+        sample.frames.resize(index + 1);
+        sample.end = WalkEnd::unknown_code;
       }
-      has_managed = has_managed || host_.modules[frame.code].holds_managed_code();
+      has_managed = has_managed || context_.modules[frame.code].holds_managed_code();
     }
     if (has_managed) state.domain = methods_.domain();
     has_sampled_methods_ |= has_managed;
     if (!knows_collections()) return;
     state.knows_collections = true;
-    if (moment.is_blocked) return;
-    for (const Pause& pause : activity_.pauses_between(moment.sampled, moment.sampled))
+    if (sample.is_blocked) return;
+    for (const Pause& pause : activity_.pauses_between(sample.sampled, sample.sampled))
       state.generation = pause.generation;
-    if (moment.thread.thread_name == ".NET BGC") state.generation = 2;
+    if (sample.thread.thread_name == ".NET BGC") state.generation = 2;
     if (state.generation) state.activity = Activity::gc;
   }
 
@@ -114,12 +114,12 @@ class Dotnet final : public Runtime {
           fmt::format(
               "process {} has an assembly that can be unloaded, and could crash if asked to list its methods; "
               "those compiled earlier have no tiers or lines, and no names unless they are from a file",
-              host_.process->id()),
+              context_.process->id()),
           "methods that are compiled during a recording have their names and tiers");
     }
     if (!news_.failure) return;
     report.problems.emplace(fmt::format("process {} is named from its memory, with no tiers, lines or events: {}",
-                                        host_.process->id(), news_.failure->what()),
+                                        context_.process->id(), news_.failure->what()),
                             news_.failure->remedy());
   }
 
@@ -127,7 +127,7 @@ class Dotnet final : public Runtime {
   // The program is `dotnet`, or a copy of the launcher with the name of an assembly beside it.
   bool belongs_to_runtime(const Module& module) const {
     const std::string_view name = module.file_name();
-    if (module.is_program()) return name == "dotnet" || host_.process->open_own_file(module.path() + ".dll");
+    if (module.is_program()) return name == "dotnet" || context_.process->open_own_file(module.path() + ".dll");
     return name.starts_with("libclr") || name.starts_with("libSystem.") || name == "libhostfxr.so" ||
            name == "libhostpolicy.so";
   }
@@ -141,23 +141,23 @@ class Dotnet final : public Runtime {
   }
 
   bool knows_collections() const {
-    return host_.options.collections && !host_.options.is_one_look && news_.listening_since != Time::max();
+    return context_.options.collections && !context_.options.is_one_look && news_.listening_since != Time::max();
   }
 
   void read_name(CodeBlock& block) {
     auto method = objects_.read_method(block.method_id());
     if (!method) return;
-    block.named = host_.add_method(std::move(method->naming));
+    block.named = context_.add_method(std::move(method->naming));
     block.is_collectible = method->is_collectible;
     // An assembly that has been unloaded since the sample may have had its place.
-    if (method->is_collectible && !host_.options.is_one_look) block.named_since = attach::Clock::now();
+    if (method->is_collectible && !context_.options.is_one_look) block.named_since = attach::Clock::now();
   }
 
   // The same code, header and MethodDesc may be those of another assembly by now.
   bool has_same_name(const CodeBlock& block) {
     if (!block.is_collectible) return true;
     auto method = objects_.read_method(block.method_id());
-    return method ? host_.add_method(std::move(method->naming)) == block.named : !host_.process->is_alive();
+    return method ? context_.add_method(std::move(method->naming)) == block.named : !context_.process->is_alive();
   }
 
   CodeBlock* block_at(const Cursor& cursor) {
@@ -167,14 +167,14 @@ class Dotnet final : public Runtime {
     if (auto* entry = blocks_.latest(address)) {
       CodeBlock& block = *entry->code;
       if (block.is_permanent || std::exchange(block.checked_in_round, round_) == round_) return &block;
-      if (block.is_still_there(*host_.process) && has_same_name(block)) {
+      if (block.is_still_there(*context_.process) && has_same_name(block)) {
         // Its file may not have been found the first time.
         if (!block.named && (news_.failure || news_.lacks_rundown)) read_name(block);
         return &block;
       }
       blocks_.retire(symbols::AddressRange(*entry), since = attach::Clock::now());
     }
-    std::unique_ptr<CodeBlock> block = CodeBlock::around(*host_.process, cursor.space, address);
+    std::unique_ptr<CodeBlock> block = CodeBlock::around(*context_.process, cursor.space, address);
     if (!block) return nullptr;
     block->checked_in_round = round_;
     // Now, since the process may be gone when it turns out that no event names it.
@@ -187,7 +187,7 @@ class Dotnet final : public Runtime {
   // Without a rundown, no event tells of a module that was loaded earlier.
   void describe_from_memory(MethodLog::LoadedModule& module, const CodeBlock& block, Time time) {
     if (!news_.lacks_rundown || !module.assembly->name.empty() || !block.named || time < block.named_since) return;
-    const symbols::JitModule& jit = host_.modules.jit();
+    const symbols::JitModule& jit = context_.modules.jit();
     const auto& origin = jit.method_at(jit.address_of(*block.named, 0)).origin;
     if (origin.assembly.empty()) return;
     *module.assembly = {origin.assembly, block.is_collectible};
@@ -195,30 +195,30 @@ class Dotnet final : public Runtime {
   }
 
   // False if other code took its place before the walk, which then went by the wrong rules.
-  bool name(Frame& frame, const Moment& moment) {
+  bool name(Frame& frame, const WalkedSample& sample) {
     const std::uint64_t address = frame.offset;
-    const auto* walked = blocks_.find(address, moment.walked);
+    const auto* walked = blocks_.find(address, sample.walked);
     CodeBlock* block = walked != nullptr ? walked->code.get() : nullptr;
-    MethodLog::Entry* method = methods_.find(address, moment.sampled);
-    const MethodLog::Entry* successor = methods_.find(address, moment.walked);
-    const bool was_replaced = successor != nullptr && successor != method && successor->since > moment.sampled &&
+    MethodLog::Entry* method = methods_.find(address, sample.sampled);
+    const MethodLog::Entry* successor = methods_.find(address, sample.walked);
+    const bool was_replaced = successor != nullptr && successor != method && successor->since > sample.sampled &&
                               successor->since != news_.listening_since;
     // They differ if events were lost.
     const bool agree =
         method != nullptr &&
         (block == nullptr || (method->start == walked->start && method->code.id == block->method_id()));
     if (method != nullptr && (agree || was_replaced)) {
-      if (agree && block != nullptr) describe_from_memory(*method->code.module, *block, moment.sampled);
+      if (agree && block != nullptr) describe_from_memory(*method->code.module, *block, sample.sampled);
       frame = methods_.frame_in(*method, address);
       if (agree && block != nullptr) block->is_permanent = !method->code.may_be_unloaded();
     } else if (block != nullptr && block->named && !was_replaced &&
-               std::max(walked->since, block->named_since) <= moment.sampled) {
-      frame = host_.frame_in(*block->named);
+               std::max(walked->since, block->named_since) <= sample.sampled) {
+      frame = context_.frame_in(*block->named);
     }
     return !was_replaced;
   }
 
-  const Host& host_;
+  const RuntimeContext& context_;
   symbols::MappedCode library_;
   std::set<symbols::ModuleId> seen_;
   std::optional<symbols::ModuleId> compiler_;
@@ -237,14 +237,14 @@ class Dotnet final : public Runtime {
 
 }  // namespace
 
-std::unique_ptr<Runtime> detect_dotnet(const Host& host, const symbols::AddressSpace& space) {
+std::unique_ptr<Runtime> detect_dotnet(const RuntimeContext& context, const symbols::AddressSpace& space) {
   const symbols::MappedCode* library = space.find_module([](Module& module) {
     // A program that was published as one file has the runtime inside it.
     return module.file_name() == "libcoreclr.so" || (module.is_program() && module.exported("DotNetRuntimeInfo"));
   });
   if (library == nullptr) return nullptr;
   library->module->set_kind(symbols::CodeKind::runtime);
-  return std::make_unique<Dotnet>(host, *library);
+  return std::make_unique<Dotnet>(context, *library);
 }
 
 }  // namespace sampler::unwind

@@ -151,15 +151,15 @@ void MethodLog::add_assembly(const Event& event) {
 
 const std::optional<symbols::PortablePdb>& MethodLog::pdb_of(LoadedModule& module) const {
   if (!module.pdb) {
-    const auto file = symbols::PeFile::open(host_.process->open_own_file(module.path));
-    module.pdb = host_.modules.pdb_search(host_.process, module.path).find(file.get(), module.pdb_id);
+    const auto file = symbols::PeFile::open(context_.process->open_own_file(module.path));
+    module.pdb = context_.modules.pdb_search(context_.process, module.path).find(file.get(), module.pdb_id);
   }
   return *module.pdb;
 }
 
 Frame MethodLog::frame_in(Entry& entry, std::uint64_t address) {
   Method& method = entry.code;
-  if (method.named) return host_.frame_in(*method.named, address - entry.start);
+  if (method.named) return context_.frame_in(*method.named, address - entry.start);
   symbols::Naming naming = {{symbols::SourceFrame()}, true};
   symbols::name_method(method.type, method.name, naming.frames[0], naming.origin);
   naming.origin.tier = tier_of(method.flags);
@@ -176,8 +176,8 @@ Frame MethodLog::frame_in(Entry& entry, std::uint64_t address) {
           ->locate(row, above != offsets.begin() ? std::optional(std::prev(above)->offset) : std::nullopt, source);
     };
   }
-  method.named = host_.add_method(std::move(naming), std::move(lines));
-  return host_.frame_in(*method.named, address - entry.start);
+  method.named = context_.add_method(std::move(naming), std::move(lines));
+  return context_.frame_in(*method.named, address - entry.start);
 }
 
 }  // namespace sampler::unwind::dotnet

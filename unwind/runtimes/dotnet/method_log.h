@@ -38,7 +38,7 @@ class MethodLog {
   };
   using Entry = symbols::CodeTable<Method>::Entry;
 
-  explicit MethodLog(const Host& host) : host_(host) {}
+  explicit MethodLog(const RuntimeContext& context) : context_(context) {}
 
   // Before `listening_since`, other code may have been where a method is that can be freed.
   void add(const Event& event, attach::Time listening_since);
@@ -56,7 +56,7 @@ class MethodLog {
   void add_assembly(const Event& event);
   const std::optional<symbols::PortablePdb>& pdb_of(LoadedModule& module) const;
 
-  const Host& host_;
+  const RuntimeContext& context_;
   symbols::CodeTable<Method> table_;
   // A rundown tells of a module after its methods, so each is made when it is first spoken of.
   std::unordered_map<std::uint64_t, std::shared_ptr<LoadedModule>> modules_;

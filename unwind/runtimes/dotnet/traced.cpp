@@ -8,10 +8,10 @@ using namespace std::chrono_literals;
 
 class TracedDotnet final : public Runtime {
  public:
-  explicit TracedDotnet(const Host& host) : host_(host), methods_(host) {}
+  explicit TracedDotnet(const RuntimeContext& context) : context_(context), methods_(context) {}
 
   bool catch_up(const symbols::AddressSpace& /*space*/) override {
-    for (const attach::RuntimeEvent& event : host_.process->take_runtime_events()) {
+    for (const attach::RuntimeEvent& event : context_.process->take_runtime_events()) {
       methods_.add(event, attach::Time::min());
       has_spoken_ = true;
     }
@@ -20,16 +20,16 @@ class TracedDotnet final : public Runtime {
 
   std::optional<Step> step(Cursor& /*cursor*/, Frames& /*frames*/) override { return std::nullopt; }
 
-  void resolve(const Moment& moment, RuntimeState& state) override {
-    for (Frame& frame : moment.frames) {
-      auto* method = frame.code == symbols::anonymous_code ? methods_.find(frame.offset, moment.sampled) : nullptr;
+  void resolve(const WalkedSample& sample, RuntimeState& state) override {
+    for (Frame& frame : sample.frames) {
+      auto* method = frame.code == symbols::anonymous_code ? methods_.find(frame.offset, sample.sampled) : nullptr;
       if (method == nullptr) continue;
       frame = methods_.frame_in(*method, frame.offset);
       state.domain = methods_.domain();
     }
-    if (moment.sampled < next_sweep_) return;
-    methods_.forget_before(moment.sampled - 15s);
-    next_sweep_ = moment.sampled + 15s;
+    if (sample.sampled < next_sweep_) return;
+    methods_.forget_before(sample.sampled - 15s);
+    next_sweep_ = sample.sampled + 15s;
   }
 
   void add_to(RuntimeReport& report) override {
@@ -37,7 +37,7 @@ class TracedDotnet final : public Runtime {
   }
 
  private:
-  const Host& host_;
+  const RuntimeContext& context_;
   dotnet::MethodLog methods_;
   bool has_spoken_ = false;
   attach::Time next_sweep_;
@@ -45,8 +45,9 @@ class TracedDotnet final : public Runtime {
 
 }  // namespace
 
-std::unique_ptr<Runtime> detect_traced_dotnet(const Host& host, const symbols::AddressSpace& /*space*/) {
-  return host.process->is_traced() ? std::make_unique<TracedDotnet>(host) : nullptr;
+std::unique_ptr<Runtime> detect_traced_dotnet(const RuntimeContext& context,
+                                              const symbols::AddressSpace& /*space*/) {
+  return context.process->is_traced() ? std::make_unique<TracedDotnet>(context) : nullptr;
 }
 
 }  // namespace sampler::unwind

@@ -10,8 +10,8 @@ namespace {
 // Go's frames are native ones, which the walk knows. This gives it the stacks that they lie on.
 class Go final : public Runtime {
  public:
-  Go(Host host, const symbols::MappedCode& code)
-      : host_(std::move(host)), module_(*code.module), bias_(code.bias), code_(go::RuntimeCode::find(code)) {
+  Go(RuntimeContext context, const symbols::MappedCode& code)
+      : context_(std::move(context)), module_(*code.module), bias_(code.bias), code_(go::RuntimeCode::find(code)) {
     // Without that, the walk cannot cross to them on this CPU.
     if (code_.saved_goroutine) reader_.set(std::make_shared<go::OtherStacks>(code_));
   }
@@ -50,8 +50,8 @@ class Go final : public Runtime {
     if (has_gap_ && end == WalkEnd::root) end = WalkEnd::runtime_unread;
   }
 
-  void resolve(const Moment& moment, RuntimeState& state) override {
-    const bool collects = std::ranges::any_of(moment.frames, [&](const Frame& frame) {
+  void resolve(const WalkedSample& sample, RuntimeState& state) override {
+    const bool collects = std::ranges::any_of(sample.frames, [&](const Frame& frame) {
       return frame.code == module_.id() && symbols::find_holder(code_.collector, frame.offset + bias_) != nullptr;
     });
     if (!code_.collector.empty() && (collects || !state.activity))
@@ -79,15 +79,15 @@ class Go final : public Runtime {
   }
 
   Frame gap() {
-    if (!gap_) gap_ = host_.marker("[native frames not known]", symbols::CodeKind::runtime);
+    if (!gap_) gap_ = context_.marker("[native frames not known]", symbols::CodeKind::runtime);
     return *gap_;
   }
 
-  Host host_;
+  RuntimeContext context_;
   symbols::Module& module_;
   std::uint64_t bias_;
   go::RuntimeCode code_;
-  ReaderSlot reader_{*host_.process};
+  ReaderSlot reader_{*context_.process};
   std::uint64_t callback_frame_size_ = 0;
   std::optional<Frame> gap_;
   bool has_gap_ = false;  // in this walk
@@ -95,9 +95,9 @@ class Go final : public Runtime {
 
 }  // namespace
 
-std::unique_ptr<Runtime> detect_go(const Host& host, const symbols::AddressSpace& space) {
+std::unique_ptr<Runtime> detect_go(const RuntimeContext& context, const symbols::AddressSpace& space) {
   const symbols::MappedCode* code = space.find_module([](const symbols::Module& module) { return module.is_go(); });
-  return code != nullptr ? std::make_unique<Go>(host, *code) : nullptr;
+  return code != nullptr ? std::make_unique<Go>(context, *code) : nullptr;
 }
 
 }  // namespace sampler::unwind

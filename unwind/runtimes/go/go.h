@@ -4,6 +4,6 @@
 
 namespace sampler::unwind {
 
-std::unique_ptr<Runtime> detect_go(const Host& host, const symbols::AddressSpace& space);
+std::unique_ptr<Runtime> detect_go(const RuntimeContext& context, const symbols::AddressSpace& space);
 
 }  // namespace sampler::unwind

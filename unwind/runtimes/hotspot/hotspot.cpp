@@ -17,7 +17,8 @@ constexpr int most_tries = 20;
 
 class HotSpot final : public Runtime {
  public:
-  HotSpot(const Host& host, const symbols::MappedCode& library) : host_(host), library_(library) {}
+  HotSpot(const RuntimeContext& context, const symbols::MappedCode& library)
+      : context_(context), library_(library) {}
 
   bool catch_up(const symbols::AddressSpace& space) override {
     if (!space.still_has(library_)) return false;
@@ -34,23 +35,23 @@ class HotSpot final : public Runtime {
     cursor.came_late |= stepper_ && stepper_->take_mark();
   }
 
-  void resolve(const Moment& moment, RuntimeState& state) override {
+  void resolve(const WalkedSample& sample, RuntimeState& state) override {
     if (!stepper_) return;
-    const std::string_view thread = moment.thread.thread_name;
+    const std::string_view thread = sample.thread.thread_name;
     const auto is_one_of = [&](std::initializer_list<std::string_view> starts) {
-      return !moment.is_blocked &&
+      return !sample.is_blocked &&
              std::ranges::any_of(starts, [&](std::string_view start) { return thread.starts_with(start); });
     };
     state.activity =
         is_one_of({"GC Thread#", "G1 ", "ZWorker", "ZDriver", "ZDirector", "XWorker", "XDriver", "Shenandoah"})
             ? Activity::gc
         : is_one_of({"C1 Compiler", "C2 Compiler"})           ? Activity::jit
-        : is_one_of({"VM Thread"}) && collects(moment.frames) ? Activity::gc
+        : is_one_of({"VM Thread"}) && collects(sample.frames) ? Activity::gc
                                                               : Activity::none;
   }
 
   std::string full_thread_name(const attach::ThreadLabel& thread, std::uint64_t /*root*/) override {
-    return names_ ? names_->name_of(host_.process->inner_id(thread.thread_id), thread.thread_name) : "";
+    return names_ ? names_->name_of(context_.process->inner_id(thread.thread_id), thread.thread_name) : "";
   }
 
   void add_to(RuntimeReport& report) override {
@@ -75,16 +76,16 @@ class HotSpot final : public Runtime {
     if (published_.empty()) {
       symbols::Module::Variables variables = library_.module->variables("gHotSpotVM");
       for (auto& [name, address] : variables) address += library_.bias;
-      published_ = read_published(*host_.process, variables);
+      published_ = read_published(*context_.process, variables);
     }
     std::string missing;
-    auto layout = hotspot::make_layout(*host_.process, published_, missing);
+    auto layout = hotspot::make_layout(*context_.process, published_, missing);
     if (!layout) return;
     --tries_left_;
     release_ = layout->release;
     published_ = {};
     if (!missing.empty() || std::ranges::count(known_versions, layout->version) == 0) return;
-    names_.emplace(*host_.process, stepper_.emplace(host_, std::move(*layout)).layout());
+    names_.emplace(*context_.process, stepper_.emplace(context_, std::move(*layout)).layout());
   }
 
   // The serial collector, and a part of each other one, runs as an operation of the VM's own thread.
@@ -97,7 +98,7 @@ class HotSpot final : public Runtime {
     });
   }
 
-  const Host& host_;
+  const RuntimeContext& context_;
   symbols::MappedCode library_;
   Published published_;
   int tries_left_ = most_tries;
@@ -108,11 +109,11 @@ class HotSpot final : public Runtime {
 
 }  // namespace
 
-std::unique_ptr<Runtime> detect_hotspot(const Host& host, const symbols::AddressSpace& space) {
+std::unique_ptr<Runtime> detect_hotspot(const RuntimeContext& context, const symbols::AddressSpace& space) {
   const symbols::MappedCode* library = claim_module(space, [](symbols::Module& module) {
     return module.file_name() == "libjvm.so" && module.exported("gHotSpotVMStructs");
   });
-  return library != nullptr ? std::make_unique<HotSpot>(host, *library) : nullptr;
+  return library != nullptr ? std::make_unique<HotSpot>(context, *library) : nullptr;
 }
 
 }  // namespace sampler::unwind

@@ -63,7 +63,7 @@ Stepper::Found Stepper::frameless(Cursor& cursor, std::uint64_t sp) {
 
 Frame Stepper::unread_frame() {
   has_marked_frame_ = true;
-  return host_.frame_in(host_.add_method(naming_of({{unread_name, unread_name}}, Tier::unknown)));
+  return context_.frame_in(context_.add_method(naming_of({{unread_name, unread_name}}, Tier::unknown)));
 }
 
 Frame Stepper::interpreted_frame(const std::shared_ptr<const Method>& method, std::uint64_t bytecode_address,
@@ -71,8 +71,8 @@ Frame Stepper::interpreted_frame(const std::shared_ptr<const Method>& method, st
   if (time < method->since) return unread_frame();
   const std::uint64_t offset = bytecode_address - method->bytecodes;
   const auto [entry, is_new] = interpreted_.try_emplace({method, offset < method->bytecode_count ? offset : -1});
-  if (is_new) entry->second = host_.add_method(naming_of({method->at(entry->first.second)}, Tier::interpreted));
-  return host_.frame_in(entry->second);
+  if (is_new) entry->second = context_.add_method(naming_of({method->at(entry->first.second)}, Tier::interpreted));
+  return context_.frame_in(entry->second);
 }
 
 // While a frame is built, rbx is its method and r13 its caller's sp. While it is removed, rbx is that sp.
@@ -189,12 +189,12 @@ void Stepper::add_compiled(const Cursor& cursor, Blob& blob, std::uint64_t pc, b
     auto sources = has_lost_records ? std::nullopt : scopes_.at(blob, pc, !cursor.was_interrupted, cursor.time);
     if (!sources) {
       frames.push_back(unread_frame());
-      frames.push_back(host_.frame_in(host_.add_method(naming_of({blob.method->source}, blob.tier))));
+      frames.push_back(context_.frame_in(context_.add_method(naming_of({blob.method->source}, blob.tier))));
       return;
     }
-    entry = blob.named.emplace(key, host_.add_method(naming_of(std::move(*sources), blob.tier))).first;
+    entry = blob.named.emplace(key, context_.add_method(naming_of(std::move(*sources), blob.tier))).first;
   }
-  frames.push_back(host_.frame_in(entry->second));
+  frames.push_back(context_.frame_in(entry->second));
 }
 
 // `blob` may have taken the place of the code that ran, so its frame's size must lead to a call that can come here.

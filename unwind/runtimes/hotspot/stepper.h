@@ -22,14 +22,14 @@ inline std::size_t place_of(attach::Bytes code, std::initializer_list<std::uint8
 // Walks the frames of the VM's generated code on x86-64. A caller is taken only if a call can return there.
 class Stepper {
  public:
-  Stepper(const Host& host, Layout layout)
-      : host_(host),
+  Stepper(const RuntimeContext& context, Layout layout)
+      : context_(context),
         layout_(std::move(layout)),
-        unloading_(*host.process, layout_),
-        methods_(*host.process, layout_, unloading_),
-        cache_(*host.process, layout_, methods_, unloading_),
-        stubs_(*host.process, layout_),
-        scopes_(*host.process, layout_, methods_) {}
+        unloading_(*context.process, layout_),
+        methods_(*context.process, layout_, unloading_),
+        cache_(*context.process, layout_, methods_, unloading_),
+        stubs_(*context.process, layout_),
+        scopes_(*context.process, layout_, methods_) {}
   Stepper(const Stepper&) = delete;
   Stepper& operator=(const Stepper&) = delete;
 
@@ -53,7 +53,7 @@ class Stepper {
   using Found = std::optional<Caller>;
 
   std::vector<std::uint8_t> code_at(std::uint64_t address, std::size_t size) const {
-    return host_.process->read_bytes(address, size);
+    return context_.process->read_bytes(address, size);
   }
   bool follows_call(std::uint64_t pc);
   bool can_return_to(std::uint64_t pc);
@@ -82,7 +82,7 @@ class Stepper {
   Found leave_by_frame_pointer(Cursor& cursor);
   Found leave_stub(Cursor& cursor, const Blob& blob);
 
-  const Host& host_;
+  const RuntimeContext& context_;
   Layout layout_;
   Unloading unloading_;
   Methods methods_;

@@ -110,8 +110,8 @@ Stepper::Found Stepper::leave_stub(Cursor& cursor, const Blob& blob) {
 std::optional<Stepper::Found> Stepper::cross_stub(Cursor& cursor, Blob& blob, Frames& frames) {
   const Stub* stub = stubs_.find(cursor.place());
   const auto [entry, is_new] = blob.named.try_emplace(stub != nullptr ? stub->start : 0);
-  if (is_new) entry->second = host_.add_method(naming_of_stub(stub != nullptr ? stub->name : blob.name));
-  frames.push_back(host_.frame_in(entry->second));
+  if (is_new) entry->second = context_.add_method(naming_of_stub(stub != nullptr ? stub->name : blob.name));
+  frames.push_back(context_.frame_in(entry->second));
   is_deoptimising_ = blob.name == "UncommonTrapBlob" || blob.name == "DeoptimizationBlob";
   if (cursor.was_interrupted && !blob.is_adapter() && follow_to_return(cursor)) return std::nullopt;
   return stub != nullptr && cursor.registers.pc() >= stub->frame_complete ? leave_framed_stub(cursor, *stub)

@@ -44,7 +44,7 @@ attach::Time Unloading::look() {
     if (!count) return quiet_since();
     sum += *count;
   }
-  spell_.note(sum);
+  no_code_freed_.note(sum);
   return quiet_since();
 }
 

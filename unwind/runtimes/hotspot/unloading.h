@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "unwind/runtimes/hotspot/layout.h"
-#include "unwind/runtimes/quiet_spell.h"
+#include "unwind/runtimes/no_code_freed_since.h"
 
 namespace sampler::unwind::hotspot {
 
@@ -17,10 +17,10 @@ class Unloading {
   attach::Time look();
 
   // What the last look returned.
-  attach::Time quiet_since() const { return spell_.start(); }
+  attach::Time quiet_since() const { return no_code_freed_.start(); }
 
   // JDK 17's sweeper frees compiled methods too, and has no counter.
-  void note_freed_code() { spell_.interrupt(); }
+  void note_freed_code() { no_code_freed_.interrupt(); }
 
  private:
   void find_counters();
@@ -29,7 +29,7 @@ class Unloading {
   const Layout& layout_;
   std::uint32_t entry_count_ = 0;
   std::vector<std::uint64_t> counters_;
-  QuietSpell spell_;
+  NoCodeFreedSince no_code_freed_;
 };
 
 }  // namespace sampler::unwind::hotspot

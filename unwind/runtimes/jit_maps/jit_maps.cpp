@@ -52,7 +52,8 @@ symbols::JitModule::Lines lines_of(const Entry& entry) {
 
 class JitMaps final : public Runtime {
  public:
-  explicit JitMaps(const Host& host) : host_(host), inner_id_(host.process->inner_id(host.process->id())) {}
+  explicit JitMaps(const RuntimeContext& context)
+      : context_(context), inner_id_(context.process->inner_id(context.process->id())) {}
 
   bool catch_up(const symbols::AddressSpace& space) override {
     const Time now = attach::Clock::now();
@@ -77,24 +78,24 @@ class JitMaps final : public Runtime {
     if (entry == nullptr) return std::nullopt;
     std::optional<CodeCopy>& copy = use_of(*entry).copy;
     // What lies there now is no guide to code that has been replaced.
-    if (!copy && entry->until == Time::max()) copy.emplace(*host_.process, *entry);
+    if (!copy && entry->until == Time::max()) copy.emplace(*context_.process, *entry);
     if (!copy || copy->bytes().empty()) return std::nullopt;
     const Place& place = copy->place_of(cursor, [&](std::uint64_t offset) { return rule_at(*entry, offset); });
     if (!place.rule) return std::nullopt;
     return step_over({symbols::anonymous_code, cursor.place()}, place, cursor, frames);
   }
 
-  void resolve(const Moment& moment, RuntimeState& /*state*/) override {
-    for (Frame& frame : moment.frames) {
+  void resolve(const WalkedSample& sample, RuntimeState& /*state*/) override {
+    for (Frame& frame : sample.frames) {
       if (frame.code != symbols::anonymous_code) continue;
-      Entry* entry = find(frame.offset, moment.sampled);
+      Entry* entry = find(frame.offset, sample.sampled);
       if (entry == nullptr) {
-        frame = frame_to_name_later(frame, moment.sampled);
+        frame = frame_to_name_later(frame, sample.sampled);
         continue;
       }
       auto& method = use_of(*entry).method;
-      if (!method) method = host_.add_method(naming_of(*entry), lines_of(*entry));
-      frame = host_.frame_in(*method, frame.offset - entry->start);
+      if (!method) method = context_.add_method(naming_of(*entry), lines_of(*entry));
+      frame = context_.frame_in(*method, frame.offset - entry->start);
     }
   }
 
@@ -129,7 +130,7 @@ class JitMaps final : public Runtime {
 
   void look_for(std::optional<FollowedMap>& map, const std::string& path, FollowedMap::MakeReader make_reader) try {
     if (map) return;
-    if (auto file = host_.process->follow_own_file(path)) {
+    if (auto file = context_.process->follow_own_file(path)) {
       map.emplace(std::move(file), make_reader);
       refusals_.erase(path);
     }
@@ -150,9 +151,9 @@ class JitMaps final : public Runtime {
     auto known = unnamed_.find(frame.offset);
     if (known == unnamed_.end() && unnamed_.size() >= most_unnamed) return frame;
     if (known == unnamed_.end())
-      known = unnamed_.emplace(frame.offset, Unnamed{host_.add_unnamed_method(frame.offset), time}).first;
+      known = unnamed_.emplace(frame.offset, Unnamed{context_.add_unnamed_method(frame.offset), time}).first;
     known->second.last = time;
-    return host_.frame_in(known->second.method);
+    return context_.frame_in(known->second.method);
   }
 
   void name_late() {
@@ -163,12 +164,12 @@ class JitMaps final : public Runtime {
       symbols::Naming naming = naming_of(*entry);
       if (const auto lines = lines_of(*entry))
         lines(static_cast<std::uint32_t>(unnamed.first - entry->start), naming.frames[0]);
-      host_.modules.jit().rename(unnamed.second.method, std::move(naming));
+      context_.modules.jit().rename(unnamed.second.method, std::move(naming));
       return true;
     });
   }
 
-  const Host& host_;
+  const RuntimeContext& context_;
   int inner_id_;
   std::array<std::optional<FollowedMap>, 2> maps_;  // the jitdump first, since it knows times and lines
   std::map<std::string, attach::Error> refusals_;
@@ -181,8 +182,8 @@ class JitMaps final : public Runtime {
 
 }  // namespace
 
-std::unique_ptr<Runtime> detect_jit_maps(const Host& host, const symbols::AddressSpace& space) {
-  return space.has_generated_code() ? std::make_unique<JitMaps>(host) : nullptr;
+std::unique_ptr<Runtime> detect_jit_maps(const RuntimeContext& context, const symbols::AddressSpace& space) {
+  return space.has_generated_code() ? std::make_unique<JitMaps>(context) : nullptr;
 }
 
 }  // namespace sampler::unwind

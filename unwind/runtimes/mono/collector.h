@@ -1,7 +1,7 @@
 #pragma once
 
 #include "unwind/runtimes/mono/exports.h"
-#include "unwind/runtimes/quiet_spell.h"
+#include "unwind/runtimes/no_code_freed_since.h"
 #include "unwind/runtimes/runtime.h"
 
 namespace sampler::unwind::mono {
@@ -40,8 +40,8 @@ class Collector {
   symbols::MappedCode runtime_;
   std::uint64_t counters_ = 0;
   std::uint64_t boehms_counter_ = 0;
-  QuietSpell of_any_;
-  QuietSpell of_major_;
+  NoCodeFreedSince of_any_;
+  NoCodeFreedSince of_major_;
   std::optional<Counters> reported_;
   Counters latest_{};
   attach::Time reported_at_;

@@ -36,15 +36,15 @@ Activity activity_of(const symbols::Naming& method) {
 
 class Mono final : public Runtime {
  public:
-  Mono(const Host& host, const symbols::MappedCode& runtime)
-      : host_(host), runtime_(runtime), collector_(*host.process, runtime) {}
+  Mono(const RuntimeContext& context, const symbols::MappedCode& runtime)
+      : context_(context), runtime_(runtime), collector_(*context.process, runtime) {}
 
   bool catch_up(const symbols::AddressSpace& space) override {
     if (!space.still_has(runtime_)) return false;
     round_ = attach::Clock::now();
     if (!tables_ && round_ >= next_try_) look_for_tables();
     if (tables_ && root_domain_name_.empty()) root_domain_name_ = tables_->domain_name(tables_->root_domain());
-    if (host_.options.collections) collector_.read_counters();
+    if (context_.options.collections) collector_.read_counters();
     collector_.look();
     return true;
   }
@@ -60,33 +60,34 @@ class Mono final : public Runtime {
       ++frames_without_tables_;
       return std::nullopt;
     }
-    if (!frames.empty() && frames.back().code == runtime_.module->id()) return_to_fault(*host_.process, cursor);
+    if (!frames.empty() && frames.back().code == runtime_.module->id()) return_to_fault(*context_.process, cursor);
     if (Method* method = is_generated ? compiled_method(cursor.place()) : aot_method(*code, cursor.place())) {
       const Place& place = method->copy.place_of(cursor, [&](std::uint64_t offset) {
         return rule_at(method->copy.bytes(), offset, method->is_called_from_stub);
       });
       return step_over(frame_of(*method, cursor), place, cursor, frames);
     }
-    return step_over_stub(*host_.process, host_.frame_in(host_.add_method(symbols::stub_naming())), cursor, frames);
+    return step_over_stub(*context_.process, context_.frame_in(context_.add_method(symbols::stub_naming())), cursor,
+                          frames);
   }
 
   // What the runtime does for a thread shows between the leaf and the innermost method of the program.
-  void resolve(const Moment& moment, RuntimeState& state) override {
+  void resolve(const WalkedSample& sample, RuntimeState& state) override {
     state.activity = Activity::none;
-    const symbols::JitModule& jit = host_.modules.jit();
+    const symbols::JitModule& jit = context_.modules.jit();
     std::size_t count = 0;
-    for (; count < moment.frames.size(); ++count) {
-      if (moment.frames[count].code != symbols::jit_code) continue;
-      const symbols::Naming& method = jit.method_at(moment.frames[count].offset);
+    for (; count < sample.frames.size(); ++count) {
+      if (sample.frames[count].code != symbols::jit_code) continue;
+      const symbols::Naming& method = jit.method_at(sample.frames[count].offset);
       if (state.activity == Activity::none) state.activity = activity_of(method);
       if (method.origin.kind != CodeKind::managed) continue;
       state.domain = method.origin.domain.empty() ? root_domain_name_ : method.origin.domain;
       break;
     }
-    const bool is_worker = moment.thread.thread_name == "SGen worker" && !moment.is_blocked;
-    const auto generation = is_worker ? 1 : collector_.generation_in(std::span(moment.frames).first(count));
+    const bool is_worker = sample.thread.thread_name == "SGen worker" && !sample.is_blocked;
+    const auto generation = is_worker ? 1 : collector_.generation_in(std::span(sample.frames).first(count));
     if (generation) state.activity = Activity::gc;
-    state.knows_collections = host_.options.collections && collector_.is_known();
+    state.knows_collections = context_.options.collections && collector_.is_known();
     if (state.knows_collections) state.generation = generation;
   }
 
@@ -94,10 +95,11 @@ class Mono final : public Runtime {
   std::string full_thread_name(const attach::ThreadLabel& thread, std::uint64_t root) override {
     constexpr std::uint64_t above_stack = 64U << 10;
     if (thread.thread_name.size() != attach::longest_thread_name) return {};
-    for (const std::uint64_t candidate : pointers_near_root(*host_.process, root)) {
-      const std::vector<std::uint64_t> fields = words_at(*host_.process, candidate, 12);
+    for (const std::uint64_t candidate : pointers_near_root(*context_.process, root)) {
+      const std::vector<std::uint64_t> fields = words_at(*context_.process, candidate, 12);
       if (fields.size() < 12 || fields[11] - root > above_stack) continue;
-      if (std::string name = name_at(*host_.process, fields[5]); name.starts_with(thread.thread_name)) return name;
+      if (std::string name = name_at(*context_.process, fields[5]); name.starts_with(thread.thread_name))
+        return name;
     }
     return {};
   }
@@ -110,7 +112,7 @@ class Mono final : public Runtime {
           "methods that Mono has inlined are hidden, and count for their callers; mono -O=-inline shows those in "
           "JIT code");
     }
-    if (tables_ || (frames_without_tables_ == 0 && !host_.options.is_one_look)) return;
+    if (tables_ || (frames_without_tables_ == 0 && !context_.options.is_one_look)) return;
     report.problems.emplace(
         fmt::format("{} is a build of Mono whose tables are not known, so its JIT's code has no names",
                     runtime_.module->path()),
@@ -132,7 +134,7 @@ class Mono final : public Runtime {
 
   void look_for_tables() {
     const Time start = attach::Clock::now();
-    tables_ = Tables::open(*host_.process, Exports(runtime_));
+    tables_ = Tables::open(*context_.process, Exports(runtime_));
     next_try_ = start + 20 * (attach::Clock::now() - start);
   }
 
@@ -149,7 +151,7 @@ class Mono final : public Runtime {
     if (!symbol) return nullptr;
     const attach::Bytes bytes = symbols::slice(code.module->code_at(symbol->start), 0, symbol->end - symbol->start);
     if (bytes.empty() || bytes.size() > CodeCopy::largest) return nullptr;
-    return &add({CodeCopy(symbol->start + code.bias, bytes), host_.add_method(image.name(*symbol))});
+    return &add({CodeCopy(symbol->start + code.bias, bytes), context_.add_method(image.name(*symbol))});
   }
 
   // Dynamic methods are freed, and so are those of a domain that is unloaded.
@@ -157,11 +159,11 @@ class Mono final : public Runtime {
     auto* known = methods_.latest(address);
     if (known != nullptr && known->code.checked >= round_) return &known->code;
     const auto code = tables_->find(address);
-    if (!code) return known != nullptr && !host_.process->is_alive() ? &known->code : nullptr;
+    if (!code) return known != nullptr && !context_.process->is_alive() ? &known->code : nullptr;
     auto naming = tables_->name(*code);
     if (!naming) return nullptr;
     const bool is_called_from_stub = naming->frames[0].name.starts_with("generic_trampoline");
-    const MethodId named = host_.add_method(std::move(*naming));
+    const MethodId named = context_.add_method(std::move(*naming));
     const bool may_be_freed = code->is_dynamic || code->domain != tables_->root_domain();
     has_met_other_domain_ |= code->domain != tables_->root_domain();
     if (known != nullptr && known->start == code->start && known->code.named == named &&
@@ -172,7 +174,7 @@ class Mono final : public Runtime {
         known->code.certain_since = std::max(known->code.certain_since, quiet_since(*code));
       return &known->code;
     }
-    Method method = {CodeCopy(*host_.process, *code), named, *code, is_called_from_stub};
+    Method method = {CodeCopy(*context_.process, *code), named, *code, is_called_from_stub};
     if (method.copy.bytes().empty()) return nullptr;
     if (may_be_freed) method.checked = round_;
     if (may_be_freed || known != nullptr || has_met_other_domain_) method.certain_since = quiet_since(*code);
@@ -195,12 +197,12 @@ class Mono final : public Runtime {
 
   // Before it was certain, another method may have had its place.
   Frame frame_of(const Method& method, const Cursor& cursor) const {
-    if (cursor.time >= method.certain_since) return host_.frame_in(method.named);
+    if (cursor.time >= method.certain_since) return context_.frame_in(method.named);
     if (!method.code.is_dynamic) return {symbols::anonymous_code, cursor.place()};
-    return host_.frame_in(host_.add_method(symbols::dynamic_naming()));
+    return context_.frame_in(context_.add_method(symbols::dynamic_naming()));
   }
 
-  const Host& host_;
+  const RuntimeContext& context_;
   symbols::MappedCode runtime_;
   std::optional<Tables> tables_;
   std::string root_domain_name_;
@@ -215,12 +217,12 @@ class Mono final : public Runtime {
 
 }  // namespace
 
-std::unique_ptr<Runtime> detect_mono(const Host& host, const symbols::AddressSpace& space) {
+std::unique_ptr<Runtime> detect_mono(const RuntimeContext& context, const symbols::AddressSpace& space) {
   const symbols::MappedCode* runtime = claim_module(space, [](symbols::Module& module) {
     return (module.is_program() || module.file_name().starts_with("libmono")) &&
            module.exported("mono_get_root_domain");
   });
-  return runtime != nullptr ? std::make_unique<Mono>(host, *runtime) : nullptr;
+  return runtime != nullptr ? std::make_unique<Mono>(context, *runtime) : nullptr;
 }
 
 }  // namespace sampler::unwind

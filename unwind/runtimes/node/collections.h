@@ -26,13 +26,13 @@ struct CollectionCounter {
 std::uint64_t era_at(const attach::Process& process, std::uint64_t counter);
 
 // A moment in the life of a heap.
-struct Sighting {
+struct HeapEpoch {
   attach::Time time;
   std::uint64_t era = 0;  // 0 if it is not known
 
   // For an object that was read just before this moment, and has kept its fingerprint: whether it is what `sample`
   // had at that address. If a collection lies between the two, it may be a successor, or have a successor's parts.
-  bool holds_for(const Sighting& sample) const { return time <= sample.time || (era != 0 && era == sample.era); }
+  bool holds_for(const HeapEpoch& sample) const { return time <= sample.time || (era != 0 && era == sample.era); }
 };
 
 }  // namespace sampler::unwind::node

@@ -134,7 +134,7 @@ std::optional<CompiledCode> CodeSpace::read(std::uint64_t stream) {
     return std::nullopt;
   compiled.stream = stream;
   compiled.mark = mark;
-  compiled.sighting = heap_.sighting();
+  compiled.epoch = heap_.epoch();
   compiled.round = round_;
   bytes_ += sizeof compiled;
   return compiled;

@@ -33,7 +33,7 @@ struct CompiledCode : symbols::AddressRange {
 
   std::uint64_t stream = 0;  // the object that holds the instructions
   std::uint64_t mark = 0;
-  Sighting sighting;
+  HeapEpoch epoch;
   std::uint64_t round = 0;
   std::unordered_map<std::uint64_t, std::uint32_t> named;  // its user's notes, by pc
 };
@@ -47,9 +47,9 @@ class CodeSpace {
   void start_round();
 
   // Null unless it is known what was there for `sample`. Valid until the next call.
-  CompiledCode* find(std::uint64_t pc, const Sighting& sample) {
+  CompiledCode* find(std::uint64_t pc, const HeapEpoch& sample) {
     CompiledCode* compiled = find(pc);
-    return compiled != nullptr && compiled->sighting.holds_for(sample) ? compiled : nullptr;
+    return compiled != nullptr && compiled->epoch.holds_for(sample) ? compiled : nullptr;
   }
 
  private:

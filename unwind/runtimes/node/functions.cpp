@@ -173,7 +173,7 @@ std::shared_ptr<const Function> Functions::find(std::uint64_t shared, std::uint6
       mark_now(shared) != mark)
     return nullptr;
   function->name_hash = name_hash_of(heap_, shared);
-  function->sighting = heap_.sighting();
+  function->epoch = heap_.epoch();
   return known_[mark] = std::make_shared<const Function>(std::move(*function));
 }
 

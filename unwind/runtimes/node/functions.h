@@ -38,7 +38,7 @@ struct Function {
   std::shared_ptr<const Script> script;  // null for one of the runtime's own
   std::int64_t start = 0;
   std::int64_t end = 0;
-  Sighting sighting;
+  HeapEpoch epoch;
   std::uint64_t name_hash = 0;
 
   // For one that may have been freed before it was read, but whose name is known to be its own.

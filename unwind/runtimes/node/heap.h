@@ -39,7 +39,7 @@ class Heap {
   std::string name_in(std::uint64_t text) const;
 
   // For what has just been read. In a build whose collections cannot be counted, it holds for any sample.
-  Sighting sighting() const {
+  HeapEpoch epoch() const {
     return {layout.collections ? attach::Clock::now() : attach::Time::min(), era_at(process, collection_counter)};
   }
 

@@ -15,7 +15,8 @@ constexpr std::string_view minor_version = "_ZN2v88internal7Version6minor_E";
 
 class Node final : public Interpreter {
  public:
-  Node(const Host& host, const symbols::MappedCode& engine) : Interpreter(host), engine_(engine.module) {
+  Node(const RuntimeContext& context, const symbols::MappedCode& engine)
+      : Interpreter(context), engine_(engine.module) {
     // From the file, where one that is 0 has no bytes.
     const auto value_of = [&](std::uint64_t address) {
       return symbols::ByteReader(engine.module->code_at(address)).read<std::int32_t>();
@@ -31,7 +32,7 @@ class Node final : public Interpreter {
     if (!layout) return;
     layout->collections = CollectionCounter::find(*engine.module);
     counts_collections_ = layout->collections.has_value();
-    stepper_.emplace(host, *engine.module, *layout);
+    stepper_.emplace(context, *engine.module, *layout);
     read_with(std::make_shared<FrameReader>(*layout));
   }
 
@@ -47,7 +48,7 @@ class Node final : public Interpreter {
 
   void end(Cursor& cursor, Frames& /*frames*/, WalkEnd& /*end*/) override { count_walk(cursor.wants_stop); }
 
-  void resolve(const Moment& /*moment*/, RuntimeState& /*state*/) override {}
+  void resolve(const WalkedSample& /*sample*/, RuntimeState& /*state*/) override {}
 
  private:
   Description describe() const override {
@@ -81,11 +82,11 @@ class Node final : public Interpreter {
 
 }  // namespace
 
-std::unique_ptr<Runtime> detect_node(const Host& host, const symbols::AddressSpace& space) {
+std::unique_ptr<Runtime> detect_node(const RuntimeContext& context, const symbols::AddressSpace& space) {
   const symbols::MappedCode* engine = claim_module(space, [](symbols::Module& module) {
     return (module.is_program() || module.file_name().starts_with("libnode")) && module.exported(major_version);
   });
-  return engine != nullptr ? std::make_unique<Node>(host, *engine) : nullptr;
+  return engine != nullptr ? std::make_unique<Node>(context, *engine) : nullptr;
 }
 
 }  // namespace sampler::unwind

@@ -50,7 +50,7 @@ std::optional<Stepper::Code> Stepper::code_at(const Cursor& cursor, std::uint64_
 
 bool Stepper::is_return_address(const Cursor& cursor, std::uint64_t address) {
   return code_at(cursor, address - 1) &&
-         ends_with_call(host_.process->read_bytes(address - longest_call, longest_call));
+         ends_with_call(context_.process->read_bytes(address - longest_call, longest_call));
 }
 
 std::shared_ptr<const Function> Stepper::function_of(std::uint64_t fp) {
@@ -60,34 +60,34 @@ std::shared_ptr<const Function> Stepper::function_of(std::uint64_t fp) {
       symbols::count_while(count, [&](std::uint64_t each) { return entry_at(each)[FrameReader::frame] < fp; });
   if (index == count || entry_at(index)[FrameReader::frame] != fp) return nullptr;
   auto function = functions_.find(entry_at(index)[FrameReader::shared], entry_at(index)[FrameReader::mark]);
-  if (!function || function->sighting.holds_for(sample_)) return function;
+  if (!function || function->epoch.holds_for(sample_)) return function;
   if (function->name_hash != entry_at(index)[FrameReader::name_hash]) return nullptr;
   return std::make_shared<const Function>(function->without_script());
 }
 
 Frame Stepper::frame_of(const std::shared_ptr<const Function>& function, Tier tier, std::int64_t position) {
   const auto [entry, is_new] = named_.try_emplace({function, tier, position});
-  if (is_new) entry->second = host_.add_method(naming_of({function->at(position)}, tier));
-  return host_.frame_in(entry->second);
+  if (is_new) entry->second = context_.add_method(naming_of({function->at(position)}, tier));
+  return context_.frame_in(entry->second);
 }
 
 Frame Stepper::frame_of(CompiledCode& compiled, std::uint64_t pc) {
   has_hidden_inlining_ |= compiled.positions.empty() && !compiled.inlinings.empty();
   const auto [entry, is_new] = compiled.named.try_emplace(pc);
-  if (is_new) entry->second = host_.add_method(naming_of(compiled.sources_at(pc), Tier::optimised));
-  return host_.frame_in(entry->second);
+  if (is_new) entry->second = context_.add_method(naming_of(compiled.sources_at(pc), Tier::optimised));
+  return context_.frame_in(entry->second);
 }
 
 // The frame has its offset as of the last call that it made.
 std::int64_t Stepper::interpreted_position(Cursor& cursor, std::uint64_t fp) {
   const std::uint64_t bytecodes = cursor.stack.read(fp - bytecodes_slot).value_or(0);
   const auto [entry, is_new] = bytecode_positions_.try_emplace(bytecodes);
-  auto& [table, sighting] = entry->second;
+  auto& [table, epoch] = entry->second;
   if (is_new && heap_.type_of(bytecodes) == layout_.type.bytecodes) {
     table = heap_.bytes_of(heap_.field(bytecodes, layout_.bytecodes.positions));
-    sighting = heap_.sighting();
+    epoch = heap_.epoch();
   }
-  if (!sighting.holds_for(sample_)) return -1;
+  if (!epoch.holds_for(sample_)) return -1;
   return position_at(table,
                      (cursor.stack.read(fp - bytecode_offset_slot).value_or(0) >> 32) + 1 - layout_.bytecodes.first)
       .offset;
@@ -103,10 +103,10 @@ void Stepper::add_frame(Cursor& cursor, const Code& code, std::uint64_t fp, Fram
     const std::uint64_t type = context_or_type / 2;
     if (code.builtin.is_one && !code.builtin.is_interpreter) frames.push_back({engine_.id(), code.offset});
     if (!is_generated) return;
-    frames.push_back(type == layout_.regexp_frame ? host_.marker("[regular expression]", CodeKind::managed)
+    frames.push_back(type == layout_.regexp_frame ? context_.marker("[regular expression]", CodeKind::managed)
                      : type >= layout_.first_wasm_frame && type <= layout_.last_wasm_frame
-                         ? host_.marker("[WebAssembly]", CodeKind::managed)
-                         : host_.frame_in(host_.add_method(symbols::stub_naming())));
+                         ? context_.marker("[WebAssembly]", CodeKind::managed)
+                         : context_.frame_in(context_.add_method(symbols::stub_naming())));
     return;
   }
   const auto function = function_of(fp);
@@ -115,7 +115,7 @@ void Stepper::add_frame(Cursor& cursor, const Code& code, std::uint64_t fp, Fram
     frames.push_back(frame_of(*compiled, code.pc));
   } else if (!function) {
     (notes_.empty() ? cursor.wants_stop : cursor.came_late) = true;
-    frames.push_back(host_.marker("[unread JavaScript]", CodeKind::managed));
+    frames.push_back(context_.marker("[unread JavaScript]", CodeKind::managed));
   } else if (function->script && code.builtin.is_one) {
     frames.push_back(
         frame_of(function, Tier::interpreted, cursor.was_interrupted ? -1 : interpreted_position(cursor, fp)));
@@ -124,7 +124,7 @@ void Stepper::add_frame(Cursor& cursor, const Code& code, std::uint64_t fp, Fram
     frames.push_back({engine_.id(), code.offset});
   } else {
     if (is_generated && compiled == nullptr)
-      frames.push_back(host_.marker("[inlined calls not known]", CodeKind::managed));
+      frames.push_back(context_.marker("[inlined calls not known]", CodeKind::managed));
     frames.push_back(frame_of(
         function, compiled != nullptr && compiled->tier == Tier::baseline ? Tier::baseline : Tier::unknown));
   }

@@ -11,11 +11,11 @@ namespace sampler::unwind::node {
 // whatever is known of the code, which adds only tiers, lines and inlined calls.
 class Stepper {
  public:
-  Stepper(const Host& host, symbols::Module& engine, const Layout& layout)
-      : host_(host),
+  Stepper(const RuntimeContext& context, symbols::Module& engine, const Layout& layout)
+      : context_(context),
         engine_(engine),
         layout_(layout),
-        heap_(*host.process, layout_),
+        heap_(*context.process, layout_),
         functions_(heap_),
         code_(heap_, functions_) {}
   Stepper(const Stepper&) = delete;
@@ -51,18 +51,18 @@ class Stepper {
   std::optional<symbols::FrameRule> rule_in_builtin(std::uint64_t offset);
   bool leave_frameless(Cursor& cursor, Code& code, Frames& frames);
 
-  const Host& host_;
+  const RuntimeContext& context_;
   symbols::Module& engine_;
   Layout layout_;
   Heap heap_;
   Functions functions_;
   CodeSpace code_;
   std::span<const std::uint64_t> notes_;  // without their header
-  Sighting sample_;
+  HeapEpoch sample_;
   bool has_hidden_inlining_ = false;
   std::unordered_map<std::uint64_t, Builtin> builtins_;
   std::unordered_map<std::uint64_t, CodeRules> builtin_rules_;
-  std::unordered_map<std::uint64_t, std::pair<std::vector<std::uint8_t>, Sighting>>
+  std::unordered_map<std::uint64_t, std::pair<std::vector<std::uint8_t>, HeapEpoch>>
       bytecode_positions_;  // of this round
   std::map<std::tuple<std::shared_ptr<const Function>, symbols::Tier, std::int64_t>, symbols::JitModule::MethodId>
       named_;

@@ -8,7 +8,7 @@
 
 namespace sampler::unwind::python {
 
-// Hands copies of code objects from the sampling thread to the one that walks. They do not go with a sample, since
+// Hands copies of code objects from the tracer thread to the one that walks. They do not go with a sample, since
 // that may be dropped, and the code of a module is freed as soon as it has run.
 class CodeCopies {
  public:

@@ -33,23 +33,23 @@ void CodeNames::learn(std::span<const std::uint64_t> copies) {
 
 std::optional<Code> CodeNames::read_late(std::uint64_t address, std::uint64_t mark) {
   room_.resize(attach::CaptureReader::most_words / 2);
-  std::span<const std::uint64_t> copy(room_.data(), copy_code(*host_.process, layout_, address, mark, room_));
+  std::span<const std::uint64_t> copy(room_.data(), copy_code(*context_.process, layout_, address, mark, room_));
   // Its lines are the last to be copied, and the mark does not cover them.
   std::uint64_t mark_now = 0;
-  marker_.mark(*host_.process, layout_, {&address, 1}, {&mark_now, 1});
+  marker_.mark(*context_.process, layout_, {&address, 1}, {&mark_now, 1});
   return !copy.empty() && mark_now == mark ? std::optional(take_code(copy)) : std::nullopt;
 }
 
 std::optional<Frame> CodeNames::frame_of(std::uint64_t address, std::uint64_t instruction, std::uint64_t mark) {
   KnownCode& known = codes_[mark];
   if (!known.code && mark != 0) known.code = read_late(address, mark);
-  if (!known.code) return host_.marker("[freed Python code]", symbols::CodeKind::managed);
+  if (!known.code) return context_.marker("[freed Python code]", symbols::CodeKind::managed);
   // 3.13 puts this under each `__init__`, to check what that returns.
   if (known.code->file == "__init__" && known.code->name == "__init__") return std::nullopt;
   const auto offset = static_cast<std::int64_t>(instruction - address - layout_.code.instructions);
   const auto [method, is_unnamed] = known.by_offset.try_emplace(offset);
-  if (is_unnamed) method->second = host_.add_method(naming_of(*known.code, known.code->line_at(offset)));
-  return host_.frame_in(method->second);
+  if (is_unnamed) method->second = context_.add_method(naming_of(*known.code, known.code->line_at(offset)));
+  return context_.frame_in(method->second);
 }
 
 void CodeNames::append(std::span<const std::uint64_t> entries, Frames& frames) {

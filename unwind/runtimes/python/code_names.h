@@ -10,7 +10,7 @@ namespace sampler::unwind::python {
 // Turns the entries that a `FrameReader` has noted into named frames.
 class CodeNames {
  public:
-  CodeNames(const Host& host, const Layout& layout) : host_(host), layout_(layout) {}
+  CodeNames(const RuntimeContext& context, const Layout& layout) : context_(context), layout_(layout) {}
 
   // Keeps the copies of code objects that the reader has made.
   void learn(std::span<const std::uint64_t> copies);
@@ -27,7 +27,7 @@ class CodeNames {
   std::optional<Code> read_late(std::uint64_t address, std::uint64_t mark);
   std::optional<Frame> frame_of(std::uint64_t address, std::uint64_t instruction, std::uint64_t mark);
 
-  const Host& host_;
+  const RuntimeContext& context_;
   Layout layout_;
   CodeMarker marker_;
   std::vector<std::uint64_t> room_;

@@ -5,11 +5,11 @@
 
 namespace sampler::unwind::python {
 
-MixedStack::MixedStack(const Host& host, const Layout& layout, symbols::Module& interpreter)
-    : host_(host),
+MixedStack::MixedStack(const RuntimeContext& context, const Layout& layout, symbols::Module& interpreter)
+    : context_(context),
       interpreter_(interpreter),
       main_loop_(interpreter.exported("_PyEval_EvalFrameDefault").value_or(symbols::AddressRange())),
-      names_(host, layout) {}
+      names_(context, layout) {}
 
 void MixedStack::begin(const Cursor& cursor, std::span<const std::uint64_t> notes) {
   calls_.start(FrameReader::entries_in(notes));
@@ -23,7 +23,7 @@ void MixedStack::begin(const Cursor& cursor, std::span<const std::uint64_t> note
 // oldest Python frame, and in 3.11 has a record of its own. Once known, it also ends a walk that has no notes.
 std::optional<WalkEnd> MixedStack::end_at_fiber_root(const Frame& frame) {
   const bool is_known = fiber_roots_.contains(frame);
-  if (!is_known && (placed_ == 0 || !host_.modules[frame.code].file_name().starts_with("_greenlet.")))
+  if (!is_known && (placed_ == 0 || !context_.modules[frame.code].file_name().starts_with("_greenlet.")))
     return std::nullopt;
   Calls rest = calls_;
   const auto last = rest.take_next();
@@ -59,7 +59,7 @@ void MixedStack::add_remaining_calls(Frames& frames) {
   bool has_gap = false;
   while (const auto call = calls_.take_next()) {
     if (!call->empty() && !std::exchange(has_gap, true))
-      frames.push_back(host_.marker("[native frames not known]", symbols::CodeKind::managed));
+      frames.push_back(context_.marker("[native frames not known]", symbols::CodeKind::managed));
     names_.append(*call, frames);
   }
 }

@@ -11,7 +11,7 @@ namespace sampler::unwind::python {
 // Puts a sample's Python frames among its native ones, as a walk finds those.
 class MixedStack {
  public:
-  MixedStack(const Host& host, const Layout& layout, symbols::Module& interpreter);
+  MixedStack(const RuntimeContext& context, const Layout& layout, symbols::Module& interpreter);
 
   void learn(std::span<const std::uint64_t> copies) { names_.learn(copies); }
 
@@ -36,7 +36,7 @@ class MixedStack {
   std::optional<WalkEnd> end_at_fiber_root(const Frame& frame);
   void add_remaining_calls(Frames& frames);
 
-  const Host& host_;
+  const RuntimeContext& context_;
   symbols::Module& interpreter_;
   symbols::AddressRange main_loop_;
   CodeNames names_;

@@ -14,7 +14,8 @@ using namespace std::chrono_literals;
 
 class Python final : public Interpreter {
  public:
-  Python(const Host& host, const symbols::MappedCode& interpreter) : Interpreter(host), interpreter_(interpreter) {
+  Python(const RuntimeContext& context, const symbols::MappedCode& interpreter)
+      : Interpreter(context), interpreter_(interpreter) {
     const auto version = interpreter.module->exported("Py_Version");
     version_ = version ? word_in(interpreter.module->code_at(version->start), 0) : 0;
   }
@@ -52,16 +53,16 @@ class Python final : public Interpreter {
     }
     count_walk(false);
     stack_->finish(frames, end);
-    if (!host().options.interpreter_frames) stack_->fold(frames);
+    if (!context().options.interpreter_frames) stack_->fold(frames);
   }
 
-  void resolve(const Moment& moment, RuntimeState& state) override {
+  void resolve(const WalkedSample& sample, RuntimeState& state) override {
     if (!stack_) return;
-    const auto notes = notes_in(moment.notes);
+    const auto notes = notes_in(sample.notes);
     const std::uint64_t flags = notes.empty() ? 0 : notes[0];
     if (!notes.empty()) state.holds_gil = (flags & FrameReader::holds_gil) != 0;
     // The flag does not say which thread collects, and a finalizer may let another have the GIL.
-    if (stack_->is_in_collector(moment.frames).value_or((flags & FrameReader::is_collecting) != 0)) {
+    if (stack_->is_in_collector(sample.frames).value_or((flags & FrameReader::is_collecting) != 0)) {
       state.activity = Activity::gc;
     } else if (!state.activity) {
       state.activity = Activity::none;
@@ -84,10 +85,10 @@ class Python final : public Interpreter {
     const auto address_of = [&](std::string_view name) {
       return interpreter_.bias + interpreter_.module->exported(name).value_or(symbols::AddressRange()).start;
     };
-    const attach::Process& process = *host().process;
+    const attach::Process& process = *context().process;
     const auto layout = find_layout(process, version_, address_of("_PyRuntime"), address_of("PyCode_Type"));
     if (!layout) return;
-    stack_.emplace(host(), *layout, *interpreter_.module);
+    stack_.emplace(context(), *layout, *interpreter_.module);
     reader_ = std::make_shared<FrameReader>(*layout, interpreter_, process.inner_id(process.id()));
     reader_->states.index.refresh(process);
     read_with(reader_);
@@ -97,7 +98,7 @@ class Python final : public Interpreter {
   void list_states() {
     const attach::Time start = attach::Clock::now();
     // One of the sleeping threads may be what was missed.
-    if (reader_->states.index.refresh(*host().process)) read_with(reader_);
+    if (reader_->states.index.refresh(*context().process)) read_with(reader_);
     next_listing_ = start + std::max<attach::Duration>(20 * (attach::Clock::now() - start), 50ms);
   }
 
@@ -111,12 +112,12 @@ class Python final : public Interpreter {
 
 }  // namespace
 
-std::unique_ptr<Runtime> detect_python(const Host& host, const symbols::AddressSpace& space) {
+std::unique_ptr<Runtime> detect_python(const RuntimeContext& context, const symbols::AddressSpace& space) {
   const symbols::MappedCode* interpreter = claim_module(space, [](symbols::Module& module) {
     return (module.is_program() || module.file_name().find("python") < 4) &&
            module.exported("_PyEval_EvalFrameDefault");
   });
-  return interpreter != nullptr ? std::make_unique<Python>(host, *interpreter) : nullptr;
+  return interpreter != nullptr ? std::make_unique<Python>(context, *interpreter) : nullptr;
 }
 
 }  // namespace sampler::unwind

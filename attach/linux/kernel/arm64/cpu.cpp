@@ -12,8 +12,7 @@
 #include <cstddef>
 #include <numeric>
 
-#include "attach/linux/process/linux_process.h"
-#include "attach/linux/syscalls/system_calls.h"
+#include "attach/linux/kernel/procfs.h"
 
 namespace sampler::attach {
 namespace {
@@ -62,8 +61,8 @@ bool can_repeat_calls() { return false; }
 
 bool set_call_result(ThreadId /*thread*/, std::int64_t /*result*/) { return false; }
 
-bool will_call_restart(const StoppedCall& call) {
-  return call.result == restart_if_allowed && resumes_through_restart_call({call.number, call.arguments});
+bool will_call_restart(const StoppedCall& call, bool is_timed_wait) {
+  return call.result == restart_if_allowed && is_timed_wait;
 }
 
 // The kernel restarts nothing once pc has moved.

@@ -52,7 +52,7 @@ bool set_call_result(ThreadId thread, std::int64_t result) {
 }
 
 // One that is in `restart_syscall` already has shown that it may be.
-bool will_call_restart(const StoppedCall& call) {
+bool will_call_restart(const StoppedCall& call, bool /*is_timed_wait*/) {
   return call.number >= 0 && call.number != SYS_restart_syscall && call.result == restart_through_call;
 }
 

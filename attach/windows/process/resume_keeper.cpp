@@ -1,4 +1,4 @@
-#include "attach/windows/process/last_resort.h"
+#include "attach/windows/process/resume_keeper.h"
 
 #include <fmt/core.h>
 

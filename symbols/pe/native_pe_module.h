@@ -6,9 +6,9 @@
 namespace sampler::symbols {
 
 // A native program or library of Windows.
-class ImageModule final : public PeModule {
+class NativePeModule final : public PeModule {
  public:
-  ImageModule(ModuleId id, const std::shared_ptr<const PeFile>& file, ModuleLocation where);
+  NativePeModule(ModuleId id, const std::shared_ptr<const PeFile>& file, ModuleLocation where);
 
   // The same build, at that path or in a debug folder; the one with DWARF first. Null if there is none.
   static std::shared_ptr<const PeFile> find(const std::string& build_id, ModuleLocation& where,

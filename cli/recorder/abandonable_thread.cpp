@@ -1,12 +1,12 @@
-#include "cli/recorder/watched_thread.h"
+#include "cli/recorder/abandonable_thread.h"
 
 #include "cli/signals.h"
 
 namespace sampler::cli {
 
-WatchedThread::WatchedThread(std::function<void()> work, std::atomic<bool>& stop) {
+AbandonableThread::AbandonableThread(std::function<void()> work, std::atomic<bool>& stop) {
   thread_ = start_background_thread([this, work = std::move(work), &stop] {
-    watch_.watch_this_thread();
+    detector_.watch_this_thread();
     try {
       work();
     } catch (const std::exception&) {
@@ -17,12 +17,12 @@ WatchedThread::WatchedThread(std::function<void()> work, std::atomic<bool>& stop
   });
 }
 
-void WatchedThread::join() {
+void AbandonableThread::join() {
   while (thread_.joinable()) {
-    if (end_.wait_for(attach::ThreadWatch::interval) == std::future_status::ready) {
+    if (end_.wait_for(attach::StuckDetector::interval) == std::future_status::ready) {
       thread_.join();
-    } else if (watch_.stuck_for() >= attach::ThreadWatch::patience) {
-      watch_.abandon();
+    } else if (detector_.stuck_for() >= attach::StuckDetector::patience) {
+      detector_.abandon();
       thread_.detach();
       is_stuck_ = true;
     }

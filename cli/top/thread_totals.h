@@ -11,7 +11,7 @@
 namespace sampler::cli {
 
 // Where the time of some stretch went, thread by thread.
-struct Activity {
+struct ThreadTotals {
   struct Times {
     double self = 0;
     double total = 0;
@@ -26,10 +26,10 @@ struct Activity {
     void add(const Thread& more);
   };
 
-  Activity() = default;
-  Activity(const output::Profile& profile, attach::Duration stretch);
+  ThreadTotals() = default;
+  ThreadTotals(const output::Profile& profile, attach::Duration stretch);
 
-  void add(const Activity& more);
+  void add(const ThreadTotals& more);
   Thread all_threads() const;
 
   attach::Duration length{};
@@ -37,18 +37,18 @@ struct Activity {
 };
 
 // The last few seconds, and everything.
-class ActivityLog {
+class RecentTotals {
  public:
   static constexpr std::chrono::seconds window{5};
 
-  void add(Activity latest);
+  void add(ThreadTotals latest);
 
-  Activity recent() const;
-  const Activity& whole() const { return whole_; }
+  ThreadTotals recent() const;
+  const ThreadTotals& whole() const { return whole_; }
 
  private:
-  std::deque<Activity> recent_;
-  Activity whole_;
+  std::deque<ThreadTotals> recent_;
+  ThreadTotals whole_;
 };
 
 }  // namespace sampler::cli

@@ -1,11 +1,11 @@
-#include "cli/top/activity.h"
+#include "cli/top/thread_totals.h"
 
 #include "output/profile/threads.h"
 #include "output/query/grouping.h"
 
 namespace sampler::cli {
 
-void Activity::Thread::add(const Thread& more) {
+void ThreadTotals::Thread::add(const Thread& more) {
   time += more.time;
   samples += more.samples;
   for (const auto& [name, times] : more.functions) {
@@ -17,7 +17,7 @@ void Activity::Thread::add(const Thread& more) {
   for (const auto& [activity, part] : more.in_runtime) in_runtime[activity] += part;
 }
 
-Activity::Activity(const output::Profile& profile, attach::Duration stretch) : length(stretch) {
+ThreadTotals::ThreadTotals(const output::Profile& profile, attach::Duration stretch) : length(stretch) {
   const output::Grouping grouping(profile, {});
   std::vector<const output::Stack*> counted_in(grouping.names().size());
   std::vector<output::Index> path;
@@ -41,7 +41,7 @@ Activity::Activity(const output::Profile& profile, attach::Duration stretch) : l
   }
 }
 
-void Activity::add(const Activity& more) {
+void ThreadTotals::add(const ThreadTotals& more) {
   // A server may start threads without end.
   constexpr std::size_t most_threads = 10'000;
   length += more.length;
@@ -49,13 +49,13 @@ void Activity::add(const Activity& more) {
     threads[threads.size() < most_threads || threads.contains(title) ? title : "later threads"].add(thread);
 }
 
-Activity::Thread Activity::all_threads() const {
+ThreadTotals::Thread ThreadTotals::all_threads() const {
   Thread sum;
   for (const auto& [title, thread] : threads) sum.add(thread);
   return sum;
 }
 
-void ActivityLog::add(Activity latest) {
+void RecentTotals::add(ThreadTotals latest) {
   whole_.add(latest);
   recent_.push_front(std::move(latest));
   attach::Duration length{};
@@ -64,8 +64,8 @@ void ActivityLog::add(Activity latest) {
   recent_.resize(kept);
 }
 
-Activity ActivityLog::recent() const {
-  Activity sum;
+ThreadTotals RecentTotals::recent() const {
+  ThreadTotals sum;
   for (auto part = recent_.rbegin(); part != recent_.rend(); ++part) sum.add(*part);
   return sum;
 }

@@ -6,7 +6,7 @@ namespace sampler::attach {
 
 // Finds the CPU time of children that came and went between ticks. A parent that collects a child is credited with
 // all of its time, so whatever the living were credited with, and no sampled child explains, went unseen.
-class FamilyAccount {
+class ExitedChildrenCpu {
  public:
   // A child is gone. This much of its time, and of its own children's, is in the profile or came before it.
   void note_departed(Duration explained) { explained_ += explained; }

@@ -1,4 +1,4 @@
-#include "symbols/pe/image_module.h"
+#include "symbols/pe/native_pe_module.h"
 
 #include <fmt/core.h>
 
@@ -8,16 +8,16 @@
 
 namespace sampler::symbols {
 
-ImageModule::ImageModule(ModuleId id, const std::shared_ptr<const PeFile>& file, ModuleLocation where)
+NativePeModule::NativePeModule(ModuleId id, const std::shared_ptr<const PeFile>& file, ModuleLocation where)
     : PeModule({id, where.path, {file->build_id(), file->code_segments(), true, true}}, file),
       where_(std::move(where)) {}
 
-std::shared_ptr<ModuleNames> ImageModule::open_names() const {
+std::shared_ptr<ModuleNames> NativePeModule::open_names() const {
   return std::make_shared<ImageNames>(*this, file(), where_);
 }
 
-std::shared_ptr<const PeFile> ImageModule::find(const std::string& build_id, ModuleLocation& where,
-                                                std::vector<std::string>& refused) {
+std::shared_ptr<const PeFile> NativePeModule::find(const std::string& build_id, ModuleLocation& where,
+                                                   std::vector<std::string>& refused) {
   std::vector<std::string> paths;
   for (const std::string& folder : where.places->folders)
     paths.push_back(fmt::format("{}/{}", folder, attach::file_name_of(where.path)));
@@ -34,7 +34,7 @@ std::shared_ptr<const PeFile> ImageModule::find(const std::string& build_id, Mod
   return found;
 }
 
-const std::shared_ptr<const PeFile>& ImageModule::debug_file() {
+const std::shared_ptr<const PeFile>& NativePeModule::debug_file() {
   if (debug_file_) return debug_file_;
   ModuleLocation where = where_;
   std::vector<std::string> refused;
@@ -43,13 +43,13 @@ const std::shared_ptr<const PeFile>& ImageModule::debug_file() {
   return debug_file_;
 }
 
-const std::vector<Symbol>& ImageModule::coff_symbols() {
+const std::vector<Symbol>& NativePeModule::coff_symbols() {
   if (!coff_symbols_) coff_symbols_ = read_coff_symbols(*debug_file());
   return *coff_symbols_;
 }
 
 // A symbol has no size, and does not reach into another function that the unwind tables know.
-std::optional<Symbol> ImageModule::symbol(std::uint64_t address) {
+std::optional<Symbol> NativePeModule::symbol(std::uint64_t address) {
   const Symbol* below = find_holder(coff_symbols(), address);
   const auto function = unwind_range(address);
   const AddressRange extent = function ? *function : uncharted_range(address).value_or(AddressRange());

@@ -4,7 +4,7 @@
 #include <future>
 #include <string>
 
-#include "attach/thread_watch.h"
+#include "attach/stuck_detector.h"
 #include "cli/exit_status.h"
 #include "cli/log.h"
 #include "cli/signals.h"
@@ -13,28 +13,28 @@ namespace sampler::cli {
 
 // While it lives, ends the program with an error if the thread that made it gets stuck on `target`. It is for work
 // that has nothing to save.
-class Watchdog {
+class ExitIfStuck {
  public:
-  explicit Watchdog(const std::string& target) {
-    watch_.watch_this_thread();
+  explicit ExitIfStuck(const std::string& target) {
+    detector_.watch_this_thread();
     thread_ = start_background_thread([this, target] {
-      while (end_.wait_for(attach::ThreadWatch::interval) != std::future_status::ready) {
-        if (watch_.stuck_for() < 2 * attach::ThreadWatch::patience) continue;
+      while (end_.wait_for(attach::StuckDetector::interval) != std::future_status::ready) {
+        if (detector_.stuck_for() < 2 * attach::StuckDetector::patience) continue;
         const attach::Error error = attach::stuck_error(target);
         log::error(error.what(), error.remedy());
         std::_Exit(exit_status::not_done);
       }
     });
   }
-  Watchdog(const Watchdog&) = delete;
-  Watchdog& operator=(const Watchdog&) = delete;
-  ~Watchdog() {
+  ExitIfStuck(const ExitIfStuck&) = delete;
+  ExitIfStuck& operator=(const ExitIfStuck&) = delete;
+  ~ExitIfStuck() {
     ended_.set_value();
     thread_.join();
   }
 
  private:
-  attach::ThreadWatch watch_;
+  attach::StuckDetector detector_;
   std::promise<void> ended_;
   std::future<void> end_ = ended_.get_future();
   std::thread thread_;

@@ -8,8 +8,8 @@
 namespace sampler::unwind {
 
 // The time since a runtime last had a chance to free code. A sample is walked some time after it was taken, and
-// what lies at an address by then is known to be what the sample ran only if the sample falls in this spell.
-class QuietSpell {
+// what lies at an address by then is known to be what the sample ran only if the sample was taken since.
+class NoCodeFreedSince {
  public:
   // `count` has just been read. It is 0 at the runtime's start, and changes before anything that ran is freed.
   void note(std::uint64_t count) {

@@ -6,18 +6,18 @@
 #include <future>
 #include <thread>
 
-#include "attach/thread_watch.h"
+#include "attach/stuck_detector.h"
 
 namespace sampler::cli {
 
 // A background thread that reads the target or its files, and so may get stuck in the kernel for good.
-class WatchedThread {
+class AbandonableThread {
  public:
   // `stop` is set if `work` throws.
-  WatchedThread(std::function<void()> work, std::atomic<bool>& stop);
-  WatchedThread(const WatchedThread&) = delete;
-  WatchedThread& operator=(const WatchedThread&) = delete;
-  ~WatchedThread() { join(); }
+  AbandonableThread(std::function<void()> work, std::atomic<bool>& stop);
+  AbandonableThread(const AbandonableThread&) = delete;
+  AbandonableThread& operator=(const AbandonableThread&) = delete;
+  ~AbandonableThread() { join(); }
 
   // Waits until `work` has returned, or is stuck. Nothing that a stuck thread uses may be freed.
   void join();
@@ -27,7 +27,7 @@ class WatchedThread {
   const std::exception_ptr& failure() const { return failure_; }
 
  private:
-  attach::ThreadWatch watch_;
+  attach::StuckDetector detector_;
   bool is_stuck_ = false;
   std::exception_ptr failure_;
   std::promise<void> has_ended_;

@@ -11,7 +11,7 @@ namespace sampler::attach {
 
 // Where that is so, forks a process in a session of its own, which ends if this one does. Returns as `fork` does,
 // and none if this process is to record. Call it while there is only one thread.
-std::optional<ProcessId> fork_with_own_share();
+std::optional<ProcessId> fork_into_own_session();
 
 // Passes the requests on to that process until it has exited, and returns its exit status. Throws Error if it was
 // killed.

@@ -1,4 +1,4 @@
-#include "attach/thread_watch.h"
+#include "attach/stuck_detector.h"
 
 #include <sys/syscall.h>
 
@@ -42,7 +42,7 @@ bool may_wait_for_target(long call) {
 
 }  // namespace
 
-void ThreadWatch::watch_this_thread() {
+void StuckDetector::watch_this_thread() {
   sigset_t signals;
   ::sigemptyset(&signals);
   ::sigaddset(&signals, abandon_signal());
@@ -50,7 +50,7 @@ void ThreadWatch::watch_this_thread() {
   thread_ = ::gettid();
 }
 
-std::chrono::milliseconds ThreadWatch::stuck_for() {
+std::chrono::milliseconds StuckDetector::stuck_for() {
   const auto own_file = [&](const char* name) {
     return read_text("/proc/self/task/" + std::to_string(thread_) + "/" + name);
   };
@@ -64,7 +64,7 @@ std::chrono::milliseconds ThreadWatch::stuck_for() {
   return intervals_ * interval;
 }
 
-void ThreadWatch::abandon() const {
+void StuckDetector::abandon() const {
   std::signal(abandon_signal(), end_this_thread);
   ::tgkill(::getpid(), thread_, abandon_signal());
 }

@@ -11,7 +11,7 @@ namespace sampler::attach {
 
 // Notices that a thread of ours is stuck in the kernel. A target can cause that: it may keep its memory map locked,
 // or have its files on a file system that does not answer. Such a wait takes no deadline, and no signal ends it.
-class ThreadWatch {
+class StuckDetector {
  public:
   static constexpr std::chrono::milliseconds interval{100};
   static constexpr std::chrono::seconds patience{2};

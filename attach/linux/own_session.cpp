@@ -1,4 +1,4 @@
-#include "attach/own_share.h"
+#include "attach/own_session.h"
 
 #include <fmt/core.h>
 #include <poll.h>
@@ -25,7 +25,7 @@ bool shares_by_session() {
 
 }  // namespace
 
-std::optional<ProcessId> fork_with_own_share() {
+std::optional<ProcessId> fork_into_own_session() {
   // Yama would let only an ancestor trace the command.
   if (!shares_by_session() || (yama_scope() > 0 && !may_trace_anyone())) return std::nullopt;
   const pid_t parent = ::getpid();

@@ -1,9 +1,9 @@
-#include "attach/own_share.h"
+#include "attach/own_session.h"
 
 // Windows has no such shares.
 namespace sampler::attach {
 
-std::optional<ProcessId> fork_with_own_share() { return std::nullopt; }
+std::optional<ProcessId> fork_into_own_session() { return std::nullopt; }
 
 int wait_for_fork(ProcessId /*fork*/, const Requests& /*requests*/) { return 0; }
 
