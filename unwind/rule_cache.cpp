@@ -1,5 +1,7 @@
 #include "unwind/rule_cache.h"
 
+#include <utility>
+
 #include "attach/target/registers.h"
 #include "symbols/byte_reader.h"
 #include "symbols/pe/unwind_codes.h"
@@ -84,6 +86,7 @@ const Place& RuleCache::at(Module& module, std::uint64_t offset) {
         !switches_stacks(place.go_role))
       place.as_plain_caller = PlainRule::from(*place.rule);
   }
+  place.is_used = true;
   recent_[FrameHash()(frame) % recent_count] = {frame, &place};
   return place;
 }
@@ -186,6 +189,15 @@ void RuleCache::trim() {
     derived_.clear();
     derived_instructions_ = 0;
   }
+}
+
+void RuleCache::forget_unused() {
+  for (auto entry = places_.begin(); entry != places_.end();)
+    entry = std::exchange(entry->second.is_used, false) ? std::next(entry) : places_.erase(entry);
+  // So that the next use of each goes through `at`, which marks it.
+  recent_.assign(recent_count, {});
+  derived_.clear();
+  derived_instructions_ = 0;
 }
 
 }  // namespace sampler::unwind

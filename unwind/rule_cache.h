@@ -30,6 +30,7 @@ struct Place {
   bool rule_is_derived = false;  // from the instructions, not from a table
   bool ends_walk = false;        // no caller can be trusted, by whatever means it is found
   bool is_root_as_caller = false;
+  bool is_used = false;                      // since the last `forget_unused`
   std::optional<PlainRule> as_plain_caller;  // if `rule` is all that there is to a frame that returns here
 
   // Only in a module that Go has built.
@@ -60,8 +61,13 @@ class RuleCache {
   const std::vector<std::uint64_t>& go_calls(const symbols::Module& module, symbols::AddressRange range,
                                              std::uint64_t callee, std::optional<std::uint64_t> closure);
 
+  std::size_t size() const { return places_.size(); }
+
   // Keeps memory bounded. Call it between walks.
   void trim();
+
+  // Forgets the places that no walk has passed since the last call. Call it between walks.
+  void forget_unused();
 
  private:
   struct Recent {

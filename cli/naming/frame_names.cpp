@@ -108,19 +108,17 @@ void FrameNames::name_again(const std::set<symbols::ModuleId>& modules) {
 }
 
 FrameNames::Modules FrameNames::forget_before(std::uint64_t interval) {
-  constexpr std::size_t most_kept = 50'000;
   told_apart_.clear();
   // The resolver's `Module` is the only other owner.
   const auto is_mapped = [&](symbols::ModuleId id) {
     const auto found = modules_.find(id);
     return id != symbols::anonymous_code && found != modules_.end() && found->second.use_count() > 1;
   };
-  const bool are_many = names_.size() > most_kept;
   std::unordered_set<symbols::ModuleId> used;
   std::erase_if(names_, [&](const auto& entry) {
     const auto& [frame, name] = entry;
-    const bool is_kept =
-        name.interval >= interval || waiting_.contains(frame) || (!are_many && is_mapped(frame.code));
+    const bool is_kept = name.interval >= interval || waiting_.contains(frame) ||
+                         (name.interval + 1 == interval && is_mapped(frame.code));
     if (is_kept) used.insert(frame.code);
     return !is_kept;
   });

@@ -39,8 +39,8 @@ class FrameNames {
   // Has their frames named again.
   void name_again(const std::set<symbols::ModuleId>& modules);
 
-  // Forgets what only the intervals before this one have asked for, except the names in files that are still
-  // mapped, unless those have become many. Returns the modules that it has let go.
+  // Forgets what only the intervals before this one have asked for, except the names that the last of them had in
+  // files that are still mapped. Returns the modules that it has let go.
   Modules forget_before(std::uint64_t interval);
 
  private:

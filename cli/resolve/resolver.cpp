@@ -157,6 +157,7 @@ void Resolver::forget_unused() {
   }
   modules_.forget_all_but(modules);
   modules_.jit().forget_all_but(methods);
+  rules_.forget_unused();
   waits_.forget();
 }
 

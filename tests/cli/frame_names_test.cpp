@@ -38,5 +38,21 @@ TEST_CASE("names are kept while their file is mapped or an unwritten interval ha
   CHECK_THROWS(names.of(kernel));
 }
 
+TEST_CASE("a name in a mapped file is forgotten after an interval without it") {
+  const std::string program = test::build_target("chain.c");
+  symbols::ModuleSet modules;
+  const unwind::Frame leaf = {modules.open(test::SyntheticTarget().process, {.inode = 1, .path = program}).id(),
+                              test::address_of("leaf", program)};
+  NameRequester requester(modules);
+  FrameNames names(false);
+  requester.add(leaf);
+  names.add(requester.take());
+  names.name_all();
+  names.forget_before(1);
+  CHECK(names.of(leaf).frames.back().name == "leaf");
+  CHECK(names.forget_before(2).empty());
+  CHECK_THROWS(names.of(leaf));
+}
+
 }  // namespace
 }  // namespace sampler::cli

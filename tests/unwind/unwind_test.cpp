@@ -95,6 +95,19 @@ TEST_CASE("a walk follows the rules to the root") {
   CHECK(scene.last.read_end == slot(4));
 }
 
+TEST_CASE("the rules of a place are forgotten after an interval in which no walk passed it") {
+  Scene scene(plain + 1, {back_to(start)});
+  scene.walk();
+  const std::size_t places = scene.cache.size();
+  REQUIRE(places > 0);
+  scene.cache.forget_unused();
+  CHECK(scene.walk() == ends(WalkEnd::root, {plain + 1, call_in(start)}));
+  scene.cache.forget_unused();
+  CHECK(scene.cache.size() == places);
+  scene.cache.forget_unused();
+  CHECK(scene.cache.size() == 0);
+}
+
 TEST_CASE("a return address at the start of a function belongs to the one before") {
   CHECK(Scene(plain, {bias + plain}).walk() == ends(WalkEnd::root, {plain, plain - 1}));
 }
