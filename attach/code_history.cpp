@@ -13,32 +13,42 @@ constexpr std::size_t most_mappings = 100'000;
 
 }  // namespace
 
-const CodeHistory::MappingHistory& CodeHistory::note_mapping(const Region& region) {
-  MappingHistory mapping = {region.end, region.inode};
+void CodeHistory::note_mapping(const Region& region, Time now) {
+  MappingHistory mapping = {.end = region.end, .inode = region.inode, .first_seen = now, .last_seen = now};
   auto other = mappings_.lower_bound(region.start);
   if (other != mappings_.begin() && std::prev(other)->second.end > region.start) --other;
   for (; other != mappings_.end() && other->first < region.end; other = mappings_.erase(other)) {
     const MappingHistory& earlier = other->second;
     const bool is_other_file = earlier.inode != region.inode;
     const bool is_rapid = earlier.taken_over_at != 0 && reading_ - earlier.taken_over_at < rapid_turns;
+    if (!is_other_file) mapping.first_seen = std::min(mapping.first_seen, earlier.first_seen);
+    mapping.shortest_turn = std::min({mapping.shortest_turn, earlier.shortest_turn,
+                                      is_other_file ? earlier.last_seen - earlier.first_seen : Duration::max()});
     mapping.taken_over_at = std::max(mapping.taken_over_at, is_other_file ? reading_ : earlier.taken_over_at);
     mapping.doubtful_until = std::max({mapping.doubtful_until, earlier.doubtful_until,
                                        is_other_file ? reading_ + (is_rapid ? long_doubt : 1) : 0});
   }
   doubt_until_ = std::max(doubt_until_, mapping.doubtful_until);
-  return mappings_[region.start] = mapping;
+  mappings_[region.start] = mapping;
 }
 
-MemoryMap CodeHistory::advance(const MemoryMap& before, const MemoryMap& after, bool is_late) {
+MemoryMap CodeHistory::advance(const MemoryMap& before, const MemoryMap& after, bool is_late, Time now) {
   ++reading_;
+  const Duration gap = now - last_time_;
+  // Readings that showed no change have seen these too.
+  for (const Region& region : before) {
+    const auto mapping = region.executable ? mappings_.find(region.start) : mappings_.end();
+    if (mapping != mappings_.end() && mapping->second.inode == region.inode) mapping->second.last_seen = last_time_;
+  }
+  last_time_ = now;
   if (mappings_.size() > most_mappings) mappings_.clear();
   has_lost_code_ = std::ranges::any_of(before, [&](const Region& region) {
     if (!region.executable || region.inode == 0) return false;
-    const Region* now = find_region(after, region.start);
-    return now == nullptr || now->inode != region.inode;
+    const Region* successor = find_region(after, region.start);
+    return successor == nullptr || successor->inode != region.inode;
   });
   for (const Region& region : after) {
-    if (region.executable && region.inode != 0) note_mapping(region);
+    if (region.executable && region.inode != 0) note_mapping(region, now);
   }
   MemoryMap code = code_between(before, after);
   std::erase_if(code, [&](const Region& region) {
@@ -46,7 +56,8 @@ MemoryMap CodeHistory::advance(const MemoryMap& before, const MemoryMap& after, 
     if (mapping == mappings_.end()) return false;
     const bool took_turns =
         mapping->second.taken_over_at != 0 && reading_ - mapping->second.taken_over_at < long_doubt;
-    return mapping->second.doubtful_until >= reading_ || (is_late && took_turns);
+    const bool may_have_missed_turn = is_late && took_turns && gap >= mapping->second.shortest_turn / 8;
+    return mapping->second.doubtful_until >= reading_ || may_have_missed_turn;
   });
   return code;
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 
+#include "attach/base/clock.h"
 #include "attach/target/memory_map.h"
 
 namespace sampler::attach {
@@ -12,11 +13,15 @@ class CodeHistory {
  public:
   // The code for samples taken between the two readings, or just before the first. Where files take turns at an
   // address faster than it is read, two readings that agree prove nothing, and that address is left out.
-  // The same goes for any where they have taken turns lately, if this reading `is_late`.
-  MemoryMap advance(const MemoryMap& before, const MemoryMap& after, bool is_late = false);
+  // The same goes for any where they have taken turns lately, if this reading `is_late` by enough to have missed a
+  // turn of the length seen there.
+  MemoryMap advance(const MemoryMap& before, const MemoryMap& after, bool is_late = false, Time now = {});
 
   // For a reading that showed no change, and raised no doubt.
-  void advance() { ++reading_; }
+  void advance(Time now) {
+    ++reading_;
+    last_time_ = now;
+  }
 
   // Whether a file's code went away between the last two readings.
   bool has_lost_code() const { return has_lost_code_; }
@@ -28,12 +33,16 @@ class CodeHistory {
     std::uint64_t inode = 0;
     std::uint64_t taken_over_at = 0;  // the reading; 0 if no other file was here before
     std::uint64_t doubtful_until = 0;
+    Time first_seen;
+    Time last_seen;
+    Duration shortest_turn = Duration::max();  // for which an earlier file was seen here
   };
 
-  const MappingHistory& note_mapping(const Region& region);
+  void note_mapping(const Region& region, Time now);
 
   std::map<std::uint64_t, MappingHistory> mappings_;  // by start
   std::uint64_t reading_ = 0;
+  Time last_time_;
   std::uint64_t doubt_until_ = 0;
   bool has_lost_code_ = false;
 };

@@ -68,5 +68,18 @@ TEST_CASE("an address where files take turns quickly stays in doubt") {
   for (int reading = 0; reading < 100; ++reading) REQUIRE(history.advance(only(1), only(1)).empty());
 }
 
+TEST_CASE("a late reading is doubted only if it could have missed a file's turn") {
+  using namespace std::chrono_literals;
+  const auto only = [](std::uint64_t inode) { return MemoryMap{{0x1000, 0x2000, 0, 1, inode, true, true}}; };
+  const Time start;
+  CodeHistory history;
+  history.advance({}, only(1), false, start);
+  history.advance(start + 800ms);
+  history.advance(only(1), only(2), false, start + 810ms);
+  history.advance(only(2), only(2), false, start + 820ms);
+  CHECK(history.advance(only(2), only(2), true, start + 840ms) == only(2));
+  CHECK(history.advance(only(2), only(2), true, start + 940ms).empty());
+}
+
 }  // namespace
 }  // namespace sampler::attach

@@ -67,11 +67,11 @@ void Batcher::read_map() {
   const bool changed = !text.empty() && text != map_text_;
   const Time now = Clock::now();
   const bool is_late = now - std::exchange(last_reading_, now) > map_interval / 2 && is_volatile(now);
-  if (!changed && code_is_current_ && !is_late) return history_.advance();
+  if (!changed && code_is_current_ && !is_late) return history_.advance(now);
   MemoryMap latest = changed ? parse_in_pieces(text, between_reads_) : map_;
   if (changed) process_->memory().follow(latest);
   between_reads_();
-  MemoryMap code = history_.advance(map_, latest, is_late);
+  MemoryMap code = history_.advance(map_, latest, is_late, now);
   if (history_.has_lost_code()) volatile_until_ = now + volatile_time;
   if (!code_ || *code_ != code) code_ = std::make_shared<const MemoryMap>(std::move(code));
   code_is_current_ = !changed && !is_late && !history_.has_doubts();
