@@ -41,6 +41,9 @@ class ModuleNames : public ModuleIdentity {
   // The direct call whose last byte is at `address`.
   virtual std::optional<CallSite> call_at(std::uint64_t /*address*/) { return std::nullopt; }
 
+  // In place, since it was opened. What is read from it now may be of another build.
+  virtual bool is_written_over() { return false; }
+
   // How much can be named with the files at hand.
   enum class Detail : std::uint8_t { nothing, exported_functions, functions, lines };
   virtual Detail detail() { return Detail::nothing; }

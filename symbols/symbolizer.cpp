@@ -50,6 +50,10 @@ std::vector<Naming> name_addresses(ModuleNames& module, std::span<const std::uin
   namings.reserve(addresses.size());
   for (std::size_t index = 0; index < addresses.size(); ++index)
     namings.push_back(complete(module, addresses[index], std::move(frames[index])));
+  // Only now, as it may have happened meanwhile.
+  if (!module.is_written_over()) return namings;
+  for (std::size_t index = 0; index < addresses.size(); ++index)
+    namings[index] = {{{fmt::format("{}+{:#x}", module.file_name(), addresses[index])}}, false, {module.kind()}};
   return namings;
 }
 

@@ -22,7 +22,7 @@ struct FileBytes {
   // For a helper process. It maps the same file by this O_PATH descriptor, which only Linux has, or else gets a
   // copy.
   std::shared_ptr<const int> descriptor;
-  std::size_t fingerprint = 0;  // by which it sees that the file was written over; 0 if it was not taken
+  std::size_t fingerprint = 0;  // from when it was opened; 0 if none was taken
 
   explicit operator bool() const { return !bytes.empty(); }
 
@@ -35,9 +35,12 @@ struct FileBytes {
            text.size();
   }
 
-  // Call it as soon as it is known whether a helper process will need the file.
+  // A mapping shows what was written to its file since.
+  bool is_written_over() const { return fingerprint != 0 && fingerprint != take_fingerprint(); }
+
+  // Call it once the file is opened, with whether a helper process will need it.
   void keep_for_helper(bool is_needed) {
-    if (is_needed) fingerprint = take_fingerprint();
+    fingerprint = take_fingerprint();
     if (!is_needed) descriptor.reset();
   }
 

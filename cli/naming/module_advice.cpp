@@ -41,6 +41,8 @@ std::string advice_for(symbols::ModuleNames& module) {
                                 : "it is not on this machine; pass a copy to `sampler symbolize --debug-dir`";
   }
   if (!module.is_readable()) return "it is not a 64-bit ELF file, or could not be opened; try as root";
+  if (module.is_written_over())
+    return "it was written over during the recording; replace it with `mv` or `install` instead";
   if (path == "[vdso]") return "the kernel gives no names for the inner functions of its vdso";
   if (module.detail() == symbols::ModuleNames::Detail::lines && module.missing_build_id().empty())
     return "neither its symbols nor its debug information cover this code";

@@ -21,6 +21,7 @@ class ElfNames final : public ModuleNames {
   std::vector<std::vector<SourceFrame>> source_frames(std::span<const std::uint64_t> addresses) override;
   std::span<const SourceFrame> functions_at(std::uint64_t address) override;
   std::optional<CallSite> call_at(std::uint64_t address) override;
+  bool is_written_over() override { return elf_.file()->source().is_written_over(); }
   Detail detail() override;
   std::vector<std::string> problems() override;
   std::string missing_build_id() override;

@@ -89,10 +89,10 @@ std::optional<HelperMessage> receive_message(int socket, const GivesUp& gives_up
     int descriptor = -1;
     std::size_t fingerprint = 0;
     if (!transfer(socket, POLLIN, {&fingerprint, sizeof fingerprint}, gives_up, &descriptor)) return std::nullopt;
-    const attach::FileBytes file = attach::map_regular_file(UniqueFd(descriptor));
+    attach::FileBytes file = attach::map_regular_file(UniqueFd(descriptor));
+    file.fingerprint = fingerprint;
     // One that was written over since the parent opened it would give another build's names.
-    message.files.push_back(fingerprint == 0 || fingerprint == file.take_fingerprint() ? file
-                                                                                       : attach::FileBytes());
+    message.files.push_back(file.is_written_over() ? attach::FileBytes() : file);
   }
   return message;
 }

@@ -132,7 +132,7 @@ TEST_CASE("a section that would unpack past the limit is refused by name") {
   CHECK_HAS(module->names()->problems().at(0), ".debug_info would unpack to 409600 MB");
 }
 
-TEST_CASE("a program that is written over before it is named gets a warning and no lines of another build") {
+TEST_CASE("a program that is written over before it is named gets no names of another build") {
   const Scratch folder;
   const std::string program = build_target("chain.c");
   std::filesystem::copy_file(program, folder / "program");
@@ -141,6 +141,8 @@ TEST_CASE("a program that is written over before it is named gets a warning and 
   write_text(folder / "program", read_file(is_rebuilt ? build_target("chain.c", {"-O1"}) : program));
   const Naming naming = name_address(*module, address_of("leaf", program));
   CHECK((naming.frames.front().line == 0) == is_rebuilt);
+  CHECK(naming.is_named == !is_rebuilt);
+  CHECK(naming.frames.back().name.starts_with(is_rebuilt ? "program+0x" : "leaf"));
   CHECK(module->names()->problems().size() == (is_rebuilt ? 1 : 0));
 }
 
