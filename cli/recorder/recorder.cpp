@@ -119,6 +119,8 @@ Destinations::Saved Recorder::save(const output::Profile& profile) const {
 
 void Recorder::conclude(Recording& recording) {
   const Recording::Result result = recording.result();
+  // A failed start has nothing to save, and must not replace an earlier file.
+  if (failure_ && samples_ == 0 && result.profile.stacks.empty()) return;
   const Destinations::Saved saved = save(result.profile);
   if (saved.failure && !failure_) failure_ = std::make_exception_ptr(*saved.failure);
   add_interval(summary_, details_, result.summary, result.details);

@@ -131,6 +131,30 @@ TEST_CASE("each refusal names its cause and remedy in attach and in doctor") {
   check_refusal({sampler_program()}, zombie.pid(), "zombie", "running process");
 }
 
+TEST_CASE("a recording that cannot start its threads leaves the earlier file alone") {
+  const Box box;
+  // The limit counts every process of a user, so this one must have no others.
+  const Words as_loner = {"setpriv", "--reuid=" + std::to_string(60000 + ::getpid() % 5000), "--pdeathsig=KILL"};
+  const Target target(as_loner + Words{box.add(build_target("chain.c"), "server")});
+  const std::string file = box / "earlier.folded";
+  write_text(file, "earlier 1\n");
+  fs::permissions(file, fs::perms::all);
+  int limit = 1;
+  const auto record = [&] {
+    return run(as_loner + Words{"prlimit", fmt::format("--nproc={}", ++limit), box / "sampler", "attach",
+                                target.pid(), "-d", "0.4", "-o", file});
+  };
+  for (Result result = record(); result.status != 0; result = record()) {
+    CAPTURE(limit);
+    REQUIRE(limit < 20);
+    CHECK(result.status == 3);
+    CHECK_HAS(result.err, "ulimit");
+    CHECK(read_file(file) == "earlier 1\n");
+  }
+  CHECK(limit > 2);
+  CHECK(Stacks(read_file(file)).share(whole_chain) > 0.9);
+}
+
 TEST_CASE("with CAP_SYS_PTRACE alone there are stacks and each command says what is missing") {
   const Box box;
   const Words profiler =
