@@ -73,9 +73,9 @@ const SymbolTable::Entry* SymbolTable::find(std::uint64_t address) const {
 }
 
 std::vector<SymbolTable::Entry> SymbolTable::names_of(const Entry& entry) const {
-  const auto others = std::ranges::equal_range(other_names_, entry.start, {}, &Entry::start);
   std::vector<Entry> names = {entry};
-  names.insert(names.end(), others.begin(), others.end());
+  names.insert(names.end(), std::ranges::lower_bound(other_names_, entry.start, {}, &Entry::start),
+               first_above(other_names_, entry.start));
   return names;
 }
 

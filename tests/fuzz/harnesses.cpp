@@ -13,6 +13,7 @@
 #include "symbols/dwarf/package.h"
 #include "symbols/dwarf/unit_addresses.h"
 #include "symbols/elf/elf_module.h"
+#include "symbols/module_names.h"
 #include "tests/fuzz/fake_process.h"
 #include "tests/fuzz/readers.h"
 #include "tests/fuzz/runtime_formats.h"

@@ -66,9 +66,10 @@ std::vector<std::uint64_t> find_go_calls(const symbols::Module& module, symbols:
 // mov offset(%rsp), %rdi
 std::optional<std::uint64_t> saved_goroutine_offset(attach::Bytes asmcgocall) {
   constexpr std::array<std::uint8_t, 4> load = {0x48, 0x8b, 0x7c, 0x24};
-  const auto found = std::ranges::search(asmcgocall, load);
-  return found.end() != asmcgocall.end() && *found.end() >= 8 ? std::optional<std::uint64_t>(*found.end())
-                                                              : std::nullopt;
+  const auto found = std::search(asmcgocall.begin(), asmcgocall.end(), load.begin(), load.end());
+  if (asmcgocall.end() - found <= std::ssize(load)) return std::nullopt;
+  const std::uint8_t offset = found[load.size()];
+  return offset >= 8 ? std::optional<std::uint64_t>(offset) : std::nullopt;
 }
 
 }  // namespace sampler::unwind

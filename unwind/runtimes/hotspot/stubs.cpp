@@ -35,8 +35,9 @@ std::uint64_t find_frame_complete(const attach::Process& process, const StubReco
   constexpr std::uint64_t longest_start = 64;
   const std::vector<std::uint8_t> code =
       process.read_bytes(record.start, std::min(record.end - record.start, longest_start));
-  const auto found = std::ranges::search(code, enter);
-  return found.empty() ? UINT64_MAX : record.start + static_cast<std::uint64_t>(found.end() - code.begin());
+  const auto found = std::search(code.begin(), code.end(), enter.begin(), enter.end());
+  if (found == code.end()) return UINT64_MAX;
+  return record.start + static_cast<std::uint64_t>(found - code.begin()) + enter.size();
 }
 
 }  // namespace
