@@ -1,9 +1,9 @@
 #include "unwind/go_code.h"
 
 #include <algorithm>
-#include <array>
 
 #include "symbols/byte_reader.h"
+#include "unwind/x86_64/byte_pattern.h"
 #include "unwind/x86_64/frame_shape.h"
 
 namespace sampler::unwind {
@@ -65,11 +65,10 @@ std::vector<std::uint64_t> find_go_calls(const symbols::Module& module, symbols:
 
 // mov offset(%rsp), %rdi
 std::optional<std::uint64_t> saved_goroutine_offset(attach::Bytes asmcgocall) {
-  constexpr std::array<std::uint8_t, 4> load = {0x48, 0x8b, 0x7c, 0x24};
-  const auto found = std::search(asmcgocall.begin(), asmcgocall.end(), load.begin(), load.end());
-  if (asmcgocall.end() - found <= std::ssize(load)) return std::nullopt;
-  const std::uint8_t offset = found[load.size()];
-  return offset >= 8 ? std::optional<std::uint64_t>(offset) : std::nullopt;
+  const std::initializer_list<std::uint8_t> load = {0x48, 0x8b, 0x7c, 0x24};
+  const std::size_t at = find_pattern(asmcgocall, load) + load.size();
+  return at < asmcgocall.size() && asmcgocall[at] >= 8 ? std::optional<std::uint64_t>(asmcgocall[at])
+                                                       : std::nullopt;
 }
 
 }  // namespace sampler::unwind

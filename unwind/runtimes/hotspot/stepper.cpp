@@ -1,6 +1,7 @@
 #include "unwind/runtimes/hotspot/stepper.h"
 
 #include "unwind/code_patterns.h"
+#include "unwind/x86_64/byte_pattern.h"
 #include "unwind/x86_64/generated_frames.h"
 
 namespace sampler::unwind::hotspot {
@@ -88,14 +89,14 @@ std::optional<Stepper::Found> Stepper::leave_unfinished(Cursor& cursor, const Co
   constexpr std::size_t longest_exit = 8;
   const std::vector<std::uint8_t> last = code_at(pc - longest_exit, longest_exit + 2);
   // leave; pop %r13
-  if (const std::size_t at = place_of(last, {0xc9, 0x41, 0x5d}); at < longest_exit)
+  if (const std::size_t at = find_pattern(last, {0xc9, 0x41, 0x5d}); at < longest_exit)
     return checked({at + 1 == longest_exit ? cursor.stack.read(sp).value_or(0) : r13, rbx, fp});
   if (!codelet.is_method_entry) return std::nullopt;
 
   // push %rax; push %rbp; mov %rsp, %rbp. Before these, rax has the return address while the locals are pushed.
   const std::uint64_t start =
-      codelet.start + place_of(code_at(codelet.start, std::min(codelet.end - codelet.start, largest_frame)),
-                               {0x50, 0x55, 0x48, 0x8b, 0xec});
+      codelet.start + find_pattern(code_at(codelet.start, std::min(codelet.end - codelet.start, largest_frame)),
+                                   {0x50, 0x55, 0x48, 0x8b, 0xec});
   const bool has_frame = pc >= start + 5;
   if (has_frame && fp - method_slot >= sp) return std::nullopt;
   if (const auto method = methods_.find(rbx)) frames.push_back(interpreted_frame(method, 0, cursor.time));

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <algorithm>
-
 #include "unwind/runtimes/hotspot/scopes.h"
 #include "unwind/runtimes/hotspot/stubs.h"
 #include "unwind/runtimes/runtime.h"
@@ -15,12 +13,6 @@ constexpr std::uint64_t bytecode_slot = 64;
 constexpr std::uint64_t fixed_slots = 72;
 
 constexpr std::uint64_t largest_frame = 1U << 20;
-
-// `code.size()` if it is not there.
-inline std::size_t place_of(attach::Bytes code, std::initializer_list<std::uint8_t> pattern) {
-  const auto found = std::search(code.begin(), code.end(), pattern.begin(), pattern.end());
-  return static_cast<std::size_t>(found - code.begin());
-}
 
 // Walks the frames of the VM's generated code on x86-64. A caller is taken only if a call can return there.
 class Stepper {

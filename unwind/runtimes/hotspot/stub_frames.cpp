@@ -4,6 +4,7 @@
 #include "unwind/code_rules.h"
 #include "unwind/runtimes/hotspot/stepper.h"
 #include "unwind/step.h"
+#include "unwind/x86_64/byte_pattern.h"
 
 namespace sampler::unwind::hotspot {
 namespace {
@@ -13,9 +14,10 @@ constexpr std::uint64_t largest_stub_frame = 8192;
 // On the way into the interpreter, r13 is first borrowed for another use, and then set for good.
 bool has_noted_callers_sp(attach::Bytes passed) {
   // mov %rsp, %r13
-  const attach::Bytes rest = passed.subspan(std::min(place_of(passed, {0x4c, 0x8b, 0xec}) + 1, passed.size()));
+  const attach::Bytes rest = passed.subspan(std::min(find_pattern(passed, {0x4c, 0x8b, 0xec}) + 1, passed.size()));
   // The same, or lea 8(%rsp), %r13
-  return std::min(place_of(rest, {0x4c, 0x8b, 0xec}), place_of(rest, {0x4c, 0x8d, 0x6c, 0x24, 0x08})) < rest.size();
+  return std::min(find_pattern(rest, {0x4c, 0x8b, 0xec}), find_pattern(rest, {0x4c, 0x8d, 0x6c, 0x24, 0x08})) <
+         rest.size();
 }
 
 symbols::Naming naming_of_stub(const std::string& name) {
@@ -40,7 +42,7 @@ const Stub* Stepper::stub_called_before(std::uint64_t pc) {
   if (!cache_.contains(pc)) return nullptr;
   const std::vector<std::uint8_t> code = code_at(pc - far_call, far_call);
   // movabs $STUB, %r10; call *%r10
-  if (place_of(code, {0x49, 0xba}) == 0 && place_of(symbols::slice(code, 10), {0x41, 0xff, 0xd2}) == 0)
+  if (find_pattern(code, {0x49, 0xba}) == 0 && find_pattern(symbols::slice(code, 10), {0x41, 0xff, 0xd2}) == 0)
     return stubs_.find(symbols::ByteReader(code, 2).read<std::uint64_t>());
   const auto distance = direct_call_distance(code);
   return distance ? stubs_.find(pc + static_cast<std::uint64_t>(*distance)) : nullptr;

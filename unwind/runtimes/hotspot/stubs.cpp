@@ -1,6 +1,7 @@
 #include "unwind/runtimes/hotspot/stubs.h"
 
 #include "unwind/runtimes/target_memory.h"
+#include "unwind/x86_64/byte_pattern.h"
 
 namespace sampler::unwind::hotspot {
 namespace {
@@ -31,13 +32,12 @@ std::vector<StubRecord> records_from(const attach::Process& process, std::uint64
 
 // push %rbp; mov %rsp, %rbp
 std::uint64_t find_frame_complete(const attach::Process& process, const StubRecord& record) {
-  constexpr std::array<std::uint8_t, 4> enter = {0x55, 0x48, 0x8b, 0xec};
+  const std::initializer_list<std::uint8_t> enter = {0x55, 0x48, 0x8b, 0xec};
   constexpr std::uint64_t longest_start = 64;
   const std::vector<std::uint8_t> code =
       process.read_bytes(record.start, std::min(record.end - record.start, longest_start));
-  const auto found = std::search(code.begin(), code.end(), enter.begin(), enter.end());
-  if (found == code.end()) return UINT64_MAX;
-  return record.start + static_cast<std::uint64_t>(found - code.begin()) + enter.size();
+  const std::size_t at = find_pattern(code, enter);
+  return at < code.size() ? record.start + at + enter.size() : UINT64_MAX;
 }
 
 }  // namespace
