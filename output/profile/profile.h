@@ -9,11 +9,10 @@
 #include <vector>
 
 #include "output/profile/statistics.h"
+#include "output/profile/timeline.h"
 
 // Parts refer to each other by their index. All text has been through `printable`.
 namespace sampler::output {
-
-using Index = std::uint32_t;
 
 // A code segment of a module, at the file's own addresses.
 struct Mapping {
@@ -86,8 +85,6 @@ constexpr std::string_view not_stopped = "[not stopped]";
 constexpr std::string_view unnamed = "[unnamed]";
 }  // namespace marker
 
-using Weight = std::int64_t;
-
 namespace unit {
 constexpr const char* nanoseconds = "nanoseconds";
 constexpr const char* bytes = "bytes";
@@ -128,6 +125,9 @@ struct Profile {
   std::vector<Labels> label_sets;
   std::vector<Stack> stacks;
   std::optional<Statistics> statistics;
+  std::optional<Timeline> timeline;
+  std::string host;     // on which it was recorded; may be empty
+  std::string filters;  // the flags that have narrowed it, as they were typed; may be empty
 
   bool operator==(const Profile&) const = default;
 };

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace sampler::output {
+
+using Index = std::uint32_t;
+using Weight = std::int64_t;
+using Nanoseconds = std::int64_t;
+
+constexpr Nanoseconds millisecond = 1'000'000;
+constexpr Nanoseconds one_second = 1000 * millisecond;
+
+constexpr double in_seconds(Nanoseconds time) { return static_cast<double>(time) / one_second; }
+
+// A stretch of time, counted from `Profile::started`.
+struct Span {
+  Nanoseconds start = 0;
+  Nanoseconds end = 0;
+
+  Nanoseconds length() const { return end - start; }
+  bool operator==(const Span&) const = default;
+};
+
+Nanoseconds overlap(const Span& a, const Span& b);
+
+// In order, with those joined that overlap or are at most `gap` apart.
+std::vector<Span> joined(std::vector<Span> spans, Nanoseconds gap = 0);
+
+// Some of a stack's samples, and when they were taken. A running thread has a slice for each sample, which ends at
+// the moment of that sample. A blocked thread has one for each wait. The weight is spread evenly over the span, which
+// may be empty.
+struct Slice : Span {
+  Weight weight = 0;
+  Index stack = 0;
+  std::uint32_t samples = 0;
+
+  bool operator==(const Slice&) const = default;
+};
+
+// The part of a slice that lies in `span`. The parts in adjoining spans add up to the whole.
+Slice part_in(const Slice& slice, const Span& span);
+
+// When the samples of a profile were taken. The slices of each stack add up to exactly its samples and its weight.
+struct Timeline {
+  // The budget. Past it, time gets coarser.
+  static constexpr std::size_t most_slices = 2'000'000;
+
+  Nanoseconds step = 1;        // times are stored as multiples of this
+  Nanoseconds grain = 0;       // unless 0, the slices of a stack that began within this time may have been joined
+  bool has_holes = false;      // a filter has dropped some of a thread's stacks, so a gap need not be idle time
+  std::vector<Span> recorded;  // in order, and never empty; nothing is known of the time between them
+  std::vector<Slice> slices;   // by their start
+
+  Span extent() const { return {recorded.front().start, recorded.back().end}; }
+  // How much of the span was recorded.
+  Nanoseconds recorded_in(const Span& span) const;
+  void sort();
+
+  bool operator==(const Timeline&) const = default;
+};
+
+// Joins slices of the same stack that are close in time, until at most `most` are left or no more can be joined.
+// Returns the grain that this took, which is at least `grain`. The slices are left in no order.
+Nanoseconds coarsen(std::vector<Slice>& slices, Nanoseconds grain, std::size_t most);
+
+}  // namespace sampler::output
