@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -58,5 +59,8 @@ const char* engine_choices();
 
 // CPU time that this program has used so far.
 Duration own_cpu_time();
+
+// Empty if it is not known.
+std::string host_name();
 
 }  // namespace sampler::attach

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -42,9 +43,10 @@ struct RawSample {
   std::shared_ptr<Feedback::ForThread> feedback;  // one object for each thread, for as long as that lives
   Duration weight{};
   std::uint64_t count = 0;                    // ticks that saw this
-  std::shared_ptr<const WaitInfo> wait_info;  // null for a running thread
+  std::shared_ptr<const WaitInfo> wait_info;  // null for a running thread; one object for each wait
   Snapshot snapshot;                          // unless it is a `new_stack`, only the time at which `weight` ends
   Source source = Source::own_copy;
+  std::optional<Time> since;  // of time with no stack: it was used at some time after this
 };
 
 // The memory that its snapshot takes.

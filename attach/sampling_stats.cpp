@@ -8,6 +8,7 @@ void SamplingStats::append(const SamplingStats& later) {
   if (engine.empty() || taken(later) > taken(*this)) engine = later.engine;
   ending = later.ending;
   end = later.end;
+  clock_lead = later.clock_lead;
   duration += later.duration;
   ticks += later.ticks;
   missed_ticks += later.missed_ticks;

@@ -31,6 +31,7 @@ struct SamplingStats {
   std::string_view engine;  // the one that took most of the samples; never "auto"
   Time end;
   Duration duration{};
+  Duration clock_lead{};  // of the samples' times over `end`, if the engine has a clock of its own
   std::uint64_t ticks = 0;
   std::uint64_t missed_ticks = 0;
   std::uint64_t processes = 0;  // those that were there at its start, and then

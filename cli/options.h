@@ -34,6 +34,9 @@ struct RecordOptions {
   unwind::RuntimeOptions runtimes;
   NamingOptions naming;
   OutputOptions output;
+  bool no_timeline = false;
+
+  bool keeps_times() const { return !no_timeline; }
 };
 
 struct DumpOptions {
@@ -54,6 +57,7 @@ struct ReadOptions {
 struct DiffOptions {
   std::optional<double> fail_above;
   output::Cutoff cutoff;
+  output::TimeRange base_times;
   OutputOptions graphs;
 };
 

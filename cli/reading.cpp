@@ -8,12 +8,50 @@
 #include "output/io/files.h"
 
 namespace sampler::cli {
+namespace {
 
-Selected read_selected(const std::vector<std::string>& paths, const output::Selection& selection, output::Key key) {
-  Selected read = {output::read_merged(paths, log::warning, import_trace)};
-  output::require_data(read.profile, key);
-  read.kept = output::select(read.profile, selection);
-  if (read.kept == 0) log::warning("no stack passes the filters");
+// Many files together may be past the timeline's budget, where the span that is asked for is not.
+void read_span_again(const std::vector<std::string>& paths, output::Profile& profile, output::TimeRange& range) {
+  const std::chrono::nanoseconds started = profile.started;
+  range = output::as_dates(profile, range);
+  profile = {};
+  const auto ignore = [](std::string_view) {};
+  profile = output::read_merged(paths, ignore, import_trace, [&](output::Profile& file) {
+    output::select_spans(file, {output::span_of(file, range)});
+  });
+  output::Timeline& timeline = profile.timeline.value();
+  // A file that lies outside the span has left a moment.
+  if (timeline.recorded_in(timeline.extent()) > 0)
+    std::erase_if(timeline.recorded, [](const output::Span& span) { return span.length() == 0; });
+  timeline.move_origin((started - std::exchange(profile.started, started)).count());
+}
+
+}  // namespace
+
+Selected read_selected(const std::vector<std::string>& paths, const output::Selection& selection, output::Key key,
+                       bool keeps_times) {
+  const bool needs_times = keeps_times || selection.times.is_given();
+  output::Nanoseconds stored_grain = 0;
+  Selected read = {output::read_merged(paths, log::warning, import_trace, [&](output::Profile& file) {
+    if (!needs_times) file.timeline.reset();
+    if (file.timeline) stored_grain = std::max(stored_grain, file.timeline->grain);
+  })};
+  output::Profile& profile = read.profile;
+  output::require_data(profile, key);
+  const output::Weight whole = output::total_weight(profile);
+  output::Selection wanted = selection;
+  std::string hint;
+  if (wanted.times.is_given()) {
+    const output::Span span = output::span_of(profile, wanted.times);
+    const output::Timeline& timeline = profile.timeline.value();
+    if (timeline.recorded_in(span) == 0) hint = "; the profile goes " + output::describe_extent(profile);
+    const bool can_be_read_again = std::ranges::none_of(paths, output::is_stream);
+    if (timeline.grain > stored_grain && hint.empty() && can_be_read_again)
+      read_span_again(paths, profile, wanted.times);
+  }
+  output::select(profile, wanted);
+  read.kept = whole > 0 ? static_cast<double>(output::total_weight(profile)) / static_cast<double>(whole) : 1;
+  if (read.kept == 0) log::warning("no stack passes the filters" + hint);
   return read;
 }
 

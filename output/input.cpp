@@ -134,20 +134,20 @@ void for_each_profile(const std::string& path, const TakeProfile& take, const Wa
   if (found == 0) throw Error(fmt::format("the folder '{}' holds no profile", path), "record into it with -o");
 }
 
-Profile read_merged(const std::vector<std::string>& paths, const Warn& warn, const Import& import) {
+Profile read_merged(const std::vector<std::string>& paths, const Warn& warn, const Import& import,
+                    const std::function<void(Profile&)>& prepare) {
   std::error_code ignored;
   // One file needs no second look at each of its stacks.
-  if (paths.size() == 1 && !fs::is_directory(as_path(paths.front()), ignored)) {
-    Profile only;
-    read_one(
-        paths.front(), [&](Profile profile) { only = std::move(profile); }, warn, import);
-    return only;
-  }
+  const bool is_one_file = paths.size() == 1 && !fs::is_directory(as_path(paths.front()), ignored);
+  Profile only;
   Merger merger;
-  for (const std::string& path : paths)
-    for_each_profile(
-        path, [&](Profile profile) { merger.add(std::move(profile)); }, warn, import);
-  return merger.take();
+  const auto take = [&](Profile profile) {
+    if (prepare) prepare(profile);
+    if (!is_one_file) return merger.add(std::move(profile));
+    only = std::move(profile);
+  };
+  for (const std::string& path : paths) for_each_profile(path, take, warn, import);
+  return is_one_file ? std::move(only) : merger.take();
 }
 
 }  // namespace sampler::output

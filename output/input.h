@@ -23,7 +23,8 @@ using Import = std::function<std::optional<Profile>(std::string_view bytes, cons
 void for_each_profile(const std::string& path, const TakeProfile& take, const Warn& warn,
                       const Import& import = {});
 
-// All of them as one.
-Profile read_merged(const std::vector<std::string>& paths, const Warn& warn, const Import& import = {});
+// All of them as one. `prepare` may change each before that.
+Profile read_merged(const std::vector<std::string>& paths, const Warn& warn, const Import& import = {},
+                    const std::function<void(Profile&)>& prepare = {});
 
 }  // namespace sampler::output

@@ -111,6 +111,7 @@ class Run {
     taken.ending = ending;
     taken.engine = "etw";
     taken.end = start_ + until;
+    taken.clock_lead = time_of(first_stamp_, frequency_) - start_;
     taken.duration = until - std::exchange(cut_at_, until);
     taken.lost_records += session_.take_lost();
     taken.processes = processes_;

@@ -1,3 +1,5 @@
+#include <sys/utsname.h>
+
 #include "attach/engine.h"
 #include "attach/linux/kernel/cpu_clock.h"
 #include "attach/linux/sampling/tick_engine.h"
@@ -15,5 +17,10 @@ std::vector<std::unique_ptr<Engine>> available_engines() {
 const char* engine_choices() { return "auto (default), ptrace (stops threads) or perf (never does)"; }
 
 Duration own_cpu_time() { return read_cpu_clock(CLOCK_PROCESS_CPUTIME_ID).value_or(Duration()); }
+
+std::string host_name() {
+  utsname system = {};
+  return ::uname(&system) == 0 ? system.nodename : "";
+}
 
 }  // namespace sampler::attach

@@ -22,4 +22,10 @@ Duration own_cpu_time() {
   return duration_of(times[2]) + duration_of(times[3]);
 }
 
+std::string host_name() {
+  std::array<wchar_t, 256> name{};
+  auto size = static_cast<DWORD>(name.size());
+  return ::GetComputerNameExW(ComputerNameDnsHostname, name.data(), &size) != 0 ? narrow({name.data(), size}) : "";
+}
+
 }  // namespace sampler::attach

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <optional>
 
+#include "cli/aggregate/sample_times.h"
 #include "cli/aggregate/totals.h"
 
 namespace sampler::cli {
@@ -10,6 +11,7 @@ namespace sampler::cli {
 // All that was counted over a stretch of a recording.
 struct Interval {
   Totals totals;
+  SampleTimes times;                              // empty with --no-timeline
   std::optional<attach::SamplingStats> sampling;  // none until the engine has ended it
   unwind::RuntimeReport runtimes;
   bool modules_were_many = false;
@@ -18,7 +20,13 @@ struct Interval {
   void add(const attach::SamplingStats& stats) { (sampling ? *sampling : sampling.emplace()).append(stats); }
 
   void append(Interval later) {
-    totals.add(std::move(later.totals));
+    const bool is_first = totals.rows().empty();
+    const std::vector<std::uint32_t> rows = totals.add(std::move(later.totals));
+    if (is_first) {
+      times = std::move(later.times);
+    } else {
+      times.append(std::move(later.times), rows);
+    }
     if (later.sampling) add(*later.sampling);
     runtimes.append(later.runtimes);
     modules_were_many |= later.modules_were_many;

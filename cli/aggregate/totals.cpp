@@ -1,5 +1,7 @@
 #include "cli/aggregate/totals.h"
 
+#include <numeric>
+
 namespace sampler::cli {
 
 std::uint32_t Totals::index_of(LabelSet labels) {
@@ -10,26 +12,31 @@ std::uint32_t Totals::index_of(LabelSet labels) {
   return entry->second;
 }
 
-void Totals::add(const Stack& stack, LabelSet labels, const Values& values) {
-  if (values.is_zero()) return;
+std::uint32_t Totals::add(const Stack& stack, LabelSet labels, const Values& values) {
   const bool fits = entries() <= most_entries || stack.frames.size() <= 1;
   const unwind::WalkEnd end = fits ? stack.end : unwind::WalkEnd::too_deep;
   const StackTable::Id id =
       fits ? stacks_.intern(stack) : stacks_.intern({stack.kind, end, {stack.frames.front()}});
   const std::uint32_t label_set = index_of(std::move(labels));
-  const auto [entry, is_new] = row_indexes_.try_emplace(std::uint64_t{id} << 32 | label_set, rows_.size());
+  const auto [entry, is_new] =
+      row_indexes_.try_emplace(std::uint64_t{id} << 32 | label_set, static_cast<std::uint32_t>(rows_.size()));
   if (is_new) rows_.push_back({id, label_set, end});
   rows_[entry->second].values += values;
   sum_ += values;
+  return entry->second;
 }
 
-void Totals::add(Totals more) {
+std::vector<std::uint32_t> Totals::add(Totals more) {
+  std::vector<std::uint32_t> places(more.rows_.size());
   if (rows_.empty()) {
+    std::iota(places.begin(), places.end(), 0);
     *this = std::move(more);
-    return;
+    return places;
   }
-  for (const Row& row : more.rows_)
-    add(more.stacks_.stack_of(row.stack, row.end), more.label_sets_[row.label_set], row.values);
+  std::ranges::transform(more.rows_, places.begin(), [&](const Row& row) {
+    return add(more.stacks_.stack_of(row.stack, row.end), more.label_sets_[row.label_set], row.values);
+  });
+  return places;
 }
 
 }  // namespace sampler::cli

@@ -31,8 +31,12 @@ class Totals {
     Values values;  // never zero
   };
 
-  void add(const Sample& sample) { add(*sample.stack, {*sample.thread, sample.labels}, sample.values); }
-  void add(Totals more);
+  // Returns its row. Its values must not be zero.
+  std::uint32_t add(const Sample& sample) {
+    return add(*sample.stack, {*sample.thread, sample.labels}, sample.values);
+  }
+  // Returns where each of its rows has gone.
+  std::vector<std::uint32_t> add(Totals more);
 
   const StackTable& stacks() const { return stacks_; }
   const std::vector<Row>& rows() const { return rows_; }
@@ -43,12 +47,12 @@ class Totals {
   bool is_full() const { return entries() > most_entries || label_sets_.size() > most_label_sets; }
 
  private:
-  void add(const Stack& stack, LabelSet labels, const Values& values);
+  std::uint32_t add(const Stack& stack, LabelSet labels, const Values& values);
   std::uint32_t index_of(LabelSet labels);
 
   StackTable stacks_;
   std::vector<Row> rows_;
-  std::unordered_map<std::uint64_t, std::size_t> row_indexes_;
+  std::unordered_map<std::uint64_t, std::uint32_t> row_indexes_;
   std::vector<LabelSet> label_sets_;
   std::map<LabelSet, std::uint32_t> label_indexes_;
   Values sum_;

@@ -1,10 +1,13 @@
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "cli/commands/commands.h"
 #include "cli/exit_status.h"
 #include "cli/log.h"
 #include "cli/reading.h"
 #include "cli/recorder/trace_import.h"
+#include "cli/units.h"
 #include "cli/usage_error.h"
 #include "output/flamegraph/flamegraph.h"
 #include "output/gate/diff_writer.h"
@@ -40,19 +43,64 @@ output::Runs read_runs(const ReadOptions& reading, output::Key key) {
   return collector.take();
 }
 
+// Spans of different lengths are compared by what they do in the same time.
+void scale_to_length(output::Profile& base, const output::Profile& changed) {
+  if (base.duration.count() == 0 || changed.duration.count() == 0) {
+    throw output::Error(
+        fmt::format("the {} span holds none of the recording", base.duration.count() == 0 ? "base's" : "new"),
+        "`sampler report --timeline` shows when it began and ended");
+  }
+  const double factor = seconds(changed.duration) / seconds(base.duration);
+  base.timeline.reset();
+  for (output::Stack& stack : base.stacks) {
+    const double weight = std::min(static_cast<double>(stack.weight) * factor, static_cast<double>(INT64_MAX / 2));
+    stack.weight = std::llround(weight);
+  }
+  if (std::abs(factor - 1) < 0.001) return;
+  log::info(fmt::format("The base is {} long, and is scaled to the {} of the new span",
+                        format_time(seconds(base.duration)), format_time(seconds(changed.duration))));
+}
+
+// Each side is one timeline, even if it is a folder. Without a span of its own, the base is the rest.
+output::Runs read_spans(const ReadOptions& reading, const output::TimeRange& base_times, output::Key key) {
+  const std::string& base_path = reading.paths.front();
+  const std::string& new_path = reading.paths.back();
+  if (base_path == new_path && output::is_stream(base_path))
+    throw UsageError("`diff` reads a profile twice to compare its spans", "save it to a file first");
+  output::Profile changed = read_selected({new_path}, reading.selection, key, true).profile;
+  output::require_timeline(changed, "a comparison of spans");
+  output::Selection selection = reading.selection;
+  selection.times = base_times;
+  output::Profile base = read_selected({base_path}, selection, key, true).profile;
+  if (!base_times.is_given()) {
+    const output::Span span = output::span_of(base, reading.selection.times);
+    output::select_spans(base, {{INT64_MIN, span.start}, {span.end, INT64_MAX}});
+    base.filters = changed.filters;
+  }
+  scale_to_length(base, changed);
+  output::RunCollector collector;
+  collector.add(output::Side::base, std::move(base));
+  collector.add(output::Side::changed, std::move(changed));
+  return collector.take();
+}
+
 }  // namespace
 
 int diff_command(const ReadOptions& reading, const DiffOptions& options) {
   const OutputOptions& graphs = options.graphs;
-  if (reading.paths.size() != 2) {
+  const bool compares_spans =
+      options.base_times.is_given() || (reading.paths.size() == 1 && reading.selection.times.is_given());
+  if (reading.paths.size() > 2 || (reading.paths.size() < 2 && !compares_spans)) {
     throw UsageError(fmt::format("`diff` takes two sides, and was given {}", reading.paths.size()),
-                     "give BASE and NEW; for repeated runs, name their folder and not its files");
+                     "give BASE and NEW, or one profile with --from or --to; for repeated runs, name their folder "
+                     "and not its files");
   }
   for (const std::string& path : graphs.paths) {
     drawer_for(path, graphs.format);
     output::check_writable(path);
   }
-  const output::Runs runs = read_runs(reading, graphs.text.by);
+  const output::Runs runs =
+      compares_spans ? read_spans(reading, options.base_times, graphs.text.by) : read_runs(reading, graphs.text.by);
   const output::Comparison comparison(runs, {.by = graphs.text.by});
   std::optional<output::Judgement> judgement;
   if (options.fail_above) judgement = output::judge(comparison, *options.fail_above);

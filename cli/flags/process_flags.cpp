@@ -87,6 +87,7 @@ void add_sampling_options(CLI::App& command, RecordOptions& options) {
   add_value(command, "--events", "LIST",
             "Runtime events to record besides gc: exceptions, contention; or none at all",
             [&](Text text) { parse_events(text, options.runtimes); });
+  command.add_flag("--no-timeline", options.no_timeline, "Store totals only, and not when each sample was taken");
   add_force_stops(command, sampling.force_stops);
   add_interpreter_frames(command, options.runtimes.interpreter_frames);
   add_output(command, options.output);

@@ -4,6 +4,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/flags/flags.h"
+#include "cli/time_bounds.h"
 #include "cli/units.h"
 #include "cli/usage_error.h"
 
@@ -33,6 +34,17 @@ void add_each(CLI::App& command, Text flag, Text value_name, Text help, const st
       ->allow_extra_args(false);
 }
 
+void add_time_range(CLI::App& command, Text prefix, Text from_help, Text to_help, output::TimeRange& range) {
+  const auto add_bound = [&](Text flag, Text help, std::optional<output::TimeBound>& bound) {
+    add_value(command, flag, "TIME", help, [flag, &bound, &range](Text text) {
+      bound = parse_time_bound(flag, text);
+      check_order(range);
+    });
+  };
+  add_bound(prefix + "from", from_help, range.from);
+  add_bound(prefix + "to", to_help, range.to);
+}
+
 void add_input(CLI::App& command, Text name, Text help, ReadOptions& reading, output::TextOptions& text) {
   output::Selection& selection = reading.selection;
   const auto add_patterns = [&](const char* flag, Text about, std::vector<output::Pattern>& patterns) {
@@ -49,6 +61,9 @@ void add_input(CLI::App& command, Text name, Text help, ReadOptions& reading, ou
     selection.process_ids.push_back(std::to_string(parse_number("--pid", id, "give a process's id")));
   });
   command.add_flag("--no-idle", selection.no_idle, "In a wall profile, drop waits for new work");
+  add_time_range(command, "--",
+                 "Keep samples after this: from the start (2.5s), the end (-10s) or the clock (14:03:20)",
+                 "Keep samples before this", selection.times);
 }
 
 void add_style(CLI::App& command, ReadOptions& reading) {
@@ -122,8 +137,12 @@ void declare_diff(CLI::App& command, ReadOptions& reading, DiffOptions& diff) {
            diff.graphs.paths);
   add_value(command, "--format", "NAME", "html or svg, whatever the extension",
             [&](Text text) { diff.graphs.format = text; });
-  add_input(command, "BASE_NEW", "BASE and NEW: each a profile, or a folder of repeated runs", reading,
-            diff.graphs.text);
+  add_input(command, "BASE_NEW",
+            "BASE and NEW: each a profile, or a folder of repeated runs; or one profile, to compare --from and "
+            "--to with the rest",
+            reading, diff.graphs.text);
+  add_time_range(command, "--base-", "The start of the base's span, where it differs from --from",
+                 "The end of the base's span", diff.base_times);
   add_cutoff(command, diff.cutoff);
   add_style(command, reading);
 }

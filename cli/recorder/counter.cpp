@@ -5,11 +5,14 @@ namespace sampler::cli {
 Counter::Counter(const RecordOptions& options, std::function<void()> on_interval_end,
                  ResolverEnvironment environment)
     : on_interval_end_(std::move(on_interval_end)),
+      keeps_times_(options.keeps_times()),
       modules_(options.naming.debug_folders),
       resolver_(modules_, options.runtimes, *this, std::move(environment)) {}
 
 void Counter::add(const Sample& sample) {
-  interval_.totals.add(sample);
+  if (sample.values.is_zero()) return;
+  const std::uint32_t row = interval_.totals.add(sample);
+  if (keeps_times_) interval_.times.add(row, sample);
   samples_ += sample.values.samples;
 }
 

@@ -36,6 +36,7 @@ class Counter final : private SampleSink {
   void end_interval(const attach::SamplingStats& stats) override;
 
   std::function<void()> on_interval_end_;
+  bool keeps_times_;
   symbols::ModuleSet modules_;
   Resolver resolver_;
   NameRequester requester_{modules_};

@@ -37,7 +37,8 @@ void NamingThread::add(Counter::Handover handover) {
 bool NamingThread::has_room() const {
   const std::lock_guard lock(mutex_);
   std::size_t entries = 0;
-  for (const QueuedInterval& queued : intervals_) entries += queued.interval.totals.entries();
+  for (const QueuedInterval& queued : intervals_)
+    entries += queued.interval.totals.entries() + queued.interval.times.size();
   return intervals_.size() < most_intervals && entries < Totals::most_entries;
 }
 

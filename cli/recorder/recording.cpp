@@ -6,6 +6,7 @@
 #include "cli/naming/profile_builder.h"
 #include "cli/naming/unnamed_modules.h"
 #include "cli/units.h"
+#include "output/base/text.h"
 #include "output/reports/report.h"
 #include "symbols/helper_process.h"
 
@@ -63,6 +64,8 @@ Recording::Result Recording::result() {
   profile.duration = sampling.duration;
   profile.started = std::chrono::system_clock::now().time_since_epoch() - (attach::Clock::now() - sampling.end) -
                     sampling.duration;
+  profile.host = output::printable(attach::host_name());
+  if (options_.keeps_times()) profile.timeline = recorded_.times.timeline(sampling, options_.sampling.period);
 
   UnnamedCode unnamed = find_unnamed_code(recorded_.totals, names_, !reads_files());
   made.summary = {{{}, profile.measure.name, {}, id_, seconds(options_.sampling.period)},

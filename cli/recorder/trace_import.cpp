@@ -36,6 +36,7 @@ output::Profile profile_of(etw::Trace trace, const etw::Spend& spend, const outp
   for (etw::Event& event : trace.events) decoder.add(std::move(event));
   attach::SamplingStats stats = {attach::Ending::duration, "etw", attach::Clock::now()};
   stats.duration = etw::time_of(last, trace.frequency) - etw::time_of(trace.first_stamp, trace.frequency);
+  stats.clock_lead = etw::time_of(last, trace.frequency) - stats.end;
   stats.lost_records = trace.lost_events;
   decoder.release(INT64_MAX, stats);
   decoder.finish();
@@ -55,6 +56,7 @@ output::Profile profile_of(etw::Trace trace, const etw::Spend& spend, const outp
   if (result.details.stacks_were_many) warn(many_stacks_warning);
   output::Profile profile = std::move(result.profile);
   profile.started = trace.started;
+  profile.host.clear();
   profile.statistics->profiler_cpu_s = 0;
   return profile;
 }

@@ -53,12 +53,13 @@ struct Values {
 // Some of a thread's time, and where it went. Nothing that is learned later changes it.
 struct Sample {
   const std::shared_ptr<const attach::ThreadLabel> thread;  // and its process
-  // Its time lies between these. It need not fill them: a wait has a sample for each kind of pause within it.
+  // Its time lies between these. It need not fill them: a wait has a sample for each kind of brief pause within it.
   const attach::Time start;
   const attach::Time end;
   const std::shared_ptr<const Stack> stack;
   const SampleLabels labels;
   const Values values;
+  const bool continues_wait = false;  // an earlier sample has some of the same wait
 };
 
 // Takes what a `Resolver` has finished.

@@ -1,16 +1,24 @@
 #include "cli/resolve/thread_history.h"
 
-#include <map>
+#include <cmath>
 
 namespace sampler::cli {
 namespace {
 
 using attach::RawSample;
 
-Sample sample_of(const RawSample& raw, Stack stack, SampleLabels labels) {
-  return {raw.label,         raw.snapshot.time - raw.weight,
-          raw.snapshot.time, std::make_shared<const Stack>(std::move(stack)),
-          std::move(labels), {raw.count, raw.weight}};
+// A wait is split at a pause of this length. Briefer ones can be too many for that.
+constexpr std::chrono::milliseconds long_pause{10};
+
+Sample sample_of(const RawSample& raw, Stack stack, SampleLabels labels, bool continues_wait = false) {
+  const attach::Time end = raw.snapshot.time;
+  return {raw.label,
+          raw.since ? std::min(*raw.since, end) : end - raw.weight,
+          end,
+          std::make_shared<const Stack>(std::move(stack)),
+          std::move(labels),
+          {raw.count, raw.weight},
+          continues_wait};
 }
 
 std::size_t bytes_of(const Sample& sample) {
@@ -37,7 +45,9 @@ void ThreadHistory::add(UnwoundSample sample, attach::Time unwound, unwind::Runt
     labels.waits_on = std::move(sample.waits_on);
     stack.kernel_functions = raw.wait_info->kernel_frames;
   }
-  const Sample& made = last_.emplace(sample_of(raw, std::move(stack), std::move(labels)));
+  if (std::exchange(wait_, raw.wait_info) != raw.wait_info) wait_is_charged_ = false;
+  const Sample& made =
+      last_.emplace(sample_of(raw, std::move(stack), std::move(labels), note_charge({raw.count, raw.weight})));
   if (sample.needed) replace_truncated(made, *sample.needed, sink);
   if (sample.truncated_at && truncated_bytes_ + bytes_of(made) <= most_truncated_bytes) {
     truncated_bytes_ += bytes_of(made);
@@ -67,29 +77,53 @@ void ThreadHistory::replace_truncated(const Sample& whole, std::uint64_t needed,
   }
 }
 
+bool ThreadHistory::note_charge(const Values& values) {
+  return wait_ && !values.is_zero() && std::exchange(wait_is_charged_, true);
+}
+
 // A wait has one stack, and may outlast many collections.
-void ThreadHistory::add_to_last_stack(const RawSample& raw, const unwind::RuntimeSet& runtimes,
-                                      SampleSink& sink) const {
+void ThreadHistory::add_to_last_stack(const RawSample& raw, const unwind::RuntimeSet& runtimes, SampleSink& sink) {
   const attach::Time end = raw.snapshot.time;
-  const attach::Time start = end - raw.weight;
+  attach::Time done = end - raw.weight;
+  if (!wait_ || done >= end)
+    return sink.add(
+        {last_->thread, done, end, last_->stack, last_->labels, {raw.count, raw.weight}, wait_is_charged_});
   std::map<int, attach::Duration> paused;
-  if (last_->labels.is_blocked()) {
-    for (const unwind::Pause& pause : runtimes.pauses_between(start, end))
-      paused[pause.generation] += std::min(pause.end, end) - std::max(pause.start, start);
+  for (const unwind::Pause& pause : runtimes.pauses_between(done, end)) {
+    const attach::Time from = std::clamp(pause.start, done, end);
+    const attach::Time to = std::clamp(pause.end, from, end);
+    if (pause.end - pause.start < long_pause) {
+      paused[pause.generation] += to - from;
+      continue;
+    }
+    add_to_wait(raw, done, from, std::exchange(paused, {}), sink);
+    add_to_wait(raw, from, to, {{pause.generation, to - from}}, sink);
+    done = to;
   }
-  Values rest = {raw.count, raw.weight};
-  for (auto [generation, time] : paused) {
-    time = std::clamp(time, {}, rest.time);
-    const double share = std::chrono::duration<double>(time) / std::max(raw.weight, attach::Duration(1));
-    const Values part = {std::min(static_cast<std::uint64_t>(share * static_cast<double>(raw.count)), rest.samples),
-                         time};
-    rest = {rest.samples - part.samples, rest.time - part.time};
+  add_to_wait(raw, done, end, paused, sink);
+}
+
+// The part of `raw` between those times, of which `paused` was spent in collections of each generation.
+void ThreadHistory::add_to_wait(const RawSample& raw, attach::Time start, attach::Time end,
+                                const std::map<int, attach::Duration>& paused, SampleSink& sink) {
+  const auto count_before = [&](attach::Time time) {
+    const double share = 1 - std::chrono::duration<double>(raw.snapshot.time - time) / raw.weight;
+    return static_cast<std::uint64_t>(std::llround(share * static_cast<double>(raw.count)));
+  };
+  const auto add = [&](attach::Time from, attach::Time to, SampleLabels labels) {
+    const Values values = {count_before(to) - count_before(from), to - from};
+    if (!values.is_zero())
+      sink.add({last_->thread, start, end, last_->stack, std::move(labels), values, note_charge(values)});
+  };
+  attach::Time done = start;
+  for (const auto& [generation, time] : paused) {
     SampleLabels labels = last_->labels;
     labels.runtime.knows_collections = true;
     labels.runtime.generation = generation;
-    sink.add({last_->thread, start, end, last_->stack, std::move(labels), part});
+    const attach::Time until = std::min(done + time, end);
+    add(std::exchange(done, until), until, std::move(labels));
   }
-  sink.add({last_->thread, start, end, last_->stack, last_->labels, rest});
+  add(done, end, last_->labels);
 }
 
 void ThreadHistory::flush(SampleSink& sink) {

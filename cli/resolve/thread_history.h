@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <unordered_set>
 
@@ -35,13 +36,19 @@ class ThreadHistory {
     std::uint64_t copied = 0;
   };
 
-  void add_to_last_stack(const attach::RawSample& raw, const unwind::RuntimeSet& runtimes, SampleSink& sink) const;
+  void add_to_last_stack(const attach::RawSample& raw, const unwind::RuntimeSet& runtimes, SampleSink& sink);
+  void add_to_wait(const attach::RawSample& raw, attach::Time start, attach::Time end,
+                   const std::map<int, attach::Duration>& paused, SampleSink& sink);
+  // Whether the thread is blocked, and some of this wait has been given out before.
+  bool note_charge(const Values& values);
   std::vector<Truncated> take_truncated();
   void replace_truncated(const Sample& whole, std::uint64_t needed, SampleSink& sink);
 
   std::weak_ptr<attach::Feedback::ForThread> feedback_;
   std::size_t& truncated_bytes_;
   std::optional<Sample> last_;
+  std::shared_ptr<const attach::WaitInfo> wait_;  // that one's
+  bool wait_is_charged_ = false;
   std::vector<Truncated> truncated_;
 };
 

@@ -9,7 +9,7 @@ namespace sampler::output::field {
 namespace profile {
 enum : std::uint32_t {
   sample_type = 1, sample, mapping, location, function, string_table,
-  time_nanos = 9, duration_nanos, period_type, period, comment, default_sample_type,
+  time_nanos = 9, duration_nanos, period_type, period, comment, default_sample_type, timeline = 1000,
 };
 }
 namespace value_type { enum : std::uint32_t { type = 1, unit }; }
@@ -25,6 +25,9 @@ namespace location { enum : std::uint32_t { id = 1, mapping_id, address, line };
 namespace line { enum : std::uint32_t { function_id = 1, line, discriminator = 1000 }; }
 namespace function {
 enum : std::uint32_t { id = 1, name, system_name, filename, start_line, kind = 1000, tier, class_name, assembly };
+}
+namespace timeline {
+enum : std::uint32_t { step = 1, grain, has_holes, recorded, stacks, gaps, lengths, weights, counts };
 }
 // clang-format on
 

@@ -7,6 +7,7 @@
 #include "output/formats/gzip.h"
 #include "output/formats/pprof.h"
 #include "output/formats/pprof_fields.h"
+#include "output/formats/pprof_timeline.h"
 #include "output/formats/pprof_values.h"
 #include "output/formats/proto_message.h"
 #include "output/profile/amounts.h"
@@ -69,6 +70,7 @@ class PprofReader {
     for_each(field::profile::location, [&](const ProtoMessage& message) { read_location(message); });
     for_each(field::profile::sample, [&](const ProtoMessage& message) { read_stack(message, values); });
     profile_.label_sets = label_sets_.take();
+    for_each(field::profile::timeline, [&](const ProtoMessage& message) { read_timeline(message); });
     return std::move(profile_);
   } catch (const LaterVersion&) {
     throw;
@@ -135,8 +137,12 @@ class PprofReader {
     profile_.duration = nanoseconds(numbers[field::profile::duration_nanos]);
     root_.for_each_number(field::profile::comment, [&](std::uint64_t id) {
       allowance_.spend(Allowance::per_part);
-      if (const std::string comment = text(id); is_stored_comment(comment))
-        profile_.statistics = parse_stored_comment(comment);
+      const std::string comment = text(id);
+      if (!is_stored_comment(comment)) return;
+      StoredFacts facts = parse_stored_comment(comment);
+      profile_.statistics = std::move(facts.statistics);
+      profile_.host = std::move(facts.host);
+      is_ours_ = true;
     });
 
     std::vector<Measure> measures;
@@ -250,11 +256,19 @@ class PprofReader {
     profile_.stacks.push_back(std::move(stack));
   }
 
+  // Another tool may use the field's number for something else.
+  void read_timeline(const ProtoMessage& message) {
+    const Nanoseconds started = profile_.started.count();
+    if (is_ours_ && !profile_.timeline && started >= 0 && started <= latest_time)
+      profile_.timeline = read_pprof_timeline(message, profile_.stacks, allowance_);
+  }
+
   ProtoMessage root_;
   Allowance allowance_;
   std::size_t place_ = 0;
   std::vector<std::string_view> strings_;
   Profile profile_;
+  bool is_ours_ = false;
   Ids mappings_;
   Ids functions_;
   Ids locations_;

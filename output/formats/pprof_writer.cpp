@@ -5,6 +5,7 @@
 #include "output/formats/gzip.h"
 #include "output/formats/pprof.h"
 #include "output/formats/pprof_fields.h"
+#include "output/formats/pprof_timeline.h"
 
 namespace sampler::output {
 namespace {
@@ -26,11 +27,13 @@ class Writer {
     add_mappings();
     for (std::size_t index = 0; index < profile_.locations.size(); ++index) add_location(index);
     for (std::size_t index = 0; index < profile_.functions.size(); ++index) add_function(index);
-    root_.add_int64(field::profile::time_nanos, profile_.started.count());
+    if (profile_.timeline) root_.add_bytes(field::profile::timeline, write_pprof_timeline(profile_));
+    root_.add_int64(field::profile::time_nanos,
+                    profile_.started.count() + (profile_.timeline ? profile_.timeline->extent().start : 0));
     root_.add_int64(field::profile::duration_nanos, profile_.duration.count());
     add_value_type(field::profile::period_type, measure.name, measure.unit);
     root_.add_int64(field::profile::period, profile_.period);
-    const std::string comment = stored_comment(profile_.statistics);
+    const std::string comment = stored_comment({profile_.statistics, profile_.host});
     root_.add_uint64(field::profile::comment, intern(comment));
     root_.add_uint64(field::profile::default_sample_type, intern(measure.name));
     for (const std::string_view text : strings_)

@@ -18,6 +18,7 @@ void RunCollector::add(Side side, Profile run) {
     // Ids differ from run to run.
     labels.erase(label::thread_id);
   }
+  run.timeline.reset();
   merger_.add(std::move(run));
   ++runs_.count;
   runs_.base_count += side == Side::base ? 1 : 0;

@@ -38,9 +38,13 @@ void Merger::add(Profile profile) {
   if (!head_) {
     head_ = {profile.measure, profile.period, profile.started, profile.duration};
     head_->statistics = profile.statistics;
+    head_->host = profile.host;
+    head_->filters = profile.filters;
     return add_parts(profile);
   }
+  if (profile.measure != head_->measure) profile.timeline.reset();
   agree_on_measure(profile);
+  if (head_->host != profile.host) head_->host.clear();
   if (head_->started.count() == 0 || (profile.started.count() != 0 && profile.started < head_->started))
     head_->started = profile.started;
   head_->duration = std::chrono::nanoseconds(limit::sum(head_->duration.count(), profile.duration.count()));
@@ -80,10 +84,14 @@ void Merger::add_parts(Profile& profile) {
     for (Line& line : location.lines) line.function = functions[line.function];
   }
   const std::vector<Index> locations = add_all(locations_, profile.locations);
+  std::vector<TimelineMerger::Place> places;
+  places.reserve(profile.stacks.size());
   for (Stack& stack : profile.stacks) {
     for (Index& location : stack.locations) location = locations[location];
     const std::size_t known = stacks_.items().size();
-    Stack& merged = stacks_[stacks_.add(Stack{std::move(stack.locations), label_sets[stack.labels]})];
+    const Index place = stacks_.add(Stack{std::move(stack.locations), label_sets[stack.labels]});
+    Stack& merged = stacks_[place];
+    places.push_back({place, profile.timeline && is_blocked(label_sets_[merged.labels])});
     if (stacks_.items().size() > known) {
       for (const Index location : merged.locations) frames_ += locations_[location].lines.size();
     }
@@ -93,6 +101,7 @@ void Merger::add_parts(Profile& profile) {
   }
   limit::check(stacks_.items().size(), limit::stacks, "stacks, with the files before it");
   limit::check(frames_, limit::frames, "frames, with the files before it");
+  timelines_.add(profile, places);
 }
 
 Profile Merger::take() {
@@ -102,6 +111,7 @@ Profile Merger::take() {
   merged.locations = locations_.take();
   merged.label_sets = label_sets_.take();
   merged.stacks = stacks_.take();
+  merged.timeline = std::exchange(timelines_, {}).take();
   weight_ = 0;
   frames_ = 0;
   return merged;

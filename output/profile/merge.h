@@ -4,11 +4,12 @@
 
 #include "output/profile/interner.h"
 #include "output/profile/profile.h"
+#include "output/profile/timeline_merger.h"
 
 namespace sampler::output {
 
 // Adds profiles up. Bare counts, as in folded stacks, are taken to be at the period of the first profile that has
-// one.
+// one. The sum has a timeline if all of them have one.
 class Merger {
  public:
   // Throws Error if it measures something else than those before it.
@@ -34,6 +35,7 @@ class Merger {
   Interner<Stack, SamePath, SamePath> stacks_;
   Weight weight_ = 0;
   std::size_t frames_ = 0;
+  TimelineMerger timelines_;
 };
 
 }  // namespace sampler::output

@@ -7,6 +7,11 @@ std::string_view label_of(const Labels& labels, std::string_view key) {
   return found != labels.end() ? std::string_view(found->second) : std::string_view();
 }
 
+bool is_blocked(const Labels& labels) {
+  const std::string_view state = label_of(labels, label::state);
+  return !state.empty() && state != "running";
+}
+
 Weight total_weight(const Profile& profile) {
   Weight total = 0;
   for (const Stack& stack : profile.stacks) total += stack.weight;

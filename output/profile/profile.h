@@ -127,13 +127,15 @@ struct Profile {
   std::optional<Statistics> statistics;
   std::optional<Timeline> timeline;
   std::string host;     // on which it was recorded; may be empty
-  std::string filters;  // the flags that have narrowed it, as they were typed; may be empty
+  std::string filters;  // the flags that have narrowed it since it was read; may be empty
 
   bool operator==(const Profile&) const = default;
 };
 
 // Empty if there is none.
 std::string_view label_of(const Labels& labels, std::string_view key);
+
+bool is_blocked(const Labels& labels);
 
 Weight total_weight(const Profile& profile);
 std::uint64_t total_samples(const Profile& profile);

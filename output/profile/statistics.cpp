@@ -123,15 +123,16 @@ std::string summary_json(const Summary& summary) {
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-std::string stored_comment(const std::optional<Statistics>& statistics) {
+std::string stored_comment(const StoredFacts& facts) {
   Json json = {{"sampler_format", format_version}};
-  if (statistics) json["statistics"] = as_json(*statistics);
+  if (!facts.host.empty()) json["host"] = facts.host;
+  if (facts.statistics) json["statistics"] = as_json(*facts.statistics);
   return json.dump();
 }
 
 bool is_stored_comment(std::string_view comment) { return comment.starts_with(comment_start); }
 
-std::optional<Statistics> parse_stored_comment(std::string_view comment) try {
+StoredFacts parse_stored_comment(std::string_view comment) try {
   const Json json = Json::parse(comment);
   const int version = json.at("sampler_format");
   if (version > format_version) {
@@ -139,12 +140,13 @@ std::optional<Statistics> parse_stored_comment(std::string_view comment) try {
         fmt::format("the profile has format version {}, and this sampler reads up to {}", version, format_version),
         "use a newer sampler");
   }
-  if (!json.contains("statistics")) return std::nullopt;
-  Statistics statistics;
+  StoredFacts facts = {std::nullopt, printable(json.value("host", ""))};
+  if (!json.contains("statistics")) return facts;
+  Statistics& statistics = facts.statistics.emplace();
   for_each_field(statistics,
                  [&](const char* name, auto& value) { value = json.at("statistics").value(name, value); });
   for (std::string* text : {&statistics.engine, &statistics.mode, &statistics.ended_by}) *text = printable(*text);
-  return statistics;
+  return facts;
 } catch (const Json::exception&) {
   throw Error("the profile's statistics are damaged", "copy or record it again");
 }

@@ -101,12 +101,17 @@ struct Summary {
 std::string summary_json(const Summary& summary);
 
 // The version of what we add to pprof. Raise it when an older reader would misread a newer file.
-constexpr int format_version = 1;
+constexpr int format_version = 2;
 
-// The comment in a pprof file that holds the version and, for a recording, the statistics.
-std::string stored_comment(const std::optional<Statistics>& statistics);
+struct StoredFacts {
+  std::optional<Statistics> statistics;
+  std::string host;
+};
+
+// The comment in a pprof file that holds the version and, for a recording, those facts.
+std::string stored_comment(const StoredFacts& facts);
 bool is_stored_comment(std::string_view comment);
 // Throws Error if it is damaged, or from a later version.
-std::optional<Statistics> parse_stored_comment(std::string_view comment);
+StoredFacts parse_stored_comment(std::string_view comment);
 
 }  // namespace sampler::output

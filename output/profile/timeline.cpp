@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 namespace sampler::output {
 namespace {
@@ -69,21 +70,52 @@ Nanoseconds Timeline::recorded_in(const Span& span) const {
 
 void Timeline::sort() {
   const auto is_earlier = [](const Slice& a, const Slice& b) {
-    return std::tie(a.start, a.end, a.stack, a.samples, a.weight) <
-           std::tie(b.start, b.end, b.stack, b.samples, b.weight);
+    return std::tie(a.start, a.end, a.stack) < std::tie(b.start, b.end, b.stack);
   };
-  if (!std::is_sorted(slices.begin(), slices.end(), is_earlier)) std::sort(slices.begin(), slices.end(), is_earlier);
+  if (!std::is_sorted(slices.begin(), slices.end(), is_earlier))
+    std::stable_sort(slices.begin(), slices.end(), is_earlier);
 }
 
-Nanoseconds coarsen(std::vector<Slice>& slices, Nanoseconds grain, std::size_t most) {
-  if (slices.size() <= most) return grain;
+void Timeline::move_origin(Nanoseconds later) {
+  const auto move = [later](Span& span) { span = {span.start - later, span.end - later}; };
+  std::ranges::for_each(recorded, move);
+  std::ranges::for_each(slices, move);
+}
+
+void Timeline::round() {
+  const Nanoseconds last = extent().end / step * step;
+  const auto rounded = [&](Nanoseconds time) {
+    return std::clamp<Nanoseconds>((time + step / 2) / step * step, 0, last);
+  };
+  std::size_t stacks = 0;
+  for (Slice& slice : slices) {
+    slice.start = rounded(slice.start);
+    slice.end = rounded(slice.end);
+    stacks = std::max<std::size_t>(stacks, slice.stack + std::size_t{1});
+  }
+  sort();
+  std::vector<Slice*> previous(stacks);
+  for (Slice& slice : slices) {
+    Slice* before = std::exchange(previous[slice.stack], &slice);
+    if (before == nullptr) continue;
+    const Weight rest = before->weight % step;
+    before->weight -= rest;
+    slice.weight += rest;
+  }
+}
+
+bool SliceBudget::enforce(std::vector<Slice>& slices, Nanoseconds& grain) {
+  if (slices.size() < next_) return false;
   std::sort(slices.begin(), slices.end(),
             [](const Slice& a, const Slice& b) { return std::tie(a.stack, a.start) < std::tie(b.stack, b.start); });
-  const Nanoseconds last_end = std::ranges::max(slices, {}, &Span::end).end;
+  const Nanoseconds first = std::ranges::min(slices, {}, &Span::start).start;
+  const Nanoseconds length = std::min(std::ranges::max(slices, {}, &Span::end).end - first, latest_time / 8);
   for (grain = std::max(grain, millisecond);; grain *= 2) {
     join_within(slices, grain);
-    if (slices.size() <= most || grain > last_end) return grain;
+    if (slices.size() <= most_ / 4 * 3 || grain > length) break;
   }
+  next_ = std::max(most_, slices.size() / 3 * 4);
+  return true;
 }
 
 }  // namespace sampler::output

@@ -12,6 +12,9 @@ using Nanoseconds = std::int64_t;
 constexpr Nanoseconds millisecond = 1'000'000;
 constexpr Nanoseconds one_second = 1000 * millisecond;
 
+// So that no sum of two times overflows.
+constexpr Nanoseconds latest_time = INT64_MAX / 2;
+
 constexpr double in_seconds(Nanoseconds time) { return static_cast<double>(time) / one_second; }
 
 // A stretch of time, counted from `Profile::started`.
@@ -29,8 +32,8 @@ Nanoseconds overlap(const Span& a, const Span& b);
 std::vector<Span> joined(std::vector<Span> spans, Nanoseconds gap = 0);
 
 // Some of a stack's samples, and when they were taken. A running thread has a slice for each sample, which ends at
-// the moment of that sample. A blocked thread has one for each wait. The weight is spread evenly over the span, which
-// may be empty.
+// the moment of that sample. A blocked thread has one for each wait. The weight is spread evenly over the span,
+// which may be empty.
 struct Slice : Span {
   Weight weight = 0;
   Index stack = 0;
@@ -57,12 +60,25 @@ struct Timeline {
   // How much of the span was recorded.
   Nanoseconds recorded_in(const Span& span) const;
   void sort();
+  // Counts all times from that much later.
+  void move_origin(Nanoseconds later);
+  // Makes times and weights multiples of `step`. The last slice of each stack takes what is left of its weight.
+  void round();
 
   bool operator==(const Timeline&) const = default;
 };
 
-// Joins slices of the same stack that are close in time, until at most `most` are left or no more can be joined.
-// Returns the grain that this took, which is at least `grain`. The slices are left in no order.
-Nanoseconds coarsen(std::vector<Slice>& slices, Nanoseconds grain, std::size_t most);
+// Keeps a growing list of slices within a budget, by joining those of the same stack that are close in time.
+class SliceBudget {
+ public:
+  explicit SliceBudget(std::size_t most = Timeline::most_slices) : most_(most), next_(most) {}
+
+  // Raises `grain` as far as it takes. True if it has joined any, and the slices are then in no order.
+  bool enforce(std::vector<Slice>& slices, Nanoseconds& grain);
+
+ private:
+  std::size_t most_;
+  std::size_t next_;  // more than that only if there are very many stacks, as each needs a slice
+};
 
 }  // namespace sampler::output

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "output/base/error.h"
+#include "output/base/text.h"
 #include "output/query/idle.h"
 
 namespace sampler::output {
@@ -80,7 +81,46 @@ void drop_unused_parts(Profile& profile) {
   });
 }
 
+// Returns whether there were any.
+template <typename IsDropped>
+bool drop_stacks(Profile& profile, const IsDropped& is_dropped) {
+  constexpr Index gone = UINT32_MAX;
+  std::vector<Index> moved_to;
+  moved_to.reserve(profile.stacks.size());
+  Index kept = 0;
+  for (Stack& stack : profile.stacks) {
+    moved_to.push_back(is_dropped(stack) ? gone : kept);
+    if (moved_to.back() != gone) std::swap(profile.stacks[kept++], stack);
+  }
+  if (kept == profile.stacks.size()) return false;
+  profile.stacks.resize(kept);
+  if (profile.timeline) {
+    for (Slice& slice : profile.timeline->slices) slice.stack = moved_to[slice.stack];
+    std::erase_if(profile.timeline->slices, [](const Slice& slice) { return slice.stack == gone; });
+  }
+  drop_unused_parts(profile);
+  return true;
+}
+
+void note_filters(Profile& profile, const Selection& selection) {
+  const auto note = [&](const std::string& flag) {
+    profile.filters += (profile.filters.empty() ? "" : " ") + printable(flag);
+  };
+  for (const Pattern& pattern : selection.focus) note("--focus " + pattern.text());
+  for (const Pattern& pattern : selection.ignore) note("--ignore " + pattern.text());
+  for (const Pattern& pattern : selection.threads) note("--thread " + pattern.text());
+  for (const std::string& id : selection.process_ids) note("--pid " + id);
+  if (selection.no_idle) note("--no-idle");
+  if (selection.times.from) note(selection.times.from->text);
+  if (selection.times.to) note(selection.times.to->text);
+}
+
 }  // namespace
+
+void select_spans(Profile& profile, const std::vector<Span>& spans) {
+  keep_spans(profile, spans);
+  drop_stacks(profile, [](const Stack& stack) { return stack.samples == 0 && stack.weight == 0; });
+}
 
 double select(Profile& profile, const Selection& selection) {
   const std::vector<bool> wanted = wanted_label_sets(profile, selection);
@@ -91,12 +131,18 @@ double select(Profile& profile, const Selection& selection) {
   };
   const auto idle = selection.no_idle ? std::optional<IdleStacks>(profile) : std::nullopt;
   const Weight before = total_weight(profile);
-  const std::size_t dropped = std::erase_if(profile.stacks, [&](const Stack& stack) {
-    return !wanted[stack.labels] || (!selection.focus.empty() && !has_one_of(stack, focused)) ||
-           (!selection.ignore.empty() && has_one_of(stack, ignored)) || (idle && idle->contains(stack));
+  bool makes_holes = false;
+  drop_stacks(profile, [&](const Stack& stack) {
+    if (!wanted[stack.labels]) return true;
+    const bool is_dropped = (!selection.focus.empty() && !has_one_of(stack, focused)) ||
+                            (!selection.ignore.empty() && has_one_of(stack, ignored)) ||
+                            (idle && idle->contains(stack));
+    makes_holes |= is_dropped;
+    return is_dropped;
   });
-  if (dropped == 0) return 1;
-  drop_unused_parts(profile);
+  if (profile.timeline) profile.timeline->has_holes |= makes_holes;
+  if (selection.times.is_given()) select_spans(profile, {span_of(profile, selection.times)});
+  note_filters(profile, selection);
   return before > 0 ? static_cast<double>(total_weight(profile)) / static_cast<double>(before) : 1;
 }
 

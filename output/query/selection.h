@@ -5,6 +5,7 @@
 
 #include "output/profile/profile.h"
 #include "output/query/pattern.h"
+#include "output/query/time_range.h"
 
 namespace sampler::output {
 
@@ -15,10 +16,14 @@ struct Selection {
   std::vector<Pattern> threads;  // the thread's name or id matches one
   std::vector<std::string> process_ids;
   bool no_idle = false;
+  TimeRange times;
 };
 
 // Drops the other stacks, and whatever only they used. Returns the share of the weight that is left. Throws Error
-// if the profile lacks the labels that the selection asks about.
+// if the profile lacks the labels or the times that the selection asks about.
 double select(Profile& profile, const Selection& selection);
+
+// Keeps only the time in these spans, and drops whatever the rest alone used.
+void select_spans(Profile& profile, const std::vector<Span>& spans);
 
 }  // namespace sampler::output

@@ -147,7 +147,9 @@ TEST_CASE_METHOD(Bench, "a wait goes on into the next interval and is split by t
   CHECK(intervals ==
         std::vector<Weights>{{{"1 2", 10ms}}, {{"1 2", 65ms}, {"1 2 in gen0", 5ms}, {"1 2 in gen2", 30ms}}});
   Totals totals;
-  for (const Sample& sample : samples) totals.add(sample);
+  for (const Sample& sample : samples) {
+    if (!sample.values.is_zero()) totals.add(sample);
+  }
   CHECK(totals.sum() == Values{110, 110ms});
 }
 

@@ -70,6 +70,31 @@ Profile random_profile(std::mt19937& random) {
   return profile;
 }
 
+void add_random_timeline(Profile& profile, std::mt19937& random) {
+  constexpr Nanoseconds length = 10 * one_second;
+  const auto up_to = [&](std::int64_t most) {
+    return std::uniform_int_distribution<std::int64_t>(0, most)(random);
+  };
+  profile.started += std::chrono::hours(24 * 365 * 50);
+  profile.duration = std::chrono::nanoseconds(length);
+  Timeline& timeline = profile.timeline.emplace(Timeline{period / 10, 0, false, {{0, length}}});
+  for (Index index = 0; index < profile.stacks.size(); ++index) {
+    Weight weight = profile.stacks[index].weight;
+    auto samples = static_cast<std::uint32_t>(profile.stacks[index].samples);
+    for (std::int64_t left = up_to(5); left >= 0; --left) {
+      Slice slice = {{up_to(length)},
+                     left > 0 ? up_to(weight) : weight,
+                     index,
+                     left > 0 ? static_cast<std::uint32_t>(up_to(samples)) : samples};
+      slice.end = slice.start + (up_to(3) == 0 ? up_to(2) * up_to(slice.weight) : slice.weight);
+      weight -= slice.weight;
+      samples -= slice.samples;
+      timeline.slices.push_back(slice);
+    }
+  }
+  timeline.round();
+}
+
 Profile large_profile(std::size_t stacks) {
   constexpr Index functions = 20'000;
   constexpr Index lines_each = 4;

@@ -14,6 +14,9 @@ const std::vector<std::string>& hostile_names();
 // With inlined calls, recursion, markers, modules and threads. Its weights are whole periods.
 output::Profile random_profile(std::mt19937& random);
 
+// Spreads each stack over a few slices in 10 s, which are rounded as a recording's are.
+void add_random_timeline(output::Profile& profile, std::mt19937& random);
+
 // Distinct stacks that branch as a large program's do.
 output::Profile large_profile(std::size_t stacks);
 

@@ -168,7 +168,7 @@ void SampledProcess::update_waits() {
 void SampledProcess::add_unseen(const std::string& process_name, const std::string& thread_name, Duration cpu) {
   if (context_.options.mode != Mode::cpu || cpu <= Duration()) return;
   ThreadLedger ledger(context_, shared_.batcher, {process().id(), 0, process_name, thread_name});
-  ledger.used_cpu(cpu);
+  ledger.used_cpu(cpu, interval_start_);
   ledger.write_off(RawSample::Kind::unsampled);
 }
 
@@ -176,6 +176,7 @@ void SampledProcess::end_interval() {
   for (const auto& [id, thread] : threads_) thread->charge_wait();
   add_unseen(shared_.name, "[exited threads]", cpu_of_vanished_);
   shared_.cpu_seen += std::exchange(cpu_of_vanished_, {});
+  interval_start_ = context_.tick.time;
   read_children_cpu();
   shared_.batcher.flush_now();
   context_.stops.account();

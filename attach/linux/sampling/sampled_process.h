@@ -65,6 +65,7 @@ class SampledProcess {
   Time next_clock_reading_;
   Time next_wait_update_;
   Time next_charging_;
+  Time interval_start_ = context_.tick.time;
 };
 
 }  // namespace sampler::attach

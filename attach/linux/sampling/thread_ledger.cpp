@@ -21,13 +21,20 @@ void ThreadLedger::relabel(ThreadLabel label) {
 
 void ThreadLedger::emit(RawSample::Kind kind, Duration weight, std::uint64_t count, Snapshot snapshot,
                         RawSample::Source source) {
+  const Time since = std::exchange(last_emitted_, snapshot.time);
   if (!wanted_) return;
+  const bool has_stack = kind == RawSample::Kind::new_stack || kind == RawSample::Kind::same_stack;
   batcher_.add({kind, label_, feedback_, weight, count, kind == RawSample::Kind::new_stack ? wait_info_ : nullptr,
-                std::move(snapshot), source});
+                std::move(snapshot), source, has_stack ? std::nullopt : std::optional(since)});
 }
 
 void ThreadLedger::used_cpu(Duration more) {
   if (context_.options.mode == Mode::cpu) owed_ += more;
+}
+
+void ThreadLedger::used_cpu(Duration more, Time since) {
+  used_cpu(more);
+  last_emitted_ = since;
 }
 
 void ThreadLedger::seen_running() {

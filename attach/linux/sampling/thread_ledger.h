@@ -22,6 +22,8 @@ class ThreadLedger {
 
   // The thread used this much more CPU time.
   void used_cpu(Duration more);
+  // The same, at some time after `since`.
+  void used_cpu(Duration more, Time since);
   // It was running, or ready to, at this tick.
   void seen_running();
 
@@ -58,6 +60,7 @@ class ThreadLedger {
   Duration typical_weight_{};                  // zero unless the last stack was a running one
   std::shared_ptr<const WaitInfo> wait_info_;  // null while it runs
   Time charged_until_;
+  Time last_emitted_ = charged_until_;
   std::uint64_t charged_tick_ = 0;
 };
 

@@ -88,11 +88,14 @@ std::optional<RawSample> SampledThread::take_sample(bool is_active, SamplingStat
   const SystemCall* call = blocking_call_at(capture->snapshot.registers.pc());
   is_blocked_ = capture->was_suspended_already || (call != nullptr && (call->only_waits || !is_active));
   RawSample sample = {RawSample::Kind::new_stack, label_, feedback_, {}, 1, nullptr, std::move(capture->snapshot)};
-  if (is_blocked_) {
-    sample.wait_info = std::make_shared<const WaitInfo>(
-        WaitInfo{capture->was_suspended_already ? ThreadState::stopped : ThreadState::sleeping,
-                 call != nullptr ? call->name : ""});
+  const WaitInfo wait = {capture->was_suspended_already ? ThreadState::stopped : ThreadState::sleeping,
+                         call != nullptr ? call->name : ""};
+  if (!is_blocked_) {
+    wait_ = nullptr;
+  } else if (is_active || !wait_ || wait_->state != wait.state || wait_->call != wait.call) {
+    wait_ = std::make_shared<const WaitInfo>(wait);
   }
+  sample.wait_info = wait_;
   return sample;
 }
 

@@ -32,6 +32,7 @@ class SampledThread {
   bool is_wanted_ = true;
   bool has_stack_ = false;
   bool is_blocked_ = false;
+  std::shared_ptr<const WaitInfo> wait_;
 
   CycleWatch cycles_;
   Duration cpu_time_;
