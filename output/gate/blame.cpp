@@ -28,7 +28,8 @@ class Search {
       if (suspects.empty()) break;
       for (const Index name : suspects) {
         if (is_only_moved(name) || is_hidden_slowdown(name)) continue;
-        blame_.culprits.push_back({comparison_.names()[name], change_of(totals_.of(name)), main_caller(name)});
+        blame_.culprits.push_back(
+            {comparison_.names()[name], change_of(totals_.of(name)), main_caller(name), comparison_.home_of(name)});
       }
       std::vector<bool> is_suspect(comparison_.names().size());
       for (const Index name : suspects) is_suspect[name] = true;

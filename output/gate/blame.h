@@ -11,6 +11,7 @@ struct Culprit {
   std::string name;
   Change change;      // with its callees
   std::string under;  // if it has several callers, the one under which it grew most
+  Home home;
 };
 
 struct Blame {

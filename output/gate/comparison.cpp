@@ -8,10 +8,28 @@
 
 namespace sampler::output {
 
+Namesakes namesakes_of(const Runs& runs) {
+  std::vector<bool> is_base;
+  is_base.reserve(runs.of_labels.size());
+  for (const Index run : runs.of_labels) is_base.push_back(runs.side_of(run) == Side::base);
+  return Namesakes(runs.profile, is_base);
+}
+
+Change overall_change(const Runs& runs, const ByRun& whole) {
+  constexpr double risk = 0.01;
+  return ChangeEstimator(runs, whole, 1, risk).measure(whole, whole);
+}
+
+std::string_view Comparison::Row::finding() const {
+  if (self.grew_by(0)) return total.base > 0 ? "slower" : "new";
+  if (self.shrank_by(0)) return total.changed > 0 ? "faster" : "gone";
+  return "";
+}
+
 Comparison::Comparison(const Runs& runs, const TextOptions& options)
     : runs_(runs),
       key_(options.by),
-      grouping_(runs.profile, options),
+      grouping_(runs.profile, options, namesakes_of(runs)),
       paths_(runs.profile, grouping_),
       totals_(totals_without(std::vector<bool>(paths_.size()))),
       estimator_(runs, totals_.whole(), count_tests()) {}
@@ -47,21 +65,14 @@ Tally Comparison::sum_on(Side side, std::span<const Tally> tallies) const {
   return sum;
 }
 
-// A name with fewer samples than this cannot raise an alarm, so it is no test.
 std::size_t Comparison::count_tests() const {
-  constexpr double least_samples = 10;
   std::size_t tests = 0;
   for (Index name = 0; name < names().size(); ++name) {
     const double samples =
         sum_on(Side::base, totals_.of(name)).samples + sum_on(Side::changed, totals_.of(name)).samples;
-    tests += samples >= least_samples ? 1 : 0;
+    tests += samples >= least_samples_of_test ? 1 : 0;
   }
   return tests;
-}
-
-Change Comparison::overall() const {
-  constexpr double risk = 0.01;
-  return ChangeEstimator(runs_, totals_.whole(), 1, risk).measure(totals_.whole(), totals_.whole());
 }
 
 std::vector<Comparison::Row> Comparison::rows(const Cutoff& cutoff) const {
@@ -73,11 +84,12 @@ std::vector<Comparison::Row> Comparison::rows(const Cutoff& cutoff) const {
     const Change total = estimator_.measure(totals_.of(name), totals_.whole());
     // A mere caller has no time of its own on either side.
     if (self.base + self.changed > 0 && std::abs(self.growth) >= cutoff.threshold)
-      found.push_back({names()[name], self, total});
+      found.push_back({names()[name], self, total, home_of(name)});
   }
   std::ranges::sort(found, [](const Row& a, const Row& b) {
-    return std::make_tuple(std::abs(b.self.growth), b.self.changed, std::cref(a.name)) <
-           std::make_tuple(std::abs(a.self.growth), a.self.changed, std::cref(b.name));
+    return std::make_tuple(std::abs(b.self.growth), b.self.changed, std::cref(a.name),
+                           std::cref(a.home.qualifier)) <
+           std::make_tuple(std::abs(a.self.growth), a.self.changed, std::cref(b.name), std::cref(b.home.qualifier));
   });
   if (cutoff.top != 0 && found.size() > cutoff.top) found.resize(cutoff.top);
   return found;

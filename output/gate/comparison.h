@@ -25,6 +25,15 @@ class NameTallies {
   ByRun whole_;
 };
 
+// The functions of both sides, matched with each other.
+Namesakes namesakes_of(const Runs& runs);
+
+// A name with fewer samples than this cannot raise an alarm, so it is no test.
+constexpr double least_samples_of_test = 10;
+
+// Of the total time. It is one test, so its margin needs no correction.
+Change overall_change(const Runs& runs, const ByRun& whole);
+
 // Two sides, name by name.
 class Comparison {
  public:
@@ -33,6 +42,7 @@ class Comparison {
   const Runs& runs() const { return runs_; }
   Key key() const { return key_; }
   const std::vector<std::string>& names() const { return grouping_.names(); }
+  const Home& home_of(Index name) const { return grouping_.home_of(name); }
   const Paths& paths() const { return paths_; }
   const ChangeEstimator& estimator() const { return estimator_; }
   const NameTallies& totals() const { return totals_; }
@@ -53,13 +63,16 @@ class Comparison {
 
   Tally sum_on(Side side, std::span<const Tally> tallies) const;
 
-  // Of the total time. It is one test, so its margin needs no correction.
-  Change overall() const;
+  Change overall() const { return overall_change(runs_, totals_.whole()); }
 
   struct Row {
     std::string name;
     Change self;
     Change total;
+    Home home;
+
+    // "slower", "new", "faster" or "gone". Empty if the change may be noise, or the runner's.
+    std::string_view finding() const;
   };
   // The largest change of self first. `threshold` is about that change.
   std::vector<Row> rows(const Cutoff& cutoff) const;

@@ -22,23 +22,16 @@ std::string with_noise(double growth, double noise) {
   return fmt::format("{:.1f}%{}{}", 100 * growth, margin.empty() ? "" : " ", margin);
 }
 
-// Empty if the change may be noise, or the runner's.
-std::string_view word_for(const Comparison::Row& row) {
-  if (row.self.grew_by(0)) return row.total.base > 0 ? "slower" : "new";
-  if (row.self.shrank_by(0)) return row.total.changed > 0 ? "faster" : "gone";
-  return "";
-}
-
 std::string reason_for(const Comparison& comparison, const Judgement& judgement, const Style& style) {
   const Change overall = comparison.overall();
   const std::string limit = format_limit(judgement.limit);
   std::vector<std::string> growths;
   growths.reserve(judgement.functions.size());
   for (const Culprit& culprit : judgement.functions) {
-    growths.push_back(
-        fmt::format("{} by {}{}", styled_name(culprit.name, style) + (growths.empty() ? " grew" : ""),
-                    with_noise(culprit.change.growth, culprit.change.least_noise()),
-                    culprit.under.empty() ? "" : " (most under " + styled_name(culprit.under, style) + ")"));
+    growths.push_back(fmt::format(
+        "{} by {}{}", styled_name(qualified(culprit.name, culprit.home), style) + (growths.empty() ? " grew" : ""),
+        with_noise(culprit.change.growth, culprit.change.least_noise()),
+        culprit.under.empty() ? "" : " (most under " + styled_name(culprit.under, style) + ")"));
   }
   switch (judgement.reason) {
     case Reason::none_grew: return fmt::format("no {} grew by more than {}", name_of(comparison.key()), limit);
@@ -85,6 +78,11 @@ Json change_json(const Change& change) {
       {"base", change.base}, {"new", change.changed}, {"change", change.growth}, {"noise", change.least_noise()}};
 }
 
+void add_home(const Home& home, Json& entry) {
+  if (!home.module.empty()) entry["module"] = home.module;
+  if (!home.file.empty()) entry["file"] = home.file;
+}
+
 std::string as_json(const Comparison& comparison, const std::optional<Judgement>& judgement, const Cutoff& cutoff) {
   const Change overall = comparison.overall();
   const auto side_json = [&](Side side, double weight) {
@@ -96,6 +94,7 @@ std::string as_json(const Comparison& comparison, const std::optional<Judgement>
     for (const Culprit& culprit : judgement->functions) {
       blamed.emplace_back(Json{{"name", culprit.name}}).update(change_json(culprit.change));
       blamed.back()["under"] = culprit.under.empty() ? Json() : Json(culprit.under);
+      add_home(culprit.home, blamed.back());
     }
   }
   Json rows = Json::array();
@@ -103,7 +102,8 @@ std::string as_json(const Comparison& comparison, const std::optional<Judgement>
     rows.push_back({{"name", row.name},
                     {"self", change_json(row.self)},
                     {"total", change_json(row.total)},
-                    {"finding", word_for(row).empty() ? Json() : Json(word_for(row))}});
+                    {"finding", row.finding().empty() ? Json() : Json(row.finding())}});
+    add_home(row.home, rows.back());
   }
   const std::string note = note_on_runner(comparison, judgement);
   const Json json = {{"verdict", judgement ? Json(name_of(judgement->verdict)) : Json()},
@@ -122,21 +122,20 @@ std::string as_json(const Comparison& comparison, const std::optional<Judgement>
   return json.dump(2) + "\n";
 }
 
-std::string totals_line(const Comparison& comparison) {
-  const Change overall = comparison.overall();
-  const Measure& measure = comparison.runs().profile.measure;
+}  // namespace
+
+std::string describe_totals(const Runs& runs, const Change& overall) {
+  const Measure& measure = runs.profile.measure;
   const auto side_text = [&](Side side, double weight) {
-    const std::size_t runs = comparison.runs().count_on(side);
+    const std::size_t count = runs.count_on(side);
     const std::string amount = format_weight(measure, weight) + (measure.is_samples() ? " samples" : "");
-    return runs > 1 ? fmt::format("{} (mean of {} runs)", amount, runs) : amount;
+    return count > 1 ? fmt::format("{} (mean of {} runs)", amount, count) : amount;
   };
   const std::string noise = overall.is_repeated ? margin_text(overall.noise_of_runs) : "";
-  return fmt::format("Base {}, new {}{}{}\n", side_text(Side::base, overall.base),
+  return fmt::format("Base {}, new {}{}{}", side_text(Side::base, overall.base),
                      side_text(Side::changed, overall.changed),
                      overall.base > 0 ? ": " + signed_share(overall.growth) : "", noise.empty() ? "" : " " + noise);
 }
-
-}  // namespace
 
 std::string verdict_line(const Comparison& comparison, const Judgement& judgement, const Style& style) {
   return verdict_line(judgement.verdict, reason_for(comparison, judgement, style), style);
@@ -153,10 +152,11 @@ std::string write_diff(const Comparison& comparison, const std::optional<Judgeme
     };
     table.add({change(row.self), change(row.self).empty() ? "" : margin_text(row.self.least_noise()),
                change(row.total), format_weight(measure, row.self.base), format_weight(measure, row.self.changed),
-               std::string(word_for(row))},
-              row.name);
+               std::string(row.finding())},
+              qualified(row.name, row.home));
   }
-  std::vector<std::string> parts = {totals_line(comparison), table.write(style)};
+  std::vector<std::string> parts = {describe_totals(comparison.runs(), comparison.overall()) + "\n",
+                                    table.write(style)};
   if (const std::string note = note_on_runner(comparison, judgement); !note.empty()) parts.push_back(note + "\n");
   std::erase(parts, "");
   const std::string body = fmt::format("{}", fmt::join(parts, "\n"));

@@ -8,6 +8,9 @@
 
 namespace sampler::output {
 
+// "Base 1.2 s (mean of 5 runs), new 1.3 s (mean of 5 runs): +8.3% ±2.0"
+std::string describe_totals(const Runs& runs, const Change& overall);
+
 std::string write_diff(const Comparison& comparison, const std::optional<Judgement>& judgement,
                        const Cutoff& cutoff, const Style& style);
 

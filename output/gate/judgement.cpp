@@ -27,7 +27,7 @@ std::optional<Culprit> most_doubtful(const Comparison& comparison, const Blame& 
     const bool looks_grown = change.beside_rest > limit && (change.share < 0.5 || change.share_moved > 0);
     const bool is_doubtful = change.has_rest && change.share > 0 && (looks_grown || change.at_most > slack * limit);
     if (is_doubtful && (!found || change.at_most > found->change.at_most))
-      found = {comparison.names()[name], change};
+      found = {comparison.names()[name], change, "", comparison.home_of(name)};
   }
   return found;
 }

@@ -66,11 +66,17 @@ Grouping::Grouping(const Profile& profile, const TextOptions& options) : profile
   if (key_ == Key::assembly || key_ == Key::tier) only_at_leaf_ = index_of("");
   if (!is_label(key_)) name_frames();
   name_labels(options);
+  names_ = distinct_.take();
+}
+
+Grouping::Grouping(const Profile& profile, const TextOptions& options, const Namesakes& namesakes)
+    : Grouping(profile, options) {
+  if (shows_every_frame(key_)) tell_apart(namesakes);
 }
 
 Index Grouping::index_of(std::string_view name) {
   has_data_ = has_data_ || !name.empty();
-  return name.empty() ? names_.add(fmt::format("[no {}]", name_of(key_))) : names_.add(name);
+  return name.empty() ? distinct_.add(fmt::format("[no {}]", name_of(key_))) : distinct_.add(name);
 }
 
 void Grouping::name_frames() {
@@ -81,11 +87,40 @@ void Grouping::name_frames() {
       const std::string& function = profile_.functions[line.function].name;
       const std::string value = is_marker_.back() ? "" : value_of(profile_, location, line, key_);
       const bool keeps_name = value.empty() && (shows_every_frame(key_) || is_marker_.back());
-      of_locations_.push_back(keeps_name ? names_.add(function.empty() ? marker::unnamed : function)
+      of_locations_.push_back(keeps_name ? distinct_.add(function.empty() ? marker::unnamed : function)
                                          : index_of(value));
     }
   }
   starts_.push_back(of_locations_.size());
+}
+
+// The first function of a name keeps its number, and the others get new ones.
+void Grouping::tell_apart(const Namesakes& namesakes) {
+  std::vector<std::optional<Index>> of_functions(namesakes.count());
+  std::vector<bool> is_taken(names_.size());
+  homes_.resize(names_.size());
+  auto name = of_locations_.begin();
+  for (const Location& location : profile_.locations) {
+    for (const Line& line : location.lines) {
+      Index& index = *name++;
+      const bool names_line = key_ == Key::line && names_[index] != profile_.functions[line.function].name;
+      if (names_line) continue;
+      const Index function = namesakes.of(location, line);
+      if (!of_functions[function]) {
+        of_functions[function] = is_taken[index] ? static_cast<Index>(names_.size()) : index;
+        if (is_taken[index]) names_.push_back(std::string(names_[index]));
+        is_taken[index] = true;
+        homes_.resize(names_.size());
+        homes_[*of_functions[function]] = namesakes.home(function);
+      }
+      index = *of_functions[function];
+    }
+  }
+}
+
+const Home& Grouping::home_of(Index name) const {
+  static const Home none;
+  return name < homes_.size() ? homes_[name] : none;
 }
 
 void Grouping::name_labels(const TextOptions& options) {
@@ -98,7 +133,7 @@ void Grouping::name_labels(const TextOptions& options) {
     for (const auto& [wanted, key] : {std::pair(options.threads, Key::thread), {options.processes, Key::process}}) {
       const auto found = sets[index].find(name_of(key));
       if (!wanted || key == key_ || found == sets[index].end()) continue;
-      names.push_back(names_.add(found->second.empty() ? marker::unnamed : found->second));
+      names.push_back(distinct_.add(found->second.empty() ? marker::unnamed : found->second));
     }
   }
 }

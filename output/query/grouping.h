@@ -9,6 +9,7 @@
 
 #include "output/profile/interner.h"
 #include "output/profile/profile.h"
+#include "output/query/namesakes.h"
 
 namespace sampler::output {
 
@@ -47,9 +48,15 @@ struct TextOptions {
 // Turns the stacks of a profile into lists of names: of functions, of modules, of the thread, and so on.
 class Grouping {
  public:
+  // Functions of one name are one.
   Grouping(const Profile& profile, const TextOptions& options);
+  // They are told apart, so a name may be in `names` more than once.
+  Grouping(const Profile& profile, const TextOptions& options, const Namesakes& namesakes);
 
-  const std::vector<std::string>& names() const { return names_.items(); }
+  const std::vector<std::string>& names() const { return names_; }
+  // Empty unless the name is that of a function, and functions are told apart.
+  const Home& home_of(Index name) const;
+  std::string title_of(Index name) const { return qualified(names_[name], home_of(name)); }
 
   // Leaf first, and never empty. Unless the key is a function or a line, a name that repeats is given once, and
   // markers are left out.
@@ -63,12 +70,15 @@ class Grouping {
 
  private:
   void name_frames();
+  void tell_apart(const Namesakes& namesakes);
   void name_labels(const TextOptions& options);
   Index index_of(std::string_view name);
 
   const Profile& profile_;
   Key key_;
-  Interner<std::string> names_;
+  Interner<std::string> distinct_;  // until all are known
+  std::vector<std::string> names_;
+  std::vector<Home> homes_;  // by name; may be shorter
   std::optional<Index> only_at_leaf_;
   bool has_data_ = false;
   // Location N has the names from starts_[N] to starts_[N + 1].

@@ -14,6 +14,7 @@ void add_flat_rows(const Profile& profile, const Grouping& grouping, const Repor
     Tally total;
     Tally self;
     std::string_view name;
+    const Home* home = nullptr;
   };
   std::vector<Sum> sums(grouping.names().size());
   std::vector<Index> path;
@@ -25,29 +26,29 @@ void add_flat_rows(const Profile& profile, const Grouping& grouping, const Repor
       if (std::exchange(sums[name].counted_in, &stack) != &stack) sums[name].total += tally;
     }
   }
-  for (std::size_t index = 0; index < sums.size(); ++index) sums[index].name = grouping.names()[index];
+  for (Index index = 0; index < sums.size(); ++index) {
+    sums[index].name = grouping.names()[index];
+    sums[index].home = &grouping.home_of(index);
+  }
   std::erase_if(sums, [](const Sum& sum) { return sum.total.weight <= 0; });
 
   const Tally Sum::*first = options.by_total ? &Sum::total : &Sum::self;
   const Tally Sum::*second = options.by_total ? &Sum::self : &Sum::total;
   std::ranges::sort(sums, [&](const Sum& a, const Sum& b) {
-    return std::tie((b.*first).weight, (b.*second).weight, a.name) <
-           std::tie((a.*first).weight, (a.*second).weight, b.name);
+    return std::tie((b.*first).weight, (b.*second).weight, a.name, a.home->qualifier) <
+           std::tie((a.*first).weight, (a.*second).weight, b.name, b.home->qualifier);
   });
   const Cutoff& cutoff = options.cutoff;
   for (const Sum& sum : sums) {
     if (share_of(sum.*first, report.all) < cutoff.threshold ||
         (cutoff.top != 0 && report.rows.size() == cutoff.top))
       break;
-    report.rows.push_back({std::string(sum.name), 0, sum.self, sum.total});
+    report.rows.push_back({std::string(sum.name), 0, sum.self, sum.total, *sum.home});
   }
   report.left_out = sums.size() - report.rows.size();
 }
 
-}  // namespace
-
-Report make_report(const Profile& profile, const ReportOptions& options) {
-  const Grouping grouping(profile, options.text);
+Report report_by(const Grouping& grouping, const Profile& profile, const ReportOptions& options) {
   Report report;
   for (const Stack& stack : profile.stacks) report.all += Tally(stack);
   switch (options.view) {
@@ -60,8 +61,14 @@ Report make_report(const Profile& profile, const ReportOptions& options) {
   return report;
 }
 
+}  // namespace
+
+Report make_report(const Profile& profile, const ReportOptions& options) {
+  return report_by(Grouping(profile, options.text, Namesakes(profile)), profile, options);
+}
+
 std::vector<HotFunction> hot_functions(const Profile& profile) {
-  Report report = make_report(profile, {.cutoff = {0}});
+  Report report = report_by(Grouping(profile, {}), profile, {.cutoff = {0}});
   std::vector<HotFunction> functions;
   functions.reserve(report.rows.size());
   for (Row& row : report.rows)

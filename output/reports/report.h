@@ -32,6 +32,7 @@ struct Row {
   std::size_t depth = 0;
   Tally self;
   Tally total;  // recursion counts once
+  Home home;    // refers to the profile
 };
 
 struct Report {
@@ -44,7 +45,7 @@ struct Report {
 
 Report make_report(const Profile& profile, const ReportOptions& options);
 
-// Every function, the one with the most time of its own first.
+// Every name of a function, the one with the most time of its own first.
 std::vector<HotFunction> hot_functions(const Profile& profile);
 
 }  // namespace sampler::output

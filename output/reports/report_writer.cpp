@@ -26,6 +26,8 @@ void add_json_rows(const Measure& measure, View view, const Report& report, std:
                   {"total", share_of(row.total, report.all)},
                   {"self_error", error_of(row.self, report, measure)},
                   {"total_error", error_of(row.total, report, measure)}};
+    if (!row.home.module.empty()) entry["module"] = row.home.module;
+    if (!row.home.file.empty()) entry["file"] = row.home.file;
     if (view != View::flat) entry["depth"] = row.depth;
     for (const char letter : (&row == report.rows.data() ? "\n" : ",\n") + entry.dump(2))
       letter == '\n' ? text += "\n    " : text += letter;
@@ -72,7 +74,7 @@ Table table_of(const Measure& measure, const ReportOptions& options, const Repor
     const double weight = (shows_total ? row.total : row.self).weight;
     table.add({share(row.self), error(row.self), share(row.total), error(row.total),
                weight > 0 ? format_weight(measure, weight) : "-"},
-              row.name, row.depth);
+              qualified(row.name, row.home), row.depth);
   }
   return table;
 }

@@ -21,11 +21,11 @@ class TreeSize {
       : most_rows_(std::max<std::size_t>(2'000'000, 64 * profile.stacks.size())) {}
 
   // Throws Error.
-  void add_row(const CallTree::Node& node, std::string_view name) {
+  void add_row(const CallTree::Node& node, std::string_view name, const Home& home) {
     if (++rows_ > most_rows_) refuse(most_rows_, "row");
     visits_ += node.paths.size();
     if (visits_ > limit::frames) refuse(limit::frames, "frame");
-    limit::check_output(name_bytes_ += name.size());
+    limit::check_output(name_bytes_ += name.size() + home.module.size() + home.file.size());
   }
 
  private:
@@ -80,7 +80,7 @@ void add_hottest_branches(const Profile& profile, const Paths& paths, const Grou
     }
     forks += siblings.empty() ? 0 : 1;
     siblings.push_back(next);
-    size.add_row(branches[next].node, name_at(next));
+    size.add_row(branches[next].node, name_at(next), grouping.home_of(branches[next].node.name));
     open(next);
   }
 
@@ -88,7 +88,10 @@ void add_hottest_branches(const Profile& profile, const Paths& paths, const Grou
     Branch& branch = branches[pending.back()];
     pending.pop_back();
     pending.insert(pending.end(), branch.shown.rbegin(), branch.shown.rend());
-    if (branch.node.depth > 0) report.rows.emplace_back(branch.row).name = grouping.names()[branch.node.name];
+    if (branch.node.depth == 0) continue;
+    Row& row = report.rows.emplace_back(branch.row);
+    row.name = grouping.names()[branch.node.name];
+    row.home = grouping.home_of(branch.node.name);
   }
 }
 

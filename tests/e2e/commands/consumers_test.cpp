@@ -30,7 +30,12 @@ Figures by_sampler(const std::string& path) {
   Figures figures;
   const auto report = nlohmann::json::parse(output_of({sampler_program(), "report", path, "--json", "--top", "0"}));
   const auto amount = [&](double share) { return std::llround(share * report["weight"].get<double>()); };
-  for (const auto& row : report["rows"]) figures[row["name"]] = {amount(row["self"]), amount(row["total"])};
+  // Go has one row for a name: for the C library's clock_gettime together with the vdso's, which it calls.
+  for (const auto& row : report["rows"]) {
+    auto& [self, total] = figures[row["name"]];
+    self += amount(row["self"]);
+    total = std::max(total, amount(row["total"]));
+  }
   return figures;
 }
 
