@@ -54,6 +54,12 @@ struct ReadOptions {
   output::Style::Kind style = output::Style::Kind::text;
 };
 
+struct ReportCommandOptions {
+  output::ReportOptions table;
+  bool timeline = false;
+  bool has_top = false;
+};
+
 struct DiffOptions {
   std::optional<double> fail_above;
   output::Cutoff cutoff;

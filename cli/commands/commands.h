@@ -16,7 +16,7 @@ int symbolize_command(const std::string& path, const NamingOptions& naming, cons
 // `target` may be empty.
 int doctor_command(const std::string& target, const NamingOptions& naming);
 
-int report_command(const ReadOptions& reading, const output::ReportOptions& report);
+int report_command(const ReadOptions& reading, const ReportCommandOptions& options);
 int convert_command(const ReadOptions& reading, const OutputOptions& files);
 int diff_command(const ReadOptions& reading, const DiffOptions& options);
 int check_command(const ReadOptions& reading, const CheckOptions& options);

@@ -103,7 +103,8 @@ Command make_command(CLI::App& app, Text name, Text help, int (*run)(const ReadO
 constexpr const char* files_help =
     "Profiles (pprof, folded or .etl), folders of them, or - for stdin; several are merged";
 
-void declare_report(CLI::App& command, ReadOptions& reading, output::ReportOptions& report) {
+void declare_report(CLI::App& command, ReadOptions& reading, ReportCommandOptions& options) {
+  output::ReportOptions& report = options.table;
   add_input(command, "FILE", files_help, reading, report.text);
   CLI::Option* tree = command.add_flag_callback(
       "--tree", [&] { report.view = output::View::tree; }, "The call tree from the root");
@@ -119,6 +120,10 @@ void declare_report(CLI::App& command, ReadOptions& reading, output::ReportOptio
   add_cutoff(command, report.cutoff);
   add_root_names(command, report.text);
   add_lines(command, report.text);
+  command.get_option("--top")->each([&](Text) { options.has_top = true; });
+  CLI::Option* timeline = command.add_flag("--timeline", options.timeline, "Activity over time, and the spikes");
+  for (const char* flag : {"--tree", "--callers", "--by", "--lines", "--sort", "--threshold"})
+    timeline->excludes(flag);
   add_style(command, reading);
 }
 

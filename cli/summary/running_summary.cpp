@@ -25,6 +25,15 @@ void blend(std::vector<Row>& rows, const std::vector<Row>& later, double weight,
   rows.resize(std::min(rows.size(), most_rows));
 }
 
+void add_spikes(std::vector<output::SpikeRecord>& spikes, const std::vector<output::SpikeRecord>& later,
+                double start_s) {
+  constexpr std::size_t most_spikes = 10;
+  for (const output::SpikeRecord& spike : later) spikes.emplace_back(spike).start_s += start_s;
+  std::stable_sort(spikes.begin(), spikes.end(),
+                   [](const auto& a, const auto& b) { return a.excess_s > b.excess_s; });
+  spikes.resize(std::min(spikes.size(), most_spikes));
+}
+
 }  // namespace
 
 void add_interval(output::Summary& total, SummaryDetails& total_details, const output::Summary& part,
@@ -38,6 +47,7 @@ void add_interval(output::Summary& total, SummaryDetails& total_details, const o
   const double weight = sum.sampled_s > 0 ? before.sampled_s / sum.sampled_s : 0;
   blend(total.hottest, part.hottest, weight, &output::HotFunction::name);
   blend(total.modules_without_symbols, part.modules_without_symbols, weight, &output::UnnamedModule::path);
+  add_spikes(total.spikes, part.spikes, before.duration_s);
   // A method that has been compiled again is off the list.
   if (part.statistics.samples > 0) total.unoptimised = part.unoptimised;
   total_details.runtimes.wanted = details.runtimes.wanted;

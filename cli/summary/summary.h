@@ -17,6 +17,7 @@ struct SummaryDetails {
   RuntimeDetails runtimes;
   bool threads_were_filtered = false;
   bool stacks_were_many = false;
+  std::string stored_in;  // the file or folder that has the times of the samples; may be empty
 };
 
 inline const std::string many_stacks_warning =

@@ -1,10 +1,19 @@
 #include "output/profile/profile.h"
 
+#include <charconv>
+
 namespace sampler::output {
 
 std::string_view label_of(const Labels& labels, std::string_view key) {
   const auto found = labels.find(key);
   return found != labels.end() ? std::string_view(found->second) : std::string_view();
+}
+
+std::int64_t number_in(const Labels& labels, std::string_view key) {
+  const std::string_view text = label_of(labels, key);
+  std::int64_t number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
 }
 
 bool is_blocked(const Labels& labels) {

@@ -135,6 +135,9 @@ struct Profile {
 // Empty if there is none.
 std::string_view label_of(const Labels& labels, std::string_view key);
 
+// 0 if there is none.
+std::int64_t number_in(const Labels& labels, std::string_view key);
+
 bool is_blocked(const Labels& labels);
 
 Weight total_weight(const Profile& profile);

@@ -52,6 +52,7 @@ void for_each_field(Record& statistics, const Visit& visit) {
   visit("contention_s", statistics.contention_s);
   visit("lost_runtime_events", statistics.lost_runtime_events);
   visit("rejected_jit_records", statistics.rejected_jit_records);
+  visit("trigger", statistics.trigger);
 }
 
 Json as_json(const Statistics& statistics) {
@@ -119,6 +120,7 @@ std::string summary_json(const Summary& summary) {
   for (const UnoptimisedMethod& method : summary.unoptimised)
     json["unoptimised"].push_back(
         {{"name", method.name}, {"tier", method.tier}, {"self", method.self}, {"total", method.total}});
+  json["spikes"] = summary.spikes;
   json["files"] = summary.files;
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
@@ -145,7 +147,8 @@ StoredFacts parse_stored_comment(std::string_view comment) try {
   Statistics& statistics = facts.statistics.emplace();
   for_each_field(statistics,
                  [&](const char* name, auto& value) { value = json.at("statistics").value(name, value); });
-  for (std::string* text : {&statistics.engine, &statistics.mode, &statistics.ended_by}) *text = printable(*text);
+  for (std::string* text : {&statistics.engine, &statistics.mode, &statistics.ended_by, &statistics.trigger})
+    *text = printable(*text);
   return facts;
 } catch (const Json::exception&) {
   throw Error("the profile's statistics are damaged", "copy or record it again");

@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "output/profile/spike_record.h"
+
 // The members' names are the JSON fields, on which scripts depend.
 namespace sampler::output {
 
@@ -78,6 +80,7 @@ struct Statistics {
   double contention_s = 0;
   std::uint64_t lost_runtime_events = 0;
   std::uint64_t rejected_jit_records = 0;
+  std::string trigger;  // the condition of --when that had the profile written
 
   bool operator==(const Statistics&) const = default;
 };
@@ -96,6 +99,7 @@ struct Summary {
   std::vector<UnnamedModule> modules_without_symbols;
   std::vector<UnoptimisedMethod> unoptimised;
   std::vector<std::string> files;
+  std::vector<SpikeRecord> spikes;  // the strongest first
 };
 
 std::string summary_json(const Summary& summary);

@@ -22,6 +22,7 @@ struct Spike : Span {
   std::string name;                // the outermost function that sets it apart
   std::string wait;                // of a stall, the frame that says what it waited in; may be empty
   std::vector<std::string> stack;  // the heaviest through `name`, root first; may be empty
+  std::string caller;              // if `name` is library code, the program's function above it; may be empty
   Nanoseconds excess = 0;          // its strength: the time beyond what is usual
 };
 
@@ -29,8 +30,10 @@ constexpr std::string_view name_of(Spike::Kind kind) {
   return std::array{"burst", "change", "gc", "stall"}.at(static_cast<std::size_t>(kind));
 }
 
-// The strongest first. None if the profile has no timeline.
+// At most 100, the strongest first. None if the profile has no timeline.
 std::vector<Spike> find_spikes(const Profile& profile);
+
+std::vector<SpikeRecord> records_of(const Profile& profile, const std::vector<Spike>& spikes);
 
 // When a garbage collector held up the program, in order, however briefly.
 std::vector<Span> find_collections(const Profile& profile);

@@ -1,0 +1,169 @@
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+
+#include "output/profile/frames.h"
+#include "output/timeline/detectors.h"
+#include "output/timeline/episodes.h"
+
+namespace sampler::output {
+namespace {
+
+// Idle time counts for little, so that a thread which shares its core is judged by the time that it gets.
+constexpr double weight_of_idle_time = 0.1;
+
+bool is_programs_work(StackState state) { return state == StackState::running || is_wait(state); }
+
+// That of `samples` draws, of which `share` hit what has the chance `usual`.
+double evidence_of_share(double share, double usual, double samples) {
+  const double misses = share < 1 ? (1 - share) * std::log((1 - share) / (1 - usual)) : 0;
+  return samples * (share * std::log(share / usual) + misses);
+}
+
+class ChangeDetector {
+ public:
+  explicit ChangeDetector(const Tracks& tracks)
+      : tracks_(tracks),
+        episodes_(tracks.grouping.names().size()),
+        scanners_(episodes_.size()),
+        weights_(episodes_.size()),
+        watched_of_stack_(tracks.profile.stacks.size()),
+        ends_(tracks.of_threads.size()) {}
+
+  void detect(std::vector<Spike>& spikes) {
+    for (Index thread = 0; thread < tracks_.of_threads.size(); ++thread) scan(thread);
+    for (Index name = 0; name < episodes_.size(); ++name) {
+      for (const Episode& episode : exceptional(std::move(episodes_[name]), tracks_.recorded)) {
+        const double excess = excess_of(episode, totals_.at(key_of(episode.thread, name)));
+        if (excess > 0) add_spike(episode, excess, spikes);
+      }
+    }
+  }
+
+ private:
+  static std::uint64_t key_of(Index thread, Index name) { return std::uint64_t{thread} << 32 | name; }
+
+  // Slices that have been joined overlap, and only the clock then tells how dense they are.
+  template <typename Visit>
+  Position for_each_slice(const Tracks::Track& track, const Visit& visit) const {
+    Position at;
+    Nanoseconds reached = tracks_.timeline.extent().start;
+    for (const Slice* slice : track.slices) {
+      if (tracks_.states[slice->stack] == StackState::unsampled) continue;
+      at.time += weight_of_idle_time * static_cast<double>(std::max<Nanoseconds>(slice->start - reached, 0));
+      reached = std::max(reached, slice->end);
+      const Position from = at;
+      at = {at.time + static_cast<double>(slice->weight), at.samples + slice->samples};
+      if (tracks_.timeline.grain == 0) {
+        visit(*slice, from, at);
+      } else {
+        visit(*slice, {static_cast<double>(slice->start), from.samples},
+              {static_cast<double>(slice->end), at.samples});
+      }
+    }
+    if (tracks_.timeline.grain != 0) at.time = static_cast<double>(tracks_.recorded);
+    return at;
+  }
+
+  // Returns the functions that have enough time for an episode, and yet are not what the thread mostly does.
+  std::vector<Index> choose_functions(Index thread) {
+    std::vector<Index> names;
+    const std::vector<Index>& stacks = tracks_.of_threads[thread].stacks;
+    for (const Index stack : stacks) {
+      const auto weight = static_cast<double>(tracks_.profile.stacks[stack].weight);
+      if (!is_programs_work(tracks_.states[stack]) || weight == 0) continue;
+      tracks_.for_each_function(stack, [&](Index name, std::size_t) {
+        if (weights_[name] == 0) names.push_back(name);
+        weights_[name] += weight;
+      });
+    }
+    std::erase_if(names, [&](Index name) {
+      const double share = weights_[name] / ends_[thread].time;
+      const bool is_watched = weights_[name] >= briefest_spike / 4.0 && share <= 0.5 &&
+                              tracks_.grouping.names()[name] != marker::incomplete;
+      if (is_watched) scanners_[name] = EpisodeScanner(thread, share + 0.35 * (1 - share));
+      if (!is_watched) weights_[name] = 0;
+      return !is_watched;
+    });
+    watched_.clear();
+    for (const Index stack : stacks) {
+      const std::size_t first = watched_.size();
+      if (is_programs_work(tracks_.states[stack]) && !names.empty()) {
+        tracks_.for_each_function(stack, [&](Index name, std::size_t) {
+          if (weights_[name] > 0) watched_.push_back(name);
+        });
+      }
+      watched_of_stack_[stack] = {first, watched_.size()};
+    }
+    return names;
+  }
+
+  void scan(Index thread) {
+    const Tracks::Track& track = tracks_.of_threads[thread];
+    ends_[thread] = for_each_slice(track, [](const Slice&, const Position&, const Position&) {});
+    const std::vector<Index> names = choose_functions(thread);
+    for_each_slice(track, [&](const Slice& slice, const Position& from, const Position& to) {
+      for (auto [next, end] = watched_of_stack_[slice.stack]; next < end; ++next)
+        scanners_[watched_[next]].add(slice, from, to, episodes_[watched_[next]]);
+    });
+    for (const Index name : names) {
+      scanners_[name].finish(episodes_[name]);
+      totals_[key_of(thread, name)] = std::exchange(weights_[name], 0);
+    }
+  }
+
+  // 0 unless it is both large and more than chance. One heavy sample, as after a delay, is neither.
+  double excess_of(const Episode& episode, double total) const {
+    constexpr double fewest_samples = 8;
+    const Position& end = ends_[episode.thread];
+    const double samples = episode.to.samples - episode.from.samples;
+    if (episode.samples < fewest_samples || end.time <= episode.width()) return 0;
+    const double usual = std::max((total - episode.weight) / (end.time - episode.width()), 1 / (end.samples + 2));
+    const double share = std::min(episode.density(), episode.samples / samples);
+    const bool stands_out = share - usual >= 0.4 && evidence_of_share(share, usual, samples) >= least_evidence;
+    return stands_out ? episode.weight - usual * episode.width() : 0;
+  }
+
+  // A thread that waits for work longer than usual mostly just has none.
+  void add_spike(const Episode& episode, double excess, std::vector<Spike>& spikes) const {
+    constexpr Nanoseconds briefest_idle_wait = 150 * millisecond;
+    constexpr std::ptrdiff_t signs_of_work = 10;
+    std::unordered_map<StackState, Weight> weights;
+    Weight all = 0;
+    Weight blocked = 0;
+    for (const Slice* slice : tracks_.around(episode.thread, episode)) {
+      const Weight weight = part_in(*slice, episode).weight;
+      weights[tracks_.states[slice->stack]] += weight;
+      all += weight;
+      blocked += is_wait(tracks_.states[slice->stack]) ? weight : 0;
+    }
+    if (weights[StackState::event_loop] > all / 2) return;
+    if (weights[StackState::event_loop] + weights[StackState::idle] > all / 2) {
+      const Span before = {episode.start - one_second, episode.start};
+      const auto is_before = [&](const Slice* slice) { return slice->end > before.start; };
+      if (episode.length() < briefest_idle_wait ||
+          std::ranges::count_if(tracks_.around(episode.thread, before), is_before) < signs_of_work)
+        return;
+      excess /= 2;
+    }
+    Spike& spike = spikes.emplace_back(
+        Spike{episode, blocked > all / 2 ? Spike::Kind::stall : Spike::Kind::change, {episode.thread}});
+    spike.excess = std::llround(excess);
+  }
+
+  const Tracks& tracks_;
+  std::vector<std::vector<Episode>> episodes_;  // by name, in all threads
+  std::unordered_map<std::uint64_t, double> totals_;
+  // For the thread that is being scanned.
+  std::vector<EpisodeScanner> scanners_;  // by name
+  std::vector<double> weights_;           // by name; 0 unless it is watched
+  std::vector<Index> watched_;
+  std::vector<std::pair<std::size_t, std::size_t>> watched_of_stack_;  // where each has its names in that
+  std::vector<Position> ends_;                                         // by thread
+};
+
+}  // namespace
+
+void detect_changes(const Tracks& tracks, std::vector<Spike>& spikes) { ChangeDetector(tracks).detect(spikes); }
+
+}  // namespace sampler::output
