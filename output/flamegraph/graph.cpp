@@ -1,12 +1,11 @@
 #include "output/flamegraph/graph.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include "output/base/error.h"
-#include "output/gate/runs.h"
+#include "output/gate/comparison.h"
 #include "output/profile/amounts.h"
 #include "output/profile/threads.h"
 #include "output/query/call_tree.h"
@@ -15,11 +14,17 @@ namespace sampler::output {
 namespace {
 
 constexpr std::size_t most_nodes = 10'000'000;
+constexpr std::size_t most_sites = 50'000'000;
 
 class Builder {
  public:
   explicit Builder(const GraphInput& input)
-      : subject_(input), grouping_(profile_, input.text), paths_(profile_, grouping_), threads_(profile_) {
+      : subject_(input),
+        grouping_(profile_, input.text, input.runs != nullptr ? namesakes_of(*input.runs) : Namesakes(profile_)),
+        paths_(profile_, grouping_),
+        threads_(profile_),
+        site_of_path_(paths_.size()) {
+    graph_.leaf_of_stack.resize(paths_.size());
     places_.add("");
     if (input.text.by != Key::function || profile_.mappings.empty()) return;
     lines_.emplace(profile_, TextOptions{input.text.processes, input.text.threads, Key::line});
@@ -30,6 +35,7 @@ class Builder {
     add_frames();
     CallTree tree(paths_);
     graph_.all = weigh(tree.root().paths);
+    if (subject_.runs != nullptr) add_findings(tree.root().paths);
     for (std::vector<Branch> pending = {{tree.root(), graph_.all}}; !pending.empty();) {
       const Branch branch = pending.back();
       pending.pop_back();
@@ -50,7 +56,7 @@ class Builder {
     graph_.places = places_.take();
     graph_.sample_weight =
         (graph_.all.now + graph_.all.base) / std::max(static_cast<double>(total_samples(profile_)), 1.0);
-    graph_.summary = subject_.runs != nullptr ? describe_difference() : describe_size(profile_);
+    graph_.summary = subject_.runs != nullptr ? graph_.findings.front().summary : describe_size(profile_);
     return std::move(graph_);
   }
 
@@ -60,15 +66,20 @@ class Builder {
     Graph::Weights total;
   };
 
-  std::string describe_difference() const {
-    const auto [now, base] = graph_.all;
-    return fmt::format("base {}, new {}{}", format_weight(profile_.measure, base),
-                       format_weight(profile_.measure, now),
-                       base > 0 ? fmt::format(" ({:+.1f}%)", 100 * (now - base) / base) : "");
+  void add_findings(std::span<const Index> paths) {
+    std::vector<std::vector<Index>> of_threads(threads_.all().size());
+    for (const Index path : paths) of_threads[threads_.of(profile_.stacks[path])].push_back(path);
+    graph_.findings.push_back(find_changes(*subject_.runs, paths_, paths));
+    if (of_threads.size() < 2) return;
+    for (const std::vector<Index>& own : of_threads)
+      graph_.findings.push_back(find_changes(*subject_.runs, paths_, own));
   }
 
   void add_frames() {
-    for (const std::string& name : grouping_.names()) graph_.frames.push_back({name});
+    for (Index name = 0; name < grouping_.names().size(); ++name) {
+      const Home& home = grouping_.home_of(name);
+      graph_.frames.push_back({grouping_.names()[name], home.qualifier, home.module});
+    }
     for (Index index = 0; index < profile_.locations.size(); ++index) {
       const Location& location = profile_.locations[index];
       const std::span<const Index> names = grouping_.names_at(index);
@@ -77,7 +88,8 @@ class Builder {
         const Function& function = profile_.functions[location.lines[line].function];
         frame.kind = kind_of(profile_, location, function);
         if (!function.tier.empty()) frame.tiers.insert(function.tier);
-        frame.module = module_of(profile_, location);
+        if (frame.module.empty() && grouping_.home_of(names[line]).file.empty())
+          frame.module = module_of(profile_, location);
       }
     }
   }
@@ -96,36 +108,61 @@ class Builder {
     return sum;
   }
 
-  Index hottest_place(const CallTree::Node& node) {
+  Index place_of(const CallTree::Node& node, Index path) {
     if (!lines_) return 0;
-    std::map<Index, double> weights;
-    for (const Index path : node.paths) {
-      // Lines move between builds, so the base's count only where there are no others.
-      const Graph::Weights weight = weigh({&path, 1});
-      weights[line_paths_[path][node.depth - 1]] += weight.now + weight.base * 1e-9;
-    }
-    const auto hottest = std::ranges::max_element(weights, {}, [](const auto& entry) { return entry.second; });
-    const auto [known, is_new] = places_by_line_.try_emplace(hottest->first);
+    const Index line = line_paths_[path][node.depth - 1];
+    const auto [known, is_new] = places_by_line_.try_emplace(line);
     if (!is_new) return known->second;
     // What "function (file:line)" has beyond "function".
     const std::string_view place =
-        std::string_view(lines_->names()[hottest->first]).substr(grouping_.names()[node.name].size());
+        std::string_view(lines_->names()[line]).substr(grouping_.names()[node.name].size());
     return known->second = place.empty() ? 0 : places_.add(place.substr(2, place.size() - 3));
+  }
+
+  // Returns the hottest place.
+  Index add_sites(const CallTree::Node& node) {
+    std::map<std::pair<Index, Index>, Index> sites;
+    std::map<Index, double> weights;
+    for (const Index path : node.paths) {
+      const Graph::Site site = {site_of_path_[path], place_of(node, path)};
+      const auto [entry, is_new] = sites.try_emplace({site.caller, site.place}, static_cast<Index>(sites.size()));
+      if (is_new) graph_.sites.push_back(site);
+      site_of_path_[path] = entry->second;
+      // Lines move between builds, so the base's count only where there are no others.
+      const Graph::Weights weight = weigh({&path, 1});
+      weights[site.place] += weight.now + weight.base * 1e-9;
+    }
+    return std::ranges::max_element(weights, {}, [](const auto& entry) { return entry.second; })->first;
+  }
+
+  void add_leaves(const CallTree& tree, const CallTree::Node& node, Index first_site) {
+    std::map<std::tuple<Index, Index, bool>, std::vector<Index>> alike;
+    for (const Index path : node.paths) {
+      if (!tree.ends_at(node, path)) continue;
+      const Stack& stack = profile_.stacks[path];
+      const Line& innermost = profile_.locations[stack.locations.front()].lines.front();
+      const bool waits = parse_wait(profile_.functions[innermost.function].name).has_value();
+      alike[{first_site + site_of_path_[path], threads_.of(stack), waits}].push_back(path);
+    }
+    for (const auto& [key, paths] : alike) {
+      Graph::Leaf leaf = {std::get<0>(key), std::get<1>(key), std::get<2>(key), 0, weigh(paths)};
+      for (const Index path : paths) {
+        leaf.samples += profile_.stacks[path].samples;
+        graph_.leaf_of_stack[path] = static_cast<Index>(graph_.leaves.size());
+      }
+      graph_.leaves.push_back(leaf);
+    }
   }
 
   void add_node(const CallTree& tree, const Branch& branch) {
     const CallTree::Node& node = branch.node;
-    if (graph_.nodes.size() == most_nodes) {
-      throw Error("the flame graph would have more than 10 million boxes, which is the limit",
+    if (graph_.nodes.size() == most_nodes || graph_.sites.size() > most_sites) {
+      throw Error("the flame graph would have more than 10 million boxes or 50 million lines, which is the limit",
                   "narrow it with --focus or --thread, or write .svg");
     }
-    std::map<Index, Graph::Weights> by_thread;
-    for (const Index path : node.paths) {
-      if (tree.ends_at(node, path)) add_weight(path, by_thread[threads_.of(profile_.stacks[path])]);
-    }
-    for (const auto& [thread, self] : by_thread)
-      graph_.leaves.push_back({static_cast<Index>(graph_.nodes.size()), thread, self});
-    graph_.nodes.push_back({node.name, static_cast<Index>(node.depth), hottest_place(node), branch.total});
+    const auto first_site = static_cast<Index>(graph_.sites.size());
+    graph_.nodes.push_back({node.name, static_cast<Index>(node.depth), add_sites(node), first_site, branch.total});
+    add_leaves(tree, node, first_site);
   }
 
   const GraphInput& subject_;
@@ -135,6 +172,7 @@ class Builder {
   Threads threads_;
   std::optional<Grouping> lines_;
   Paths line_paths_;
+  std::vector<Index> site_of_path_;  // in the last node that was added of it, counted from that node's first
   Interner<std::string> places_;
   std::unordered_map<Index, Index> places_by_line_;
   Graph graph_;

@@ -4,16 +4,18 @@
 #include <string>
 #include <vector>
 
+#include "output/flamegraph/findings.h"
 #include "output/flamegraph/flamegraph.h"
 #include "output/profile/frames.h"
 
 namespace sampler::output {
 
-// The call tree with all that is shown of it.
+// The call tree with all that is shown of it. It refers to the profile's text.
 struct Graph {
   struct Frame {
     std::string name;
-    std::string module;
+    std::string qualifier;
+    std::string_view module;
     CodeKind kind = CodeKind::unknown;
     std::set<std::string_view> tiers;
   };
@@ -26,12 +28,21 @@ struct Graph {
     Index frame = 0;
     Index depth = 0;
     Index place = 0;  // the line at which most of its time was spent
+    Index first_site = 0;
     Weights total;
   };
-  // The time of one thread in one node itself.
+  // A node at one of its lines, reached from one site of its caller. Sites are the same tree in finer grain, from
+  // which the page finds the hottest line for any thread and span.
+  struct Site {
+    Index caller = 0;  // counted from the first site of the calling node
+    Index place = 0;
+  };
+  // The time of one thread at one site itself.
   struct Leaf {
-    Index node = 0;
+    Index site = 0;
     Index thread = 0;
+    bool waits = false;
+    std::uint64_t samples = 0;
     Weights self;
   };
 
@@ -43,7 +54,10 @@ struct Graph {
   std::vector<std::string> places;  // "file:line"; the first is empty
   std::vector<std::string> threads;
   std::vector<Node> nodes;  // each is followed by its callees, the widest first
+  std::vector<Site> sites;  // in the order of their nodes
   std::vector<Leaf> leaves;
+  std::vector<Index> leaf_of_stack;
+  std::vector<Findings> findings;  // of a difference: for all threads, and then for each
 };
 
 // Leaves out the nodes that are narrower than `least_share` on both sides, and those below level `deepest`.

@@ -1,4 +1,5 @@
 // Lays the boxes out and draws them. The canvas is only as large as what is in view.
+import { penFor } from "./format.js";
 
 const rowHeight = 20;
 const narrowest = 0.5;
@@ -14,15 +15,10 @@ export class Graph {
     new ResizeObserver(() => this.#layOut()).observe(view);
   }
 
-  show(root, side) {
-    Object.assign(this, { root, side, cursor: root });
-    this.zoomTo(root);
-  }
-
-  zoomTo(box) {
-    this.zoomed = box;
+  show(root, zoomed) {
+    Object.assign(this, { root, zoomed, cursor: zoomed });
     this.#layOut();
-    this.moveTo(box);
+    this.moveTo(zoomed);
   }
 
   // The height that it takes to show every box.
@@ -31,17 +27,18 @@ export class Graph {
   }
 
   #layOut() {
+    if (!this.zoomed) return;
     const width = this.view.clientWidth;
     const rows = [];
     for (let box = this.zoomed; box; box = box.parent) rows.push([{ box, x: 0, width }]);
     rows.reverse();
-    const scale = width / this.zoomed[this.side];
+    const scale = width / this.zoomed.weight;
     while (rows.at(-1).length > 0) {
       const row = [];
       for (const parent of rows.at(-1)) {
         let { x } = parent;
-        for (const box of parent.box.children(this.side)) {
-          const size = box[this.side] * scale;
+        for (const box of parent.box.children) {
+          const size = box.weight * scale;
           if (size < narrowest) break;
           row.push({ box, x, width: size });
           x += size;
@@ -84,11 +81,10 @@ export class Graph {
     return row[row.findIndex(({ box }) => box === cursor) + across]?.box ?? cursor;
   }
 
-  // From the widest on.
-  nextMatch() {
-    const found = this.#rows.flat().filter(({ box }) => this.matches?.[box.frame]);
-    found.sort((a, b) => b.width - a.width);
-    return found[(found.findIndex(({ box }) => box === this.cursor) + 1) % found.length]?.box ?? this.cursor;
+  // The matching boxes that are at least that wide, the widest first.
+  boxesOf(matches, least = 0) {
+    const found = this.#rows.flat().filter(({ box, width }) => matches[box.frame] && width >= least);
+    return found.sort((a, b) => b.width - a.width).map(({ box }) => box);
   }
 
   moveTo(box) {
@@ -102,14 +98,9 @@ export class Graph {
 
   draw() {
     const { canvas, view } = this;
-    const density = devicePixelRatio;
     const height = Math.min(view.clientHeight, this.height);
-    canvas.width = view.clientWidth * density;
-    canvas.height = height * density;
-    Object.assign(canvas.style, { width: `${view.clientWidth}px`, height: `${height}px` });
-    const pen = canvas.getContext("2d");
-    pen.scale(density, density);
-    Object.assign(pen, { font: this.colours.font, textBaseline: "middle" });
+    const pen = penFor(canvas, view.clientWidth, height);
+    pen.font = this.colours.font;
     const letterWidth = pen.measureText("m").width;
     const first = Math.max(Math.floor(view.scrollTop / rowHeight), 0);
     for (const row of this.#rows.slice(first, first + Math.ceil(height / rowHeight) + 1)) {
@@ -121,8 +112,7 @@ export class Graph {
     const y = box.depth * rowHeight - Math.round(this.view.scrollTop);
     const isMatch = this.matches?.[box.frame];
     const isFaded = !isMatch && (this.matches !== null || box.depth < this.zoomed.depth);
-    pen.globalAlpha = isFaded ? 0.45 : 1;
-    pen.fillStyle = isMatch ? this.colours.match : this.colours.ofBox(box);
+    pen.fillStyle = isMatch ? this.colours.match : this.colours.ofBox(box, isFaded);
     if (width < 6) {
       pen.fillRect(x, y, width > 2 ? width - 0.5 : width, rowHeight - 1);
     } else {
@@ -131,13 +121,11 @@ export class Graph {
       pen.fill();
     }
 
-    pen.globalAlpha = isFaded ? 0.75 : 1;
-    const { name } = box;
     const letters = Math.floor((width - 9) / letterWidth);
-    if (letters >= Math.min(3, name.length)) {
-      const label = name.length > letters ? `${name.slice(0, letters - 1)}\u2026` : name;
-      pen.fillStyle = this.colours.label;
-      pen.fillText(label, x + 5, y + rowHeight / 2, width - 8);
-    }
+    if (letters < 1) return;
+    const label = box.tree.profile.labelOf(box.frame, letters);
+    if (letters < 3 && label.endsWith("\u2026")) return;
+    pen.fillStyle = isFaded ? this.colours.fadedLabel : this.colours.label;
+    pen.fillText(label, x + 5, y + rowHeight / 2, width - 8);
   }
 }

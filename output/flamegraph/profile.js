@@ -1,6 +1,10 @@
-// The call tree in typed arrays, in which each node is followed by its callees. Node 0 is the root.
+// The call tree in typed arrays, in which each node is followed by its callees. Node 0 is the root, with site 0.
+// graph.h says what sites and leaves are.
+import { fitName, shapeOf } from "./names.js";
 
 export class Profile {
+  #shapes = [];
+
   constructor(data) {
     Object.assign(this, data);
     this.isDifference = "leafBases" in data;
@@ -16,59 +20,57 @@ export class Profile {
       this.parents[node] = open.at(-1);
       open.push(node);
     }
-    this.chooseThread(-1);
+    this.#linkSites();
   }
 
-  // -1 means all.
-  chooseThread(thread) {
-    this.now = this.#weigh(this.leafWeights, thread);
-    this.base = this.#weigh(this.leafBases ?? [], thread);
-  }
-
-  #weigh(weights, thread) {
-    const self = new Float64Array(this.count);
-    for (let leaf = 0; leaf < weights.length; leaf++) {
-      if (thread < 0 || this.leafThreads[leaf] === thread) self[this.leafNodes[leaf] + 1] += weights[leaf];
-    }
-    const total = self.slice();
-    for (let node = this.count - 1; node > 0; node--) total[this.parents[node]] += total[node];
-    return { self, total, all: total[0] };
-  }
-
-  placeOf(node) {
-    return node > 0 ? this.places[this.nodePlaces[node - 1]] : "";
-  }
-
-  threadWeights() {
-    const weights = new Float64Array(this.threads.length);
-    this.leafThreads.forEach((thread, leaf) => {
-      weights[thread] += this.leafWeights[leaf];
-    });
-    return weights;
-  }
-
-  // The weight of the stacks that hold any frame for which `matches` is set.
-  matchedWeight(matches, side) {
-    let weight = 0;
-    for (let node = 1; node < this.count; ) {
-      if (matches[this.frames[node]]) weight += side.total[node];
-      node = matches[this.frames[node]] ? this.ends[node] : node + 1;
-    }
-    return weight;
-  }
-
-  // By frame. Recursion counts once.
-  sumByFrame(side) {
-    const self = new Float64Array(this.names.length);
-    const total = new Float64Array(this.names.length);
-    const coveredUntil = new Int32Array(this.names.length);
+  #linkSites() {
+    const count = this.siteCallers.length + 1;
+    this.firstSites = new Int32Array(this.count + 1);
+    for (let node = 1; node < this.count; node++) this.firstSites[node] = this.nodeSites[node - 1] + 1;
+    this.firstSites[this.count] = count;
+    this.siteParents = new Int32Array(count);
+    this.siteNodes = new Int32Array(count);
     for (let node = 1; node < this.count; node++) {
-      const frame = this.frames[node];
-      self[frame] += side.self[node];
-      if (node < coveredUntil[frame]) continue;
-      total[frame] += side.total[node];
-      coveredUntil[frame] = this.ends[node];
+      for (let site = this.firstSites[node]; site < this.firstSites[node + 1]; site++) {
+        this.siteParents[site] = this.firstSites[this.parents[node]] + this.siteCallers[site - 1];
+        this.siteNodes[site] = node;
+      }
     }
-    return { self, total };
+  }
+
+  nodeOfLeaf(leaf) {
+    return this.siteNodes[this.leafSites[leaf] + 1];
+  }
+
+  moduleOf(frame) {
+    return this.modules[this.frameModules[frame]] ?? "";
+  }
+
+  shapeOf(frame) {
+    this.#shapes[frame] ??= shapeOf(this.names[frame]);
+    return this.#shapes[frame];
+  }
+
+  // With its qualifier, if another function has the same name and there is room.
+  labelOf(frame, letters) {
+    if (frame < 0) return "all";
+    const label = fitName(this.names[frame], this.shapeOf(frame), letters);
+    const qualified = `${label} (${this.qualifiers[frame]})`;
+    return this.qualifiers[frame] && qualified.length <= letters ? qualified : label;
+  }
+
+  // The frames from a node up to one of its callers, or to the outermost.
+  framesAbove(node, last = 0) {
+    const frames = [];
+    for (let at = node; at > 0 && at >= last; at = this.parents[at]) frames.push(this.frames[at]);
+    return frames;
+  }
+
+  // Whether a node or one of its callers is a frame for which `matches` is set.
+  nodesUnder(matches) {
+    const under = new Uint8Array(this.count);
+    for (let node = 1; node < this.count; node++)
+      under[node] = under[this.parents[node]] | matches[this.frames[node]];
+    return under;
   }
 }

@@ -57,11 +57,17 @@ std::string fill_by_kind(const Graph::Frame& frame) {
   return fill_of(kinds.at(static_cast<std::size_t>(frame.kind)).colour, {255, 255, 255}, hash % 7 * 0.05);
 }
 
-std::string fill_by_change(const Graph::Weights& total, double sample_weight) {
-  const double beyond_noise =
-      std::abs(total.now - total.base) - 3 * std::sqrt((total.now + total.base) * sample_weight);
-  const double strength = std::sqrt(std::clamp(4 * beyond_noise / std::max(total.now, total.base), 0.0, 1.0));
-  return fill_of(changes[1].colour, changes.at(total.now > total.base ? 0 : 2).colour, strength);
+// Grey unless `diff` finds that the function changed, and this box changed the same way.
+std::string fill_by_change(const Graph& graph, const Graph::Node& node) {
+  const auto [now, base] = node.total;
+  const int trend = now > base ? 1 : -1;
+  const std::vector<Findings::Row>& rows = graph.findings.front().rows;
+  const auto row = std::ranges::lower_bound(rows, node.frame, {}, &Findings::Row::frame);
+  if (row == rows.end() || row->frame != node.frame || (row->self_trend != trend && row->total_trend != trend))
+    return fill_of(changes[1].colour);
+  const double beyond_noise = std::abs(now - base) - std::sqrt((now + base) * graph.sample_weight);
+  const double strength = beyond_noise > 0 ? std::min(0.15 + 3.4 * beyond_noise / std::max(now, base), 1.0) : 0;
+  return fill_of(changes[1].colour, changes.at(now > base ? 0 : 2).colour, strength);
 }
 
 std::string legend_of(const Graph& graph, bool is_difference) {
@@ -94,7 +100,7 @@ std::string box_of(const GraphInput& input, const Graph& graph, const Graph::Nod
   std::string svg =
       fmt::format(R"(<g><title>{}</title><rect x="{:.1f}" y="{}" width="{:.1f}" height="{}" rx="2" fill="{}"/>)",
                   xml_text(title), x, y, width > 3 ? width - 1 : width, row_height - 1,
-                  input.runs != nullptr ? fill_by_change(node.total, graph.sample_weight) : fill_by_kind(frame));
+                  input.runs != nullptr ? fill_by_change(graph, node) : fill_by_kind(frame));
   const auto letters = static_cast<std::size_t>(std::max(width - 8, 0.0) / letter_width);
   if (letters >= character_count(shortened(frame.name, 5)))
     svg += fmt::format(R"(<text x="{:.1f}" y="{}">{}</text>)", x + 4, y + 13,

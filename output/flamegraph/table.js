@@ -1,99 +1,118 @@
-import { element, formatChange, formatShare, formatWeight } from "./format.js";
+// The table of functions.
+import { element, formatShare, formatWeight, swatchOf } from "./format.js";
+import { cutTo } from "./names.js";
 
 const mostRows = 100;
 
-// The table of functions. `choose` is called with the name of a row that was clicked.
+const toneOf = (trend) => (trend > 0 ? "rise" : trend < 0 ? "fall" : "faint");
+
+function amountColumn(key, title, values, unit) {
+  const cell = (frame) => element("td", "faint", formatWeight(values[frame], unit));
+  return { key, title, style: "figure amount", value: (frame) => values[frame], cell };
+}
+
+function columnsOfShare({ unit }, { now }) {
+  const amount = unit === "nanoseconds" ? "time" : unit === "bytes" ? "size" : "count";
+  return ["Self", "Total"].flatMap((title) => {
+    const key = title.toLowerCase();
+    const amounts = amountColumn(`${key}-amount`, `${title} ${amount}`, now.byFrame[key], unit);
+    const cell = (frame) => {
+      const made = element("td", "bar", formatShare(amounts.value(frame), now.all));
+      made.style.setProperty("--share", `${(100 * amounts.value(frame)) / now.all}%`);
+      return made;
+    };
+    return [{ key, title, style: "figure share", value: amounts.value, cell }, amounts];
+  });
+}
+
+// The margin and the finding are about the first column.
+function columnsOfChange({ unit }, { now, base, changes }) {
+  const { part, words } = changes;
+  const changeColumn = (key) => {
+    const change = (frame) => now.byFrame[key][frame] - base.byFrame[key][frame];
+    const cell = (frame) =>
+      element("td", toneOf(changes.findingOf(frame)[key]), changes.formatChange(change(frame)));
+    // Of a span, what it has more of comes first. In a `diff`, a gain is as much news as a loss.
+    const value = part === "self" ? (frame) => Math.abs(change(frame)) : change;
+    return { key, title: key === "self" ? "Self" : "Total", style: "figure", value, cell };
+  };
+  const noise = (frame) => element("td", "faint", changes.formatNoise(changes.findingOf(frame).noise));
+  const finding = (frame) => element("td", toneOf(changes.findingOf(frame)[part]), changes.findingOf(frame).word);
+  return [
+    changeColumn(part),
+    { title: "Margin", style: "figure amount", cell: noise },
+    changeColumn(part === "self" ? "total" : "self"),
+    amountColumn("base", `${words.base} ${part}`, base.byFrame[part], unit),
+    amountColumn("new", `${words.now} ${part}`, now.byFrame[part], unit),
+    { title: "Finding", style: "finding", cell: finding },
+  ];
+}
+
 export class FunctionTable {
-  colours = null;
-  matches = null;
+  // `pick` is called with the frame of a row that was clicked, and `order` with a change of `sort` and `reverse`.
+  constructor(profile, { columns: header, rows: body, more }, { pick, order }) {
+    Object.assign(this, { profile, header, body, more, pick, order });
+  }
 
-  constructor(profile, { header, body, more }, choose) {
-    Object.assign(this, { profile, header, body, more, choose });
-    this.columns = profile.isDifference ? this.#columnsOfChange() : this.#columnsOfShare();
-    this.order = this.columns[0];
-    for (const column of this.columns) {
-      const button = element("button", "", column.title);
-      button.addEventListener("click", () => {
-        this.order = column;
-        this.draw();
-      });
-      column.heading = element("th", "figure", button);
+  draw(selection, found, colours, { sort, reverse, picked }) {
+    const { profile } = this;
+    const columns = (selection.changes ? columnsOfChange : columnsOfShare)(profile, selection);
+    const ownName = (frame) => profile.shapeOf(frame).own.toLowerCase();
+    const nameCell = (frame) => this.#nameCell(frame, selection.changes ? "" : swatchOf(colours.ofFrame(frame)));
+    columns.push({ key: "name", title: "Function", style: "function", text: ownName, cell: nameCell });
+    if (profile.modules.some(Boolean)) {
+      const text = (frame) => profile.moduleOf(frame);
+      const cell = (frame) => element("td", "faint", text(frame));
+      columns.push({ key: "module", title: "Module", style: "module", text, cell });
     }
-    header.append(...this.columns.map(({ heading }) => heading));
-    header.append(
-      element("th", "", "Function"),
-      element("th", "module", profile.modules.some(Boolean) ? "Module" : ""),
-    );
-  }
+    const sorted = columns.find(({ key }) => key === sort) ?? columns[0];
+    const frames = this.#framesBy(sorted, reverse, selection, found);
 
-  #amountColumn(title, side, part) {
-    const value = (frame) => this[side][part][frame];
-    return {
-      title,
-      value,
-      cell: (frame) => element("td", "figure faint", formatWeight(value(frame), this.profile.unit)),
-    };
-  }
-
-  #columnsOfShare() {
-    const amount = this.profile.unit === "nanoseconds" ? "time" : this.profile.unit === "bytes" ? "size" : "count";
-    return ["Self", "Total"].flatMap((title) => {
-      const amounts = this.#amountColumn(`${title} ${amount}`, "now", title.toLowerCase());
-      const cell = (frame) => {
-        const made = element("td", "figure bar", formatShare(amounts.value(frame), this.profile.now.all));
-        made.style.setProperty("--share", `${(100 * amounts.value(frame)) / this.profile.now.all}%`);
-        return made;
-      };
-      return [{ title, value: amounts.value, cell }, amounts];
-    });
-  }
-
-  #columnsOfChange() {
-    const changeColumn = (title, part) => {
-      const change = (frame) => this.now[part][frame] - this.base[part][frame];
-      const cell = (frame) => {
-        const isReal = this.colours.strengthOf(this.now[part][frame], this.base[part][frame]) > 0;
-        const tone = !isReal ? "faint" : change(frame) > 0 ? "rise" : "fall";
-        return element("td", `figure ${tone}`, formatChange(change(frame), this.profile.base.all));
-      };
-      return { title, value: (frame) => Math.abs(change(frame)), cell };
-    };
-    return [
-      changeColumn("Self", "self"),
-      changeColumn("Total", "total"),
-      this.#amountColumn("Base self", "base", "self"),
-      this.#amountColumn("New self", "now", "self"),
-    ];
-  }
-
-  // After the thread has changed.
-  count() {
-    this.now = this.profile.sumByFrame(this.profile.now);
-    this.base = this.profile.sumByFrame(this.profile.base);
-  }
-
-  draw() {
-    const { profile, now, base } = this;
-    const frames = [...profile.names.keys()].filter(
-      (frame) => now.total[frame] + base.total[frame] > 0 && (this.matches?.[frame] ?? true),
-    );
-    const values = Float64Array.from(profile.names, (_, frame) => this.order.value(frame));
-    frames.sort((a, b) => values[b] - values[a] || now.total[b] - now.total[a]);
-    for (const column of this.columns) column.heading.ariaSort = column === this.order ? "descending" : null;
-    this.body.replaceChildren(...frames.slice(0, mostRows).map((frame) => this.#rowOf(frame)));
+    const focused = document.activeElement.dataset.key;
+    this.header.replaceChildren(...columns.map((column) => this.#headingOf(column, column === sorted, reverse)));
+    this.body.replaceChildren(...frames.slice(0, mostRows).map((frame) => this.#rowOf(frame, columns, picked)));
+    if (focused) document.querySelector(`[data-key="${focused}"]`)?.focus({ preventScroll: true });
     const rest = frames.length - mostRows;
     this.more.textContent = rest > 0 ? `${rest.toLocaleString("en-US")} more. Search finds them.` : "";
   }
 
-  #rowOf(frame) {
-    const name = this.profile.names[frame];
-    const swatch = element("span", "swatch");
-    swatch.style.background = this.colours.ofFrame(frame);
-    const button = element("button", "name", name);
-    button.addEventListener("click", () => this.choose(name));
-    const named = element("td", "", this.profile.isDifference ? "" : swatch, button);
-    named.title = name;
-    const figures = this.columns.map(({ cell }) => cell(frame));
-    return element("tr", "", ...figures, named, element("td", "module faint", this.profile.modules[frame]));
+  #framesBy({ value, text }, reverse, { now, base }, found) {
+    const [total, baseTotal] = [now.byFrame.total, base.byFrame.total];
+    const frames = [...total.keys()].filter(
+      (frame) => total[frame] + baseTotal[frame] > 0 && (found?.[frame] ?? 1),
+    );
+    const keys = new Array(total.length);
+    for (const frame of frames) keys[frame] = text ? text(frame) : -value(frame);
+    frames.sort((a, b) => (keys[a] < keys[b] ? -1 : keys[a] > keys[b] ? 1 : total[b] - total[a]));
+    return reverse ? frames.reverse() : frames;
+  }
+
+  #headingOf({ key, title, style, text }, isSorted, reverse) {
+    if (!key) return element("th", style, title);
+    const button = element("button", "", title);
+    button.dataset.key = key;
+    button.addEventListener("click", () => this.order({ sort: key, reverse: isSorted && !reverse }));
+    const heading = element("th", style, button);
+    if (isSorted) heading.setAttribute("aria-sort", Boolean(text) === reverse ? "descending" : "ascending");
+    return heading;
+  }
+
+  #rowOf(frame, columns, picked) {
+    const row = element("tr", frame === picked ? "picked" : "");
+    for (const { cell, style } of columns) row.appendChild(cell(frame)).className += ` ${style}`;
+    row.addEventListener("click", () => this.pick(frame));
+    return row;
+  }
+
+  // The function's own name first, so that it is the scope that a narrow window cuts.
+  #nameCell(frame, swatch) {
+    const { own, scope, shortScope } = this.profile.shapeOf(frame);
+    const qualifier = this.profile.qualifiers[frame];
+    const button = element("button", "name", cutTo(own, 300), qualifier ? ` (${qualifier})` : "");
+    button.dataset.key = frame;
+    const cell = element("td", "", swatch, button);
+    if (scope) cell.append(element("span", "name scope", cutTo(scope.length > 90 ? shortScope : scope, 300)));
+    cell.title = cutTo(this.profile.names[frame], 4000);
+    return cell;
   }
 }

@@ -68,6 +68,12 @@ std::vector<NamedSighting> find_sightings(const Profile& profile, const std::vec
   return found;
 }
 
+// As an inlined function may be. A module that only has another name on the other side is still one.
+bool is_in_two_modules(const Sighting& a, const Sighting& b) {
+  const bool share_side = a.sides == b.sides || (a.sides & b.sides) != 0;
+  return share_side && !a.module.empty() && !b.module.empty() && a.module != b.module;
+}
+
 // The module if that is enough, and else the shortest end of the file's path that is.
 void qualify(std::span<Home> homes) {
   constexpr std::size_t most_parts = 8;
@@ -104,6 +110,7 @@ Namesakes::Namesakes(const Profile& profile, const std::vector<bool>& is_base) {
     for (std::size_t at = 0; at < named.size(); ++at) {
       if (matches[at] == at) homes_.push_back({named[at].shown_module, named[at].file});
       const auto function = matches[at] == at ? homes_.size() - 1 : functions_.at(named[matches[at]].key);
+      if (is_in_two_modules(named[at], named[matches[at]])) homes_[function].module = {};
       functions_.emplace(named[at].key, static_cast<Index>(function));
     }
     if (homes_.size() > known + 1) qualify(std::span(homes_).subspan(known));

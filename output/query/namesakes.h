@@ -10,7 +10,7 @@
 
 namespace sampler::output {
 
-// Where a function is. Each part may be empty.
+// Where a function is. Each part may be empty, and the module is if there are several.
 struct Home {
   std::string_view module;
   std::string_view file;

@@ -1,4 +1,4 @@
-// Reading a million stacks beside `go tool pprof`, and how quick the flame graph is with 100,000.
+// Reading a million stacks beside `go tool pprof`, and how quick the flame graph is with large profiles.
 #include <fmt/core.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -7,6 +7,7 @@
 
 #include "output/formats/pprof.h"
 #include "tests/bench/bench.h"
+#include "tests/e2e/commands/page_profiles.h"
 #include "tests/support/profiles.h"
 
 namespace sampler::test {
@@ -34,8 +35,12 @@ bool bench_report() {
     fmt::print("| `{}` | {} | {} |\n", name, spread_text(seconds[name], 2), spread_text(megabytes[name], 0));
 
   write_large_profile(folder / "large.pb.gz", 100'000);
-  output_of({sampler_program(), "convert", folder / "large.pb.gz", "-o", folder / "large.html"});
-  fmt::print("\n{}\n", output_of({"node", source_path("browser/timings.mjs"), folder / "large.html"}));
+  write_text(folder / "timed.pb.gz", output::write_pprof(million_profile()));
+  for (const auto& [file, title] :
+       {std::pair("large.pb.gz", "100,000 stacks"), {"timed.pb.gz", "a million timed samples"}}) {
+    output_of({sampler_program(), "convert", folder / file, "-o", folder / "page.html"});
+    fmt::print("\n{}\n", output_of({"node", source_path("browser/timings.mjs"), folder / "page.html", title}));
+  }
 
   const std::string& peer = commands[0].first;
   const std::string& ours = commands[1].first;

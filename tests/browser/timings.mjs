@@ -1,9 +1,12 @@
-// Prints how long the page that is named takes to open, and from each action to the frame that shows it.
-import { launch } from "./support.mjs";
+// Prints how long the page that is named, and then described, takes to open, and from each action to the frame that shows it.
+import { launch, whenDrawn } from "./browsers.mjs";
 
+const [path, title] = process.argv.slice(2);
 const browser = await launch();
-const page = await browser.newPage({ viewport: { width: 1600, height: 1000 } });
-await page.goto(`file://${process.argv[2]}`);
+const page = await browser.newPage();
+await page.setViewport({ width: 1600, height: 1000 });
+await page.goto(`file://${path}`);
+await whenDrawn(page);
 const timings = await page.evaluate(async () => {
   const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
   const part = (id) => document.getElementById(id);
@@ -21,6 +24,11 @@ const timings = await page.evaluate(async () => {
     thread: (round) => set("thread", round < 7 ? round : -1, "change"),
     invert: () => part("invert").click(),
   };
+  if (!part("timeline").hidden) {
+    actions.span = (round) => set("from", 1 + round, "change");
+    actions.compare = () => part("rest").click();
+    actions.lanes = () => part("heat").click();
+  }
   await painted();
   const slowest = { open: performance.now() };
   for (const [name, act] of Object.entries(actions)) {
@@ -35,4 +43,4 @@ const timings = await page.evaluate(async () => {
 });
 await browser.close();
 const parts = Object.entries(timings).map(([name, time]) => `${name} ${time.toFixed(0)}`);
-console.log(`Flame graph of 100,000 stacks, slowest of 8 in ms: ${parts.join(", ")}`);
+console.log(`Flame graph of ${title}, slowest of 8 in ms: ${parts.join(", ")}`);

@@ -81,6 +81,13 @@ TEST_CASE("one function stays one") {
   CHECK(titles_of(frames) == "run");
 }
 
+TEST_CASE("a function that is inlined into two modules is said to be in neither") {
+  const Profile profile = profile_of_runs({{"/shop", "a.h", 5}, {"/libcart.so", "a.h", 5}});
+  const Home home = make_report(profile, {}).rows.at(0).home;
+  CHECK(home.module.empty());
+  CHECK(home.file == "a.h");
+}
+
 TEST_CASE("only text for people has the qualifier") {
   const Profile profile = profile_of_runs({script("/app/a.py", 3), script("/app/b.py", 1)});
   CHECK(write_folded(profile, {}) == "run 4\n");

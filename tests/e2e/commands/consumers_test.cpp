@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "output/formats/pprof.h"
+#include "tests/e2e/commands/page_profiles.h"
 #include "tests/e2e/recording.h"
 #include "tests/support/profiles.h"
 
@@ -39,9 +40,10 @@ Figures by_sampler(const std::string& path) {
   return figures;
 }
 
-void run_in_browser(const std::string& script, const Scratch& folder) {
-  const Result result =
-      run({"env", "SAMPLER=" + sampler_program(), "node", source_path("browser/" + script)}, {folder.path()});
+void run_in_browser(const std::string& script, const Scratch& folder, const std::string& browser) {
+  const Result result = run({"env", "SAMPLER=" + sampler_program(), "BROWSER_UNDER_TEST=" + browser, "node",
+                             source_path("browser/" + script)},
+                            {folder.path()});
   INFO(result.out << result.err);
   CHECK(result.status == 0);
 }
@@ -132,19 +134,36 @@ TEST_CASE("clang applies our sample profile", "[long]") {
   CHECK(count("to match profiling context") > 10);
 }
 
-TEST_CASE("the flame graph works in Chromium") {
-  require_browser();
+void test_page_in(const std::string& browser) {
   const Scratch folder;
   write_inputs(folder);
-  write_text(folder / "large.pb.gz", output::write_pprof(large_profile(100'000)));
-  run_in_browser("flame_graph.test.mjs", folder);
+  output::Profile later = timed_profile();
+  later.started += std::chrono::hours(48);
+  for (const auto& [name, profile] : {std::pair("large", large_profile(100'000)),
+                                      {"awkward", awkward_profile()},
+                                      {"timed", timed_profile()},
+                                      {"later", later},
+                                      {"million", million_profile()}})
+    write_text(folder / (name + std::string(".pb.gz")), output::write_pprof(profile));
+  run_in_browser("page.mjs", folder, browser);
+}
+
+TEST_CASE("the flame graph works in Chromium") {
+  require_browser();
+  test_page_in("chromium");
+}
+
+TEST_CASE("the flame graph works in Firefox") {
+  require_browser();
+  require_program("firefox-esr", "firefox-esr");
+  test_page_in("firefox");
 }
 
 TEST_CASE("speedscope shows our totals") {
   require_browser();
   const Scratch folder;
   write_inputs(folder);
-  run_in_browser("speedscope.test.mjs", folder);
+  run_in_browser("speedscope.test.mjs", folder, "chromium");
 }
 
 }  // namespace
