@@ -31,7 +31,8 @@ struct SamplingStats {
   std::string_view engine;  // the one that took most of the samples; never "auto"
   Time end;
   Duration duration{};
-  Duration clock_lead{};  // of the samples' times over `end`, if the engine has a clock of its own
+  Duration clock_lead{};       // of the samples' times over `end`, if the engine has a clock of its own
+  bool was_requested = false;  // a request to save came during it
   std::uint64_t ticks = 0;
   std::uint64_t missed_ticks = 0;
   std::uint64_t processes = 0;  // those that were there at its start, and then
@@ -58,6 +59,8 @@ struct SamplingStats {
   bool may_still_hold = false;         // the tracer is stuck, and only the end of this program lets its threads go
 
   void append(const SamplingStats& later);
+  // Only what the user must be warned of, and no counts.
+  void add_problems_of(const SamplingStats& other);
 };
 
 }  // namespace sampler::attach

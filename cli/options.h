@@ -8,6 +8,7 @@
 #include "output/query/selection.h"
 #include "output/reports/report.h"
 #include "output/reports/table.h"
+#include "output/timeline/conditions.h"
 #include "unwind/runtimes/options.h"
 
 namespace sampler::cli {
@@ -28,15 +29,28 @@ struct OutputOptions {
   bool only_on_request = false;  // with no paths, nothing is written at the end
 };
 
+struct FlightOptions {
+  std::optional<attach::Duration> last;
+  std::vector<output::Condition> conditions;
+};
+
 struct RecordOptions {
   attach::SamplingOptions sampling;
   std::string engine = "auto";
   unwind::RuntimeOptions runtimes;
   NamingOptions naming;
   OutputOptions output;
+  FlightOptions flight;  // with `last`, the intervals of `sampling.every` go into memory
   bool no_timeline = false;
 
-  bool keeps_times() const { return !no_timeline; }
+  bool keeps_times() const { return !no_timeline || !flight.conditions.empty(); }
+  // What is known of code is dropped if this many intervals in a row have not used it. A flight recorder's are too
+  // short to tell by one.
+  std::uint64_t intervals_remembered() const {
+    return flight.last && sampling.every
+               ? 1 + static_cast<std::uint64_t>(std::chrono::seconds(20) / *sampling.every)
+               : 1;
+  }
 };
 
 struct DumpOptions {

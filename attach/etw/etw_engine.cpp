@@ -50,7 +50,8 @@ class Run {
       decode(stamp_at(delivered - events_have_come));
       const Duration known = std::clamp(delivered - stacks_have_come, cut_at_, interval_end);
       decoder_.release(stamp_at(known), stats_);
-      if (known < interval_end && !requests.save.exchange(false)) continue;
+      stats_.was_requested = requests.save.exchange(false);
+      if (known < interval_end && !stats_.was_requested) continue;
       if (known == interval_end) interval_end += *options_.every;
       sink_.end_interval(take_stats(Ending::interval, known));
     }

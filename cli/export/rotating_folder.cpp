@@ -41,7 +41,7 @@ RotatingFolder::RotatingFolder(const OutputOptions& options)
   const bool looks_like_file = output::format_of_path(folder_) != nullptr || folder_ == output::standard_output ||
                                fs::exists(as_path(folder_), error);
   if (options.paths.size() > 1 || (looks_like_file && !fs::is_directory(as_path(folder_), error))) {
-    throw UsageError("with --every, -o names one folder",
+    throw UsageError("with --every, --when or --keep, -o names one folder",
                      "write it like -o profiles; --format chooses the kind of file");
   }
   fs::create_directories(as_path(folder_), error);

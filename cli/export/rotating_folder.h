@@ -17,6 +17,8 @@ class RotatingFolder {
   // Makes the folder and tries it. Throws UsageError or output::Error.
   explicit RotatingFolder(const OutputOptions& options);
 
+  const std::string& path() const { return folder_; }
+
   // Returns the file's path. Throws output::Error, and has then removed nothing.
   std::string add(const output::Profile& profile, attach::ProcessId id) const;
 

@@ -15,6 +15,13 @@ void add_list(CLI::App& command, Text names, Text value_name, Text help, std::ve
   command.add_option(names, values, help)->type_name(value_name)->allow_extra_args(false);
 }
 
+void add_each(CLI::App& command, Text flag, Text value_name, Text help, const std::function<void(Text)>& take) {
+  const auto take_all = [take](const std::vector<std::string>& texts) { std::ranges::for_each(texts, take); };
+  command.add_option_function<std::vector<std::string>>(flag, take_all, help + "; repeatable")
+      ->type_name(value_name)
+      ->allow_extra_args(false);
+}
+
 void add_verbosity(CLI::App& command) {
   command.add_flag_callback(
       "-q,--quiet", [] { log::set_level(log::Level::warning); }, "Print only warnings and errors");

@@ -23,11 +23,16 @@ struct Command {
 CLI::Option* add_value(CLI::App& command, Text names, Text value_name, Text help,
                        const std::function<void(Text)>& take);
 void add_list(CLI::App& command, Text names, Text value_name, Text help, std::vector<std::string>& values);
+void add_each(CLI::App& command, Text flag, Text value_name, Text help, const std::function<void(Text)>& take);
 
 void add_verbosity(CLI::App& command);
 void add_root_names(CLI::App& command, output::TextOptions& text);
 void add_lines(CLI::App& command, output::TextOptions& text);
 void add_output(CLI::App& command, OutputOptions& output);
+
+void add_flight_options(CLI::App& command, FlightOptions& flight);
+// Sets what follows from them, once all flags are parsed. Throws UsageError.
+void complete_flight_options(RecordOptions& options, bool mode_is_given);
 
 // `attach`, `run`, `top`, `dump`, `symbolize` and `doctor`. `command` receives the words of `run` before any `--`.
 void add_process_commands(CLI::App& app, std::vector<std::string>& command, std::vector<Command>& commands);

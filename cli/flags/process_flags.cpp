@@ -100,7 +100,8 @@ void add_record_options(CLI::App& command, RecordOptions& options) {
   add_sampling_options(command, options);
   add_value(command, "--every", "TIME", "Write one profile for each such interval into the -o folder",
             [&](Text text) { sampling.every = parse_duration("--every", text, false); });
-  add_value(command, "--keep", "SIZE", "With --every, drop the oldest profiles beyond this size (100MB)",
+  add_flight_options(command, options.flight);
+  add_value(command, "--keep", "SIZE", "With --every or --last, drop the oldest profiles beyond this size (100MB)",
             [&](Text text) { output.keep_bytes = parse_size("--keep", text); });
   add_value(command, "--stats", "FILE", "Write the closing summary as JSON",
             [&](Text text) { output.stats_path = text; });
@@ -109,12 +110,13 @@ void add_record_options(CLI::App& command, RecordOptions& options) {
 void check_intervals(const RecordOptions& options) {
   const auto& every = options.sampling.every;
   if (options.output.keep_bytes && !every)
-    throw UsageError("--keep needs --every", "add an interval, as in --every 60s");
+    throw UsageError("--keep needs --every or --last", "add an interval, as in --every 60s");
   if (every && *every < std::max<attach::Duration>(std::chrono::milliseconds(100), options.sampling.period)) {
     throw UsageError("--every is too short", "choose at least 100ms, and at least the period of --rate");
   }
   if (every && options.naming.debuginfod) {
-    throw UsageError("--debuginfod fetches after detaching, and --every writes before that",
+    throw UsageError(fmt::format("--debuginfod fetches after detaching, and {} before that",
+                                 options.flight.last ? "--last names its frames" : "--every writes"),
                      "run `sampler symbolize --debuginfod` on the files that you want");
   }
 }
@@ -131,7 +133,8 @@ void check_naming(const NamingOptions& naming) {
   }
 }
 
-RecordOptions checked(const RecordOptions& options) {
+RecordOptions checked(RecordOptions options, const CLI::App& command) {
+  complete_flight_options(options, command.count("--mode") > 0);
   check_naming(options.naming);
   check_intervals(options);
   return options;
@@ -154,7 +157,8 @@ Command add_attach(CLI::App& app) {
   CLI::App* command =
       add_targeted(app, "attach", "Record a running process until Ctrl-C, --duration, or its exit", parsed->target);
   add_record_options(*command, parsed->options);
-  return {command, [parsed] { return attach_command(parsed->target, checked(parsed->options)); }};
+  return {command,
+          [parsed, command] { return attach_command(parsed->target, checked(parsed->options, *command)); }};
 }
 
 Command add_run(CLI::App& app, std::vector<std::string>& words) {
@@ -164,7 +168,7 @@ Command add_run(CLI::App& app, std::vector<std::string>& words) {
   command->add_option("COMMAND", words, "The command and its arguments, after --")->type_name("");
   command->positionals_at_end();
   add_record_options(*command, *options);
-  return {command, [options, &words] { return run_command(words, checked(*options)); }};
+  return {command, [options, command, &words] { return run_command(words, checked(*options, *command)); }};
 }
 
 Command add_top(CLI::App& app) {
@@ -172,7 +176,7 @@ Command add_top(CLI::App& app) {
   parsed->options.output.only_on_request = true;
   CLI::App* command = add_targeted(app, "top", "Show a live table of the hottest functions", parsed->target);
   add_sampling_options(*command, parsed->options);
-  return {command, [parsed] { return top_command(parsed->target, checked(parsed->options)); }};
+  return {command, [parsed, command] { return top_command(parsed->target, checked(parsed->options, *command)); }};
 }
 
 Command add_dump(CLI::App& app) {

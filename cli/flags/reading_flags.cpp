@@ -27,13 +27,6 @@ output::Key parse_key(Text text) {
                    fmt::format("choose one of: {}", fmt::join(output::key_names, ", ")));
 }
 
-void add_each(CLI::App& command, Text flag, Text value_name, Text help, const std::function<void(Text)>& take) {
-  const auto take_all = [take](const std::vector<std::string>& texts) { std::ranges::for_each(texts, take); };
-  command.add_option_function<std::vector<std::string>>(flag, take_all, help + "; repeatable")
-      ->type_name(value_name)
-      ->allow_extra_args(false);
-}
-
 void add_time_range(CLI::App& command, Text prefix, Text from_help, Text to_help, output::TimeRange& range) {
   const auto add_bound = [&](Text flag, Text help, std::optional<output::TimeBound>& bound) {
     add_value(command, flag, "TIME", help, [flag, &bound, &range](Text text) {

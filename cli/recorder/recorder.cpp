@@ -10,6 +10,8 @@
 #include "cli/units.h"
 #include "cli/usage_error.h"
 #include "output/io/files.h"
+#include "output/io/paths.h"
+#include "output/timeline/spikes.h"
 
 namespace sampler::cli {
 namespace {
@@ -37,10 +39,24 @@ void keep_hottest(std::vector<output::HotFunction>& rows) {
   rows.resize(std::min(rows.size(), most));
 }
 
+bool writes_into_folder(const RecordOptions& options) {
+  if (!options.flight.last) return options.sampling.every.has_value();
+  const std::vector<std::string>& paths = options.output.paths;
+  std::error_code ignored;
+  return !options.flight.conditions.empty() || options.output.keep_bytes ||
+         (paths.size() == 1 &&
+          (paths.front().ends_with('/') || std::filesystem::is_directory(output::as_path(paths.front()), ignored)));
+}
+
+void add_spikes(Recording::Result& result) {
+  result.summary.spikes = output::records_of(result.profile, output::find_spikes(result.profile));
+}
+
 }  // namespace
 
 Recorder::Recorder(const RecordOptions& options) : options_(options), engine_(choose_engine(options.engine)) {
-  if (options.sampling.every) {
+  if (options.flight.last) flight_.emplace(options);
+  if (writes_into_folder(options)) {
     folder_.emplace(options.output);
     if (!options.output.stats_path.empty()) output::check_writable(options.output.stats_path);
   } else {
@@ -55,7 +71,7 @@ std::shared_ptr<attach::Process> Recorder::open(const std::string& target) const
 }
 
 WriterThread::Jobs Recorder::writing_jobs() {
-  WriterThread::Jobs jobs = {[this](const Recording::Result& result) { return save_interval(result); }};
+  WriterThread::Jobs jobs = {[this](Recording::Result result) { return save_interval(std::move(result)); }};
   if (shows_progress_) {
     jobs.show_progress = [this, start = attach::Clock::now()] {
       show_status_line(progress_text(options_.sampling, attach::Clock::now() - start, samples_));
@@ -94,18 +110,49 @@ attach::SamplingStats Recorder::sample(const std::shared_ptr<attach::Process>& p
   return {attach::Ending::asked, engine_->name(), attach::Clock::now()};
 }
 
-bool Recorder::save_interval(const Recording::Result& result) try {
+// Throws output::Error.
+void Recorder::save_meanwhile(Recording::Result& result, const std::string& occasion) {
   const std::vector<std::string> files =
       folder_ ? std::vector{folder_->add(result.profile, id_)} : destinations_->save_to_files(result.profile, id_);
-  if (folder_) add_interval(summary_, details_, result.summary, result.details);
+  add_spikes(result);
   if (shows_progress_) show_status_line("");
-  log::info(fmt::format("Wrote {} ({})", fmt::join(files, ", "),
-                        format_count(result.summary.statistics.samples, "sample")));
+  log::info(fmt::format("Wrote {} ({}){}", fmt::join(files, ", "),
+                        format_count(result.summary.statistics.samples, "sample"), occasion));
+  print_spike(result.summary.spikes);
+}
+
+bool Recorder::save_interval(Recording::Result result) try {
+  if (flight_) {
+    keep_in_flight(std::move(result));
+    return true;
+  }
+  save_meanwhile(result, "");
+  if (folder_) add_interval(summary_, details_, result.summary, result.details);
   return true;
 } catch (const output::Error& error) {
   if (shows_progress_) show_status_line("");
   log::warning(fmt::format("{}; its samples are kept for the next file", error.what()));
   return false;
+}
+
+void Recorder::keep_in_flight(Recording::Result interval) {
+  const bool was_requested = interval.details.sampling.was_requested;
+  const std::optional<output::Triggers::Onset> onset = flight_.value().add(std::move(interval));
+  if (!onset && !was_requested) return;
+  Recording::Result result = flight_.value().contents(onset ? &*onset : nullptr);
+  try {
+    save_meanwhile(
+        result, onset ? fmt::format(", as {} held at {}", onset->condition,
+                                    output::format_date(result.profile, flight_.value().time_in_contents(*onset)))
+                      : "");
+  } catch (const output::Error& error) {
+    // The ring moves on, so this is the only copy. A recording of days must not fill other disks, though.
+    const output::Error told = std::exchange(has_rescued_, true)
+                                   ? error
+                                   : Destinations::rescue(result.profile, id_, options_.output.text, error);
+    if (shows_progress_) show_status_line("");
+    log::warning(fmt::format("{}; {}", told.what(), told.remedy()));
+  }
 }
 
 Destinations::Saved Recorder::save(const output::Profile& profile) const {
@@ -118,13 +165,22 @@ Destinations::Saved Recorder::save(const output::Profile& profile) const {
 }
 
 void Recorder::conclude(Recording& recording) {
-  const Recording::Result result = recording.result();
+  Recording::Result result = recording.result();
   // A failed start has nothing to save, and must not replace an earlier file.
   if (failure_ && samples_ == 0 && result.profile.stacks.empty()) return;
+  if (flight_) {
+    const std::optional<output::Triggers::Onset> onset = flight_->add(std::move(result));
+    result = flight_->contents(onset ? &*onset : flight_->waiting());
+  }
   const Destinations::Saved saved = save(result.profile);
   if (saved.failure && !failure_) failure_ = std::make_exception_ptr(*saved.failure);
+  add_spikes(result);
   add_interval(summary_, details_, result.summary, result.details);
   summary_.files = saved.files;
+  for (const std::string& file : saved.files) {
+    if (output::format_of_path(file) == output::format_named("pprof"))
+      details_.stored_in = folder_ && !flight_ ? folder_->path() : file;
+  }
   keep_hottest(summary_.hottest);
   try {
     if (!options_.output.stats_path.empty())

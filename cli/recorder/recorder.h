@@ -9,6 +9,7 @@
 #include "cli/export/destinations.h"
 #include "cli/export/rotating_folder.h"
 #include "cli/options.h"
+#include "cli/recorder/flight_recorder.h"
 #include "cli/recorder/pipeline.h"
 
 namespace sampler::cli {
@@ -41,7 +42,9 @@ class Recorder {
  private:
   WriterThread::Jobs writing_jobs();
   attach::SamplingStats sample(const std::shared_ptr<attach::Process>& process, attach::BatchSink& sink);
-  bool save_interval(const Recording::Result& result);
+  bool save_interval(Recording::Result result);
+  void keep_in_flight(Recording::Result interval);
+  void save_meanwhile(Recording::Result& result, const std::string& occasion);
   Destinations::Saved save(const output::Profile& profile) const;
   void conclude(Recording& recording);
 
@@ -54,7 +57,9 @@ class Recorder {
   bool shows_progress_ = false;
   bool may_still_hold_ = false;
   std::atomic<std::uint64_t> samples_ = 0;
-  // The writer thread owns these two while it lives.
+  // The writer thread owns these while it lives.
+  std::optional<FlightRecorder> flight_;
+  bool has_rescued_ = false;
   output::Summary summary_;
   SummaryDetails details_;
   std::exception_ptr failure_;

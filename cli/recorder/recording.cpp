@@ -91,7 +91,10 @@ void Recording::start_afresh() {
   constexpr std::size_t most_warnings = 100;
   recorded_ = {.modules_were_many = recorded_.modules_were_many, .methods_were_many = recorded_.methods_were_many};
   cpu_before_ = cpu_at_result_;
-  for (const auto& module : names_.forget_before(intervals_added_)) {
+  const std::uint64_t remembered = options_.intervals_remembered();
+  if (intervals_added_ < last_forgetting_ + remembered) return;
+  last_forgetting_ = intervals_added_;
+  for (const auto& module : names_.forget_before(intervals_added_ + 1 - remembered)) {
     if (!reads_files() || earlier_warnings_.size() >= most_warnings) break;
     for (std::string& warning : warnings_about(*module)) earlier_warnings_.insert(std::move(warning));
   }

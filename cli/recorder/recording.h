@@ -49,6 +49,7 @@ class Recording {
   FrameNames names_;
   Interval recorded_;
   std::uint64_t intervals_added_ = 0;
+  std::uint64_t last_forgetting_ = 0;       // as a count of those
   std::set<std::string> earlier_warnings_;  // about modules that are forgotten
   attach::Duration cpu_before_{};
   attach::Duration cpu_at_result_{};

@@ -74,7 +74,8 @@ void ResolverThread::on_interval_end() {
   // Without room, its samples go into the next file.
   if (is_last || !naming_.has_room()) return;
   naming_.add(counter_.take_interval());
-  if (options_.sampling.every) counter_.resolver().forget_unused();
+  if (options_.sampling.every && ++intervals_ % options_.intervals_remembered() == 0)
+    counter_.resolver().forget_unused();
 }
 
 void ResolverThread::run(Job job) {

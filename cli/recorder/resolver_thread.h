@@ -42,6 +42,7 @@ class ResolverThread final : public attach::BatchSink {
   NamingThread& naming_;
   std::atomic<std::uint64_t>& samples_;
   Counter counter_;
+  std::uint64_t intervals_ = 0;  // that have been handed over
 
   std::mutex mutex_;
   std::condition_variable changed_;

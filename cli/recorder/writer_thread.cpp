@@ -35,13 +35,13 @@ void WriterThread::work(std::atomic<bool>& stop) {
       changed_.wait(lock, has_work);
     }
     if (is_closed_ && !result_) return;
-    const std::optional<Recording::Result> result = std::exchange(result_, {});
+    std::optional<Recording::Result> result = std::exchange(result_, {});
     const std::function<void(bool)> done = std::exchange(done_, {});
     lock.unlock();
 
     bool is_written = false;
     try {
-      is_written = result && jobs_.save(*result);
+      is_written = result && jobs_.save(std::move(*result));
       if (jobs_.show_progress) jobs_.show_progress();
     } catch (const std::exception&) {
       failure_ = std::current_exception();

@@ -15,8 +15,8 @@ namespace sampler::cli {
 class WriterThread {
  public:
   struct Jobs {
-    std::function<bool(const Recording::Result&)> save;  // false if the profile could not be written
-    std::function<void()> show_progress;                 // a few times a second; may be null
+    std::function<bool(Recording::Result)> save;  // false if the profile could not be written
+    std::function<void()> show_progress;          // a few times a second; may be null
   };
 
   // `stop` is set if a job throws.

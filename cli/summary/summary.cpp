@@ -61,19 +61,6 @@ void print_samples(const Statistics& statistics, const SummaryDetails& details) 
   print_fact("Stacks", stacks);
 }
 
-void print_spike(const output::Summary& summary, const SummaryDetails& details) {
-  if (summary.spikes.empty()) return;
-  const output::SpikeRecord& spike = summary.spikes.front();
-  log::info(
-      cut_to_terminal(fmt::format("{:<10}{} ({}) for {} at {:.2f} s, in thread {}", "Spike", spike.name, spike.kind,
-                                  format_time(spike.duration_s), spike.start_s, threads_of(spike))));
-  if (const std::string circumstances = circumstances_of(spike); !circumstances.empty())
-    log::info(cut_to_terminal(fmt::format("{:<10}{}", "", circumstances)));
-  if (details.stored_in.empty()) return;
-  print_fact("", fmt::format("`sampler report --timeline {}` shows {}", details.stored_in,
-                             summary.spikes.size() > 1 ? "this one and the others" : "it"));
-}
-
 void print_cost(const Statistics& statistics) {
   print_fact("Held",
              statistics.stops == 0
@@ -220,6 +207,15 @@ void note_sampling(const attach::SamplingStats& sampling, Statistics& statistics
   statistics.lost_records = sampling.lost_records;
 }
 
+void print_spike(const std::vector<output::SpikeRecord>& spikes) {
+  if (spikes.empty()) return;
+  const output::SpikeRecord& spike = spikes.front();
+  print_fact("Spike", fmt::format("{} for {} at {:.2f} s ({}, in thread {})", output::shortened(spike.name, 100),
+                                  format_time(spike.duration_s), spike.start_s, spike.kind, threads_of(spike)));
+  if (const std::string circumstances = circumstances_of(spike); !circumstances.empty())
+    print_fact("", output::shortened(circumstances, 200));
+}
+
 void print_summary(const output::Summary& summary, const SummaryDetails& details) {
   log::info("");
   print_hottest(summary.hottest);
@@ -228,7 +224,11 @@ void print_summary(const output::Summary& summary, const SummaryDetails& details
   print_unstopped(details.sampling);
   for (const auto& [title, text] : describe_runtimes(summary, details.runtimes)) print_fact(title, text);
   print_gaps(summary, details);
-  print_spike(summary, details);
+  print_spike(summary.spikes);
+  if (!summary.spikes.empty() && !details.stored_in.empty()) {
+    print_fact("", fmt::format("`sampler report --timeline {}` shows {}", details.stored_in,
+                               summary.spikes.size() > 1 ? "this one and the others" : "it"));
+  }
   if (!summary.files.empty()) print_fact("Wrote", fmt::format("{}", fmt::join(summary.files, ", ")));
   print_warnings(summary.statistics, details);
   warn_of_runtimes(summary.statistics, details.runtimes);

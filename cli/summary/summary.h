@@ -25,6 +25,9 @@ inline const std::string many_stacks_warning =
 
 void note_sampling(const attach::SamplingStats& sampling, output::Statistics& statistics);
 
+// The strongest, if there is one.
+void print_spike(const std::vector<output::SpikeRecord>& spikes);
+
 void print_summary(const output::Summary& summary, const SummaryDetails& details);
 
 }  // namespace sampler::cli

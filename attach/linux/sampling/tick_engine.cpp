@@ -102,7 +102,7 @@ class TickLoop {
   }
 
   void end_interval(Time now) {
-    requests_.save = false;
+    context_.stats.was_requested = requests_.save.exchange(false);
     if (const auto& every = context_.options.every; every && now >= interval_end_)
       interval_end_ += ((now - interval_end_) / *every + 1) * *every;
     // The last interval is saved as the recording ends.

@@ -69,7 +69,8 @@ class Run {
       if (requests.stop) return take_stats(Ending::asked);
       if (now >= end) return take_stats(Ending::duration);
       if (!target_.is_alive()) return take_stats(Ending::target_exited);
-      if (now >= interval_end || requests.save.exchange(false)) sink_.end_interval(take_stats(Ending::interval));
+      stats_.was_requested = requests.save.exchange(false);
+      if (now >= interval_end || stats_.was_requested) sink_.end_interval(take_stats(Ending::interval));
       while (now >= interval_end) interval_end += *options_.every;
       if (now < clock.due()) continue;
       stats_.missed_ticks += clock.take(now);

@@ -1,0 +1,48 @@
+#include "output/timeline/triggers.h"
+
+#include <algorithm>
+
+namespace sampler::output {
+
+Triggers::Triggers(const std::vector<Condition>& conditions, Nanoseconds last) : last_(last) {
+  for (const Condition& condition : conditions)
+    watched_.push_back(
+        {condition, condition.kind == Condition::Kind::cpu ? watch_cpu(condition) : watch_stalls(condition)});
+}
+
+void Triggers::add(const Profile& part) {
+  // A wait is charged only up to the last tick of a part.
+  const Nanoseconds slack = 4 * part.period + 10 * millisecond;
+  for (Watched& watched : watched_) {
+    for (const Span& span : joined(watched.watch->holds_in(part, now_))) {
+      if (!watched.held_until || span.start > *watched.held_until + slack) {
+        const Nanoseconds needs_from = span.start - std::max(last_ / 2, watched.condition.time);
+        onsets_.push_back({{watched.condition.text, span.start, needs_from}, &watched});
+      }
+      watched.held_until = std::max(watched.held_until.value_or(0), span.end);
+      const auto latest = std::find_if(onsets_.rbegin(), onsets_.rend(),
+                                       [&](const Waiting& each) { return each.watched == &watched; });
+      if (latest != onsets_.rend()) latest->held_until = *watched.held_until;
+    }
+  }
+  std::stable_sort(onsets_.begin(), onsets_.end(),
+                   [](const Waiting& a, const Waiting& b) { return a.onset.time < b.onset.time; });
+  now_ += part.duration.count();
+}
+
+// It waits for the trouble to end, but not for long.
+bool Triggers::is_due(const Waiting& waiting) const {
+  return now_ >= waiting.held_until + std::min(last_ / 4, one_second) ||
+         now_ >= waiting.onset.time + std::min(last_ / 2, 5 * one_second);
+}
+
+std::optional<Triggers::Onset> Triggers::take_due() {
+  if (onsets_.empty() || now_ < next_allowed_ || !is_due(onsets_.front())) return std::nullopt;
+  // A profile costs in proportion to its length.
+  next_allowed_ = now_ + last_ / 20;
+  const Onset first = onsets_.front().onset;
+  std::erase_if(onsets_, [&](const Waiting& waiting) { return is_due(waiting); });
+  return first;
+}
+
+}  // namespace sampler::output
