@@ -55,11 +55,11 @@ export class Axis {
     const ticks = [];
     for (const { start, end, from } of this.parts) {
       const first = Math.ceil((start + offset) / step) * step - offset;
-      for (let time = first > end ? start : first; time <= end; time += step) {
+      for (let time = first >= end ? start : first; time < end; time += step) {
         const position = time - start + from;
         if (ticks.length === 0 || position - ticks.at(-1).position >= apart) ticks.push({ time, position });
       }
     }
-    return { step, ticks };
+    return ticks;
   }
 }

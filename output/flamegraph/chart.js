@@ -30,23 +30,14 @@ export class Chart {
 
   // Long recordings are labelled by the clock, and others by the seconds from their start.
   drawRuler(pen, { colours }, scale) {
-    const { profile, extent } = this.timeline;
-    const started = new Date(profile.startedMs);
-    const byClock = profile.startedMs > 0 && extent.end > 600e9 && 90 / scale > 0.5e9;
-    const hasDays = byClock && extent.end - extent.start > 86_400e9;
-    const offset = byClock ? ((profile.startedMs - started.getTimezoneOffset() * 60_000) % 86_400_000) * 1e6 : 0;
-    const parts = {
-      hour: "2-digit",
-      minute: "2-digit",
-      second: "2-digit",
-      ...(hasDays && { day: "numeric", month: "short" }),
-    };
+    const { profile, goesByClock, hasDays } = this.timeline;
+    const apart = (hasDays ? 130 : 80) / scale;
+    const byClock = goesByClock && apart > 0.5e9;
+    const localStart = profile.startedMs - new Date(profile.startedMs).getTimezoneOffset() * 60_000;
     pen.font = colours.smallFont;
-    for (const { time, position } of this.axis.ticks((hasDays ? 130 : 80) / scale, offset).ticks) {
+    for (const { time, position } of this.axis.ticks(apart, byClock ? (localStart % 86_400_000) * 1e6 : 0)) {
       const x = Math.round(this.xOf(position));
-      const label = byClock
-        ? new Date(profile.startedMs + Math.round(time / 1e6)).toLocaleString("en-GB", parts)
-        : `${exactSeconds(Math.round(time / 1e3) * 1e3)} s`;
+      const label = byClock ? this.timeline.clockAt(time) : `${exactSeconds(Math.round(time / 1e3) * 1e3)} s`;
       pen.fillStyle = colours.line;
       pen.fillRect(x, 3, 1, plotTop - 3);
       pen.fillStyle = colours.faint;
@@ -60,12 +51,14 @@ export class Chart {
       const edges = this.#edgesOf(collection, 1.5);
       if (edges) pen.fillRect(edges[0], plotTop - 4, edges[1] - edges[0], 3);
     }
-    pen.fillStyle = colours.rise;
-    for (const spike of this.timeline.spikes) {
+    // The strongest is on top, and an outline parts it from its neighbours.
+    Object.assign(pen, { fillStyle: colours.rise, strokeStyle: colours.panel, lineWidth: 2 });
+    for (const spike of [...this.timeline.spikes].reverse()) {
       const edges = this.#edgesOf(spike, 7);
       if (!edges) continue;
       pen.beginPath();
       pen.roundRect(edges[0], rulerHeight, edges[1] - edges[0], 7, 3.5);
+      pen.stroke();
       pen.fill();
     }
   }

@@ -12,16 +12,16 @@ function figuresOf(box) {
   return `${formatWeight(box.now, profile.unit)}, ${formatShare(box.now, now.all)}${self}`;
 }
 
-function sourceOf(box) {
+function sourceOf(box, place = box.place) {
   const { profile } = box.tree;
-  return joinFacts(box.place, profile.moduleOf(box.frame), profile.tiers[box.frame]);
+  return joinFacts(place, profile.moduleOf(box.frame), profile.tiers[box.frame]);
 }
 
 export function statusOf(box) {
   return [
     element("span", "name", box.tree.profile.labelOf(box.frame, innerWidth < 900 ? 32 : 64)),
     element("span", "figures", `: ${figuresOf(box)} `),
-    element("span", "faint", sourceOf(box)),
+    element("span", "faint", sourceOf(box, box.place.split(/[/\\]/).at(-1))),
   ];
 }
 

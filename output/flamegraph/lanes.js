@@ -85,7 +85,7 @@ export class Lanes extends Chart {
     ];
     const sums = bins[0].map((_, bin) => stacked.reduce((sum, kind) => sum + bins[kind][bin], 0));
     const room = height - 4;
-    const scale = room / (thread < 0 ? Math.max(...sums, 1e-9) : 1);
+    const scale = room / (thread < 0 && this.order.length > 0 ? Math.max(...sums, 1e-9) : 1);
     for (let bin = 0; bin < count; bin++) {
       const x = this.left + bin * binWidth;
       const [floor, fitted] = [top + height - 2, Math.min(scale, room / sums[bin])];

@@ -21,10 +21,12 @@ export function tipOfSpike(spike, { threads }) {
 }
 
 export class SpikeList {
-  constructor(list, { spikes, profile }, choose) {
+  constructor(list, timeline, choose) {
+    const { spikes, profile, goesByClock } = timeline;
     this.spikes = spikes;
     this.buttons = spikes.map((spike) => {
-      const when = `${formatLength(spike.end - spike.start)} ${spike.kind} at ${formatMoment(spike.start)}`;
+      const moment = goesByClock ? timeline.clockAt(spike.start) : formatMoment(spike.start);
+      const when = `${formatLength(spike.end - spike.start)} ${spike.kind} at ${moment}`;
       const button = element("button", "spike", element("span", "name", nameOfSpike(spike, 32)), ` ${when}`);
       button.title = tipOfSpike(spike, profile)
         .map((line) => line.textContent)

@@ -18,6 +18,8 @@ export class Timeline {
     this.recorded = spansOf(profile.recordedStarts, profile.recordedLengths);
     this.extent = { start: this.recorded[0].start, end: this.recorded.at(-1).end };
     this.length = this.recordedIn(this.extent);
+    this.goesByClock = profile.startedMs > 0 && this.extent.end > 600e9;
+    this.hasDays = this.goesByClock && this.extent.end > 86_400e9;
     this.collections = spansOf(profile.collectionStarts, profile.collectionLengths);
     let taken = 0;
     this.spikes = spansOf(profile.spikeStarts, profile.spikeLengths).map((span, at) => {
@@ -32,6 +34,13 @@ export class Timeline {
         wait: profile.spikeWaits[at],
       };
     });
+  }
+
+  // With the date, if the recordings are of several days.
+  clockAt(time) {
+    const clock = { hour: "2-digit", minute: "2-digit", second: "2-digit" };
+    const parts = this.hasDays ? { day: "numeric", month: "short", ...clock } : clock;
+    return new Date(this.profile.startedMs + Math.round(time / 1e6)).toLocaleString("en-GB", parts);
   }
 
   recordedIn(span) {

@@ -87,8 +87,7 @@ export class TimelinePanel {
     const place = this.#placeOf(event);
     const { profile } = this.timeline;
     const { spike, isTitle, span, thread } = place;
-    const clock =
-      profile.startedMs > 0 && new Date(profile.startedMs + span.start / 1e6).toLocaleTimeString("en-GB");
+    const clock = profile.startedMs > 0 && this.timeline.clockAt(span.start);
     const facts = joinFacts(...(isTitle ? [] : [formatMoment(span.start), clock]), profile.threads[thread]);
     showTip(this.ui.tip, spike ? tipOfSpike(spike, profile) : facts && [element("p", "", facts)], event);
     this.ui.plot.style.cursor =

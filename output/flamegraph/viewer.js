@@ -132,8 +132,10 @@ export class Viewer {
     const isNewTree = isNewSelection || changed("invert", "widths");
     if (isNewTree || changed("zoom", "leaf")) {
       const root = isNewTree ? new (view.invert ? CallerBox : CallBox)(tree) : graph.root;
+      const { cursor, zoomed } = graph;
       graph.show(root, root.boxOf(view.zoom, view.leaf));
-      this.moveTo(graph.zoomed);
+      const kept = cursor !== zoomed && !changed("invert", "zoom", "leaf") && root.boxOf(cursor.node, cursor.leaf);
+      this.moveTo(kept && kept.frame === cursor.frame ? kept : graph.zoomed);
       graph.hover(null);
       showTip(ui.tip, null);
     } else {

@@ -140,6 +140,8 @@ browserTest("spikes are listed, marked and clickable, and collections are marked
   await page.click(`#spikes li:nth-child(${place + 1}) button`);
   await checkSpan(page, [4, 4.3], 0.05, "timed.pb.gz", "--thread", "worker");
   assert.match(await textOf(page, "#status"), /^refresh_cache: /);
+  await press(page, "r");
+  assert.match(await textOf(page, "#status"), /^refresh_cache: .* in the span/);
 
   await page.click("#whole");
   assert.ok(rednessOf(await laneColour(page, 0.415, spikeMarks)) > 100);
@@ -158,6 +160,7 @@ browserTest("a gap of days takes little room, and a cut profile keeps its times"
   const page = await open(converted("days.pb.gz"));
   await drag(page, await laneSpot(page, 5 / 20.4), await laneSpot(page, 15.4 / 20.4));
   await checkSpan(page, [5, 172_805], 0.05, "days.pb.gz");
+  assert.ok((await textsOf(page, ".spike")).some((text) => /^refresh_cache .* at 7 Mar,? 14:03:2[34]$/.test(text)));
 
   sampler("convert", "timed.pb.gz", "--from", "4s", "--to", "6s", "-o", "cut.html");
   const cut = await open("cut.html");
