@@ -5,6 +5,7 @@
 
 #include "output/flamegraph/flamegraph.h"
 #include "output/formats/compiler_feedback.h"
+#include "output/formats/firefox.h"
 #include "output/formats/folded.h"
 #include "output/formats/pprof.h"
 #include "output/formats/speedscope.h"
@@ -42,6 +43,7 @@ std::span<const Format> all_formats() {
          return write_svg({profile, text});
        }},
       {"speedscope", {".speedscope.json"}, write_speedscope},
+      {"firefox", {".firefox.json"}, [](const Profile& profile, Text) { return write_firefox(profile); }},
       {"symbol-order", {".order"}, [](const Profile& profile, Text) { return write_symbol_order(profile); }},
       {"llvm-sample", {".afdo.txt"}, [](const Profile& profile, Text) { return write_llvm_sample(profile); }},
   };

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { browserTest, report, sampler } from "./support.mjs";
 
@@ -7,7 +8,17 @@ const speedscope = createRequire(import.meta.url).resolve("speedscope/dist/relea
 const nanoseconds = (text) =>
   Number.parseFloat(text) * { ns: 1, "\u00b5s": 1e3, ms: 1e6, s: 1e9 }[text.match(/[a-z\u00b5]+/)[0]];
 
-// The rows of its sandwich view, by name. The C library's clock_gettime and the vdso's, which it calls, are two rows.
+// The C library's clock_gettime and the vdso's, which it calls, are two rows.
+function byName(rows) {
+  const joined = new Map();
+  for (const { name, self, total } of rows) {
+    const other = joined.get(name) ?? { total: 0, self: 0 };
+    joined.set(name, { name, total: Math.max(other.total, total), self: other.self + self });
+  }
+  return joined;
+}
+
+// Those of its sandwich view.
 async function rowsShown(open, file) {
   const page = await open(speedscope, { isOurs: false });
   await page.setInputFiles("#file", file);
@@ -16,12 +27,11 @@ async function rowsShown(open, file) {
   const rows = await page.$$eval("tr", (all) =>
     all.map((row) => [...row.querySelectorAll("td")].map((cell) => cell.textContent)),
   );
-  const byName = new Map();
-  for (const [total, self, name] of rows.filter((cells) => cells.length === 3)) {
-    const other = byName.get(name) ?? { total: 0, self: 0 };
-    byName.set(name, { total: Math.max(other.total, nanoseconds(total)), self: other.self + nanoseconds(self) });
-  }
-  return byName;
+  return byName(
+    rows
+      .filter((cells) => cells.length === 3)
+      .map(([total, self, name]) => ({ name, total: nanoseconds(total), self: nanoseconds(self) })),
+  );
 }
 
 for (const extension of ["speedscope.json", "pb.gz"]) {
@@ -30,7 +40,7 @@ for (const extension of ["speedscope.json", "pb.gz"]) {
     const shown = await rowsShown(open, `out.${extension}`);
     const { rows, weight } = report("real.pb.gz");
     assert.ok(rows.length >= 5);
-    for (const row of rows) {
+    for (const row of byName(rows).values()) {
       for (const part of ["self", "total"]) {
         const time = shown.get(row.name)[part];
         assert.ok(
@@ -41,6 +51,35 @@ for (const extension of ["speedscope.json", "pb.gz"]) {
     }
   });
 }
+
+// Its time order view is a canvas. What it saves is the same list of calls, each with the time at which it begins.
+async function callsShown(open, file) {
+  const page = await open(speedscope, { isOurs: false });
+  await page.setInputFiles("#file", file);
+  const [download] = await Promise.all([page.waitForEvent("download"), page.getByText("Export").click()]);
+  const { shared, profiles } = JSON.parse(readFileSync(await download.path(), "utf8"));
+  const calls = profiles[0].events
+    .filter(({ type }) => type === "O")
+    .map(({ frame, at }) => ({ name: shared.frames[frame].name, at }));
+  return {
+    length: profiles[0].endValue,
+    startsOf: (name) => calls.filter((c) => c.name === name).map((c) => c.at),
+  };
+}
+
+browserTest("calls are shown when they happened, with the pauses between them", async (open) => {
+  sampler("convert", "real.pb.gz", "-o", "whole.speedscope.json");
+  const { length } = await callsShown(open, "whole.speedscope.json");
+  const middle = `${Math.round(length / 2e6)}ms`;
+  sampler("convert", "real.pb.gz", "--to", middle, "--focus", "^render$", "-o", "early.pb.gz");
+  sampler("convert", "real.pb.gz", "--from", middle, "--focus", "^parse$", "-o", "late.pb.gz");
+  sampler("convert", "late.pb.gz", "early.pb.gz", "-o", "halves.speedscope.json");
+  const halves = await callsShown(open, "halves.speedscope.json");
+  const [early, late] = [halves.startsOf("render"), halves.startsOf("parse")];
+  assert.ok(early.length > 1 && late.length > 1, `${early.length} and ${late.length} calls`);
+  assert.ok(early.at(-1) < 0.55 * length, `render begins at ${early.at(-1)} of ${length} ns`);
+  assert.ok(late[0] > Math.max(0.45 * length, early.at(-1)), `parse begins at ${late[0]} of ${length} ns`);
+});
 
 browserTest("a hostile name is shown as it is", async (open) => {
   sampler("convert", "hostile.pb.gz", "--focus", "</script>", "-o", "hostile.speedscope.json");

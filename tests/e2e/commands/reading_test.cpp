@@ -47,7 +47,8 @@ TEST_CASE("a recording is reported and converted to every format") {
   CHECK_HAS(in({"report", "shop.pb.gz", "--callers", "^store$"}).out, "    serve_request\n");
 
   Words outputs;
-  for (const char* extension : {"pprof", "folded", "html", "svg", "speedscope.json", "order", "afdo.txt"})
+  for (const char* extension :
+       {"pprof", "folded", "html", "svg", "speedscope.json", "firefox.json", "order", "afdo.txt"})
     outputs = outputs + Words{"-o", fmt::format("out.{}", extension)};
   REQUIRE(in(Words{"convert", "shop.pb.gz"} + outputs).status == 0);
   CHECK(output::read_pprof(read_file(in / "out.pprof")) == recording.profile);
