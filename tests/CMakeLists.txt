@@ -3,7 +3,7 @@ include(Catch)
 set(CMAKE_UNITY_BUILD OFF)
 
 add_library(test_support STATIC support/child.cpp support/languages.cpp support/managed.cpp support/profiles.cpp
-  support/toolchain.cpp support/traces.cpp)
+  support/script.cpp support/toolchain.cpp support/traces.cpp)
 target_link_libraries(test_support PUBLIC sampler_settings sampler_attach sampler_output deps::fmt)
 target_compile_definitions(test_support PRIVATE
   SAMPLER_SOURCE_DIR="${PROJECT_SOURCE_DIR}" SAMPLER_BINARY_DIR="${PROJECT_BINARY_DIR}")
@@ -43,7 +43,7 @@ add_tests(e2e_tests long "[auto][long]" long-auto ENVIRONMENT SAMPLER_TEST_ENGIN
 
 add_executable(bench EXCLUDE_FROM_ALL
   bench/bench.cpp bench/crowd.cpp bench/feedback.cpp bench/gate.cpp bench/growth.cpp bench/managed.cpp
-  bench/measures.cpp bench/report.cpp bench/speed.cpp bench/stalls.cpp e2e/commands/page_profiles.cpp)
+  bench/measures.cpp bench/report.cpp bench/speed.cpp bench/stalls.cpp bench/timeline.cpp e2e/commands/page_profiles.cpp)
 # Optimised, unlike the rest.
 add_executable(time_unwinders EXCLUDE_FROM_ALL bench/time_unwinders.cpp)
 target_link_libraries(time_unwinders PRIVATE sampler_unwind deps::fmt dw)

@@ -124,31 +124,34 @@ class ChangeDetector {
     return stands_out ? episode.weight - usual * episode.width() : 0;
   }
 
-  // A thread that waits for work longer than usual mostly just has none.
-  void add_spike(const Episode& episode, double excess, std::vector<Spike>& spikes) const {
-    constexpr Nanoseconds briefest_idle_wait = 150 * millisecond;
+  // A thread that waits for work longer than usual mostly just has none, or is queued for a core after its sleep.
+  bool is_mere_rest(const Episode& episode, const Slice& longest) const {
     constexpr std::ptrdiff_t signs_of_work = 10;
+    const bool is_usual_place = tracks_.profile.stacks[longest.stack].weight > episode.length() + briefest_spike;
+    const Span before = {episode.start - one_second, episode.start};
+    const auto is_before = [&](const Slice* slice) { return slice->end > before.start; };
+    return episode.length() < (is_usual_place ? 280 : 150) * millisecond ||
+           std::ranges::count_if(tracks_.around(episode.thread, before), is_before) < signs_of_work;
+  }
+
+  void add_spike(const Episode& episode, double excess, std::vector<Spike>& spikes) const {
     std::unordered_map<StackState, Weight> weights;
     Weight all = 0;
     Weight blocked = 0;
+    Slice longest;
     for (const Slice* slice : tracks_.around(episode.thread, episode)) {
-      const Weight weight = part_in(*slice, episode).weight;
-      weights[tracks_.states[slice->stack]] += weight;
-      all += weight;
-      blocked += is_wait(tracks_.states[slice->stack]) ? weight : 0;
+      const Slice part = part_in(*slice, episode);
+      weights[tracks_.states[part.stack]] += part.weight;
+      all += part.weight;
+      blocked += is_wait(tracks_.states[part.stack]) ? part.weight : 0;
+      if (part.weight > longest.weight) longest = part;
     }
     if (weights[StackState::event_loop] > all / 2) return;
-    if (weights[StackState::event_loop] + weights[StackState::idle] > all / 2) {
-      const Span before = {episode.start - one_second, episode.start};
-      const auto is_before = [&](const Slice* slice) { return slice->end > before.start; };
-      if (episode.length() < briefest_idle_wait ||
-          std::ranges::count_if(tracks_.around(episode.thread, before), is_before) < signs_of_work)
-        return;
-      excess /= 2;
-    }
+    const bool is_idle = weights[StackState::event_loop] + weights[StackState::idle] > all / 2;
+    if (is_idle && is_mere_rest(episode, longest)) return;
     Spike& spike = spikes.emplace_back(
-        Spike{episode, blocked > all / 2 ? Spike::Kind::stall : Spike::Kind::change, {episode.thread}});
-    spike.excess = std::llround(excess);
+        Spike{episode, blocked > all / 4 * 3 ? Spike::Kind::stall : Spike::Kind::change, {episode.thread}});
+    spike.excess = std::llround(is_idle ? excess / 2 : excess);
   }
 
   const Tracks& tracks_;

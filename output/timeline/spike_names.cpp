@@ -83,7 +83,8 @@ class SpikeNamer {
  private:
   static bool shows(const Spike& spike, StackState state) {
     if (spike.kind == Spike::Kind::gc) return state == StackState::collecting;
-    return spike.kind == Spike::Kind::stall ? is_wait(state) : state == StackState::running;
+    if (spike.kind == Spike::Kind::stall) return is_wait(state);
+    return state == StackState::running || (spike.kind == Spike::Kind::change && is_wait(state));
   }
 
   void add_stacks(Index thread, const Span& span, StackWeights& stacks) const {
@@ -115,14 +116,20 @@ class SpikeNamer {
     return usual;
   }
 
-  bool is_own(Index name) const {
+  template <typename Ask>
+  auto ask_about(Index name, const Ask& ask) const {
     const Location& location = tracks_.profile.locations[origins_[name].first];
-    return is_own_code(tracks_.profile, location,
-                       tracks_.profile.functions[location.lines[origins_[name].second].function]);
+    return ask(tracks_.profile, location,
+               tracks_.profile.functions[location.lines[origins_[name].second].function]);
   }
 
+  bool is_own(Index name) const { return ask_about(name, is_own_code); }
+
+  // With a name that a programmer knows.
   bool is_named(Index name) const {
-    return !names_[name].starts_with('[') && names_[name].find("+0x") == std::string::npos;
+    const CodeKind kind = ask_about(name, kind_of);
+    return kind != CodeKind::kernel && kind != CodeKind::wait && kind != CodeKind::unknown &&
+           !is_marker(names_[name]);
   }
 
   // The outermost first.
@@ -182,7 +189,7 @@ class SpikeNamer {
     const std::optional<Index> chosen = choose(spike, inside, usual);
     const std::vector<Index> path = heaviest_path(stacks, chosen);
     for (const Index name : path) spike.stack.push_back(names_[name]);
-    if (!path.empty() && parse_wait(spike.stack.back())) spike.wait = spike.stack.back();
+    if (spike.kind == Spike::Kind::stall && !path.empty()) spike.wait = spike.stack.back();
     spike.name = chosen                          ? names_[*chosen]
                  : spike.kind == Spike::Kind::gc ? "[garbage collection]"
                  : path.empty()                  ? std::string(off_cpu)

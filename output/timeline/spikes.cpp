@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "output/timeline/detectors.h"
+#include "output/timeline/episodes.h"
 #include "output/timeline/spike_names.h"
 
 namespace sampler::output {
@@ -49,13 +50,16 @@ bool is_seen_again(Spike& kept, const Spike& spike) {
   // A collection stops other threads too.
   if (kept.kind == Spike::Kind::gc) add_threads(kept, spike);
   if (!has_thread(kept, spike.threads.front()) && !has_thread(spike, kept.threads.front())) return false;
+  // Such as the fsync that ends a large write.
+  const bool is_work = kept.kind == Spike::Kind::change || kept.kind == Spike::Kind::burst;
+  if (is_work && spike.kind == Spike::Kind::stall && spike.length() + briefest_spike < kept.length()) return false;
   if (kept.kind == Spike::Kind::change && spike.kind == Spike::Kind::burst && lies_mostly_in(kept, spike))
     kept.kind = Spike::Kind::burst;
   return true;
 }
 
 bool is_in_another_thread(Spike& kept, const Spike& spike) {
-  if (!lies_mostly_in(spike, kept)) return false;
+  if (!lies_mostly_in(spike, kept) || kept.threads.front() == spike.threads.front()) return false;
   // Where a thread was is known, which says more than that another one was not running.
   if (kept.name != spike.name) return spike.name == off_cpu;
   add_threads(kept, spike);

@@ -17,6 +17,7 @@ bool bench_managed();
 bool bench_report();
 bool bench_speed();
 bool bench_stalls();
+bool bench_timeline();
 
 // Prints whether the value is in its range, and returns that.
 bool judge(const std::string& what, double value, double least, double most);

@@ -1,6 +1,6 @@
 #include <random>
 
-#include "cli/aggregate/totals.h"
+#include "cli/aggregate/interval.h"
 #include "tests/cli/synthetic_target.h"
 #include "tests/support/catch.h"
 #include "tests/symbols/modules.h"
@@ -136,6 +136,22 @@ TEST_CASE_METHOD(Bench, "truncated samples stop waiting when they take too much 
     CHECK(samples.size() == earlier + 1);
     resolver.flush();
   }
+}
+
+TEST_CASE_METHOD(Bench, "a wait is one slice of the timeline until it ends or a long pause splits it") {
+  target.process->pauses = {{now + 60ms, now + 90ms, 2}};
+  resolver.add(target.batch({thread.wait({1, 2}, now), thread.more(Kind::same_stack, now + 10ms, 10ms, 10),
+                             thread.more(Kind::same_stack, now + 30ms, 20ms, 20), thread.wait({1, 2}, now + 30ms),
+                             thread.more(Kind::same_stack, now + 100ms, 70ms, 70)}));
+  Totals totals;
+  SampleTimes times;
+  for (const Sample& sample : samples) {
+    if (!sample.values.is_zero()) times.add(totals.add(sample), sample);
+  }
+  std::vector<std::array<std::int64_t, 3>> slices;
+  for (const output::Slice& slice : times.timeline({.end = now + 1s, .duration = 1s}, 1ms).slices)
+    slices.push_back({slice.start / output::millisecond, slice.end / output::millisecond, slice.samples});
+  CHECK(slices == decltype(slices){{0, 30, 30}, {30, 60, 30}, {60, 90, 30}, {90, 100, 10}});
 }
 
 TEST_CASE_METHOD(Bench, "a wait goes on into the next interval and is split by the pauses in it") {

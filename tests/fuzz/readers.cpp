@@ -11,6 +11,7 @@
 #include "output/input.h"
 #include "output/query/selection.h"
 #include "output/reports/report_writer.h"
+#include "output/timeline/timeline_writer.h"
 
 namespace sampler::test {
 namespace {
@@ -23,6 +24,12 @@ void use(Profile profile, std::size_t choice) {
   static const Pattern some_names("a");
   write_report(profile, 1, {text, {}, static_cast<View>(choice / 5 % 3), some_names}, style);
   if (total_weight(read_pprof(write_pprof(profile))) != total_weight(profile)) std::abort();
+  if (profile.timeline) {
+    write_timeline(profile, 1, choice % 3, style);
+    all_formats()[choice % all_formats().size()].write(profile, text);
+    select(profile,
+           {.times = {TimeBound{TimeBound::Kind::before_end, static_cast<Nanoseconds>(choice) * millisecond}}});
+  }
 
   RunCollector collector;
   collector.add(Side::base, profile);

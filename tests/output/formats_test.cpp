@@ -83,11 +83,33 @@ TEST_CASE("a stored profile with managed code opens whole") {
         version_1_managed_profile());
 }
 
+// And for tests/output/stored/version-2.pb.gz.
+Profile version_2_profile() {
+  Profile profile = version_1_managed_profile();
+  profile.host = "shop-3";
+  profile.statistics->trigger = "stall>200ms";
+  profile.stacks[3].weight += 7;
+  profile.timeline = {100'000,
+                      0,
+                      true,
+                      {{0, 500'000'000}, {1'000'000'000, 2'500'000'000}},
+                      {{{0, 2'400'000}, 2'400'000, 0, 2},
+                       {{1'000'000, 2'000'000}, 1'000'000, 2, 1},
+                       {{1'900'000, 3'100'000}, 1'200'000, 1, 1},
+                       {{1'000'000'000, 1'004'000'000}, 2'000'000, 2, 2},
+                       {{2'500'000'000, 2'500'000'000}, 1'400'007, 3, 1}}};
+  return profile;
+}
+
+TEST_CASE("a stored profile of format version 2 opens whole") {
+  CHECK(read_pprof(test::read_file(test::source_path("output/stored/version-2.pb.gz"))) == version_2_profile());
+}
+
 TEST_CASE("a profile of a later format version is refused by its number") {
   std::string bytes = gunzip(write_pprof(version_1_profile()));
   const std::string field = R"("sampler_format":)";
   bytes.at(bytes.find(field) + field.size()) = '9';
-  CHECK_THROWS_WITH(read_pprof(bytes), "the profile has format version 9, and this sampler reads up to 1");
+  CHECK_THROWS_WITH(read_pprof(bytes), "the profile has format version 9, and this sampler reads up to 2");
 }
 
 TEST_CASE("a damaged profile is refused or read safely") {

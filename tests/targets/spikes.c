@@ -1,110 +1,86 @@
-// A steady loop with one piece of trouble, which SIGUSR2 sets off. It prints when that began and ended, in seconds
-// since 1970. Usage: spikes burst|change|lock|fsync|loop [FILE]
+// A steady loop with one piece of trouble, which each SIGUSR1 sets off. It then prints when that began and ended,
+// in seconds since 1970. Usage: spikes burst|change|loop|lock|fsync [FILE]
 #include <fcntl.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/epoll.h>
-#include <time.h>
-#include <unistd.h>
 
-#define KEPT __attribute__((noipa))
+#include "target.h"
 
 static atomic_int is_asked;
-static atomic_int is_held;
-static volatile unsigned long sink;
 static pthread_mutex_t accounts = PTHREAD_MUTEX_INITIALIZER;
 
-static double now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_REALTIME, &time);
-  return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
+static void note_request(int number) { is_asked = number; }
+static bool takes_request(void) { return atomic_exchange(&is_asked, 0) != 0; }
 
-static void tell(double start) {
-  printf("%.6f %.6f\n", start, now());
+static void tell(int64_t start) {
+  const int64_t date = nanoseconds(CLOCK_REALTIME);
+  printf("%.6f %.6f\n", (double)(date - (now() - start)) / 1e9, (double)date / 1e9);
   fflush(stdout);
 }
 
-static void on_signal(int number) { is_asked = number; }
-static int is_time(void) { return atomic_exchange(&is_asked, 0); }
-
-KEPT static void encode(void) {
-  for (int step = 0; step < 20000; ++step) sink += step;
+KEEP void encode(int64_t length) {
+  for (const int64_t end = now() + length; now() < end;) SPIN(5000);
 }
 
-KEPT static void encode_for(double seconds) {
-  for (const double end = now() + seconds; now() < end;) encode();
-}
+KEEP void handle(void) { encode(200000); }
 
-KEPT static void handle(void) {
-  encode_for(0.0002);
-  ++sink;
-}
-
-KEPT static void rebuild_index(void) {
-  const double start = now();
-  encode_for(0.4);
+KEEP void rebuild_index(void) {
+  const int64_t start = now();
+  encode(400000000);
   tell(start);
 }
 
-KEPT static void update_account(void) {
-  const int will_stall = is_held;
-  const double start = now();
-  pthread_mutex_lock(&accounts);
+KEEP void update_account(void) {
+  const int64_t start = now();
+  if (pthread_mutex_trylock(&accounts) != 0) {
+    pthread_mutex_lock(&accounts);
+    tell(start);
+  }
   pthread_mutex_unlock(&accounts);
-  if (will_stall && now() - start > 0.1) tell(start);
 }
 
-KEPT static void* auditor(void* unused) {
-  for (;; usleep(20000)) {
-    if (!is_time()) continue;
-    is_held = 1;
-    usleep(20000);
+KEEP void* audit(void* unused) {
+  for (; !finishing; usleep(20000)) {
+    if (!takes_request()) continue;
     pthread_mutex_lock(&accounts);
-    usleep(400000);
+    for (int step = 0; step < 20; ++step) usleep(20000);
     pthread_mutex_unlock(&accounts);
   }
   return unused;
 }
 
-// The slow one has far more to write, and the same stack.
-KEPT static void commit_journal(int file) {
+KEEP void append(int journal, int pages) {
   static char page[1 << 16];
-  const int is_slow = is_time();
-  for (int count = 0; count < (is_slow ? 8192 : 1); ++count)
-    sink += pwrite(file, page, sizeof page, (off_t)count * (off_t)sizeof page);
-  const double start = now();
-  fsync(file);
+  for (int index = 0; index < pages; ++index) {
+    if (pwrite(journal, page, sizeof page, (off_t)index * (off_t)sizeof page) < 0) abort();
+  }
+}
+
+KEEP void commit(int journal, bool is_slow) {
+  const int64_t start = now();
+  fsync(journal);
   if (is_slow) tell(start);
 }
 
-int main(int argc, char** argv) {
-  const char* trouble = argv[1];
-  const int journal = argc > 2 ? open(argv[2], O_CREAT | O_WRONLY, 0600) : -1;
+int main(int count, char** arguments) {
+  const char* mode = arguments[1];
+  const int journal = count > 2 ? open(arguments[2], O_CREAT | O_WRONLY, 0600) : -1;
   const int events = epoll_create1(0);
-  struct epoll_event event;
-  pthread_t thread;
-  signal(SIGUSR2, on_signal);
-  if (strcmp(trouble, "lock") == 0) pthread_create(&thread, NULL, auditor, NULL);
-  puts("ready");
-  fflush(stdout);
-  for (;;) {
+  signal(SIGUSR1, note_request);
+  if (is(mode, "lock")) start_thread("auditor", audit, NULL);
+  for (ready(); !finishing;) {
     handle();
-    if (strcmp(trouble, "lock") == 0) {
+    if (is(mode, "lock")) {
       update_account();
-    } else if (strcmp(trouble, "fsync") == 0) {
-      commit_journal(journal);
-    } else if (is_time()) {
+    } else if (is(mode, "fsync")) {
+      const bool is_slow = takes_request();
+      append(journal, is_slow ? 6000 : 1);
+      commit(journal, is_slow);
+    } else if (takes_request()) {
       rebuild_index();
     }
-    if (strcmp(trouble, "loop") == 0) {
-      epoll_wait(events, &event, 1, 2);
-    } else if (strcmp(trouble, "change") != 0) {
-      usleep(1000);
-    }
+    struct epoll_event event;
+    if (is(mode, "loop")) epoll_wait(events, &event, 1, 2);
+    if (!is(mode, "loop") && !is(mode, "change")) usleep(1000);
   }
 }

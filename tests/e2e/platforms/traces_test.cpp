@@ -1,4 +1,5 @@
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "tests/e2e/recording.h"
 #include "tests/support/traces.h"
@@ -39,6 +40,12 @@ TEST_CASE("PerfView's own test traces give their published counts") {
   const Stacks stacks(sampler({"convert", packed, "--pid", "3676", "-o", "-"}).out);
   CHECK(stacks.weight("^ntdll") >= 5009);
   CHECK(stacks.share(";Test.Program.Main;System.DateTime.get_Now") > 0.9);
+
+  const auto timeline = report({packed, "--pid", "3676", "--timeline"});
+  const std::vector<double> running = timeline.at("running");
+  CHECK_NEAR(std::accumulate(running.begin(), running.end(), 0.0) * timeline.at("column_s").get<double>(), 5.129,
+             0.1);
+  CHECK(std::ranges::max(running) < 1.3);
 
   // Most of the other kernel samples were taken in interrupts, which ask for no user stack.
   const auto with_user_stack = [](const std::string& path) {

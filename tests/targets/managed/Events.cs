@@ -37,6 +37,25 @@ namespace Shop {
       }
     }
 
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void Purge() {
+      GC.Collect();
+      ++Program.Sink;
+    }
+
+    // Collects a large heap after SIGUSR1, and prints when that began and ended, in seconds since 1970.
+    public static void PauseWhenNudged() {
+      for (int index = 0; index < 6000000; ++index) kept[index % 1000] = new object[] {kept[index % 1000]};
+      Purge();
+      Bridge.Ready();
+      IdleUntil(() => Bridge.Nudges > 0);
+      long start = DateTimeOffset.UtcNow.ToUnixTimeMilliseconds();
+      Purge();
+      long end = DateTimeOffset.UtcNow.ToUnixTimeMilliseconds();
+      Console.WriteLine(start + "e-3 " + end + "e-3");
+      IdleUntil(() => Bridge.Finishing);
+    }
+
     public static void Collect() {
       for (int round = 1; round <= 60; ++round) {
         Allocate();

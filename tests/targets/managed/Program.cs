@@ -51,6 +51,7 @@ namespace Shop {
         case "domains": Transient.TwoDomains(); break;
 #endif
         case "collect": Events.WhenNudged(Events.Collect); break;
+        case "pause": Events.PauseWhenNudged(); break;
         case "throw": Events.WhenNudged(Events.Throw); break;
         case "contend": Events.WhenNudged(Events.Contend); break;
         case "allocate": Repeat(Events.Allocate); break;
