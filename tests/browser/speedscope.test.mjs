@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { browserTest, report, sampler } from "./support.mjs";
+import { browserTest } from "./browsers.mjs";
+import { report, sampler } from "./support.mjs";
 
 const speedscope = createRequire(import.meta.url).resolve("speedscope/dist/release/index.html");
 
@@ -18,11 +18,17 @@ function byName(rows) {
   return joined;
 }
 
+async function loaded(open, file) {
+  const page = await open(speedscope, { isOurs: false });
+  await (await page.waitForSelector("#file")).uploadFile(file);
+  await page.waitForSelector("::-p-text(Sandwich)");
+  return page;
+}
+
 // Those of its sandwich view.
 async function rowsShown(open, file) {
-  const page = await open(speedscope, { isOurs: false });
-  await page.setInputFiles("#file", file);
-  await page.getByText("Sandwich").click();
+  const page = await loaded(open, file);
+  await page.click("::-p-text(Sandwich)");
   await page.waitForSelector("td");
   const rows = await page.$$eval("tr", (all) =>
     all.map((row) => [...row.querySelectorAll("td")].map((cell) => cell.textContent)),
@@ -54,10 +60,16 @@ for (const extension of ["speedscope.json", "pb.gz"]) {
 
 // Its time order view is a canvas. What it saves is the same list of calls, each with the time at which it begins.
 async function callsShown(open, file) {
-  const page = await open(speedscope, { isOurs: false });
-  await page.setInputFiles("#file", file);
-  const [download] = await Promise.all([page.waitForEvent("download"), page.getByText("Export").click()]);
-  const { shared, profiles } = JSON.parse(readFileSync(await download.path(), "utf8"));
+  const page = await loaded(open, file);
+  await page.evaluate(() => {
+    // The file is taken as it is made, and never downloaded.
+    HTMLAnchorElement.prototype.click = () => {};
+    window.saved = new Promise((done) => {
+      URL.createObjectURL = (blob) => done(blob.text());
+    });
+  });
+  await page.click("::-p-text(Export)");
+  const { shared, profiles } = JSON.parse(await page.evaluate(() => window.saved));
   const calls = profiles[0].events
     .filter(({ type }) => type === "O")
     .map(({ frame, at }) => ({ name: shared.frames[frame].name, at }));
