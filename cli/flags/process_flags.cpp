@@ -133,10 +133,22 @@ void check_naming(const NamingOptions& naming) {
   }
 }
 
+void check_formats(const RecordOptions& options) {
+  const OutputOptions& files = options.output;
+  const auto needs_times = [](const std::string& path) {
+    return output::format_of_path(path) == output::format_named("firefox");
+  };
+  if (options.no_timeline &&
+      (files.format.empty() ? std::ranges::any_of(files.paths, needs_times) : files.format == "firefox"))
+    throw UsageError("the firefox format needs the times that --no-timeline leaves out",
+                     "leave --no-timeline out, or choose another format");
+}
+
 RecordOptions checked(RecordOptions options, const CLI::App& command) {
   complete_flight_options(options, command.count("--mode") > 0);
   check_naming(options.naming);
   check_intervals(options);
+  check_formats(options);
   return options;
 }
 

@@ -5,7 +5,7 @@
 namespace sampler::output {
 namespace {
 
-constexpr auto absent = std::string_view::npos;
+constexpr auto nowhere = std::string_view::npos;
 
 bool is_bracketed(std::string_view name) { return name.starts_with('[') && name.ends_with(']'); }
 
@@ -16,7 +16,7 @@ std::optional<Wait> parse_wait(std::string_view frame) {
   std::string_view text = frame.substr(1, frame.size() - 2);
   const auto split_off = [&](std::string_view separator) {
     const std::size_t at = text.find(separator);
-    const std::string_view tail = at == absent ? "" : text.substr(at + separator.size());
+    const std::string_view tail = at == nowhere ? "" : text.substr(at + separator.size());
     text = text.substr(0, at);
     return tail;
   };
@@ -42,8 +42,8 @@ CodeKind kind_of(const Profile& profile, const Location& location, const Functio
     return CodeKind::kernel;
   if (function.kind == code::managed || name.ends_with("_[j]") || name.ends_with("_[i]")) return CodeKind::managed;
   if (function.kind == code::runtime) return CodeKind::runtime;
-  if (is_bracketed(name) || name.find("+0x") != absent || name.starts_with("0x")) return CodeKind::unknown;
-  const bool is_library = module.ends_with(".so") || module.find(".so.") != absent || module.ends_with(".dll") ||
+  if (is_bracketed(name) || name.find("+0x") != nowhere || name.starts_with("0x")) return CodeKind::unknown;
+  const bool is_library = module.ends_with(".so") || module.find(".so.") != nowhere || module.ends_with(".dll") ||
                           module == "[vdso]" || name.ends_with("@plt");
   return is_library ? CodeKind::library : CodeKind::program;
 }
@@ -55,7 +55,7 @@ std::string_view module_of(const Profile& profile, const Location& location) {
 }
 
 std::string_view scope_of(std::string_view function) {
-  if (is_bracketed(function) || function.find("+0x") != absent) return {};
+  if (is_bracketed(function) || function.find("+0x") != nowhere) return {};
   std::size_t last_separator = 0;
   int depth = 0;
   for (std::size_t at = 0; at < function.size(); ++at) {
@@ -63,8 +63,8 @@ std::string_view scope_of(std::string_view function) {
     const bool starts_part = depth == 0 && (at == 0 || function[at - 1] == ':');
     // What follows is not balanced, as in "operator<", or lies inside a function.
     if (starts_part && (rest.starts_with("operator") || rest.starts_with('{'))) break;
-    if (std::string_view("<([{").find(rest.front()) != absent) ++depth;
-    if (std::string_view(">)]}").find(rest.front()) != absent) depth = std::max(depth - 1, 0);
+    if (std::string_view("<([{").find(rest.front()) != nowhere) ++depth;
+    if (std::string_view(">)]}").find(rest.front()) != nowhere) depth = std::max(depth - 1, 0);
     if (depth > 0 || (!rest.starts_with("::") && rest.front() != '.')) continue;
     const bool follows_parameters = rest.front() == ':' && at > 0 && function[at - 1] == ')' &&
                                     !function.substr(0, at).ends_with("(anonymous namespace)");

@@ -86,14 +86,14 @@ void add_statistics(Statistics& sum, const Statistics& more) {
 }
 
 void limit_exception_types(Statistics& statistics) {
-  constexpr std::size_t most_types = 50;
+  constexpr std::size_t most_exception_types = 50;
   auto& types = statistics.exceptions;
-  if (types.size() <= most_types) return;
+  if (types.size() <= most_exception_types) return;
   std::uint64_t others = types["[other]"];
   types.erase("[other]");
   std::multimap<std::uint64_t, std::string> by_count;
   for (const auto& [type, count] : types) by_count.emplace(count, type);
-  for (auto rarest = by_count.begin(); types.size() >= most_types; ++rarest) {
+  for (auto rarest = by_count.begin(); types.size() >= most_exception_types; ++rarest) {
     others += rarest->first;
     types.erase(rarest->second);
   }

@@ -16,13 +16,13 @@ std::int64_t amount_before(const Span& span, std::int64_t amount, Nanoseconds ti
 }
 
 // The slices are in the order of their stacks, and then of their starts. A long wait stays as it is.
-void join_within(std::vector<Slice>& slices, Nanoseconds grain) {
+void join_within(std::vector<Slice>& slices, Nanoseconds origin, Nanoseconds grain) {
   std::size_t kept = 0;
   for (const Slice& slice : slices) {
     Slice& last = slices[std::max<std::size_t>(kept, 1) - 1];
-    const bool joins = kept > 0 && last.stack == slice.stack && last.start / grain == slice.start / grain &&
-                       slice.length() <= grain && last.length() <= 2 * grain &&
-                       slice.samples <= UINT32_MAX - last.samples;
+    const bool joins = kept > 0 && last.stack == slice.stack &&
+                       (last.start - origin) / grain == (slice.start - origin) / grain && slice.length() <= grain &&
+                       last.length() <= 2 * grain && slice.samples <= UINT32_MAX - last.samples;
     if (joins) {
       last.end = std::max(last.end, slice.end);
       last.weight += slice.weight;
@@ -111,7 +111,7 @@ bool SliceBudget::enforce(std::vector<Slice>& slices, Nanoseconds& grain) {
   const Nanoseconds first = std::ranges::min(slices, {}, &Span::start).start;
   const Nanoseconds length = std::min(std::ranges::max(slices, {}, &Span::end).end - first, latest_time / 8);
   for (grain = std::max(grain, millisecond);; grain *= 2) {
-    join_within(slices, grain);
+    join_within(slices, first, grain);
     if (slices.size() <= most_ / 4 * 3 || grain > length) break;
   }
   next_ = std::max(most_, slices.size() / 3 * 4);

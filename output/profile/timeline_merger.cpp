@@ -23,30 +23,30 @@ void TimelineMerger::add(Profile& profile, const std::vector<Place>& places) {
   if (all_->extent().end > latest_time) return all_.reset();
 
   // A file's last tick comes a little before its end.
-  const Nanoseconds slack = 4 * std::min(profile.period, one_second) + 2 * millisecond;
+  const Nanoseconds tolerance = 4 * std::min(profile.period, one_second) + 2 * millisecond;
   std::unordered_map<Index, std::size_t> open_waits;
   for (Slice& slice : more.slices) {
     const Place& place = places[slice.stack];
     slice.stack = place.stack;
-    const bool is_resumed = place.is_wait && slice.start <= more.extent().start && extends_wait(slice, slack);
+    const bool is_resumed = place.is_wait && slice.start <= more.extent().start && extends_wait(slice, tolerance);
     if (!is_resumed && budget_.enforce(all_->slices, all_->grain)) {
       open_waits_.clear();
       open_waits.clear();
     }
     if (!is_resumed) all_->slices.push_back(slice);
-    if (place.is_wait && slice.end + slack >= more.extent().end)
+    if (place.is_wait && slice.end + tolerance >= more.extent().end)
       open_waits[slice.stack] = is_resumed ? open_waits_.at(slice.stack) : all_->slices.size() - 1;
   }
   open_waits_ = std::move(open_waits);
 }
 
 // A wait that goes on from one file into the next is one wait.
-bool TimelineMerger::extends_wait(const Slice& slice, Nanoseconds slack) {
+bool TimelineMerger::extends_wait(const Slice& slice, Nanoseconds tolerance) {
   const auto found = open_waits_.find(slice.stack);
   if (!all_ || found == open_waits_.end()) return false;
   Slice& wait = all_->slices[found->second];
   const bool follows =
-      slice.start > wait.start && std::abs(slice.start - wait.end) <= slack && slice.end > wait.end;
+      slice.start > wait.start && std::abs(slice.start - wait.end) <= tolerance && slice.end > wait.end;
   if (!follows || slice.samples > UINT32_MAX - wait.samples) return false;
   wait = {{wait.start, slice.end}, wait.weight + slice.weight, wait.stack, wait.samples + slice.samples};
   return true;

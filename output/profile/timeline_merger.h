@@ -21,7 +21,7 @@ class TimelineMerger {
   std::optional<Timeline> take();
 
  private:
-  bool extends_wait(const Slice& slice, Nanoseconds slack);
+  bool extends_wait(const Slice& slice, Nanoseconds tolerance);
 
   std::optional<Timeline> all_ = Timeline();
   Nanoseconds started_ = 0;

@@ -12,10 +12,10 @@ namespace {
 
 std::string indent(std::size_t depth, std::string_view step) {
   // Recursion can be thousands deep.
-  constexpr std::size_t deepest = 40;
+  constexpr std::size_t most_levels = 40;
   std::string text;
-  for (std::size_t level = 0; level < std::min(depth, deepest); ++level) text += step;
-  return depth > deepest ? text + fmt::format("({}) ", depth) : text;
+  for (std::size_t level = 0; level < std::min(depth, most_levels); ++level) text += step;
+  return depth > most_levels ? text + fmt::format("({}) ", depth) : text;
 }
 
 }  // namespace

@@ -10,11 +10,6 @@ namespace {
 
 constexpr Index all_threads = UINT32_MAX;
 
-struct Use {
-  double weight = 0;
-  double samples = 0;
-};
-
 template <typename Visit>
 void for_each_in_state(const Tracks& tracks, Index thread, StackState state, const Visit& visit) {
   const auto consider = [&](const Slice& slice) {
@@ -27,14 +22,15 @@ void for_each_in_state(const Tracks& tracks, Index thread, StackState state, con
   }
 }
 
-// `cores` is the level.
-void scan_by_clock(const Tracks& tracks, Index thread, StackState state, double cores,
-                   std::vector<Episode>& found) {
+// `cores` is the level. Returns all that it has seen.
+Amount scan_by_clock(const Tracks& tracks, Index thread, StackState state, double cores,
+                     std::vector<Episode>& found) {
   EpisodeScanner scanner(thread, cores);
   for_each_in_state(tracks, thread, state, [&](const Slice& slice) {
     scanner.add(slice, {static_cast<double>(slice.start)}, {static_cast<double>(slice.end)}, found);
   });
   scanner.finish(found);
+  return scanner.total();
 }
 
 // Those with a good part of that state's time in the span, the one with the most first.
@@ -54,15 +50,17 @@ std::vector<Index> threads_in(const Tracks& tracks, const Span& span, StackState
 }
 
 // 0 unless it is both large and more than chance. A thread that is queued for a core gains time, but no samples.
-double excess_of_burst(const Episode& episode, const Use& whole, Nanoseconds recorded) {
+double excess_of_burst(const Episode& episode, const Amount& whole, double usual_run, Nanoseconds recorded) {
   constexpr Nanoseconds briefest = 80 * millisecond;
   const double scale = episode.width() / std::max(static_cast<double>(recorded) - episode.width(), 1.0);
-  const double usual = (whole.weight - episode.weight) * scale;
-  const double expected = std::max((whole.samples - episode.samples) * scale, 0.5);
-  const bool is_large = episode.length() >= briefest && episode.weight >= 2 * usual &&
-                        episode.weight - usual >= 0.35 * episode.width() && episode.samples >= 1.5 * expected;
-  const double evidence = episode.samples * std::log(episode.samples / expected) - episode.samples + expected;
-  return is_large && evidence >= least_evidence ? episode.weight - usual : 0;
+  const double usual = (whole.weight - episode.amount.weight) * scale;
+  const double expected = std::max((whole.samples - episode.amount.samples) * scale, 0.5);
+  const bool is_large = episode.length() >= briefest && episode.amount.weight >= 2 * usual &&
+                        episode.amount.weight - usual >= 0.35 * episode.width() &&
+                        episode.amount.samples >= 1.5 * expected;
+  const double evidence =
+      episode.amount.samples * std::log(episode.amount.samples / expected) - episode.amount.samples + expected;
+  return is_large && evidence / usual_run >= least_evidence ? episode.amount.weight - usual : 0;
 }
 
 // "worker-" for "worker-12", so that a pool's threads are judged together.
@@ -75,23 +73,32 @@ std::string pool_of(const Tracks& tracks, Index thread) {
 }  // namespace
 
 void detect_bursts(const Tracks& tracks, std::vector<Spike>& spikes) {
-  std::map<Index, Use> uses;
+  std::map<Index, Amount> totals;
   std::map<std::optional<std::string>, std::vector<Episode>> by_pool;
   const auto scan = [&](Index thread, std::vector<Episode>& found) {
-    Use& use = uses[thread];
+    double usual = 0;
     for_each_in_state(tracks, thread, StackState::running, [&](const Slice& slice) {
-      use = {use.weight + static_cast<double>(slice.weight), use.samples + slice.samples};
+      usual += static_cast<double>(slice.weight) / static_cast<double>(tracks.recorded);
     });
-    const double usual = use.weight / static_cast<double>(tracks.recorded);
-    scan_by_clock(tracks, thread, StackState::running, usual + std::max(0.25, usual / 2), found);
+    totals[thread] = scan_by_clock(tracks, thread, StackState::running, usual + std::max(0.25, usual / 2), found);
+    return usual;
   };
-  for (Index thread = 0; thread < tracks.of_threads.size(); ++thread)
-    scan(thread, by_pool[pool_of(tracks, thread)]);
+  // A thread that is always busy has no part in how the use of all of them varies.
+  Amount varying;
+  for (Index thread = 0; thread < tracks.of_threads.size(); ++thread) {
+    if (scan(thread, by_pool[pool_of(tracks, thread)]) < 0.5) varying = varying + totals[thread];
+  }
   if (tracks.of_threads.size() > 1) scan(all_threads, by_pool[std::nullopt]);
 
-  for (auto& [pool, episodes] : by_pool) {
-    for (const Episode& episode : exceptional(std::move(episodes), tracks.recorded)) {
-      const double excess = excess_of_burst(episode, uses[episode.thread], tracks.recorded);
+  for (auto& [pool, found] : by_pool) {
+    const std::vector<Episode> episodes = exceptional(std::move(found), tracks.recorded);
+    std::map<Index, Amount> in_episodes;
+    for (const Episode& episode : episodes)
+      in_episodes[episode.thread] = in_episodes[episode.thread] + episode.amount;
+    for (const Episode& episode : episodes) {
+      const Amount& total = totals[episode.thread];
+      const double usual_run = (pool ? total - in_episodes[episode.thread] : varying).run_length();
+      const double excess = excess_of_burst(episode, total, usual_run, tracks.recorded);
       if (excess <= 0) continue;
       Spike spike = {episode, Spike::Kind::burst,
                      pool ? std::vector{episode.thread} : threads_in(tracks, episode, StackState::running)};
@@ -102,13 +109,13 @@ void detect_bursts(const Tracks& tracks, std::vector<Spike>& spikes) {
 }
 
 void detect_collections(const Tracks& tracks, std::vector<Spike>& spikes) {
-  constexpr double fewest_samples = 5;
+  constexpr double fewest_in_pause = 5;
   std::vector<Episode> episodes;
   scan_by_clock(tracks, all_threads, StackState::collecting, 0.2, episodes);
   for (const Episode& episode : exceptional(std::move(episodes), tracks.recorded)) {
     Spike spike = {episode, Spike::Kind::gc, threads_in(tracks, episode, StackState::collecting)};
     spike.excess = episode.length();
-    if (episode.samples >= fewest_samples && !spike.threads.empty()) spikes.push_back(std::move(spike));
+    if (episode.amount.samples >= fewest_in_pause && !spike.threads.empty()) spikes.push_back(std::move(spike));
   }
 }
 

@@ -33,8 +33,13 @@ class ChangeDetector {
   void detect(std::vector<Spike>& spikes) {
     for (Index thread = 0; thread < tracks_.of_threads.size(); ++thread) scan(thread);
     for (Index name = 0; name < episodes_.size(); ++name) {
-      for (const Episode& episode : exceptional(std::move(episodes_[name]), tracks_.recorded)) {
-        const double excess = excess_of(episode, totals_.at(key_of(episode.thread, name)));
+      const std::vector<Episode> episodes = exceptional(std::move(episodes_[name]), tracks_.recorded);
+      std::unordered_map<Index, Amount> in_episodes;  // by thread
+      for (const Episode& episode : episodes)
+        in_episodes[episode.thread] = in_episodes[episode.thread] + episode.amount;
+      for (const Episode& episode : episodes) {
+        const Amount& total = totals_.at(key_of(episode.thread, name));
+        const double excess = excess_of(episode, total.weight, (total - in_episodes[episode.thread]).run_length());
         if (excess > 0) add_spike(episode, excess, spikes);
       }
     }
@@ -108,20 +113,23 @@ class ChangeDetector {
     });
     for (const Index name : names) {
       scanners_[name].finish(episodes_[name]);
-      totals_[key_of(thread, name)] = std::exchange(weights_[name], 0);
+      totals_[key_of(thread, name)] = scanners_[name].total();
+      weights_[name] = 0;
     }
   }
 
   // 0 unless it is both large and more than chance. One heavy sample, as after a delay, is neither.
-  double excess_of(const Episode& episode, double total) const {
+  double excess_of(const Episode& episode, double total, double usual_run) const {
     constexpr double fewest_samples = 8;
     const Position& end = ends_[episode.thread];
     const double samples = episode.to.samples - episode.from.samples;
-    if (episode.samples < fewest_samples || end.time <= episode.width()) return 0;
-    const double usual = std::max((total - episode.weight) / (end.time - episode.width()), 1 / (end.samples + 2));
-    const double share = std::min(episode.density(), episode.samples / samples);
-    const bool stands_out = share - usual >= 0.4 && evidence_of_share(share, usual, samples) >= least_evidence;
-    return stands_out ? episode.weight - usual * episode.width() : 0;
+    if (episode.amount.samples < fewest_samples || end.time <= episode.width()) return 0;
+    const double usual =
+        std::max((total - episode.amount.weight) / (end.time - episode.width()), 1 / (end.samples + 2));
+    const double share = std::min(episode.density(), episode.amount.samples / samples);
+    const bool stands_out =
+        share - usual >= 0.4 && evidence_of_share(share, usual, samples / usual_run) >= least_evidence;
+    return stands_out ? episode.amount.weight - usual * episode.width() : 0;
   }
 
   // A thread that waits for work longer than usual mostly just has none, or is queued for a core after its sleep.
@@ -156,7 +164,7 @@ class ChangeDetector {
 
   const Tracks& tracks_;
   std::vector<std::vector<Episode>> episodes_;  // by name, in all threads
-  std::unordered_map<std::uint64_t, double> totals_;
+  std::unordered_map<std::uint64_t, Amount> totals_;
   // For the thread that is being scanned.
   std::vector<EpisodeScanner> scanners_;  // by name
   std::vector<double> weights_;           // by name; 0 unless it is watched

@@ -16,7 +16,8 @@ void detect_bursts(const Tracks& tracks, std::vector<Spike>& spikes);
 
 void detect_collections(const Tracks& tracks, std::vector<Spike>& spikes);
 
-// One wait is far longer than the others at its place. In a profile of CPU time, a busy thread has a long gap.
+// One wait, or one call that waits for the disk, is far longer than the others at its place. In a profile of CPU
+// time, a busy thread has a long gap.
 void detect_stalls(const Tracks& tracks, std::vector<Spike>& spikes);
 
 }  // namespace sampler::output

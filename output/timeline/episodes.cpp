@@ -9,7 +9,7 @@ namespace {
 constexpr int likeness = 3;
 
 bool is_routine(const std::vector<Span>& times, Nanoseconds recorded) {
-  constexpr double most_per_second = 1.5;
+  constexpr double most_per_second = 1.2;
   Nanoseconds covered = 0;
   for (const Span& time : times) covered += time.length();
   const auto count = static_cast<std::int64_t>(times.size());
@@ -24,15 +24,20 @@ void EpisodeScanner::add(const Slice& slice, const Position& from, const Positio
   if (open_) {
     // A lull ends it, though a long episode may have longer ones.
     const double longest_lull = std::max(60.0 * millisecond * level_, best_score_ / 8);
-    const double score = open_->weight - level_ * (from.time - open_->from.time);
+    const double score = open_->amount.weight - level_ * (from.time - open_->from.time);
     if (score < 0 || score < best_score_ - longest_lull) finish(found);
   }
   Episode& open = open_ ? *open_ : open_.emplace(Episode{slice, thread_, from, to});
   open.end = std::max(open.end, slice.end);
   open.to = {std::max(open.to.time, to.time), to.samples};
-  open.weight += static_cast<double>(slice.weight);
-  open.samples += slice.samples;
-  const double score = open.weight - level_ * open.width();
+  Amount more = {static_cast<double>(slice.weight), static_cast<double>(slice.samples)};
+  if ((from.time - reached_) * 2 * std::max(more.samples, 1.0) > more.weight) run_ = 0;
+  more.squares = more.samples * (2 * run_ + more.samples);
+  run_ += more.samples;
+  reached_ = std::max(reached_, to.time);
+  total_ = total_ + more;
+  open.amount = open.amount + more;
+  const double score = open.amount.weight - level_ * open.width();
   if (score <= best_score_) return;
   best_ = open;
   best_score_ = score;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -20,16 +21,31 @@ struct Position {
   double samples = 0;
 };
 
+// Some slices of one kind. Those that follow each other closely are a run, and are no independent draws.
+struct Amount {
+  double weight = 0;
+  double samples = 0;
+  double squares = 0;  // of the samples of each run
+
+  // The samples in the run that a sample is typically in.
+  double run_length() const { return samples > 0 ? std::max(squares / samples, 1.0) : 1; }
+  Amount operator+(const Amount& more) const {
+    return {weight + more.weight, samples + more.samples, squares + more.squares};
+  }
+  Amount operator-(const Amount& less) const {
+    return {weight - less.weight, samples - less.samples, squares - less.squares};
+  }
+};
+
 // A stretch in which some kind of slice is dense.
 struct Episode : Span {
   Index thread = 0;
   Position from;
   Position to;
-  double weight = 0;  // of those slices
-  double samples = 0;
+  Amount amount;
 
   double width() const { return to.time - from.time; }
-  double density() const { return width() > 0 ? weight / width() : 0; }
+  double density() const { return width() > 0 ? amount.weight / width() : 0; }
 };
 
 // Is given the slices of one kind in order, and finds the stretches in which their weight most exceeds `level`
@@ -43,9 +59,14 @@ class EpisodeScanner {
   void add(const Slice& slice, const Position& from, const Position& to, std::vector<Episode>& found);
   void finish(std::vector<Episode>& found);
 
+  const Amount& total() const { return total_; }
+
  private:
   Index thread_ = 0;
   double level_ = 0;
+  Amount total_;
+  double run_ = 0;      // its samples so far
+  double reached_ = 0;  // as a position
   std::optional<Episode> open_;
   Episode best_;  // the part of that with the highest score
   double best_score_ = 0;

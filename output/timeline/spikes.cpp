@@ -1,6 +1,7 @@
 #include "output/timeline/spikes.h"
 
 #include <algorithm>
+#include <map>
 
 #include "output/timeline/detectors.h"
 #include "output/timeline/episodes.h"
@@ -66,6 +67,21 @@ bool is_in_another_thread(Spike& kept, const Spike& spike) {
   return true;
 }
 
+// A job that goes through phases, as a compiler does, has no usual work from which they would differ.
+void drop_phases(std::vector<Spike>& spikes, Nanoseconds recorded) {
+  std::map<Index, std::vector<Span>> of_threads;
+  for (const Spike& spike : spikes) {
+    if (spike.kind == Spike::Kind::change) of_threads[spike.threads.front()].push_back(spike);
+  }
+  std::map<Index, Nanoseconds> covered;
+  for (auto& [thread, spans] : of_threads) {
+    for (const Span& span : joined(std::move(spans))) covered[thread] += span.length();
+  }
+  std::erase_if(spikes, [&](const Spike& spike) {
+    return spike.kind == Spike::Kind::change && covered[spike.threads.front()] > recorded / 2;
+  });
+}
+
 }  // namespace
 
 std::vector<Spike> find_spikes(const Profile& profile) {
@@ -83,6 +99,7 @@ std::vector<Spike> find_spikes(const Profile& profile) {
   };
   std::stable_sort(spikes.begin(), spikes.end(), [&](const Spike& a, const Spike& b) { return rank(a) > rank(b); });
   spikes = distinct(std::move(spikes), 10 * most_spikes, is_seen_again);
+  drop_phases(spikes, tracks.recorded);
   name_spikes(tracks, spikes);
   std::stable_sort(spikes.begin(), spikes.end(),
                    [](const Spike& a, const Spike& b) { return a.excess > b.excess; });

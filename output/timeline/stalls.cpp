@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <map>
+#include <unordered_map>
 
+#include "output/profile/frames.h"
 #include "output/timeline/detectors.h"
 #include "output/timeline/episodes.h"
 
@@ -34,6 +36,59 @@ void detect_long_waits(const Tracks& tracks, std::vector<Spike>& spikes) {
   }
 }
 
+// The same for all stacks that differ only in the kernel's frames and the wait.
+std::size_t call_of(const Tracks& tracks, Index stack) {
+  const Profile& profile = tracks.profile;
+  std::span<const Index> path = tracks.paths[stack];
+  for (const Index index : profile.stacks[stack].locations) {
+    const Location& location = profile.locations[index];
+    const CodeKind kind = kind_of(profile, location, profile.functions[location.lines.front().function]);
+    if (kind != CodeKind::kernel && kind != CodeKind::wait) break;
+    path = path.first(path.size() - location.lines.size());
+  }
+  return hash_of(std::string_view(reinterpret_cast<const char*>(path.data()), path.size_bytes()));
+}
+
+// One call, such as a large fsync, may run and wait many times. Calls that no sample has come between look like one
+// too, so it must be far longer than such runs usually are.
+void detect_long_calls(const Tracks& tracks, Index thread, std::vector<Spike>& spikes) {
+  constexpr double least_factor = 8;
+  constexpr std::size_t fewest_runs = 10;
+  const Tracks::Track& track = tracks.of_threads[thread];
+  const auto is_on_disk = [&](Index stack) { return tracks.states[stack] == StackState::disk; };
+  if (tracks.timeline.grain > 0 || std::ranges::none_of(track.stacks, is_on_disk)) return;
+  std::unordered_map<Index, std::size_t> calls;
+  std::map<std::size_t, std::vector<Episode>> runs;  // their weight is that of their waits
+  for (const Index stack : track.stacks) {
+    calls[stack] = call_of(tracks, stack);
+    if (is_on_disk(stack)) runs[calls[stack]];
+  }
+  std::optional<std::size_t> last_call;
+  for (const Slice* slice : track.slices) {
+    const std::size_t call = calls[slice->stack];
+    const bool goes_on = std::exchange(last_call, call) == call;
+    const auto found = runs.find(call);
+    if (found == runs.end()) continue;
+    Episode& run = goes_on ? found->second.back() : found->second.emplace_back(Episode{*slice, thread});
+    run.end = std::max(run.end, slice->end);
+    run.amount.weight += is_on_disk(slice->stack) ? static_cast<double>(slice->weight) : 0;
+  }
+  for (const auto& [call, all] : runs) {
+    const std::vector<Episode> longest = exceptional(all, tracks.recorded);
+    if (all.size() < fewest_runs + longest.size() || longest.empty()) continue;
+    Amount usual;
+    for (const Episode& run : all) {
+      const auto length = static_cast<double>(run.length());
+      if (run.length() < longest.back().length()) usual = usual + Amount{0, length, length * length};
+    }
+    for (const Episode& run : longest) {
+      const auto length = static_cast<double>(run.length());
+      if (length >= least_factor * usual.run_length() && run.amount.weight >= length / 5)
+        add_stall(run, run.length(), spikes);
+    }
+  }
+}
+
 // The host's other work makes gaps too, so only long ones count, and they rank low.
 void detect_gaps(const Tracks& tracks, Index thread, std::vector<Spike>& spikes) {
   const Nanoseconds briefest =
@@ -60,9 +115,10 @@ void detect_gaps(const Tracks& tracks, Index thread, std::vector<Spike>& spikes)
 }  // namespace
 
 void detect_stalls(const Tracks& tracks, std::vector<Spike>& spikes) {
-  if (tracks.is_wall) return detect_long_waits(tracks, spikes);
+  if (tracks.is_wall) detect_long_waits(tracks, spikes);
   if (tracks.timeline.has_holes) return;
-  for (Index thread = 0; thread < tracks.of_threads.size(); ++thread) detect_gaps(tracks, thread, spikes);
+  for (Index thread = 0; thread < tracks.of_threads.size(); ++thread)
+    (tracks.is_wall ? detect_long_calls : detect_gaps)(tracks, thread, spikes);
 }
 
 }  // namespace sampler::output

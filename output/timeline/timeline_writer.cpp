@@ -12,6 +12,8 @@
 namespace sampler::output {
 namespace {
 
+using Json = nlohmann::ordered_json;
+
 struct TimelineReport {
   const Profile& profile;
   double kept = 1;
@@ -22,7 +24,6 @@ struct TimelineReport {
 };
 
 std::string timeline_json(const TimelineReport& report) {
-  using Json = nlohmann::ordered_json;
   const Profile& profile = report.profile;
   const Activity& activity = report.activity;
   const auto columns_of = [&](const std::vector<double>& values) {

@@ -12,10 +12,10 @@ Triggers::Triggers(const std::vector<Condition>& conditions, Nanoseconds last) :
 
 void Triggers::add(const Profile& part) {
   // A wait is charged only up to the last tick of a part.
-  const Nanoseconds slack = 4 * part.period + 10 * millisecond;
+  const Nanoseconds tolerance = 4 * part.period + 10 * millisecond;
   for (Watched& watched : watched_) {
     for (const Span& span : joined(watched.watch->holds_in(part, now_))) {
-      if (!watched.held_until || span.start > *watched.held_until + slack) {
+      if (!watched.held_until || span.start > *watched.held_until + tolerance) {
         const Nanoseconds needs_from = span.start - std::max(last_ / 2, watched.condition.time);
         onsets_.push_back({{watched.condition.text, span.start, needs_from}, &watched});
       }

@@ -114,6 +114,16 @@ TEST_CASE("one slow fsync among many is found even where it lies across two file
   CHECK(spikes_in(merger.take()) == expected);
 }
 
+TEST_CASE("a slow fsync that is many brief waits is one stall") {
+  Script script("wall");
+  for (int commit = 0; commit < 800; ++commit) {
+    script.thread("log").run("main;format", 1);
+    for (int part = 0; part < (commit == 400 ? 75 : 1); ++part)
+      script.run("main;commit;__fsync", 1).wait("main;commit;__fsync;[disk wait in fsync: /log]", 3);
+  }
+  CHECK(spikes_in(script.profile()) == Words{"stall commit 2.00+0.30 logx1"});
+}
+
 TEST_CASE("a collection stands for the stalls that it causes") {
   Script script("wall");
   serve_until(script.thread("shop"), 1500);
@@ -155,6 +165,22 @@ TEST_CASE("steady work has no spikes however it is mixed") {
   }
 }
 
+TEST_CASE("requests that come at random to a pool make no spikes") {
+  for (unsigned seed = 1; seed <= 20; ++seed) {
+    CAPTURE(seed);
+    std::mt19937 random(seed);
+    Script script(seed % 2 == 0 ? "cpu" : "wall");
+    const auto length = [&](double mean) {
+      return 1 + static_cast<int>(std::exponential_distribution(1 / mean)(random));
+    };
+    for (unsigned worker = 0; worker <= seed % 4; ++worker) {
+      while (script.thread(fmt::format("worker {}", worker)).now() < 6000)
+        script.wait("work;pthread_cond_wait;[sleeping in futex]", length(40)).run("work;serve", length(8));
+    }
+    CHECK(spikes_in(script.profile()) == Words{});
+  }
+}
+
 TEST_CASE("phases and delays and rests and a program's start are no spikes") {
   Script script("wall");
   script.thread("phases").run("main;load", 90);
@@ -164,6 +190,16 @@ TEST_CASE("phases and delays and rests and a program's start are no spikes") {
   serve_until(script.wait(asleep, 200), 6000);
   while (script.thread("server").now() < 6000)
     script.run("loop;reply", 9).wait("loop;epoll_wait;[sleeping in epoll_wait]", script.now() == 3009 ? 900 : 1);
+  CHECK(spikes_in(script.profile()) == Words{});
+}
+
+TEST_CASE("the steps of a job that never does the same twice are no spikes") {
+  Script script("cpu");
+  script.thread("compiler")
+      .run("main;load", 500)
+      .run("main;parse", 900)
+      .run("main;check", 1500)
+      .run("main;emit", 700);
   CHECK(spikes_in(script.profile()) == Words{});
 }
 
@@ -183,9 +219,9 @@ TEST_CASE("a spike is still found once time has got coarse") {
 TEST_CASE("the timeline's report draws activity and lists the spikes") {
   const Profile profile = with_refreshes("cpu").profile();
   const Words lines = test::split(write_timeline(profile, 1, 10, {Style::Kind::text, 70}), '\n');
-  CHECK(lines.at(3) == "shop (100)               30%  ▂▂▂▂▂▂▂▂█▃▂▂▂▂▂▂▂▂▂▂▂▂▂▂▂▂▂▂█▆▂▂▂▂▂▂▂▂▂▂");
-  CHECK(lines.at(4) == "spikes                                2                   11");
-  CHECK(lines.at(5) == "                              |0s       |2.5s     |5s       |7.5s");
+  CHECK(lines.at(2) == "shop (100)               30%  ▂▂▂▂▂▂▂▂█▃▂▂▂▂▂▂▂▂▂▂▂▂▂▂▂▂▂▂█▆▂▂▂▂▂▂▂▂▂▂");
+  CHECK(lines.at(3) == "spikes                                2                   11");
+  CHECK(lines.at(4) == "                              |0s       |2.5s     |5s       |7.5s");
   CHECK_HAS(lines.back(), "--from 7.000s --to 7.400s");
 
   const auto json = nlohmann::json::parse(write_timeline(profile, 1, 1, {Style::Kind::json}));

@@ -67,7 +67,7 @@ void require_file(const std::string& path, const std::string& package) {
 void require_browser() {
   require_program("chromium", "chromium");
   require_program("node", "nodejs");
-  if (!fs::exists(source_path("node_modules/playwright-core")))
+  if (!fs::exists(source_path("node_modules/puppeteer-core")))
     skip("the packages in tests/package.json", "`./dev setup --all`");
 }
 

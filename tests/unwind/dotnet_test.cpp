@@ -3,6 +3,7 @@
 
 #include "symbols/clr/managed_names.h"
 #include "symbols/clr/precompiled_module.h"
+#include "symbols/module_names.h"
 #include "tests/support/catch.h"
 #include "tests/support/managed.h"
 #include "unwind/runtimes/dotnet/nettrace.h"

@@ -150,8 +150,25 @@ SampledThread::LookResult SampledThread::look_at_awaited() {
       end_request();
     }
   }
+  if (state_ == State::stopping && context_.options.mode == Mode::wall && context_.tick.time - request_.time > 2ms)
+    follow_awaited_call();
   if (!wait_) ledger_.seen_running();
   return LookResult::active;
+}
+
+// A call such as fsync goes on to its end before the thread stops, and may wait for the disk many times meanwhile.
+void SampledThread::follow_awaited_call() {
+  if (wait_ && files_.schedstat() == off_core_) return;
+  wait_.reset();
+  const auto stat = files_.stat();
+  if (!stat || stat->state != ThreadState::disk_wait) return;
+  auto capture = capture_blocked(source(), stat->state, context_.copier);
+  if (!capture) return;
+  // It has not left this call since it was asked to stop, so that is where it has run too.
+  if (ledger_.owed() > Duration()) ledger_.running_stack(capture->snapshot);
+  off_core_ = capture->times;
+  wait_ = {capture->call, stat->state, std::nullopt};
+  ledger_.blocked_stack(std::move(capture->snapshot), std::move(capture->wait_info));
 }
 
 // Its calls have other numbers, so a wait would get a false name and a stop could not be repaired.

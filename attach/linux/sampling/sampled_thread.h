@@ -80,6 +80,7 @@ class SampledThread final : private PendingStops::Requester {
   void note_times(const SchedStat& times);
   void note_name(std::string_view name);
   LookResult look_at_awaited();
+  void follow_awaited_call();
   LookResult look_at_32_bit(ThreadState state);
   void look_at_running(const TaskStat& stat);
   void look_at_blocked(ThreadState state);

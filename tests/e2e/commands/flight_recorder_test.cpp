@@ -97,6 +97,7 @@ TEST_CASE("a flight recorder's flags are checked before the target is touched") 
       {{"--last", "5s", "--when", "cpu>80% for 10s"}, "--last is too short for"},
       {{"--last", "5s", "--when", "cpu>80%", "-o", "a.pb.gz"}, "-o names one folder"},
       {{"--last", "5s", "--every", "1s"}, "leave one of them out"},
+      {{"--last", "5s", "--no-timeline", "-o", "a.firefox.json"}, "needs the times that --no-timeline leaves out"},
   }));
   const Result result = sampler(Words{"attach", "999999999"} + flags);
   CHECK(result.status == 2);

@@ -73,7 +73,9 @@ TEST_CASE("a slow fsync is named with its time", "[long]") {
   const Scratch folder;
   const Planted planted = record_trouble(Target({build_target("spikes.c"), "fsync", folder / "journal"}), "wall");
   if (planted.length < 0.1) leave_out("a disk on which an fsync of 400 MB takes 100 ms");
-  CHECK_THAT(planted.spike().at("name").get<std::string>(), Catch::Matches("commit|.*fsync"));
+  const auto spike = planted.spike();
+  CHECK_THAT(spike.at("name").get<std::string>(), Catch::Matches("commit|.*fsync"));
+  CHECK_HAS(spike.at("wait").get<std::string>(), "[disk wait in fsync: " + folder / "journal");
 }
 
 TEST_CASE("a burst and a stall in Python are named with their times") {
@@ -159,12 +161,13 @@ TEST_CASE("a span is given from the start or from the end or by the clock") {
 
 TEST_CASE("diff compares a span with the rest or with another span") {
   const Scratch folder;
-  const Words bad = {"diff", write_scripted(folder), "--from", "4s", "--to", "5s", "--json", "--fail-above", "10%"};
+  const Words bad = {sampler_program(), "diff", write_scripted(folder), "--from", "4s", "--to", "5s", "--json"};
   for (const Words& base : {Words{}, Words{"--base-from", "1s", "--base-to", "3s"}}) {
-    const Result result = sampler(bad + base);
-    CHECK(result.status == 1);
-    const auto json = nlohmann::json::parse(result.out);
-    CHECK(json.at("blamed").at(0).at("name") == "reindex");
+    const auto json = nlohmann::json::parse(output_of(bad + base));
+    std::map<std::string, double> changes;
+    for (const auto& row : json.at("rows")) changes[row.at("name")] = row.at("self").at("change");
+    CHECK_NEAR(changes["reindex"], 1, 1e-6);
+    CHECK_NEAR(changes["serve"], -1, 1e-6);
     CHECK_NEAR(json.at("change").get<double>(), 0, 1e-6);
   }
 }
