@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "output/profile/frames.h"
+#include "output/query/own_code.h"
 #include "output/timeline/detectors.h"
 #include "output/timeline/episodes.h"
 
@@ -18,6 +19,18 @@ bool is_programs_work(StackState state) { return state == StackState::running ||
 double evidence_of_share(double share, double usual, double samples) {
   const double misses = share < 1 ? (1 - share) * std::log((1 - share) / (1 - usual)) : 0;
   return samples * (share * std::log(share / usual) + misses);
+}
+
+// As the stack of a finaliser or a timer thread is.
+bool is_runtimes_own(const Profile& profile, const Stack& stack) {
+  bool has_runtime = false;
+  for (const Index index : stack.locations) {
+    const Location& location = profile.locations[index];
+    const Function& function = profile.functions[location.lines.back().function];
+    if (is_own_code(profile, location, function)) return false;
+    has_runtime |= function.kind == code::runtime;
+  }
+  return has_runtime;
 }
 
 class ChangeDetector {
@@ -138,7 +151,8 @@ class ChangeDetector {
     const bool is_usual_place = tracks_.profile.stacks[longest.stack].weight > episode.length() + briefest_spike;
     const Span before = {episode.start - one_second, episode.start};
     const auto is_before = [&](const Slice* slice) { return slice->end > before.start; };
-    return episode.length() < (is_usual_place ? 280 : 150) * millisecond ||
+    return is_runtimes_own(tracks_.profile, tracks_.profile.stacks[longest.stack]) ||
+           episode.length() < (is_usual_place ? 280 : 150) * millisecond ||
            std::ranges::count_if(tracks_.around(episode.thread, before), is_before) < signs_of_work;
   }
 
