@@ -16,6 +16,7 @@
 #include "output/io/paths.h"
 #include "output/io/text_file.h"
 #include "output/profile/merge.h"
+#include "output/query/overlaps.h"
 
 namespace sampler::output {
 namespace {
@@ -141,7 +142,9 @@ Profile read_merged(const std::vector<std::string>& paths, const Warn& warn, con
   const bool is_one_file = paths.size() == 1 && !fs::is_directory(as_path(paths.front()), ignored);
   Profile only;
   Merger merger;
+  OverlapRemover overlaps;
   const auto take = [&](Profile profile) {
+    if (!overlaps.keep_new_time(profile)) return;
     if (prepare) prepare(profile);
     if (!is_one_file) return merger.add(std::move(profile));
     only = std::move(profile);

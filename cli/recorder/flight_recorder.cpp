@@ -72,8 +72,8 @@ void FlightRecorder::keep_within_budget() {
     if (!profile.timeline) continue;
     output::Timeline& timeline = *profile.timeline;
     constexpr std::size_t half = output::Timeline::most_slices / 2;
-    if (slices + timeline.slices.size() > half &&
-        output::SliceBudget(half / segments_in_ring).enforce(timeline.slices, timeline.grain)) {
+    const std::size_t room = std::max(half - std::min(slices, half), half / segments_in_ring);
+    if (output::SliceBudget(room).enforce(timeline.slices, timeline.grain)) {
       timeline.slices.shrink_to_fit();
       timeline.sort();
     }
@@ -95,7 +95,8 @@ Recording::Result FlightRecorder::contents(const output::Triggers::Onset* onset)
   all.summary.hottest = output::hot_functions(all.profile);
   all.summary.unoptimised = find_unoptimised(all.profile);
   all.details.sampling.add_problems_of(forgotten_);
-  if (onset != nullptr) all.summary.statistics.trigger = onset->condition;
+  output::Statistics& statistics = all.summary.statistics;
+  statistics.trigger = onset != nullptr ? onset->condition : statistics.ended_by == "cut" ? "signal" : "end";
   all.profile.statistics = all.summary.statistics;
   return all;
 }

@@ -143,6 +143,8 @@ double select(Profile& profile, const Selection& selection) {
   if (profile.timeline) profile.timeline->has_holes |= makes_holes;
   if (selection.times.is_given()) select_spans(profile, {span_of(profile, selection.times)});
   note_filters(profile, selection);
+  // Two such parts of one file are not the same time twice.
+  if (profile.statistics && !profile.filters.empty()) profile.statistics->trigger.clear();
   return before > 0 ? static_cast<double>(total_weight(profile)) / static_cast<double>(before) : 1;
 }
 

@@ -56,7 +56,8 @@ Nanoseconds place(const Profile& profile, const TimeBound& bound) {
 const Timeline& require_timeline(const Profile& profile, std::string_view flag) {
   if (profile.timeline) return *profile.timeline;
   throw Error(fmt::format("the profile has no times for its samples, which {} needs", flag),
-              "record it again into a .pb.gz file, without --no-timeline; folded stacks, other tools' files and "
+              "record it again into a .pb.gz file, without --no-timeline; folded stacks, files that other tools "
+              "made or changed, and "
               "format version 1 hold only totals, and so does anything that is merged with them");
 }
 

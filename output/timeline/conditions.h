@@ -29,6 +29,7 @@ class ConditionWatch {
 };
 
 std::unique_ptr<ConditionWatch> watch_cpu(const Condition& condition);
-std::unique_ptr<ConditionWatch> watch_stalls(const Condition& condition);
+// Each stall holds for at most `longest_hold`, or a thread that never comes back would hide those of all others.
+std::unique_ptr<ConditionWatch> watch_stalls(const Condition& condition, Nanoseconds longest_hold);
 
 }  // namespace sampler::output

@@ -51,7 +51,8 @@ std::vector<LoopSign> loop_signs(const Profile& part, const std::vector<StackSta
 
 class StallWatch final : public ConditionWatch {
  public:
-  explicit StallWatch(const Condition& condition) : longest_(condition.time) {}
+  StallWatch(const Condition& condition, Nanoseconds longest_hold)
+      : limit_(condition.time), longest_hold_(longest_hold) {}
 
   std::vector<Span> holds_in(const Profile& part, Nanoseconds start) override {
     const std::vector<StackState> states = states_of_stacks(part);
@@ -96,7 +97,7 @@ class StallWatch final : public ConditionWatch {
   };
 
   void note(Nanoseconds since, Nanoseconds until, std::vector<Span>& spans) const {
-    if (until - since > longest_) spans.push_back({since + longest_, until});
+    if (until - since > limit_) spans.push_back({since + limit_, std::min(until, since + limit_ + longest_hold_)});
   }
 
   void follow_loop(Thread& thread, LoopSign sign, StackState state, const Span& span,
@@ -109,14 +110,15 @@ class StallWatch final : public ConditionWatch {
     if (thread.visits == visits_of_loop) note(thread.left_loop, span.end, spans);
   }
 
-  Nanoseconds longest_;
+  Nanoseconds limit_;
+  Nanoseconds longest_hold_;
   std::map<std::int64_t, Thread> threads_;
 };
 
 }  // namespace
 
-std::unique_ptr<ConditionWatch> watch_stalls(const Condition& condition) {
-  return std::make_unique<StallWatch>(condition);
+std::unique_ptr<ConditionWatch> watch_stalls(const Condition& condition, Nanoseconds longest_hold) {
+  return std::make_unique<StallWatch>(condition, longest_hold);
 }
 
 }  // namespace sampler::output

@@ -15,13 +15,13 @@ class Tracks {
   struct Track {
     std::vector<const Slice*> slices;  // by their start
     std::vector<Index> stacks;
-    Nanoseconds longest = 0;  // of the slices
+    std::vector<Nanoseconds> reach;  // for each slice, the latest end of those with a stack up to it
   };
 
   // It must have a timeline.
   explicit Tracks(const Profile& tracked);
 
-  // All of the thread's slices that overlap the span, and a few more.
+  // All of the thread's slices that have a stack and overlap the span, and a few more.
   std::span<const Slice* const> around(Index thread, const Span& span) const;
 
   // Calls `visit` once for each function of the stack, root first, with its name's number and its depth.

@@ -6,8 +6,9 @@ namespace sampler::output {
 
 Triggers::Triggers(const std::vector<Condition>& conditions, Nanoseconds last) : last_(last) {
   for (const Condition& condition : conditions)
-    watched_.push_back(
-        {condition, condition.kind == Condition::Kind::cpu ? watch_cpu(condition) : watch_stalls(condition)});
+    watched_.push_back({condition, condition.kind == Condition::Kind::cpu
+                                       ? watch_cpu(condition)
+                                       : watch_stalls(condition, longest_delay())});
 }
 
 void Triggers::add(const Profile& part) {
@@ -15,6 +16,7 @@ void Triggers::add(const Profile& part) {
   const Nanoseconds tolerance = 4 * part.period + 10 * millisecond;
   for (Watched& watched : watched_) {
     for (const Span& span : joined(watched.watch->holds_in(part, now_))) {
+      if (watched.held_until && span.end <= *watched.held_until) continue;
       if (!watched.held_until || span.start > *watched.held_until + tolerance) {
         const Nanoseconds needs_from = span.start - std::max(last_ / 2, watched.condition.time);
         onsets_.push_back({{watched.condition.text, span.start, needs_from}, &watched});
@@ -33,7 +35,7 @@ void Triggers::add(const Profile& part) {
 // It waits for the trouble to end, but not for long.
 bool Triggers::is_due(const Waiting& waiting) const {
   return now_ >= waiting.held_until + std::min(last_ / 4, one_second) ||
-         now_ >= waiting.onset.time + std::min(last_ / 2, 5 * one_second);
+         now_ >= waiting.onset.time + longest_delay();
 }
 
 std::optional<Triggers::Onset> Triggers::take_due() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <optional>
 
@@ -39,6 +40,7 @@ class Triggers {
     Nanoseconds held_until = 0;
   };
 
+  Nanoseconds longest_delay() const { return std::min(last_ / 2, 5 * one_second); }
   bool is_due(const Waiting& waiting) const;
 
   Nanoseconds last_;

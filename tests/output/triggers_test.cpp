@@ -72,6 +72,14 @@ TEST_CASE("a stall is one long wait for a lock or a disk") {
   CHECK(onsets_in(script, long_stall) == (is_stall ? Moments{1230} : Moments{}));
 }
 
+TEST_CASE("a thread that is stalled for good hides no later stall") {
+  const std::string locked = "main;pthread_mutex_lock;[sleeping in futex]";
+  test::Script script("wall");
+  script.thread("stuck").run("main", 100).wait(locked, 5900);
+  script.thread("shop").run("main", 2000).wait(locked, 400).run("main", 1600).wait(locked, 400).run("main", 1600);
+  CHECK(onsets_in(script, long_stall) == Moments{300, 2200, 4200});
+}
+
 TEST_CASE("a stall is a long time away from an event loop") {
   const auto [at_loop, has_loop] = GENERATE(table<std::string, bool>({
       {"epoll_wait;[sleeping in epoll_wait]", true},

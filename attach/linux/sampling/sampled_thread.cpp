@@ -292,6 +292,8 @@ std::optional<StoppedCapture> SampledThread::capture(const ThreadEvent& stop) {
 void SampledThread::account_for(PendingStops::Outcome outcome) {
   const StopHistory history = {last_stop_, request_, request_tick_, outcome.none_stopped_at, outcome.seen};
   std::optional<StoppedCapture>& capture = outcome.capture;
+  // A call that the stop has waited for is over, and is not made again.
+  const std::optional<Wait> ended_wait = state_ == State::stopping ? std::exchange(wait_, {}) : std::nullopt;
   end_request();
   if (!capture) return;
 
@@ -303,9 +305,9 @@ void SampledThread::account_for(PendingStops::Outcome outcome) {
   if (std::ranges::any_of(capture->snapshot.notes, &CaptureNotes::needs_stops))
     ledger_.feedback().note_need_of_stop(capture->released);
 
-  if (wait_) {
-    wait_->stopped_at_timeslice = capture->times.timeslices;
-    if (is_same_wait(wait_->call, *capture)) ledger_.revise_blocked_stack(std::move(capture->snapshot));
+  if (wait_) wait_->stopped_at_timeslice = capture->times.timeslices;
+  if (const std::optional<Wait>& wait = wait_ ? wait_ : ended_wait) {
+    if (is_same_wait(wait->call, *capture)) ledger_.revise_blocked_stack(std::move(capture->snapshot));
   } else if (context_.options.mode == Mode::wall || was_on_cpu(history, *capture)) {
     ledger_.running_stack(std::move(capture->snapshot));
   }

@@ -111,6 +111,14 @@ TEST_CASE("wall mode gives each thread the whole duration and says where it wait
         }) == 10);
 }
 
+TEST_CASE("a disk wait that a stop has waited for does not get the time of the next wait") {
+  const Scratch folder;
+  const Recording recording =
+      Recorder("run", {"--mode", "wall", "--", build_target("disk_waits.c"), folder / "data"}).finish();
+  INFO(recording.stacks.digest());
+  CHECK_NEAR(recording.stacks.weight(";nap;") / std::stod(recording.result.out), 1, 0.2);
+}
+
 TEST_CASE("wall mode gives a running thread its time after the last tick too") {
   CHECK_NEAR(record(Target({workloads(), "sleepers"}), {"-d", "0.5", "--rate", "60s", "--mode", "wall"})
                  .statistics.sampled_s,
