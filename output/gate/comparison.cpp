@@ -8,12 +8,7 @@
 
 namespace sampler::output {
 
-Namesakes namesakes_of(const Runs& runs) {
-  std::vector<bool> is_base;
-  is_base.reserve(runs.of_labels.size());
-  for (const Index run : runs.of_labels) is_base.push_back(runs.side_of(run) == Side::base);
-  return Namesakes(runs.profile, is_base);
-}
+Namesakes namesakes_of(const Runs& runs) { return Namesakes(runs.profile, runs.of_labels, runs.base_count); }
 
 Change overall_change(const Runs& runs, const ByRun& whole) {
   constexpr double risk = 0.01;

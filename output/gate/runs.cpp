@@ -2,12 +2,13 @@
 
 #include "output/base/error.h"
 #include "output/gate/identity.h"
+#include "output/query/sightings.h"
 
 namespace sampler::output {
 namespace {
 
 constexpr const char* run_label = "sampler run";
-constexpr std::size_t most_runs = 500;
+constexpr std::size_t most_runs = RunSet().size();
 
 }  // namespace
 

@@ -24,23 +24,28 @@ struct NamedSighting : Sighting {
   std::uint32_t distance = UINT32_MAX;  // from the declaration to the nearest line
 };
 
-std::vector<std::uint8_t> sides_of_locations(const Profile& profile, const std::vector<bool>& is_base) {
-  std::vector<std::uint8_t> sides(profile.locations.size());
-  if (is_base.empty()) return sides;
+// Empty unless it is a comparison.
+std::vector<RunSet> runs_of_locations(const Profile& profile, const std::vector<Index>& runs) {
+  if (runs.empty()) return {};
+  std::vector<RunSet> found(profile.locations.size());
   for (const Stack& stack : profile.stacks) {
-    const std::uint8_t side = is_base[stack.labels] ? Sighting::in_base : Sighting::in_new;
-    for (const Index location : stack.locations) sides[location] |= side;
+    for (const Index location : stack.locations) found[location].set(runs[stack.labels]);
   }
-  return sides;
+  return found;
+}
+
+std::uint8_t sides_of(const RunSet& runs, std::size_t base_count) {
+  const std::size_t in_new = (runs >> base_count).count();
+  return (runs.count() > in_new ? Sighting::in_base : 0) | (in_new > 0 ? Sighting::in_new : 0);
 }
 
 // Those of one name are together, and the one that best says where the function is comes first.
-std::vector<NamedSighting> find_sightings(const Profile& profile, const std::vector<bool>& is_base) {
-  const std::vector<std::uint8_t> sides = sides_of_locations(profile, is_base);
+std::vector<NamedSighting> find_sightings(const Profile& profile, const std::vector<RunSet>& runs,
+                                          std::size_t base_count) {
   Interner<std::string_view> names;
   std::unordered_map<std::uint64_t, std::size_t> places;
   std::vector<NamedSighting> found;
-  for (std::size_t index = 0; index < sides.size(); ++index) {
+  for (std::size_t index = 0; index < profile.locations.size(); ++index) {
     const Location& location = profile.locations[index];
     for (const Line& line : location.lines) {
       const Function& function = profile.functions[line.function];
@@ -56,11 +61,12 @@ std::vector<NamedSighting> find_sightings(const Profile& profile, const std::vec
                          function.assembly.empty() ? module : function.assembly});
       }
       NamedSighting& seen = found[place->second];
-      seen.sides |= sides[index];
+      if (!runs.empty()) seen.runs |= runs[index];
       if (line.number >= function.start_line)
         seen.distance = std::min(seen.distance, line.number - function.start_line);
     }
   }
+  for (NamedSighting& seen : found) seen.sides = sides_of(seen.runs, base_count);
   std::ranges::sort(found, {}, [](const NamedSighting& seen) {
     return std::tuple(seen.name, seen.file.empty(), seen.sides == Sighting::in_base, seen.distance, seen.file,
                       seen.shown_module.empty(), seen.shown_module);
@@ -100,8 +106,8 @@ std::string qualified(std::string_view name, const Home& home) {
   return home.qualifier.empty() ? std::string(name) : fmt::format("{} ({})", name, home.qualifier);
 }
 
-Namesakes::Namesakes(const Profile& profile, const std::vector<bool>& is_base) {
-  const std::vector<NamedSighting> all = find_sightings(profile, is_base);
+Namesakes::Namesakes(const Profile& profile, const std::vector<Index>& runs, std::size_t base_count) {
+  const std::vector<NamedSighting> all = find_sightings(profile, runs_of_locations(profile, runs), base_count);
   for (auto first = all.begin(); first != all.end();) {
     const auto last = std::find_if(first, all.end(), [&](const auto& seen) { return seen.name != first->name; });
     const std::span<const NamedSighting> named(first, last);

@@ -24,9 +24,10 @@ std::string qualified(std::string_view name, const Home& home);
 // files. In doubt, two frames are of one function. It refers to the profile's text.
 class Namesakes {
  public:
-  // For the two sides of a comparison, `is_base` says which label sets are the base's. A function is then matched
-  // across the sides even if its folder, file or module has another name.
-  explicit Namesakes(const Profile& profile, const std::vector<bool>& is_base = {});
+  // For a comparison, `runs` has the run of each label set, and the first `base_count` runs are the base's. A
+  // function is then matched across runs in different folders, and across the sides even if its file or module was
+  // renamed.
+  explicit Namesakes(const Profile& profile, const std::vector<Index>& runs = {}, std::size_t base_count = 0);
 
   // A number for the function, below `count`.
   Index of(const Location& location, const Line& line) const;

@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 #include <tuple>
+#include <utility>
 
 namespace sampler::output {
 namespace {
@@ -33,6 +34,7 @@ class SightingMatcher {
     // Folded stacks do not even say what kind of code it is.
     adopt([](const Sighting& seen) { return seen.path().empty() && !seen.is_managed; },
           [](const Sighting&) { return std::pair(false, std::string_view()); });
+    join_across_runs();
     join_across_sides();
     for (Index at = 0; at < all_.size(); ++at) firsts_[at] = first_of(at);
     return std::move(firsts_);
@@ -115,16 +117,44 @@ class SightingMatcher {
     return best;
   }
 
-  // Builds lie in different folders, so the ends of the paths decide. What is then left on both sides was renamed
-  // or moved, and counts as one function, or it would look as if it were new.
-  void join_across_sides() {
+  void join_most_alike(const std::vector<Index>& some, const std::vector<Index>& others) {
     constexpr std::size_t most_pairs = 10'000;
-    if (const auto [bases, news] = one_sided(); bases.size() * news.size() <= most_pairs) {
-      for (const Index base : bases) {
-        const std::optional<Index> partner = most_alike(base, news);
-        if (partner && most_alike(*partner, bases) == base) join(base, *partner);
-      }
+    if (some.size() * others.size() > most_pairs) return;
+    for (const Index one : some) {
+      const std::optional<Index> partner = most_alike(one, others);
+      if (partner && most_alike(*partner, some) == one) join(one, *partner);
     }
+  }
+
+  // Any run may lie in another folder, even among those of one side. So a function that first appears in a run may
+  // be one of those that are missing from it, and the ends of the paths decide.
+  void join_across_runs() {
+    std::map<Index, RunSet> functions;
+    for (Index at = 0; at < all_.size(); ++at) functions[first_of(at)] |= all_[at].runs;
+    std::map<std::size_t, std::vector<Index>> by_first_run;
+    for (const auto& [function, runs] : functions) {
+      if (runs.none()) continue;
+      std::size_t run = 0;
+      while (!runs[run]) ++run;
+      by_first_run[run].push_back(function);
+    }
+    std::map<Index, RunSet> known;
+    for (const auto& [run, appearing] : by_first_run) {
+      std::vector<Index> missing;
+      for (const auto& [function, runs] : known) {
+        if (!runs[run]) missing.push_back(function);
+      }
+      join_most_alike(missing, appearing);
+      for (const Index function : appearing) known[function] = functions[function];
+      for (const auto& [function, runs] : std::exchange(known, {})) known[first_of(function)] |= runs;
+    }
+  }
+
+  // What is left on both sides was renamed or moved, and counts as one function, or it would look as if it were
+  // new.
+  void join_across_sides() {
+    const auto [bases, news] = one_sided();
+    join_most_alike(bases, news);
     const auto left = one_sided();
     if (left[0].empty() || left[1].empty()) return;
     for (const std::vector<Index>& side : left) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -8,6 +9,9 @@
 #include "output/profile/profile.h"
 
 namespace sampler::output {
+
+// Of a comparison, which has no more than this many.
+using RunSet = std::bitset<500>;
 
 // One way in which a name appears in a profile. A function has several if it was compiled twice, inlined into two
 // modules, has lines in several files, or has parts with no lines.
@@ -20,6 +24,7 @@ struct Sighting {
   std::uint32_t start_line = 0;
   bool is_managed = false;
   std::uint8_t sides = 0;  // of a comparison
+  RunSet runs;
 
   std::string_view path() const { return file.empty() ? module : file; }
 };

@@ -113,5 +113,24 @@ TEST_CASE("diff matches a function across folders, files and modules") {
         "run (b.py) +1.0, run (a.py) +0.0");
 }
 
+TEST_CASE("diff matches a function across the runs of one side, if they lie in different folders") {
+  const auto [base, now] =
+      GENERATE(table<std::string, std::string>({{"aaa", "abb"}, {"abc", "aaa"}, {"ab", "cd"}}));
+  RunCollector collector;
+  for (const Side side : {Side::base, Side::changed}) {
+    for (const char folder : side == Side::base ? base : now) {
+      collector.add(side, profile_of_runs({script(fmt::format("/{}/cart/jobs.py", folder)),
+                                           script(fmt::format("/{}/mail/jobs.py", folder), 3000)}));
+    }
+  }
+  const Runs runs = collector.take();
+  const Comparison comparison(runs, {});
+  std::vector<std::string> rows;
+  for (const Comparison::Row& row : comparison.rows({}))
+    rows.push_back(fmt::format("{} {:+.1f}", qualified(row.name, row.home), row.self.growth));
+  CAPTURE(base, now);
+  CHECK(rows == std::vector<std::string>{"run (mail/jobs.py) +0.0", "run (cart/jobs.py) +0.0"});
+}
+
 }  // namespace
 }  // namespace sampler::output
