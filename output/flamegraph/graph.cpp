@@ -44,7 +44,9 @@ class Builder {
       const auto siblings = static_cast<std::ptrdiff_t>(pending.size());
       for (const CallTree::Node& child : tree.children(branch.node)) {
         const Graph::Weights total = weigh(child.paths);
-        if (total.now > least_share * graph_.all.now || total.base > least_share * graph_.all.base)
+        // A stack may have samples but no weight, as at the edge of a span, and the page counts those too.
+        if (least_share == 0 || total.now > least_share * graph_.all.now ||
+            total.base > least_share * graph_.all.base)
           pending.push_back({child, total});
       }
       std::sort(pending.begin() + siblings, pending.end(), [&](const Branch& a, const Branch& b) {

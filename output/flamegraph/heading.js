@@ -18,7 +18,7 @@ function sizeOf({ measure, unit }, { samples, now }) {
   const [count, weight] = [formatCount(samples, "sample"), formatWeight(now.all, unit)];
   if (measure === "samples" && (unit === "count" || unit === "millionths")) return count;
   if (unit !== "nanoseconds") return `${weight} of ${measure}`;
-  return `${count}, ${weight} of ${measure === "cpu" ? "CPU" : measure} time`;
+  return `${count}, ${now.all > 0 ? weight : "0 s"} of ${measure === "cpu" ? "CPU" : measure} time`;
 }
 
 export function fillHeading(ui, profile) {
@@ -28,7 +28,9 @@ export function fillHeading(ui, profile) {
   ui.filters.textContent = profile.filters;
   document.title = joinFacts(titleOf(profile), profile.host, startOf(profile), profile.filters);
   ui.thread.hidden = profile.threads.length < 2;
-  ui.thread.append(new Option(`All ${formatCount(profile.threads.length, "thread")}`, "-1"));
+  // "[exited threads]" is no thread, and a `diff` has one entry for all threads of a name.
+  const count = profile.threads.filter((title) => !/^\[.*\]$/.test(title)).length;
+  ui.thread.append(new Option(profile.isDifference || count < 2 ? "All threads" : `All ${count} threads`, "-1"));
   for (const thread of profile.threads.keys()) ui.thread.append(new Option("", String(thread)));
 }
 

@@ -92,6 +92,7 @@ void add_span_columns(const std::string& name, const Spans& spans, Columns& data
 void add_time_columns(const Profile& profile, const Graph& graph, Columns& data) {
   const Timeline& timeline = *profile.timeline;
   data.add_number("grain", timeline.grain);
+  data.add_number("hasHoles", timeline.has_holes ? 1 : 0);
   add_span_columns("recorded", timeline.recorded, data);
   add_span_columns("slice", timeline.slices, data);
   // Most of a slice's weight is its length, and what is left packs better.
@@ -117,6 +118,7 @@ std::string page_data(const GraphInput& input) {
   const Graph graph = make_graph(input, 0);
   Columns data;
   add_heading_columns(input.profile, data);
+  data.add_text("key", name_of(input.text.by));
   add_tree_columns(graph, input.runs, data);
   if (input.runs != nullptr) add_finding_columns(graph.findings, data);
   if (input.runs == nullptr && input.profile.timeline) add_time_columns(input.profile, graph, data);

@@ -40,13 +40,39 @@ function partsOf(name) {
 
 const joinParts = (parts) => parts.map(({ separator, text }, at) => (at > 0 ? separator : "") + text).join("");
 
-// `forms` are ever shorter, and end with `own`. `scope` is all that comes before `own`, in full.
-export function shapeOf(name) {
+const plainShape = (name) => ({ forms: [name], own: name, scope: "" });
+
+function shapeOfPath(path) {
+  const own = path.split(/[/\\]/).at(-1) || path;
+  const scope = path.slice(0, -own.length - 1);
+  return { forms: [path, own], own, scope, shortScope: scope };
+}
+
+// As in "parse (/src/shop.c:12)". Both the name and the path may have brackets of their own.
+function shapeOfLine(name) {
+  if (!/:\d+\)$/.test(name.slice(-16))) return null;
+  let opened = name.length - 1;
+  for (let depth = 1; depth > 0 && --opened > 0; )
+    depth += name[opened] === ")" ? 1 : name[opened] === "(" ? -1 : 0;
+  if (name[opened - 1] !== " ") return null;
+  const shape = shapeOfFunction(name.slice(0, opened - 1));
+  const place = ` (${shapeOfPath(name.slice(opened + 1, -1)).own})`;
+  return { ...shape, forms: shape.forms.map((form) => form + place), own: shape.own + place };
+}
+
+// `forms` are ever shorter, and end with `own`. `scope` is all that comes before `own`, in full. `key` is that of --by.
+export function shapeOf(name, key = "function") {
+  if (key === "file" && !name.startsWith("[")) return shapeOfPath(name);
+  if (!["function", "line", "class"].includes(key)) return plainShape(name);
+  return shapeOfLine(name) ?? shapeOfFunction(name);
+}
+
+function shapeOfFunction(name) {
   const isPlace = name.startsWith("[") || name.includes("+0x") || name.includes("@");
   const parts = isPlace || name.length > longestParsed ? null : partsOf(name);
   // As in "<module> shop.py", where the dot is a file's.
   const isPhrase = parts?.some(({ text }, at) => parts[at + 1]?.separator === "." && text.includes(" "));
-  if (!parts || isPhrase) return { forms: [name], own: name, scope: "" };
+  if (!parts || isPhrase) return plainShape(name);
   let own = parts.length - 1;
   while (own > 0 && (mereSuffix.test(parts[own].text) || parts[own].text === "" || parts[own - 1].text === ""))
     own--;

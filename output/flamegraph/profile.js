@@ -47,7 +47,7 @@ export class Profile {
   }
 
   shapeOf(frame) {
-    this.#shapes[frame] ??= shapeOf(this.names[frame]);
+    this.#shapes[frame] ??= shapeOf(this.names[frame], this.key);
     return this.#shapes[frame];
   }
 

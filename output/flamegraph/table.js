@@ -59,8 +59,9 @@ export class FunctionTable {
     const columns = (selection.changes ? columnsOfChange : columnsOfShare)(profile, selection);
     const ownName = (frame) => profile.shapeOf(frame).own.toLowerCase();
     const nameCell = (frame) => this.#nameCell(frame, selection.changes ? "" : swatchOf(colours.ofFrame(frame)));
-    columns.push({ key: "name", title: "Function", style: "function", text: ownName, cell: nameCell });
-    if (profile.modules.some(Boolean)) {
+    const title = profile.key[0].toUpperCase() + profile.key.slice(1);
+    columns.push({ key: "name", title, style: "function", text: ownName, cell: nameCell });
+    if (profile.key !== "module" && profile.modules.some(Boolean)) {
       const text = (frame) => profile.moduleOf(frame);
       const cell = (frame) => element("td", "faint", text(frame));
       columns.push({ key: "module", title: "Module", style: "module", text, cell });

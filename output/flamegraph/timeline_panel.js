@@ -14,6 +14,7 @@ export class TimelinePanel {
     Object.assign(this, { ui, timeline, viewer, lanes: new Lanes(timeline), heatMap: new HeatMap(timeline) });
     this.spikes = new SpikeList(ui.spikes, timeline, (spike) => viewer.chooseSpike(spike));
     ui.timeline.hidden = false;
+    ui.holes.hidden = !timeline.profile.hasHoles;
     ui.marks.hidden = timeline.collections.length === 0;
     ui.chart.addEventListener("scroll", () => this.#draw());
     new ResizeObserver(() => this.#draw()).observe(ui.chart);

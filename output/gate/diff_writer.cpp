@@ -131,7 +131,8 @@ std::string describe_totals(const Runs& runs, const Change& overall) {
     const std::string amount = format_weight(measure, weight) + (measure.is_samples() ? " samples" : "");
     return count > 1 ? fmt::format("{} (mean of {} runs)", amount, count) : amount;
   };
-  const std::string noise = overall.is_repeated ? margin_text(overall.noise_of_runs) : "";
+  // The margin is a share of the base.
+  const std::string noise = overall.is_repeated && overall.base > 0 ? margin_text(overall.noise_of_runs) : "";
   return fmt::format("Base {}, new {}{}{}", side_text(Side::base, overall.base),
                      side_text(Side::changed, overall.changed),
                      overall.base > 0 ? ": " + signed_share(overall.growth) : "", noise.empty() ? "" : " " + noise);

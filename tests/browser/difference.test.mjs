@@ -81,3 +81,32 @@ browserTest("a thread has the command's findings, and one of a single side is ne
     assert.ok(sign * rednessOf(await colourAt(page, 1, 0.5)) > 100);
   }
 });
+
+browserTest(
+  "a thread that the base's runs lack has no margin, and threads of a diff are not counted",
+  async (open) => {
+    for (const [side, threads] of Object.entries({ without: "shop", with: "shop|writer" })) {
+      mkdirSync(side, { recursive: true });
+      for (const [run, ignored] of ["save", "scan"].entries()) {
+        const more = side === "with" && run === 0 ? "|reader" : "";
+        sampler(
+          "convert",
+          "awkward.pb.gz",
+          "--thread",
+          threads + more,
+          "--ignore",
+          ignored,
+          "-o",
+          `${side}/${run}.pb.gz`,
+        );
+      }
+    }
+    sampler("diff", "without", "with", "-o", "lacking.html");
+    const page = await open("lacking.html");
+    assert.equal(await textOf(page, "#thread option"), "All threads");
+    await chooseThread(page, "reader");
+    const heading = "Base 0 s (mean of 2 runs), new 80 ms (mean of 2 runs)";
+    assert.equal(await textOf(page, "#summary"), heading);
+    assert.equal(sampler("diff", "without", "with", "--thread", "reader").split("\n")[0], heading);
+  },
+);

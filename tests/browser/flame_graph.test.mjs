@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { browserTest } from "./browsers.mjs";
 import {
   checkFigures,
@@ -139,6 +139,12 @@ browserTest("a renamed thread is listed once, and the heading follows the thread
   await chooseThread(page, "pool");
   assert.equal(await textOf(page, "#summary"), "40 samples, 40 ms of wall time");
   await checkFigures(page, "awkward.pb.gz", "--thread", "^103$");
+});
+
+browserTest("the time of exited threads is not counted as a thread", async (open) => {
+  const html = readFileSync(converted("awkward.pb.gz"), "utf8");
+  writeFileSync("exited.html", html.replace('"pool (103)"', '"[exited threads]"'));
+  assert.equal(await textOf(await open("exited.html"), "#thread option"), "All 3 threads");
 });
 
 browserTest("the tooltip follows the wheel", async (open) => {

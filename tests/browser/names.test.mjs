@@ -16,7 +16,7 @@ import {
   tipAt,
   valueIn,
 } from "./page_parts.mjs";
-import { report } from "./support.mjs";
+import { report, sampler } from "./support.mjs";
 
 // By its text, since Node would not take a .js file outside a package for a module.
 const source = readFileSync(new URL("../../output/flamegraph/names.js", import.meta.url), "base64");
@@ -34,6 +34,8 @@ test("a name is shortened towards the function's own", async () => {
     ["libc.so.6+0x1a40", "libc.so.6+0x1a40"],
     ["[sleeping in read: /var/a.log]", "[sleeping in read: /var/a.log]"],
     ["cut::short<int", "cut::short<int"],
+    ["a::b::run (C:\\Code (x86)\\b.cpp:7)", "a::b::run (b.cpp:7)", "b::run (b.cpp:7)", "run (b.cpp:7)"],
+    ["<module> shop.py (/app/shop.py:3)", "<module> shop.py (shop.py:3)"],
   ]) {
     assert.deepEqual(shapeOf(name).forms, forms);
   }
@@ -54,6 +56,21 @@ browserTest("functions that share a name have a row each, as in report", async (
     ],
   );
   assert.match(await tipAt(page, 2, 0.1), /^process \(cart\/jobs.py\)\|140 ms.*\|\/app\/cart\/jobs.py:3 /);
+});
+
+browserTest("lines, files and modules are not shortened as if they were functions", async (open) => {
+  for (const [key, title, ...expected] of [
+    ["line", "Line", "hash (shop.c:31)", "hash (shop.c:32)", "_M_lower_bound (shop.c:1)"],
+    ["file", "File", "shop.c", "jobs.py"],
+    ["module", "Module", "libc.so.6", "jobs.py"],
+  ]) {
+    sampler("convert", "awkward.pb.gz", "--by", key, "-o", `by-${key}.html`);
+    const page = await open(`by-${key}.html`);
+    await checkFigures(page, "awkward.pb.gz", "--by", key);
+    assert.equal(await textOf(page, "th.function"), title);
+    const names = await textsOf(page, "#rows button");
+    for (const name of expected) assert.ok(names.includes(name), `${name} is not among ${names}`);
+  }
 });
 
 browserTest("long names keep their own part, and nothing is cut in a narrow window", async (open) => {

@@ -103,7 +103,10 @@ export async function checkFigures(page, ...words) {
   assert.equal(await textOf(page, "#summary"), heading);
   const shown = await rowsOf(page);
   assert.equal(shown.length, Math.min(rows.length, 100));
-  const isNear = (text, share) => Math.abs(Number.parseFloat(text.replace("<0.1", "0")) - 100 * share) <= 0.0501;
+  // As in the text of `report`, only the whole is 100.0%.
+  const percentOf = (share) => (share < 1 - 1e-9 ? Math.min(100 * share, 99.9) : 100);
+  const isNear = (text, share) =>
+    Math.abs(Number.parseFloat(text.replace("<0.1", "0")) - percentOf(share)) <= 0.0501;
   shown.forEach(([self, , total, , name], at) => {
     assert.ok(isNear(self, rows[at].self), `row ${at} has ${self}`);
     const fits = (row) => row.name === name && isNear(self, row.self) && isNear(total, row.total);

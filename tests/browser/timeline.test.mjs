@@ -129,6 +129,19 @@ browserTest("the lanes show when a thread ran, waited, or was in a match", async
   assert.deepEqual(await laneColour(page, 0.5, firstLane), usual);
 });
 
+browserTest("the timeline says so if a filter has left gaps in its lanes", async (open) => {
+  sampler("convert", "timed.pb.gz", "--focus", "refresh_cache", "-o", "focused.pb.gz");
+  assert.ok(await isShown(await open(converted("focused.pb.gz")), "#holes"));
+  sampler("convert", "timed.pb.gz", "--thread", "worker", "--from", "4s", "-o", "worker.html");
+  assert.equal(await isShown(await open("worker.html"), "#holes"), false);
+});
+
+browserTest("a span with no samples has the heading of report", async (open) => {
+  const page = await open(`${converted("timed.pb.gz")}#from=1&to=2`);
+  await chooseThread(page, "collector");
+  assert.equal(await textOf(page, "#summary"), "0 samples, 0 s of wall time");
+});
+
 browserTest("spikes are listed, marked and clickable, and collections are marked", async (open) => {
   const { spikes } = report("timed.pb.gz", "--timeline");
   const page = await open(converted("timed.pb.gz"));

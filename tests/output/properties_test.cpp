@@ -84,6 +84,15 @@ TEST_CASE("every view sums to the same total") {
   });
 }
 
+TEST_CASE("the page counts the samples of a stack that has no weight") {
+  for_random_profiles([](Profile profile, std::mt19937&) {
+    for (std::size_t index = 0; index < profile.stacks.size(); index += 2) profile.stacks[index].weight = 0;
+    std::uint64_t samples = 0;
+    for (const Graph::Leaf& leaf : make_graph({profile}, 0).leaves) samples += leaf.samples;
+    REQUIRE(samples == total_samples(profile));
+  });
+}
+
 TEST_CASE("what a focus keeps and what an ignore keeps make up the whole") {
   for_random_profiles([](const Profile& profile, std::mt19937&) {
     Profile with = profile;
