@@ -10,6 +10,7 @@ void SamplingStats::append(const SamplingStats& later) {
   end = later.end;
   clock_lead = later.clock_lead;
   duration += later.duration;
+  if (later.cpu_used) cpu_used = cpu_used.value_or(Duration()) + *later.cpu_used;
   ticks += later.ticks;
   missed_ticks += later.missed_ticks;
   new_processes += later.new_processes;

@@ -31,8 +31,9 @@ struct SamplingStats {
   std::string_view engine;  // the one that took most of the samples; never "auto"
   Time end;
   Duration duration{};
-  Duration clock_lead{};       // of the samples' times over `end`, if the engine has a clock of its own
-  bool was_requested = false;  // a request to save came during it
+  Duration clock_lead{};             // of the samples' times over `end`, if the engine has a clock of its own
+  bool was_requested = false;        // a request to save came during it
+  std::optional<Duration> cpu_used;  // by the threads that were sampled, if the engine knows
   std::uint64_t ticks = 0;
   std::uint64_t missed_ticks = 0;
   std::uint64_t processes = 0;  // those that were there at its start, and then

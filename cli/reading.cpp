@@ -26,6 +26,15 @@ void read_span_again(const std::vector<std::string>& paths, output::Profile& pro
   timeline.move_origin((started - std::exchange(profile.started, started)).count());
 }
 
+// As "0:02" is, or a time from another zone.
+void warn_of_distant_clock(const output::Profile& profile, const std::optional<output::TimeBound>& bound) {
+  if (!bound || bound->kind != output::TimeBound::Kind::local_time_of_day) return;
+  const output::Span extent = profile.timeline.value().extent();
+  const output::Nanoseconds time = output::as_dates(profile, {bound}).from.value().time - profile.started.count();
+  if (std::abs(time - std::clamp(time, extent.start, extent.end)) > 600 * output::one_second)
+    log::warning(bound->text + " is a time of day, and the profile goes " + output::describe_extent(profile));
+}
+
 }  // namespace
 
 Selected read_selected(const std::vector<std::string>& paths, const output::Selection& selection, output::Key key,
@@ -45,6 +54,9 @@ Selected read_selected(const std::vector<std::string>& paths, const output::Sele
     const output::Span span = output::span_of(profile, wanted.times);
     const output::Timeline& timeline = profile.timeline.value();
     if (timeline.recorded_in(span) == 0) hint = "; the profile goes " + output::describe_extent(profile);
+    for (const auto& bound : {wanted.times.from, wanted.times.to}) {
+      if (hint.empty()) warn_of_distant_clock(profile, bound);
+    }
     const bool can_be_read_again = std::ranges::none_of(paths, output::is_stream);
     if (timeline.grain > stored_grain && hint.empty() && can_be_read_again)
       read_span_again(paths, profile, wanted.times);

@@ -51,7 +51,9 @@ TimeBound parse_time_bound(const std::string& flag, const std::string& text) try
   std::optional<TimeBound> bound = parse_clock_time(text);
   if (!bound) {
     const bool is_from_end = text.starts_with('-');
-    bound = {is_from_end ? TimeBound::Kind::before_end : TimeBound::Kind::after_start,
+    bound = {is_from_end             ? TimeBound::Kind::before_end
+             : text.starts_with('+') ? TimeBound::Kind::after_from
+                                     : TimeBound::Kind::after_start,
              parse_duration(flag, text.substr(is_from_end || text.starts_with('+') ? 1 : 0), true).count()};
   }
   bound->text = flag + " " + text;
@@ -64,6 +66,7 @@ TimeBound parse_time_bound(const std::string& flag, const std::string& text) try
 void check_order(const output::TimeRange& range) {
   if (!range.from || !range.to || range.from->kind != range.to->kind) return;
   const TimeBound::Kind kind = range.from->kind;
+  if (kind == TimeBound::Kind::after_from) return;
   // A recording may go past midnight.
   if (kind == TimeBound::Kind::local_time_of_day || kind == TimeBound::Kind::utc_time_of_day) return;
   if (kind == TimeBound::Kind::before_end ? range.from->time >= range.to->time : range.from->time <= range.to->time)

@@ -23,8 +23,11 @@ Condition parse_condition(Text text) {
   }
   if (RE2::FullMatch(text, stall, &time))
     return {Condition::Kind::stall, parse_duration("--when", time, false).count(), 0, text};
-  throw UsageError(fmt::format("--when '{}' is not a condition", text),
-                   "write it in quotes, like 'cpu>80%', 'cpu>150% for 5s' or 'stall>200ms'");
+  throw UsageError(
+      fmt::format("--when '{}' is not a condition", text),
+      fmt::format("{}, like 'cpu>80%', 'cpu>150% for 5s' or 'stall>200ms'",
+                  text.find('>') == std::string::npos ? "write it in quotes"
+                                                      : "name cpu or stall, and give the limit a unit"));
 }
 
 void complete_condition(Condition& condition, RecordOptions& options, bool mode_is_given) {

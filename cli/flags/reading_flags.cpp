@@ -27,15 +27,28 @@ output::Key parse_key(Text text) {
                    fmt::format("choose one of: {}", fmt::join(output::key_names, ", ")));
 }
 
-void add_time_range(CLI::App& command, Text prefix, Text from_help, Text to_help, output::TimeRange& range) {
-  const auto add_bound = [&](Text flag, Text help, std::optional<output::TimeBound>& bound) {
-    add_value(command, flag, "TIME", help, [flag, &bound, &range](Text text) {
-      bound = parse_time_bound(flag, text);
-      check_order(range);
-    });
-  };
-  add_bound(prefix + "from", from_help, range.from);
-  add_bound(prefix + "to", to_help, range.to);
+struct RangeFlags {
+  const char* from;
+  const char* from_help;
+  const char* to;
+  const char* to_help;
+};
+
+constexpr RangeFlags span_flags = {
+    "--from", "Keep samples after this: from the start (2.5s), the end (-10s) or the clock (14:03:20)", "--to",
+    "Keep samples before this; +300ms is that long after --from"};
+constexpr RangeFlags base_span_flags = {"--base-from", "The start of the base's span, where it differs from --from",
+                                        "--base-to", "The end of the base's span"};
+
+void add_time_range(CLI::App& command, const RangeFlags& flags, output::TimeRange& range) {
+  add_value(command, flags.from, "TIME", flags.from_help, [&](Text text) {
+    range.from = parse_time_bound(flags.from, text);
+    check_order(range);
+  });
+  add_value(command, flags.to, "TIME", flags.to_help, [&](Text text) {
+    range.to = parse_time_bound(flags.to, text);
+    check_order(range);
+  });
 }
 
 void add_input(CLI::App& command, Text name, Text help, ReadOptions& reading, output::TextOptions& text) {
@@ -54,9 +67,7 @@ void add_input(CLI::App& command, Text name, Text help, ReadOptions& reading, ou
     selection.process_ids.push_back(std::to_string(parse_number("--pid", id, "give a process's id")));
   });
   command.add_flag("--no-idle", selection.no_idle, "In a wall profile, drop waits for new work");
-  add_time_range(command, "--",
-                 "Keep samples after this: from the start (2.5s), the end (-10s) or the clock (14:03:20)",
-                 "Keep samples before this", selection.times);
+  add_time_range(command, span_flags, selection.times);
 }
 
 void add_style(CLI::App& command, ReadOptions& reading) {
@@ -139,8 +150,7 @@ void declare_diff(CLI::App& command, ReadOptions& reading, DiffOptions& diff) {
             "BASE and NEW: each a profile, or a folder of repeated runs; or one profile, to compare --from and "
             "--to with the rest",
             reading, diff.graphs.text);
-  add_time_range(command, "--base-", "The start of the base's span, where it differs from --from",
-                 "The end of the base's span", diff.base_times);
+  add_time_range(command, base_span_flags, diff.base_times);
   add_cutoff(command, diff.cutoff);
   add_style(command, reading);
 }

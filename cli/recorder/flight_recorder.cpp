@@ -22,7 +22,7 @@ FlightRecorder::FlightRecorder(const RecordOptions& options)
 
 std::optional<output::Triggers::Onset> FlightRecorder::add(Recording::Result interval) {
   output::Profile& profile = interval.profile;
-  triggers_.add(profile);
+  triggers_.add(profile, interval.details.sampling.cpu_used);
   if (!stores_times_) profile.timeline.reset();
   end_ += profile.duration.count();
   date_of_end_ = profile.started + profile.duration;

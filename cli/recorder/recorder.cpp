@@ -42,10 +42,12 @@ void keep_hottest(std::vector<output::HotFunction>& rows) {
 bool writes_into_folder(const RecordOptions& options) {
   if (!options.flight.last) return options.sampling.every.has_value();
   const std::vector<std::string>& paths = options.output.paths;
+  if (!options.flight.conditions.empty() || options.output.keep_bytes) return true;
+  if (paths.size() != 1 || output::is_stream(paths.front())) return false;
+  const std::filesystem::path path = output::as_path(paths.front());
   std::error_code ignored;
-  return !options.flight.conditions.empty() || options.output.keep_bytes ||
-         (paths.size() == 1 &&
-          (paths.front().ends_with('/') || std::filesystem::is_directory(output::as_path(paths.front()), ignored)));
+  return std::filesystem::is_directory(path, ignored) || !path.has_filename() ||
+         (!path.has_extension() && options.output.format.empty());
 }
 
 void add_spikes(Recording::Result& result) {

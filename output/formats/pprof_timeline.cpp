@@ -26,8 +26,10 @@ template <typename Fill>
 bool read_column(const ProtoMessage& message, std::uint32_t tag, std::vector<Slice>& slices, const Fill& fill) {
   std::size_t count = 0;
   bool fits = true;
-  message.for_each_number(
-      tag, [&](std::uint64_t number) { fits = fits && count < slices.size() && fill(slices[count++], number); });
+  message.for_each_number(tag, [&](std::uint64_t number) {
+    fits = fits && count < slices.size() && fill(slices[count], number);
+    ++count;
+  });
   return fits && count == slices.size();
 }
 

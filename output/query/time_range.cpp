@@ -41,10 +41,11 @@ Nanoseconds place_time_of_day(const Profile& profile, const Span& extent, const 
 }
 
 // Not limited to the recording.
-Nanoseconds place(const Profile& profile, const TimeBound& bound) {
+Nanoseconds place(const Profile& profile, const TimeBound& bound, std::optional<Nanoseconds> from = std::nullopt) {
   const Span extent = require_timeline(profile, bound.text).extent();
   switch (bound.kind) {
     case TimeBound::Kind::after_start: return extent.start + bound.time;
+    case TimeBound::Kind::after_from: return from.value_or(extent.start) + bound.time;
     case TimeBound::Kind::before_end: return extent.end - bound.time;
     case TimeBound::Kind::since_1970: return bound.time - profile.started.count();
     default: return place_time_of_day(profile, extent, bound);
@@ -63,7 +64,8 @@ const Timeline& require_timeline(const Profile& profile, std::string_view flag) 
 
 Span span_of(const Profile& profile, const TimeRange& range) {
   const Nanoseconds from = range.from ? place(profile, *range.from) : INT64_MIN;
-  const Nanoseconds to = range.to ? place(profile, *range.to) : INT64_MAX;
+  const Nanoseconds to =
+      range.to ? place(profile, *range.to, range.from ? std::optional(from) : std::nullopt) : INT64_MAX;
   if (range.from && range.to && from > to) {
     throw Error(fmt::format("{} is later than {}", range.from->text, range.to->text),
                 fmt::format("give the earlier time first; the profile goes {}", describe_extent(profile)));
@@ -77,9 +79,11 @@ Span span_of(const Profile& profile, const TimeRange& range) {
 
 TimeRange as_dates(const Profile& profile, const TimeRange& range) {
   TimeRange dates = range;
+  std::optional<Nanoseconds> last;
   for (std::optional<TimeBound>* bound : {&dates.from, &dates.to}) {
-    if (*bound)
-      *bound = {TimeBound::Kind::since_1970, profile.started.count() + place(profile, **bound), (*bound)->text};
+    if (!*bound) continue;
+    last = place(profile, **bound, last);
+    *bound = {TimeBound::Kind::since_1970, profile.started.count() + *last, (*bound)->text};
   }
   return dates;
 }

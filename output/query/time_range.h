@@ -11,6 +11,7 @@ namespace sampler::output {
 struct TimeBound {
   enum class Kind : std::uint8_t {
     after_start,
+    after_from,  // or after the start, if there is no other bound before it
     before_end,
     local_time_of_day,
     utc_time_of_day,

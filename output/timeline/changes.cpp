@@ -28,7 +28,7 @@ bool is_runtimes_own(const Profile& profile, const Stack& stack) {
     const Location& location = profile.locations[index];
     const Function& function = profile.functions[location.lines.back().function];
     if (is_own_code(profile, location, function)) return false;
-    has_runtime |= function.kind == code::runtime;
+    has_runtime |= function.kind == code::runtime || function.name.starts_with("runtime.");
   }
   return has_runtime;
 }

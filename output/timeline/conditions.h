@@ -24,8 +24,9 @@ class ConditionWatch {
   virtual ~ConditionWatch() = default;
 
   // When the condition holds in `part`, which has a timeline and begins at `start`. These times count from the
-  // start of the recording. The spans may overlap.
-  virtual std::vector<Span> holds_in(const Profile& part, Nanoseconds start) = 0;
+  // start of the recording. The spans may overlap. Of the time in which threads could run, they did for the share
+  // `on_core`.
+  virtual std::vector<Span> holds_in(const Profile& part, Nanoseconds start, double on_core) = 0;
 };
 
 std::unique_ptr<ConditionWatch> watch_cpu(const Condition& condition);

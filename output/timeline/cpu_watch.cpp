@@ -12,12 +12,13 @@ class CpuWatch final : public ConditionWatch {
   explicit CpuWatch(const Condition& condition)
       : cores_(condition.cores), bin_(std::max<Nanoseconds>(condition.time / bins_in_window, 1)) {}
 
-  std::vector<Span> holds_in(const Profile& part, Nanoseconds start) override {
+  std::vector<Span> holds_in(const Profile& part, Nanoseconds start, double on_core) override {
     const Timeline& timeline = part.timeline.value();
     for (Slice slice : timeline.slices) {
       if (is_blocked(part.label_sets[part.stacks[slice.stack].labels])) continue;
       slice.start += start;
       slice.end += start;
+      slice.weight = static_cast<Weight>(on_core * static_cast<double>(slice.weight));
       add(slice);
     }
     std::vector<Span> spans;

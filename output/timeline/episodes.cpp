@@ -13,7 +13,7 @@ bool is_routine(const std::vector<Span>& times, Nanoseconds recorded) {
   Nanoseconds covered = 0;
   for (const Span& time : times) covered += time.length();
   const auto count = static_cast<std::int64_t>(times.size());
-  return covered > recorded / std::clamp<std::int64_t>(count, 2, 4) ||
+  return covered > recorded / 10 * (count <= 2 ? 5 : 4) ||
          (count >= 5 && static_cast<double>(count) > most_per_second * in_seconds(recorded));
 }
 

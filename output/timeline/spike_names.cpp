@@ -70,14 +70,19 @@ class SpikeNamer {
   // They are all of one thread.
   void name(Index thread, const std::vector<Spike*>& spikes) const {
     std::vector<Span> spans;
+    spans.reserve(spikes.size());
     for (const Spike* spike : spikes) spans.push_back(*spike);
     const Baseline usual = baseline_of(thread, joined(std::move(spans)));
-    for (Spike* spike : spikes) {
-      StackWeights stacks;
-      add_stacks(thread, *spike, stacks);
-      std::erase_if(stacks, [&](const auto& entry) { return !shows(*spike, tracks_.states[entry.first]); });
-      name(*spike, stacks, usual);
+    std::vector<StackWeights> stacks(spikes.size());
+    std::vector<FunctionShares> shares(spikes.size());
+    for (std::size_t index = 0; index < spikes.size(); ++index) {
+      add_stacks(thread, *spikes[index], stacks[index]);
+      std::erase_if(stacks[index],
+                    [&](const auto& entry) { return !shows(*spikes[index], tracks_.states[entry.first]); });
+      for (const auto& [stack, weight] : stacks[index]) shares[index].add(tracks_, stack, weight);
     }
+    for (std::size_t index = 0; index < spikes.size(); ++index)
+      describe(*spikes[index], stacks[index], shares[index], choose(*spikes[index], shares[index], usual, shares));
   }
 
  private:
@@ -125,6 +130,8 @@ class SpikeNamer {
 
   bool is_own(Index name) const { return ask_about(name, is_own_code); }
 
+  bool is_main(Index name) const { return names_[name] == "main" || names_[name] == "main.main"; }
+
   // With a name that a programmer knows.
   bool is_named(Index name) const {
     const CodeKind kind = ask_about(name, kind_of);
@@ -152,23 +159,37 @@ class SpikeNamer {
     if (own.empty()) return names.empty() ? std::nullopt : std::optional(names.back());
     if (spike.kind == Spike::Kind::stall) return own.back();
     // A thread's first function is under all that it does.
-    const auto work = std::find_if(own.begin() + 1, own.end(), [&](Index name) { return names_[name] != "main"; });
+    const auto work = std::find_if(own.begin() + 1, own.end(), [&](Index name) { return !is_main(name); });
     return work != own.end() ? *work : own.back();
   }
 
-  std::optional<Index> choose(const Spike& spike, const FunctionShares& inside, const Baseline& usual) const {
+  // A dispatcher that the usual work is too light to show may still be under other spikes, which then part from
+  // this one. What it shares with those is dropped, if the program's own code is left.
+  void drop_dispatchers(std::vector<Index>& names, const std::vector<FunctionShares>& spikes) const {
+    for (const FunctionShares& other : spikes) {
+      const auto fork = std::ranges::find_if(names, [&](Index name) { return other.share(name) < 0.1; });
+      if (std::any_of(fork, names.end(), [&](Index name) { return is_own(name); }))
+        names.erase(names.begin(), fork);
+    }
+  }
+
+  // `spikes` are all of that thread.
+  std::optional<Index> choose(const Spike& spike, const FunctionShares& inside, const Baseline& usual,
+                              const std::vector<FunctionShares>& spikes) const {
     static const Pattern collects("GC|[cC]ollect|gc_|Scaveng|Evac");
     const auto first_in = [](const std::vector<Index>& names, const auto& fits) {
       const auto found = std::ranges::find_if(names, fits);
       return found != names.end() ? std::optional(*found) : std::nullopt;
     };
-    const std::vector<Index> apart = set_apart(inside, usual);
+    std::vector<Index> apart = set_apart(inside, usual);
     if (spike.kind == Spike::Kind::gc) {
       const auto own = first_in(apart, [&](Index name) { return is_own(name); });
       return own ? own : first_in(inside.names_above(0.3), [&](Index name) {
         return is_named(name) && collects.matches(names_[name]);
       });
     }
+    drop_dispatchers(apart, spikes);
+    if (const auto own = first_in(apart, [&](Index name) { return is_own(name) && !is_main(name); })) return own;
     if (const auto named = first_in(apart, [&](Index name) { return is_named(name); })) return named;
     if (!apart.empty() && spike.kind != Spike::Kind::stall) return apart.front();
     return most_telling(spike, inside);
@@ -183,10 +204,8 @@ class SpikeNamer {
     return std::ranges::max_element(paths, {}, [](const auto& entry) { return entry.second; })->first;
   }
 
-  void name(Spike& spike, const StackWeights& stacks, const Baseline& usual) const {
-    FunctionShares inside;
-    for (const auto& [stack, weight] : stacks) inside.add(tracks_, stack, weight);
-    const std::optional<Index> chosen = choose(spike, inside, usual);
+  void describe(Spike& spike, const StackWeights& stacks, const FunctionShares& inside,
+                std::optional<Index> chosen) const {
     const std::vector<Index> path = heaviest_path(stacks, chosen);
     for (const Index name : path) spike.stack.push_back(names_[name]);
     if (spike.kind == Spike::Kind::stall && !path.empty()) spike.wait = spike.stack.back();
@@ -194,6 +213,10 @@ class SpikeNamer {
                  : spike.kind == Spike::Kind::gc ? "[garbage collection]"
                  : path.empty()                  ? std::string(off_cpu)
                                                  : spike.stack.back();
+    for (auto name = std::find(path.begin(), path.end(), chosen); name != path.end(); ++name) {
+      const bool is_new = *name != chosen && std::ranges::count(spike.callees, names_[*name]) == 0;
+      if (is_new && is_own(*name) && inside.share(*name) >= 0.5) spike.callees.push_back(names_[*name]);
+    }
     if (chosen && is_own(*chosen)) return;
     for (auto name = path.begin(); name != path.end() && *name != chosen; ++name) {
       if (is_own(*name)) spike.caller = names_[*name];

@@ -18,7 +18,7 @@ bool is_start_or_exit(const Profile& profile, const Spike& spike) {
   if (spike.kind == Spike::Kind::stall || spike.kind == Spike::Kind::gc) return false;
   const Span extent = profile.timeline.value().extent();
   const bool has_exited = profile.statistics && profile.statistics->ended_by == "exit";
-  return (extent.start == 0 && spike.start < margin) ||
+  return (extent.start == 0 && (spike.start < margin || spike.end < 3 * margin)) ||
          (has_exited && spike.end > extent.end - margin && spike.length() < 2 * margin);
 }
 
@@ -60,6 +60,15 @@ bool is_seen_again(Spike& kept, const Spike& spike) {
 }
 
 bool is_in_another_thread(Spike& kept, const Spike& spike) {
+  // A goroutine or a task may move to another thread in the middle of its work.
+  const Span nearby = {kept.start - briefest_spike / 2, kept.end + briefest_spike / 2};
+  if (kept.name == spike.name && kept.kind != Spike::Kind::stall && !has_thread(kept, spike.threads.front()) &&
+      overlap(nearby, spike) > 0 && overlap(kept, spike) < briefest_spike / 2) {
+    kept.start = std::min(kept.start, spike.start);
+    kept.end = std::max(kept.end, spike.end);
+    add_threads(kept, spike);
+    return true;
+  }
   if (!lies_mostly_in(spike, kept) || kept.threads.front() == spike.threads.front()) return false;
   // Where a thread was is known, which says more than that another one was not running.
   if (kept.name != spike.name) return spike.name == off_cpu;

@@ -18,12 +18,13 @@ struct Spike : Span {
   };
 
   Kind kind = Kind::burst;
-  std::vector<Index> threads;      // of `Threads`, the one that was most affected first; never empty
-  std::string name;                // the outermost function that sets it apart
-  std::string wait;                // of a stall, the frame that says what it waited in; may be empty
-  std::vector<std::string> stack;  // the heaviest through `name`, root first; may be empty
-  std::string caller;              // if `name` is library code, the program's function above it; may be empty
-  Nanoseconds excess = 0;          // its strength: the time beyond what is usual
+  std::vector<Index> threads;        // of `Threads`, the one that was most affected first; never empty
+  std::string name;                  // the outermost function that sets it apart
+  std::string wait;                  // of a stall, the frame that says what it waited in; may be empty
+  std::vector<std::string> stack;    // the heaviest through `name`, root first; may be empty
+  std::string caller;                // if `name` is library code, the program's function above it; may be empty
+  std::vector<std::string> callees;  // the program's functions beneath `name` that have most of the time
+  Nanoseconds excess = 0;            // its strength: the time beyond what is usual
 };
 
 constexpr std::string_view name_of(Spike::Kind kind) {

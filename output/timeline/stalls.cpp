@@ -2,7 +2,6 @@
 #include <map>
 #include <unordered_map>
 
-#include "output/profile/frames.h"
 #include "output/timeline/detectors.h"
 #include "output/timeline/episodes.h"
 
@@ -38,15 +37,10 @@ void detect_long_waits(const Tracks& tracks, std::vector<Spike>& spikes) {
 
 // The same for all stacks that differ only in the kernel's frames and the wait.
 std::size_t call_of(const Tracks& tracks, Index stack) {
-  const Profile& profile = tracks.profile;
-  std::span<const Index> path = tracks.paths[stack];
-  for (const Index index : profile.stacks[stack].locations) {
-    const Location& location = profile.locations[index];
-    const CodeKind kind = kind_of(profile, location, profile.functions[location.lines.front().function]);
-    if (kind != CodeKind::kernel && kind != CodeKind::wait) break;
-    path = path.first(path.size() - location.lines.size());
-  }
-  return hash_of(std::string_view(reinterpret_cast<const char*>(path.data()), path.size_bytes()));
+  std::size_t hash = 0;
+  for (const std::string_view name : user_path(tracks.profile, tracks.profile.stacks[stack]))
+    hash = hash_of(hash, name);
+  return hash;
 }
 
 // One call, such as a large fsync, may run and wait many times. Calls that no sample has come between look like one

@@ -63,6 +63,13 @@ std::string timeline_json(const TimelineReport& report) {
   return json.dump(2) + "\n";
 }
 
+std::string chain_of(const std::vector<std::string>& names) {
+  constexpr std::ptrdiff_t shown = 3;
+  const bool is_cut = std::ssize(names) > shown;
+  return fmt::format("{}{}", is_cut ? "... > " : "",
+                     fmt::join(is_cut ? names.end() - shown : names.begin(), names.end(), " > "));
+}
+
 std::string spike_table(const TimelineReport& report, const Style& style) {
   Table table({"#", "start", "length", "clock", "kind", "function"});
   const std::vector<SpikeRecord> records = records_of(report.profile, report.spikes);
@@ -75,6 +82,8 @@ std::string spike_table(const TimelineReport& report, const Style& style) {
     const std::string circumstances = circumstances_of(spike);
     table.add({"", "", "", "", ""},
               "thread " + threads_of(spike) + (circumstances.empty() ? "" : ", " + circumstances), 1);
+    if (const std::vector<std::string>& callees = report.spikes[index].callees; !callees.empty())
+      table.add({"", "", "", "", ""}, "mostly in " + chain_of(callees), 1);
   }
   std::string text = table.write(style);
   if (report.spikes_left_out > 0)

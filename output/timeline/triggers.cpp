@@ -3,6 +3,16 @@
 #include <algorithm>
 
 namespace sampler::output {
+namespace {
+
+// In wall mode a thread that is queued for a core counts as running.
+double share_on_core(const Profile& part, Nanoseconds cpu_used) {
+  Weight running = 0;
+  for (const Stack& stack : part.stacks) running += is_blocked(part.label_sets[stack.labels]) ? 0 : stack.weight;
+  return running > cpu_used ? static_cast<double>(cpu_used) / static_cast<double>(running) : 1;
+}
+
+}  // namespace
 
 Triggers::Triggers(const std::vector<Condition>& conditions, Nanoseconds last) : last_(last) {
   for (const Condition& condition : conditions)
@@ -11,11 +21,12 @@ Triggers::Triggers(const std::vector<Condition>& conditions, Nanoseconds last) :
                                        : watch_stalls(condition, longest_delay())});
 }
 
-void Triggers::add(const Profile& part) {
+void Triggers::add(const Profile& part, std::optional<std::chrono::nanoseconds> cpu_used) {
+  const double on_core = cpu_used && part.measure.name == "wall" ? share_on_core(part, cpu_used->count()) : 1;
   // A wait is charged only up to the last tick of a part.
   const Nanoseconds tolerance = 4 * part.period + 10 * millisecond;
   for (Watched& watched : watched_) {
-    for (const Span& span : joined(watched.watch->holds_in(part, now_))) {
+    for (const Span& span : joined(watched.watch->holds_in(part, now_, on_core))) {
       if (watched.held_until && span.end <= *watched.held_until) continue;
       if (!watched.held_until || span.start > *watched.held_until + tolerance) {
         const Nanoseconds needs_from = span.start - std::max(last_ / 2, watched.condition.time);
@@ -42,7 +53,7 @@ std::optional<Triggers::Onset> Triggers::take_due() {
   if (onsets_.empty() || now_ < next_allowed_ || !is_due(onsets_.front())) return std::nullopt;
   // A profile costs in proportion to its length.
   next_allowed_ = now_ + last_ / 20;
-  const Onset first = onsets_.front().onset;
+  Onset first = onsets_.front().onset;
   std::erase_if(onsets_, [&](const Waiting& waiting) { return is_due(waiting); });
   return first;
 }

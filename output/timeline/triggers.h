@@ -15,8 +15,8 @@ class Triggers {
   // The recorder keeps `last`.
   Triggers(const std::vector<Condition>& conditions, Nanoseconds last);
 
-  // The next part of the recording.
-  void add(const Profile& part);
+  // The next part of the recording, and the CPU time that was used in it if that is known.
+  void add(const Profile& part, std::optional<std::chrono::nanoseconds> cpu_used = std::nullopt);
 
   struct Onset {
     std::string condition;

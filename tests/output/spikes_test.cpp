@@ -66,6 +66,25 @@ TEST_CASE("a burst of the usual work is named below the thread's first function"
   CHECK(spikes_in(script.profile()) == Words{"burst handle 2.00+0.50 shopx1", "burst compact 4.00+0.20 janitorx1"});
 }
 
+TEST_CASE("spikes under one dispatcher are named where they part") {
+  Script script("cpu");
+  script.thread("server").run("main;cron", 1000, 0.02).run("main;read;dispatch;keys;match", 300);
+  script.run("main;cron", 1000, 0.02).run("main;read;dispatch;eval", 200).run("main;cron", 1000, 0.02);
+  const Profile profile = script.profile();
+  CHECK(spikes_in(profile) == Words{"burst keys 1.00+0.30 serverx1", "burst eval 2.30+0.20 serverx1"});
+  CHECK_HAS(write_timeline(profile, 1, 10, {}), "mostly in match\n");
+}
+
+TEST_CASE("a handler that waits in an event loop of its own has a stall") {
+  const std::string wait = ";uv_run;epoll_wait;[sleeping in epoll_wait]";
+  Script script("wall");
+  while (script.thread("node").now() < 3000) {
+    script.run("main;uv_run;serve", 1).wait("main" + wait, 9);
+    if (script.now() == 1500) script.wait("main;uv_run;serve;git_version;spawn" + wait, 300);
+  }
+  CHECK(spikes_in(script.profile()) == Words{"stall git_version 1.50+0.30 nodex1"});
+}
+
 TEST_CASE("a change of work is found on a thread that has a third of a core") {
   Script script("cpu");
   script.thread("shop")
@@ -161,7 +180,7 @@ TEST_CASE("steady work has no spikes however it is mixed") {
       script.run(fmt::format("main;route{};step{}", random() % 4, random() % 3), length());
       if (random() % 3 == 0) script.wait("main;save" + in_lock, length());
     }
-    CHECK(spikes_in(script.profile()) == Words{});
+    CHECK(spikes_in(script.profile()).empty());
   }
 }
 
@@ -177,7 +196,7 @@ TEST_CASE("requests that come at random to a pool make no spikes") {
       while (script.thread(fmt::format("worker {}", worker)).now() < 6000)
         script.wait("work;pthread_cond_wait;[sleeping in futex]", length(40)).run("work;serve", length(8));
     }
-    CHECK(spikes_in(script.profile()) == Words{});
+    CHECK(spikes_in(script.profile()).empty());
   }
 }
 
@@ -190,7 +209,7 @@ TEST_CASE("phases and delays and rests and a program's start are no spikes") {
   serve_until(script.wait(asleep, 200), 6000);
   while (script.thread("server").now() < 6000)
     script.run("loop;reply", 9).wait("loop;epoll_wait;[sleeping in epoll_wait]", script.now() == 3009 ? 900 : 1);
-  CHECK(spikes_in(script.profile()) == Words{});
+  CHECK(spikes_in(script.profile()).empty());
 }
 
 TEST_CASE("the steps of a job that never does the same twice are no spikes") {
@@ -200,7 +219,7 @@ TEST_CASE("the steps of a job that never does the same twice are no spikes") {
       .run("main;parse", 900)
       .run("main;check", 1500)
       .run("main;emit", 700);
-  CHECK(spikes_in(script.profile()) == Words{});
+  CHECK(spikes_in(script.profile()).empty());
 }
 
 TEST_CASE("a spike is still found once time has got coarse") {

@@ -72,6 +72,36 @@ TEST_CASE("a stall is one long wait for a lock or a disk") {
   CHECK(onsets_in(script, long_stall) == (is_stall ? Moments{1230} : Moments{}));
 }
 
+TEST_CASE("time in the queue for a core is no use of the CPU") {
+  test::Script script("wall");
+  const Profile part = script.thread("shop").run("main", 1500).profile();
+  for (const int used : {600, 1400}) {
+    Triggers triggers({busy_cpu}, 2 * one_second);
+    triggers.add(part, std::chrono::milliseconds(used));
+    CHECK(triggers.take_due().has_value() == (used == 1400));
+  }
+}
+
+TEST_CASE("a saturated loop that is seldom seen at its wait stalls only inside one call") {
+  test::Script script("wall");
+  for (int round = 0; round < 12; ++round) {
+    script.thread("redis").run("main;loop;epoll_wait", 1);
+    for (int turn = 0; turn < (round % 3 == 0 ? 30 : 10); ++turn)
+      script.run("main;loop;flush", 9).run("main;loop;read", 1);
+  }
+  const int start = script.run("main;loop;epoll_wait", 1).now();
+  script.run("main;loop;read;keys", 300).run("main;loop;epoll_wait", 1500);
+  CHECK(onsets_in(script, long_stall) == Moments{start + 200});
+}
+
+TEST_CASE("a handler that polls for a peer is away from its event loop") {
+  test::Script script("wall");
+  const std::string at_loop = "main;select;[sleeping in select]";
+  while (script.thread("worker").now() < 1000) script.run("main;handle", 10).wait(at_loop, 40);
+  script.wait("main;handle;call_backend;recv;poll;[sleeping in poll]", 300).wait(at_loop, 1500);
+  CHECK(onsets_in(script, long_stall) == Moments{1200});
+}
+
 TEST_CASE("a thread that is stalled for good hides no later stall") {
   const std::string locked = "main;pthread_mutex_lock;[sleeping in futex]";
   test::Script script("wall");

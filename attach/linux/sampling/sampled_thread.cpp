@@ -45,6 +45,7 @@ void SampledThread::note_times(const SchedStat& times) {
       std::clamp(times.ran - latest_.times.ran, Duration(), now - latest_.time + longest_kernel_tick);
   ledger_.used_cpu(more);
   process_.cpu_seen += more;
+  if (ledger_.is_wanted()) context_.stats.cpu_used = context_.stats.cpu_used.value_or(Duration()) + more;
   if (times != latest_.times) last_active_ = now;
   latest_ = {times, now};
 }

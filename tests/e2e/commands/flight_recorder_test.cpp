@@ -4,6 +4,7 @@
 #include "output/formats/pprof.h"
 #include "output/query/selection.h"
 #include "tests/e2e/recording.h"
+#include "tests/support/managed.h"
 
 namespace sampler::test {
 namespace {
@@ -50,13 +51,12 @@ TEST_CASE("a flight recorder writes its last seconds on USR1 and at the end") {
 
 TEST_CASE("a flight recorder writes each time that its condition begins to hold") {
   const auto [trouble, condition, culprit] =
-      GENERATE(table<std::string, std::string, std::string>({{"burst", "cpu>80%", "rebuild_index"},
+      GENERATE(table<std::string, std::string, std::string>({{"burst", "cpu>50%", "rebuild_index"},
                                                              {"lock", "stall>250ms", "update_account"},
                                                              {"loop", "stall>250ms", "rebuild_index"}}));
   CAPTURE(trouble);
   const Target target({build_target("spikes.c"), trouble});
   const Scratch folder;
-  // In wall mode a thread is busy even if the host's other work takes its core.
   Child profiler({sampler_program(), "attach", target.pid(), "--mode", "wall", "--last", "1.6s", "--when",
                   condition, "-o", folder.path()});
   wait_until("it records", [&] { return profiler.has_thread_named("tracer"); });
@@ -88,11 +88,23 @@ TEST_CASE("a flight recorder writes each time that its condition begins to hold"
   }
 }
 
+TEST_CASE("a lock of .NET sets a flight recorder off") {
+  const Target target(managed_target("dotnet-8", "contend"));
+  const Scratch folder;
+  Child profiler(
+      {sampler_program(), "attach", target.pid(), "--last", "2s", "--when", "stall>100ms", "-o", folder.path()});
+  wait_until("it records", [&] { return profiler.has_thread_named("tracer"); });
+  std::this_thread::sleep_for(500ms);
+  CHECK(count_of(profiler.err(), "Wrote") == 0);
+  cause_trouble(target);
+  wait_until("it has written", [&] { return count_of(profiler.err(), "as stall>100ms held") > 0; });
+}
+
 TEST_CASE("a flight recorder's flags are checked before the target is touched") {
   const auto [flags, message] = GENERATE(table<Words, std::string>({
       {{"--when", "cpu>80%"}, "--when needs --last"},
       {{"--last", "5s", "--when", "cpu"}, "write it in quotes"},
-      {{"--last", "5s", "--when", "stall>200"}, "is not a condition"},
+      {{"--last", "5s", "--when", "stall>200"}, "give the limit a unit"},
       {{"--last", "5s", "--when", "stall>200ms", "--mode", "cpu"}, "needs to see waits"},
       {{"--last", "5s", "--when", "cpu>80% for 10s"}, "--last is too short for"},
       {{"--last", "5s", "--when", "cpu>80%", "-o", "a.pb.gz"}, "-o names one folder"},

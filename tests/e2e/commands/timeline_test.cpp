@@ -144,10 +144,10 @@ std::string write_scripted(const Scratch& folder) {
 TEST_CASE("a span is given from the start or from the end or by the clock") {
   const Scratch folder;
   const std::string path = write_scripted(folder);
-  for (const Words& span :
-       {Words{"--from", "4s", "--to", "5000ms"}, Words{"--from", "-6s", "--to=-5"},
-        Words{"--from", "03:00:04", "--to", "03:00:05.0"}, Words{"--from", "08:00:04Z", "--to", "5s"},
-        Words{"--from", "2027-01-15 03:00:04", "--to", "2027-01-15T09:00:05+01:00"}}) {
+  for (const Words& span : {Words{"--from", "4s", "--to", "5000ms"}, Words{"--from", "-6s", "--to=-5"},
+                            Words{"--from", "4", "--to", "+1s"}, Words{"--from", "03:00:04", "--to", "03:00:05.0"},
+                            Words{"--from", "08:00:04Z", "--to", "5s"},
+                            Words{"--from", "2027-01-15 03:00:04", "--to", "2027-01-15T09:00:05+01:00"}}) {
     CAPTURE(span);
     const auto report = json_report(Words{path} + span, "EST5");
     CHECK(report.at("samples") == 1000);
@@ -185,6 +185,7 @@ TEST_CASE("times that cannot be used are explained") {
       {{"a.pb.gz", "--to", "2027-02-30T10:00"}, 2, "is not a time"},
       {{"a.pb.gz", "--from", "5s", "--to", "4s"}, 2, "--from 5s is later than --to 4s"},
       {{"a.pb.gz", "--from", "5s", "--to", "-6s"}, 3, "--from 5s is later than --to -6s"},
+      {{"a.pb.gz", "--to", "2027-02-01T10:00", "--from", "0:02"}, 0, "the profile goes from 2027-01-1"},
       {{"a.pb.gz", "--from", "1m"}, 0, "the profile goes from 2027-01-1"},
   }));
   const Result result = sampler(Words{"report"} + words, {folder.path()});
