@@ -60,15 +60,15 @@ void LoopFollower::note_visit(const Span& span) {
   }
   left_ = span.end;
   branch_.clear();
-  has_one_branch_ = true;
+  in_branch_since_ = left_;
   is_reported_ = false;
 }
 
-void LoopFollower::note_branch(const Path& path) {
+void LoopFollower::note_branch(const Path& path, Nanoseconds time) {
   const auto fork = std::mismatch(path.begin(), path.end(), loop_.begin(), loop_.end()).first;
   if (fork == path.end() || *fork == marker::incomplete) return;
-  if (branch_.empty()) branch_ = *fork;
-  has_one_branch_ = has_one_branch_ && branch_ == *fork;
+  if (!branch_.empty() && branch_ != *fork) in_branch_since_ = time;
+  branch_ = *fork;
 }
 
 std::optional<Nanoseconds> LoopFollower::follow(const Profile& profile, const Stack& stack, LoopSign sign,
@@ -87,14 +87,15 @@ std::optional<Nanoseconds> LoopFollower::follow(const Profile& profile, const St
     time_at_loop_ += span.length();
     return std::nullopt;
   }
-  note_branch(path);
+  note_branch(path, span.start);
   // A saturated loop may come back so briefly that no sample shows it. Unless it has stayed in one call, the time
   // must therefore be far longer than it usually seems to be.
   constexpr double least_factor = 8;
   const auto unusual = static_cast<Nanoseconds>(lengths_ > 0 ? least_factor * squares_ / lengths_ : 0);
   const bool is_known = visits_ == many_visits || time_at_loop_ >= limit;
-  const Nanoseconds since = left_ + (has_one_branch_ ? 0 : std::max<Nanoseconds>(unusual - limit, 0));
-  if (visits_ < visits_of_loop || (!has_one_branch_ && !is_known) || span.end - since <= limit) return std::nullopt;
+  const Nanoseconds since =
+      std::min(in_branch_since_, is_known ? left_ + std::max<Nanoseconds>(unusual - limit, 0) : INT64_MAX);
+  if (visits_ < visits_of_loop || span.end - since <= limit) return std::nullopt;
   is_reported_ = true;
   return since;
 }

@@ -33,7 +33,7 @@ class LoopFollower {
 
   bool is_its_loop(const Path& path);
   void note_visit(const Span& span);
-  void note_branch(const Path& path);
+  void note_branch(const Path& path, Nanoseconds time);
 
   std::vector<std::string> loop_;  // the stack of its wait, root first
   int visits_ = 0;
@@ -41,8 +41,8 @@ class LoopFollower {
   Nanoseconds time_at_loop_ = 0;
 
   Nanoseconds left_ = 0;
-  std::string branch_;  // what the loop has called since
-  bool has_one_branch_ = true;
+  std::string branch_;  // what the loop has called last since then
+  Nanoseconds in_branch_since_ = 0;
   bool is_reported_ = false;
   // Of the recent times away.
   double lengths_ = 0;

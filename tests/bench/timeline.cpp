@@ -8,7 +8,7 @@
 namespace sampler::test {
 
 bool bench_timeline() {
-  constexpr int rounds = 7;
+  constexpr int rounds = 15;
   bool all_met = true;
   {
     const Target target({build_target("workloads.c"), "spinners", "2"});
@@ -27,8 +27,8 @@ bool bench_timeline() {
     const Target target(command);
     Series series;
     for (int round = 0; round < rounds; ++round) {
-      const Cost without = measure_recording(target, 5, {"--no-timeline"}, false);
-      Cost with = measure_recording(target, 5, {}, false);
+      const Cost without = measure_recording(target, 3, {"--no-timeline"}, false);
+      Cost with = measure_recording(target, 3, {}, false);
       series["cpu"].push_back(100 * with.result.cpu_seconds / without.result.cpu_seconds);
       const std::size_t size = output::write_pprof(with.profile).size();
       with.profile.timeline.reset();

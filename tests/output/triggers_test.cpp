@@ -89,7 +89,7 @@ TEST_CASE("a saturated loop that is seldom seen at its wait stalls only inside o
     for (int turn = 0; turn < (round % 3 == 0 ? 30 : 10); ++turn)
       script.run("main;loop;flush", 9).run("main;loop;read", 1);
   }
-  const int start = script.run("main;loop;epoll_wait", 1).now();
+  const int start = script.run("main;loop;epoll_wait", 1).run("main;loop;flush", 50).now();
   script.run("main;loop;read;keys", 300).run("main;loop;epoll_wait", 1500);
   CHECK(onsets_in(script, long_stall) == Moments{start + 200});
 }
