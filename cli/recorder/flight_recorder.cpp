@@ -32,7 +32,8 @@ std::optional<output::Triggers::Onset> FlightRecorder::add(Recording::Result int
   open_.profile.duration += profile.duration;
   add_interval(open_.summary, open_.details, interval.summary, interval.details);
   open_stacks_.add(std::move(profile));
-  if (open_.profile.duration.count() >= last_ / segments_in_ring) close_segment();
+  // An interval can be a little short of its length.
+  if (open_.profile.duration.count() >= last_ / segments_in_ring / 10 * 9) close_segment();
 
   const output::Triggers::Onset* onset = triggers_.waiting();
   const output::Nanoseconds needed_from = std::min(end_ - last_, onset != nullptr ? onset->needs_from : end_);
