@@ -120,7 +120,8 @@ void Recorder::save_meanwhile(Recording::Result& result, const std::string& occa
   if (shows_progress_) show_status_line("");
   log::info(fmt::format("Wrote {} ({}){}", fmt::join(files, ", "),
                         format_count(result.summary.statistics.samples, "sample"), occasion));
-  print_spike(result.summary.spikes);
+  // `top` has room for one line.
+  if (!options_.output.only_on_request) print_spike(result.summary.spikes);
 }
 
 bool Recorder::save_interval(Recording::Result result) try {

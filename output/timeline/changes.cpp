@@ -52,7 +52,9 @@ class ChangeDetector {
         in_episodes[episode.thread] = in_episodes[episode.thread] + episode.amount;
       for (const Episode& episode : episodes) {
         const Amount& total = totals_.at(key_of(episode.thread, name));
-        const double excess = excess_of(episode, total.weight, (total - in_episodes[episode.thread]).run_length());
+        const Amount usual = total - in_episodes[episode.thread];
+        const double excess =
+            may_be_aliasing(episode, usual) ? 0 : excess_of(episode, total.weight, usual.run_length());
         if (excess > 0) add_spike(episode, excess, spikes);
       }
     }
@@ -129,6 +131,14 @@ class ChangeDetector {
       totals_[key_of(thread, name)] = scanners_[name].total();
       weights_[name] = 0;
     }
+  }
+
+  // A perf event keeps one period for up to 250 samples. A loop of just that length is then seen at one point only.
+  bool may_be_aliasing(const Episode& episode, const Amount& usual) const {
+    const Profile& profile = tracks_.profile;
+    const Nanoseconds longest = 260 * std::clamp(profile.period, millisecond, one_second);
+    return profile.statistics && profile.statistics->engine == "perf" && episode.length() < longest &&
+           usual.weight > 0.02 * ends_[episode.thread].time && usual.run_length() < 50;
   }
 
   // 0 unless it is both large and more than chance. One heavy sample, as after a delay, is neither.

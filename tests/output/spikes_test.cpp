@@ -94,6 +94,16 @@ TEST_CASE("a change of work is found on a thread that has a third of a core") {
   CHECK(spikes_in(script.profile()) == Words{"change rehash 3.00+0.30 shopx1"});
 }
 
+TEST_CASE("a perf event that keeps step with a loop for a moment makes no spike") {
+  Script script("cpu");
+  for (int round = 0; round < 300; ++round)
+    script.thread("shop").run("main;parse", 9).run("main;store", round == 150 ? 100 : 1);
+  Profile profile = script.profile();
+  CHECK(spikes_in(profile).size() == 1);
+  profile.statistics = {"perf"};
+  CHECK(spikes_in(profile).empty());
+}
+
 TEST_CASE("a pool whose threads each get a little busier has one burst") {
   Script script("cpu");
   for (int worker = 0; worker < 10; ++worker) {
