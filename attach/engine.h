@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "attach/base/clock.h"
+#include "attach/process_selector.h"
 #include "attach/raw_sample.h"
 #include "attach/target/process.h"
 
@@ -25,7 +26,9 @@ struct SamplingOptions {
   double max_overhead = 0.1;      // the share of a thread's time for which it may be held
   bool children = false;
   bool force_stops = false;  // also where a stop is not known to be safe
+  bool kernel_frames = false;
   ThreadFilter wants_thread;
+  ProcessSelector selector;
 };
 
 // Set from outside while an engine runs.
@@ -44,10 +47,12 @@ class Engine {
   // Call it before `run`, and before the target is touched. Throws Error if this engine cannot work here.
   virtual void prepare() = 0;
 
-  // Samples until the duration is over, the target has exited or a stop is requested. Every thread of the target
-  // runs free when this returns or throws. A null target is one that has exited already. Returns the statistics
-  // of the last interval.
-  virtual SamplingStats run(const std::shared_ptr<Process>& target, const SamplingOptions& options, BatchSink& sink,
+  // For `sampler run`: this process is about to load its program, and will be the target.
+  virtual void expect(ProcessId /*command*/, const SamplingOptions& /*options*/) {}
+
+  // Samples until the duration is over, a stop is requested or, unless `options` has a selector, all of `targets`
+  // have exited. Every thread runs free when this returns or throws. Returns the statistics of the last interval.
+  virtual SamplingStats run(const Processes& targets, const SamplingOptions& options, BatchSink& sink,
                             const Requests& requests) = 0;
 };
 

@@ -28,6 +28,7 @@ struct RawSample {
   enum class Kind : std::uint8_t {
     new_stack,    // to the stack in `snapshot`
     same_stack,   // to this thread's latest `new_stack`, with the labels of that one
+    kernel_only,  // it ran in the kernel, and what had called that is not known
     unsampled,    // it ran, but no tick caught it
     not_stopped,  // it ran, but a stop would harm it
   };
@@ -44,9 +45,10 @@ struct RawSample {
   Duration weight{};
   std::uint64_t count = 0;                    // ticks that saw this
   std::shared_ptr<const WaitInfo> wait_info;  // null for a running thread; one object for each wait
-  Snapshot snapshot;                          // unless it is a `new_stack`, only the time at which `weight` ends
+  Snapshot snapshot;                          // its time is when `weight` ends; only a `new_stack` has a stack
   Source source = Source::own_copy;
   std::optional<Time> since;  // of time with no stack: it was used at some time after this
+  Duration queued{};          // the part of `weight` for which it waited for a core
 };
 
 // The memory that its snapshot takes.

@@ -11,6 +11,12 @@ void SamplingStats::append(const SamplingStats& later) {
   clock_lead = later.clock_lead;
   duration += later.duration;
   if (later.cpu_used) cpu_used = cpu_used.value_or(Duration()) + *later.cpu_used;
+  queued += later.queued;
+  for (const auto& [cgroup, more] : later.throttling) {
+    Throttling& sum = throttling[cgroup];
+    sum = {more.cores, sum.periods + more.periods, sum.throttled_periods + more.throttled_periods,
+           sum.time + more.time};
+  }
   ticks += later.ticks;
   missed_ticks += later.missed_ticks;
   new_processes += later.new_processes;
@@ -32,7 +38,9 @@ void SamplingStats::append(const SamplingStats& later) {
 void SamplingStats::add_problems_of(const SamplingStats& other) {
   threads_were_many |= other.threads_were_many;
   if (!engine_problem) engine_problem = other.engine_problem;
-  if (!refused_child) refused_child = other.refused_child;
+  if (!kernel_frames_problem) kernel_frames_problem = other.kernel_frames_problem;
+  if (!brief_work_problem) brief_work_problem = other.brief_work_problem;
+  refusals.add(other.refusals);
   for (const auto& [hazard, threads] : other.unstopped_threads) unstopped_threads[hazard] += threads;
   events_stood_in |= other.events_stood_in;
   nothing_stood_in |= other.nothing_stood_in;

@@ -3,12 +3,14 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "attach/base/clock.h"
 #include "attach/base/error.h"
 #include "attach/base/histogram.h"
+#include "attach/process_selector.h"
 #include "attach/stop_hazard.h"
 #include "attach/target/thread.h"
 
@@ -25,6 +27,14 @@ constexpr std::string_view hidden_calls_warning =
 
 enum class Ending : std::uint8_t { duration, target_exited, asked, interval };
 
+// What the CPU quota of one cgroup has done to the processes in it.
+struct Throttling {
+  double cores = 0;  // the quota
+  std::uint64_t periods = 0;
+  std::uint64_t throttled_periods = 0;
+  Duration time{};  // summed over the cores on which they had to wait
+};
+
 // How a stretch of sampling went.
 struct SamplingStats {
   Ending ending = Ending::duration;
@@ -34,6 +44,8 @@ struct SamplingStats {
   Duration clock_lead{};             // of the samples' times over `end`, if the engine has a clock of its own
   bool was_requested = false;        // a request to save came during it
   std::optional<Duration> cpu_used;  // by the threads that were sampled, if the engine knows
+  Duration queued{};                 // for which they waited for a core
+  std::map<std::string, Throttling> throttling;  // by the cgroup's path; only those that have a quota
   std::uint64_t ticks = 0;
   std::uint64_t missed_ticks = 0;
   std::uint64_t processes = 0;  // those that were there at its start, and then
@@ -43,7 +55,9 @@ struct SamplingStats {
   bool kernel_time_unseen = false;  // events were allowed for user code only
   bool threads_were_many = false;
   std::optional<Error> engine_problem;
-  std::optional<Error> refused_child;    // the first
+  std::optional<Error> kernel_frames_problem;  // why there are none, though they were asked for
+  std::optional<Error> brief_work_problem;     // why threads and children were not seen from their start
+  Refusals refusals;
   std::uint64_t outliving_children = 0;  // still there when the target exited
   Histogram stops;
   std::uint64_t spared_stops = 0;                         // left out to keep within `max_overhead`

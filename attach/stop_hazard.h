@@ -14,7 +14,8 @@ enum class StopHazard : std::uint8_t {
   real_time,
   fragile_wait,
   kernel_worker,
-  program_is_32_bit
+  program_is_32_bit,
+  needed_by_sampler
 };
 
 // By --force-stops.
@@ -34,6 +35,8 @@ constexpr std::string_view describe(StopHazard hazard) {
     case StopHazard::kernel_worker:
       return "it is a worker of the kernel, as for io_uring, and has no stack to show";
     case StopHazard::program_is_32_bit: return "it has started a 32-bit program, which sampler cannot read";
+    case StopHazard::needed_by_sampler:
+      return "sampler depends on its process, as on a terminal or a file system's server";
     case StopHazard::real_time: break;
   }
   return "it has real-time priority";

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -26,7 +27,9 @@ struct OutputOptions {
   std::string stats_path;
   std::optional<std::uint64_t> keep_bytes;
   output::TextOptions text;
-  bool only_on_request = false;  // with no paths, nothing is written at the end
+  std::map<std::string, std::string> labels;  // for every sample
+  std::string on_file;                        // a shell command; empty means none
+  bool only_on_request = false;               // with no paths, nothing is written at the end
 };
 
 struct FlightOptions {
@@ -55,6 +58,7 @@ struct RecordOptions {
 
 struct DumpOptions {
   attach::ThreadFilter wants_thread;
+  attach::ProcessSelector selector;
   bool children = false;
   bool json = false;
   bool force_stops = false;

@@ -138,10 +138,11 @@ class Run {
 
 }  // namespace
 
-SamplingStats EtwEngine::run(const std::shared_ptr<Process>& target, const SamplingOptions& options,
-                             BatchSink& sink, const Requests& requests) {
-  if (!target || (options.mode == Mode::wall && name_ == "auto"))
-    return stand_in_->run(target, options, sink, requests);
+SamplingStats EtwEngine::run(const Processes& targets, const SamplingOptions& options, BatchSink& sink,
+                             const Requests& requests) {
+  if (targets.empty() || (options.mode == Mode::wall && name_ == "auto"))
+    return stand_in_->run(targets, options, sink, requests);
+  const std::shared_ptr<Process>& target = targets.front();
   if (options.delay > Duration()) calls_->let_start(*target);
   for (const Time start = Clock::now() + options.delay;
        Clock::now() < start && !requests.stop && target->is_alive();)
@@ -156,7 +157,7 @@ SamplingStats EtwEngine::run(const std::shared_ptr<Process>& target, const Sampl
   }
   SamplingOptions rest = options;
   rest.delay = {};
-  SamplingStats stats = stand_in_->run(target, rest, sink, requests);
+  SamplingStats stats = stand_in_->run(targets, rest, sink, requests);
   if (const auto& own = stats.engine_problem)
     refusal =
         Error(fmt::format("{}; {}. Also, {}", refusal->what(), refusal->remedy(), own->what()), own->remedy());

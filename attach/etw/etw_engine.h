@@ -14,7 +14,7 @@ class EtwEngine final : public Engine {
   std::string_view name() const override { return name_; }
   bool needs_ptrace() const override { return false; }
   void prepare() override { stand_in_->prepare(); }
-  SamplingStats run(const std::shared_ptr<Process>& target, const SamplingOptions& options, BatchSink& sink,
+  SamplingStats run(const Processes& targets, const SamplingOptions& options, BatchSink& sink,
                     const Requests& requests) override;
 
  private:

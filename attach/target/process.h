@@ -78,6 +78,9 @@ class Process {
   // Throws Error unless this very process listens there.
   virtual std::unique_ptr<Connection> connect(const std::string& /*path*/) const { return nullptr; }
 
+  // False if it is known only from the kernel's records, so that no runtime can be read.
+  virtual bool can_be_read() const { return true; }
+
   // Whether it is known through ETW, which brings its runtime's events too. Each of those is given once.
   virtual bool is_traced() const { return false; }
   virtual std::vector<RuntimeEvent> take_runtime_events() const { return {}; }
@@ -87,6 +90,8 @@ class Process {
  private:
   mutable Feedback::ForProcess feedback_;
 };
+
+using Processes = std::vector<std::shared_ptr<Process>>;
 
 // Finds a process by its id, the id of one of its threads, or its name, and checks that it can be sampled.
 // Several of one name are refused, unless `with_children` is set and one is the ancestor of the rest. Throws Error.

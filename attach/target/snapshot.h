@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include "attach/base/clock.h"
@@ -34,6 +35,8 @@ struct Snapshot {
   std::vector<CaptureNotes> notes;
   // From a perf event: the return addresses that the kernel found by following the frame pointer, unchecked.
   std::vector<std::uint64_t> frame_chain;
+  bool in_kernel = false;                       // it was running the kernel's code
+  std::vector<std::string_view> kernel_frames;  // of that code, leaf first, if they were asked for; static text
 };
 
 }  // namespace sampler::attach

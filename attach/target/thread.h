@@ -10,7 +10,8 @@
 
 namespace sampler::attach {
 
-enum class ThreadState : std::uint8_t { running, sleeping, disk_wait, stopped, exited };
+// The system calls a thread that is `queued` for a core running too. Only its counters tell the two apart.
+enum class ThreadState : std::uint8_t { running, queued, sleeping, disk_wait, stopped, exited };
 
 std::string_view state_name(ThreadState state);
 
@@ -23,6 +24,7 @@ struct ThreadLabel {
   ThreadId thread_id = 0;
   std::string process_name;
   std::string thread_name;
+  std::string process_title;  // what tells it from others of its name, such as its script; may be empty
 
   auto operator<=>(const ThreadLabel&) const = default;
 };

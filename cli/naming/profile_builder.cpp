@@ -21,12 +21,15 @@ Index append(std::vector<Item>& items, Item item) {
 
 output::Labels labels_of(const Totals::LabelSet& set) {
   if (!set.thread) return {};
-  const auto& [state, call, waits_on, runtime] = set.labels;
+  const auto& [state, call, waits_on, runtime, in_kernel] = set.labels;
   output::Labels labels = {{output::label::process, output::printable(set.thread->process_name)},
                            {output::label::process_id, std::to_string(set.thread->process_id)},
                            {output::label::thread, output::printable(set.thread->thread_name)},
                            {output::label::state, std::string(attach::state_name(state))}};
   if (set.thread->thread_id != 0) labels[output::label::thread_id] = std::to_string(set.thread->thread_id);
+  if (!set.thread->process_title.empty())
+    labels[output::label::title] = output::printable(set.thread->process_title);
+  if (in_kernel) labels[output::label::cpu_mode] = output::code::kernel;
   if (runtime.knows_collections)
     labels[output::label::gc] = runtime.generation ? fmt::format("gen{}", *runtime.generation) : "none";
   if (runtime.activity) labels[output::label::activity] = name_of(*runtime.activity);

@@ -104,7 +104,8 @@ void Recorder::record(attach::ProcessId id, const std::shared_ptr<attach::Proces
 
 attach::SamplingStats Recorder::sample(const std::shared_ptr<attach::Process>& process,
                                        attach::BatchSink& sink) try {
-  attach::SamplingStats last = engine_->run(process, options_.sampling, sink, {stop_requested(), save_requested()});
+  attach::SamplingStats last = engine_->run(process ? attach::Processes{process} : attach::Processes(),
+                                            options_.sampling, sink, {stop_requested(), save_requested()});
   may_still_hold_ = last.may_still_hold;
   return last;
 } catch (const std::exception&) {

@@ -22,7 +22,7 @@ struct Stack {
   Kind kind = Kind::unwound;
   unwind::WalkEnd end = unwind::WalkEnd::root;
   unwind::Frames frames;                      // leaf first
-  std::vector<std::string> kernel_functions;  // in which it waits, leaf first
+  std::vector<std::string> kernel_functions;  // in which it waits or runs, leaf first
 };
 
 // What a thread was doing.
@@ -31,8 +31,9 @@ struct SampleLabels {
   std::string_view call;  // in which it waits; static text
   std::string waits_on;
   unwind::RuntimeState runtime;
+  bool in_kernel = false;  // of a running thread
 
-  bool is_blocked() const { return state != attach::ThreadState::running; }
+  bool is_blocked() const { return state > attach::ThreadState::queued; }
   auto operator<=>(const SampleLabels&) const = default;
 };
 

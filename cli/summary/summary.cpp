@@ -6,6 +6,7 @@
 #include <array>
 
 #include "cli/log.h"
+#include "cli/summary/refusals.h"
 #include "cli/terminal.h"
 #include "cli/units.h"
 #include "output/base/text.h"
@@ -164,9 +165,7 @@ void print_warnings(const Statistics& statistics, const SummaryDetails& details)
     log::warning(fmt::format("there were more than {}, which is the limit; the rest were not sampled",
                              format_count(attach::max_threads, "thread")));
   }
-  if (const auto& refusal = details.sampling.refused_child) {
-    log::warning(fmt::format("a child was not sampled: {}; {}", refusal->what(), refusal->remedy()));
-  }
+  warn_of_refusals(details.sampling.refusals);
   if (details.sampling.outliving_children > 0) {
     log::warning(
         fmt::format("the recording ended with its process, and left {} running; attach to a child instead, or have "

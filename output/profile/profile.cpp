@@ -16,9 +16,11 @@ std::int64_t number_in(const Labels& labels, std::string_view key) {
   return number;
 }
 
+bool is_queued(const Labels& labels) { return label_of(labels, label::state) == "queued"; }
+
 bool is_blocked(const Labels& labels) {
   const std::string_view state = label_of(labels, label::state);
-  return !state.empty() && state != "running";
+  return !state.empty() && state != "running" && !is_queued(labels);
 }
 
 Weight total_weight(const Profile& profile) {

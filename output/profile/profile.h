@@ -66,9 +66,11 @@ using Labels = std::map<std::string, std::string, std::less<>>;
 namespace label {
 constexpr const char* process = "process";
 constexpr const char* process_id = "pid";
+constexpr const char* title = "title";  // of the process, if it tells more than the name
 constexpr const char* thread = "thread";
 constexpr const char* thread_id = "tid";
 constexpr const char* state = "state";
+constexpr const char* cpu_mode = "cpu_mode";  // "kernel", or absent
 constexpr const char* wait = "wait";
 constexpr const char* waits_on = "waits_on";
 constexpr const char* domain = "appdomain";
@@ -82,6 +84,7 @@ namespace marker {
 constexpr std::string_view incomplete = "[incomplete]";
 constexpr std::string_view unsampled = "[unsampled]";
 constexpr std::string_view not_stopped = "[not stopped]";
+constexpr std::string_view kernel = "[kernel]";  // its code, where its functions are not known
 constexpr std::string_view unnamed = "[unnamed]";
 }  // namespace marker
 
@@ -138,6 +141,8 @@ std::string_view label_of(const Labels& labels, std::string_view key);
 // 0 if there is none.
 std::int64_t number_in(const Labels& labels, std::string_view key);
 
+// A thread is running, queued for a core, or blocked.
+bool is_queued(const Labels& labels);
 bool is_blocked(const Labels& labels);
 
 Weight total_weight(const Profile& profile);

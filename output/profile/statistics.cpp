@@ -24,6 +24,10 @@ void for_each_field(Record& statistics, const Visit& visit) {
   visit("duration_s", statistics.duration_s);
   visit("sampled_s", statistics.sampled_s);
   visit("unsampled_s", statistics.unsampled_s);
+  visit("user_s", statistics.user_s);
+  visit("system_s", statistics.system_s);
+  visit("queued_s", statistics.queued_s);
+  visit("throttled_s", statistics.throttled_s);
   visit("samples", statistics.samples);
   visit("complete_stacks", statistics.complete_stacks);
   visit("unnamed_frames", statistics.unnamed_frames);
@@ -31,6 +35,7 @@ void for_each_field(Record& statistics, const Visit& visit) {
   visit("missed_ticks", statistics.missed_ticks);
   visit("threads", statistics.threads);
   visit("processes", statistics.processes);
+  visit("refused_processes", statistics.refused_processes);
   visit("stops", statistics.stops);
   visit("spared_stops", statistics.spared_stops);
   visit("refused_stops", statistics.refused_stops);
@@ -65,13 +70,13 @@ Json as_json(const Statistics& statistics) {
 
 void add_statistics(Statistics& sum, const Statistics& more) {
   using S = Statistics;
-  for (const auto time : {&S::duration_s, &S::sampled_s, &S::unsampled_s, &S::held_s, &S::profiler_cpu_s,
-                          &S::gc_pause_s, &S::contention_s})
+  for (const auto time : {&S::duration_s, &S::sampled_s, &S::unsampled_s, &S::user_s, &S::system_s, &S::queued_s,
+                          &S::throttled_s, &S::held_s, &S::profiler_cpu_s, &S::gc_pause_s, &S::contention_s})
     sum.*time += more.*time;
   for (const auto count :
        {&S::samples, &S::complete_stacks, &S::ticks, &S::missed_ticks, &S::stops, &S::spared_stops,
-        &S::refused_stops, &S::restarted_calls, &S::shortened_calls, &S::event_samples, &S::lost_records,
-        &S::contentions, &S::lost_runtime_events, &S::rejected_jit_records})
+        &S::refused_stops, &S::refused_processes, &S::restarted_calls, &S::shortened_calls, &S::event_samples,
+        &S::lost_records, &S::contentions, &S::lost_runtime_events, &S::rejected_jit_records})
     sum.*count += more.*count;
   for (const auto most : {&S::unnamed_frames, &S::threads, &S::processes})
     sum.*most = std::max(sum.*most, more.*most);

@@ -41,6 +41,21 @@ struct UnnamedModule {
   bool operator==(const UnnamedModule&) const = default;
 };
 
+struct BusyProcess {
+  std::int64_t pid = 0;
+  std::string title;
+  double share = 0;  // of all time
+  double time_s = 0;
+  double system_s = 0;
+};
+
+struct RefusedProcess {
+  std::int64_t pid = 0;
+  std::string name;
+  std::string cause;
+  std::string remedy;
+};
+
 // How a recording went.
 struct Statistics {
   std::string engine;
@@ -51,6 +66,10 @@ struct Statistics {
   double duration_s = 0;
   double sampled_s = 0;    // the sum of all weights
   double unsampled_s = 0;  // the part of that with no stack
+  double user_s = 0;       // the running time, in the program's code and in the kernel's
+  double system_s = 0;
+  double queued_s = 0;     // for which threads waited for a core
+  double throttled_s = 0;  // for which a cgroup's quota kept them from one
   std::uint64_t samples = 0;
   std::uint64_t complete_stacks = 0;
   std::uint64_t unnamed_frames = 0;
@@ -58,6 +77,7 @@ struct Statistics {
   std::uint64_t missed_ticks = 0;
   std::uint64_t threads = 0;
   std::uint64_t processes = 0;
+  std::uint64_t refused_processes = 0;
   std::uint64_t stops = 0;
   std::uint64_t spared_stops = 0;
   std::uint64_t refused_stops = 0;
@@ -100,6 +120,8 @@ struct Summary {
   std::vector<UnoptimisedMethod> unoptimised;
   std::vector<std::string> files;
   std::vector<SpikeRecord> spikes;  // the strongest first
+  std::vector<BusyProcess> busiest_processes;
+  std::vector<RefusedProcess> refused;  // the first few
 };
 
 std::string summary_json(const Summary& summary);

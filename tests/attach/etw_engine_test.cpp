@@ -91,7 +91,7 @@ struct StandIn final : Engine {
   std::string_view name() const override { return "suspend"; }
   bool needs_ptrace() const override { return false; }
   void prepare() override {}
-  SamplingStats run(const std::shared_ptr<Process>&, const SamplingOptions&, BatchSink&, const Requests&) override {
+  SamplingStats run(const Processes&, const SamplingOptions&, BatchSink&, const Requests&) override {
     return {Ending::duration, name()};
   }
 };
@@ -116,7 +116,7 @@ struct Outcome final : BatchSink {
   void record(FakeWindows& windows, const SamplingOptions& options = {.period = 2ms, .duration = 3s}) {
     std::atomic<bool> never = false;
     stats = etw::EtwEngine("etw", std::make_unique<FakeCalls>(windows), std::make_unique<StandIn>())
-                .run(std::make_shared<Shop>(), options, *this, {never, never});
+                .run({std::make_shared<Shop>()}, options, *this, {never, never});
   }
 
   bool is_broken = false;

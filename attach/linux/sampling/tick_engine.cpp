@@ -84,7 +84,6 @@ class TickLoop {
     SamplingStats stats = std::exchange(context_.stats, {});
     context_.stats.processes = processes_.size();
     stats.end = end;
-    if (children_) stats.refused_child = children_->first_refusal();
     stats.duration = std::max(end - std::exchange(interval_start_, end), Duration());
     const bool by_events = context_.method == CaptureMethod::events ||
                            (context_.method == CaptureMethod::either && stats.event_samples > stats.stops.count());
@@ -192,10 +191,11 @@ void TickEngine::prepare() {
   if (method_ == CaptureMethod::events && !events_.allows_any()) throw events_.refusal();
 }
 
-SamplingStats TickEngine::run(const std::shared_ptr<Process>& target, const SamplingOptions& options,
-                              BatchSink& sink, const Requests& requests) {
-  if (!target) return {Ending::target_exited, method_ == CaptureMethod::events ? "perf" : "ptrace", Clock::now()};
-  const auto process = std::static_pointer_cast<LinuxProcess>(target);
+SamplingStats TickEngine::run(const Processes& targets, const SamplingOptions& options, BatchSink& sink,
+                              const Requests& requests) {
+  if (targets.empty())
+    return {Ending::target_exited, method_ == CaptureMethod::events ? "perf" : "ptrace", Clock::now()};
+  const auto process = std::static_pointer_cast<LinuxProcess>(targets.front());
   const Time first_tick = Clock::now() + options.delay;
   while (Clock::now() < first_tick && !requests.stop && process->find_live_thread()) {
     std::this_thread::sleep_until(std::min(first_tick, Clock::now() + longest_sleep));

@@ -14,7 +14,7 @@ class TickEngine final : public Engine {
   std::string_view name() const override { return name_; }
   bool needs_ptrace() const override { return method_ != CaptureMethod::events; }
   void prepare() override;
-  SamplingStats run(const std::shared_ptr<Process>& target, const SamplingOptions& options, BatchSink& sink,
+  SamplingStats run(const Processes& targets, const SamplingOptions& options, BatchSink& sink,
                     const Requests& requests) override;
 
  private:

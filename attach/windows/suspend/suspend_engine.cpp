@@ -107,8 +107,8 @@ class Run {
           if (child) processes_.emplace_back(child, options_, sink_, are_new);
           stats_.new_processes += child ? 1 : 0;
         } catch (const Error& error) {
-          if (!stats_.refused_child && !std::string_view(error.what()).starts_with("no such"))
-            stats_.refused_child = error;
+          if (!std::string_view(error.what()).starts_with("no such"))
+            stats_.refusals.add({one.id, one.name, error, true});
         }
       }
     }
@@ -142,10 +142,10 @@ class Run {
 
 void SuspendEngine::prepare() { start_keeper(); }
 
-SamplingStats SuspendEngine::run(const std::shared_ptr<Process>& target, const SamplingOptions& options,
-                                 BatchSink& sink, const Requests& requests) {
-  if (!target) return {Ending::target_exited, name(), Clock::now()};
-  const auto process = std::static_pointer_cast<WindowsProcess>(target);
+SamplingStats SuspendEngine::run(const Processes& targets, const SamplingOptions& options, BatchSink& sink,
+                                 const Requests& requests) {
+  if (targets.empty()) return {Ending::target_exited, name(), Clock::now()};
+  const auto process = std::static_pointer_cast<WindowsProcess>(targets.front());
   process->check_is_x64();
   const Alarm alarm;
   if (options.delay > Duration()) process->let_start();

@@ -10,7 +10,7 @@ class SuspendEngine final : public Engine {
   std::string_view name() const override { return "suspend"; }
   bool needs_ptrace() const override { return false; }
   void prepare() override;
-  SamplingStats run(const std::shared_ptr<Process>& target, const SamplingOptions& options, BatchSink& sink,
+  SamplingStats run(const Processes& targets, const SamplingOptions& options, BatchSink& sink,
                     const Requests& requests) override;
 };
 
