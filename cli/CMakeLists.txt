@@ -12,12 +12,13 @@ target_link_libraries(sampler_cli
 
 if(WIN32)
   target_sources(sampler_cli PRIVATE
-    windows/memory_limit.cpp windows/no_debuginfod.cpp windows/screen.cpp windows/signals.cpp windows/terminal.cpp)
+    windows/memory_limit.cpp windows/no_debuginfod.cpp windows/no_shell_command.cpp windows/screen.cpp
+    windows/signals.cpp windows/terminal.cpp)
   add_executable(sampler windows/main.cpp)
 else()
   target_sources(sampler_cli PRIVATE
-    linux/debuginfod_find.cpp linux/memory_limit.cpp linux/screen.cpp linux/signals.cpp linux/terminal.cpp
-    linux/terminal_keeper.cpp)
+    linux/debuginfod_find.cpp linux/memory_limit.cpp linux/screen.cpp linux/shell_command.cpp linux/signals.cpp
+    linux/terminal.cpp linux/terminal_keeper.cpp)
   target_link_libraries(sampler_cli PRIVATE deps::ncurses)
   add_executable(sampler linux/main.cpp)
 endif()

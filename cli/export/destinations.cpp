@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "cli/export/file_hook.h"
+#include "cli/export/file_names.h"
 #include "cli/memory_limit.h"
 #include "cli/usage_error.h"
 #include "output/io/files.h"
@@ -44,11 +46,11 @@ std::vector<const output::Format*> usual_formats() {
 Destinations::Saved save_under_default_names(const output::Profile& profile, attach::ProcessId id,
                                              const std::string& folder,
                                              const std::vector<const output::Format*>& formats,
-                                             const output::TextOptions& text) {
+                                             const output::TextOptions& text, FileHook* hook) {
   Destinations::Saved saved;
   int number = 1;
   const auto name_for = [&](const output::Format* format) {
-    return fmt::format("{}sampler-{}{}{}", folder, id, number > 1 ? fmt::format("-{}", number) : "",
+    return fmt::format("{}{}{}{}", folder, file_stem(id), number > 1 ? fmt::format("-{}", number) : "",
                        format->extensions.front());
   };
   const auto is_taken = [&](const output::Format* format) {
@@ -62,6 +64,7 @@ Destinations::Saved save_under_default_names(const output::Profile& profile, att
       // Another recording of the same process may end at the same moment.
       while (!output::write_new_file(name_for(format), contents)) ++number;
       saved.files.push_back(name_for(format));
+      if (hook != nullptr) hook->add(saved.files.back());
     }
   } catch (const output::Error& error) {
     saved.failure = error;
@@ -84,7 +87,7 @@ std::string render(const output::Format& format, const output::Profile& profile,
   throw output::Error(fmt::format("cannot make the {} file: {}", format.name, shortage.what()), shortage.remedy());
 }
 
-Destinations::Destinations(OutputOptions options) : options_(std::move(options)) {
+Destinations::Destinations(OutputOptions options, FileHook* hook) : options_(std::move(options)), hook_(hook) {
   const output::Format* forced = options_.format.empty() ? nullptr : format_from_flag(options_.format);
   default_formats_ = usual_formats();
   if (forced != nullptr && options_.paths.empty()) default_formats_ = {forced};
@@ -111,25 +114,31 @@ Destinations::Destinations(OutputOptions options) : options_(std::move(options))
   }
 }
 
+void Destinations::write(const Destination& to, const output::Profile& profile) const {
+  output::write_file(to.path, render(*to.format, profile, options_.text));
+  if (hook_ != nullptr) hook_->add(to.path);
+}
+
 std::vector<std::string> Destinations::save_to_files(const output::Profile& profile, attach::ProcessId id) const {
   std::vector<std::string> files;
   for (const Destination& to : named_) {
     if (is_stream(to.path)) continue;
-    output::write_file(to.path, render(*to.format, profile, options_.text));
+    write(to, profile);
     files.push_back(to.path);
   }
   if (!files.empty()) return files;
-  const Saved saved = save_under_default_names(profile, id, "", default_formats_, options_.text);
+  const Saved saved = save_under_default_names(profile, id, "", default_formats_, options_.text, hook_);
   if (saved.failure) throw output::Error(*saved.failure);
   return saved.files;
 }
 
 output::Error Destinations::rescue(const output::Profile& profile, attach::ProcessId id,
-                                   const output::TextOptions& text, const output::Error& failure) {
+                                   const output::TextOptions& text, const output::Error& failure, FileHook* hook) {
   std::error_code ignored;
   for (const fs::path& folder :
        {fs::current_path(ignored), fs::temp_directory_path(ignored), fs::path("/var/tmp"), fs::path("/dev/shm")}) {
-    const Saved saved = save_under_default_names(profile, id, output::as_text(folder / ""), usual_formats(), text);
+    const Saved saved =
+        save_under_default_names(profile, id, output::as_text(folder / ""), usual_formats(), text, hook);
     // The first of them has it all.
     if (!saved.files.empty())
       return {failure.what(), fmt::format("the profile was saved as {} instead", fmt::join(saved.files, " and "))};
@@ -141,7 +150,7 @@ Destinations::Saved Destinations::save_named(const output::Profile& profile) con
   Saved saved;
   for (const Destination& to : named_) {
     try {
-      output::write_file(to.path, render(*to.format, profile, options_.text));
+      write(to, profile);
       if (to.path != output::standard_output) saved.files.push_back(to.path);
     } catch (const output::Error& error) {
       if (!saved.failure) saved.failure = error;
@@ -152,13 +161,13 @@ Destinations::Saved Destinations::save_named(const output::Profile& profile) con
 
 Destinations::Saved Destinations::save(const output::Profile& profile, attach::ProcessId id) const {
   const bool is_by_default = named_.empty() && !options_.only_on_request;
-  Saved saved = is_by_default ? save_under_default_names(profile, id, "", default_formats_, options_.text)
+  Saved saved = is_by_default ? save_under_default_names(profile, id, "", default_formats_, options_.text, hook_)
                               : save_named(profile);
   if (!saved.failure) return saved;
   saved.failure =
       is_by_default && !saved.files.empty()
           ? output::Error(saved.failure->what(), fmt::format("the whole profile is in {}", saved.files.front()))
-          : rescue(profile, id, options_.text, *saved.failure);
+          : rescue(profile, id, options_.text, *saved.failure, hook_);
   return saved;
 }
 

@@ -10,6 +10,8 @@
 
 namespace sampler::cli {
 
+class FileHook;
+
 // Throws UsageError if there is none of that name.
 const output::Format* format_from_flag(const std::string& name);
 
@@ -20,7 +22,8 @@ std::string render(const output::Format& format, const output::Profile& profile,
 class Destinations {
  public:
   // Tries each path now, while nothing is at stake. Throws UsageError or output::Error.
-  explicit Destinations(OutputOptions options);
+  // `hook`, which may be null, is told of each file that is written.
+  explicit Destinations(OutputOptions options, FileHook* hook = nullptr);
 
   struct Saved {
     std::vector<std::string> files;
@@ -38,7 +41,7 @@ class Destinations {
 
   // Keeps a profile that could not be written, and returns the error with a remedy that says where.
   static output::Error rescue(const output::Profile& profile, attach::ProcessId id, const output::TextOptions& text,
-                              const output::Error& failure);
+                              const output::Error& failure, FileHook* hook);
 
  private:
   struct Destination {
@@ -46,7 +49,10 @@ class Destinations {
     const output::Format* format = nullptr;
   };
 
+  void write(const Destination& to, const output::Profile& profile) const;
+
   OutputOptions options_;
+  FileHook* hook_;
   std::vector<Destination> named_;
   std::vector<const output::Format*> default_formats_;
 };

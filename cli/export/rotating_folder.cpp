@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "cli/export/destinations.h"
+#include "cli/export/file_names.h"
 #include "cli/usage_error.h"
 #include "output/io/files.h"
 #include "output/io/paths.h"
@@ -21,7 +23,7 @@ namespace {
 
 // The time in the name of a rotated profile, whichever process it was of: a service that restarts gets a new id.
 std::optional<std::string> time_in_file_name(const std::string& name) {
-  static const RE2 our_name(R"(sampler-\d+-(\d{8}T\d{6}\.\d{3})Z(\..+))");
+  static const RE2 our_name(std::string(file_stem_pattern) + R"(-(\d{8}T\d{6}\.\d{3})Z(\..+))");
   std::string time;
   std::string extension;
   const auto is_its_format = [&](const output::Format& format) { return format.extensions.front() == extension; };
@@ -33,8 +35,9 @@ std::optional<std::string> time_in_file_name(const std::string& name) {
 
 }  // namespace
 
-RotatingFolder::RotatingFolder(const OutputOptions& options)
+RotatingFolder::RotatingFolder(const OutputOptions& options, FileHook& hook)
     : options_(options),
+      hook_(hook),
       format_(format_from_flag(options.format.empty() ? "pprof" : options.format)),
       folder_(options.paths.empty() ? "." : options.paths.front()) {
   std::error_code error;
@@ -51,20 +54,25 @@ RotatingFolder::RotatingFolder(const OutputOptions& options)
   output::check_writable(as_text(as_path(folder_) / "sampler-PID.pb.gz"));
 }
 
-std::string RotatingFolder::add(const output::Profile& profile, attach::ProcessId id) const {
+std::string RotatingFolder::add(const output::Profile& profile, attach::ProcessId id) {
   const std::string contents = render(*format_, profile, options_.text);
   for (auto start = std::chrono::duration_cast<std::chrono::milliseconds>(profile.started).count();; ++start) {
-    std::string path = as_text(as_path(folder_) / fmt::format("sampler-{}-{:%Y%m%dT%H%M%S}.{:03}Z{}", id,
+    std::string path = as_text(as_path(folder_) / fmt::format("{}-{:%Y%m%dT%H%M%S}.{:03}Z{}", file_stem(id),
                                                               fmt::gmtime(static_cast<std::time_t>(start / 1000)),
                                                               start % 1000, format_->extensions.front()));
     if (!output::write_new_file(path, contents)) continue;
-    drop_oldest(path);
+    newest_ = path;
+    hook_.add(path);
+    drop_oldest();
     return path;
   }
 }
 
-void RotatingFolder::drop_oldest(const std::string& new_file) const {
-  if (!options_.keep_bytes) return;
+void RotatingFolder::drop_oldest() const {
+  if (!options_.keep_bytes || newest_.empty()) return;
+  // After the clock was set back, the new file is not the last by its name.
+  std::set<fs::path> spared = {as_path(newest_).filename()};
+  for (const std::string& path : hook_.unfinished()) spared.insert(as_path(path).filename());
   std::multimap<std::string, std::pair<fs::path, std::uint64_t>> by_time;
   std::uint64_t total = 0;
   std::error_code error;
@@ -74,9 +82,7 @@ void RotatingFolder::drop_oldest(const std::string& new_file) const {
     const auto time = time_in_file_name(as_text(entry->path().filename()));
     if (error || !time) continue;
     total += size;
-    // After the clock was set back, the new file is not the last by its name.
-    if (entry->path().filename() != as_path(new_file).filename())
-      by_time.emplace(*time, std::pair(entry->path(), size));
+    if (!spared.contains(entry->path().filename())) by_time.emplace(*time, std::pair(entry->path(), size));
   }
   for (auto oldest = by_time.begin(); oldest != by_time.end() && total > *options_.keep_bytes; ++oldest) {
     if (fs::remove(oldest->second.first, error)) total -= oldest->second.second;

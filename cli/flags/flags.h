@@ -30,6 +30,9 @@ void add_root_names(CLI::App& command, output::TextOptions& text);
 void add_lines(CLI::App& command, output::TextOptions& text);
 void add_output(CLI::App& command, OutputOptions& output);
 
+// --label and --on-file.
+void add_fleet_options(CLI::App& command, OutputOptions& output);
+
 void add_flight_options(CLI::App& command, FlightOptions& flight);
 // Sets what follows from them, once all flags are parsed. Throws UsageError.
 void complete_flight_options(RecordOptions& options, bool mode_is_given);

@@ -91,6 +91,7 @@ void add_sampling_options(CLI::App& command, RecordOptions& options) {
   add_force_stops(command, sampling.force_stops);
   add_interpreter_frames(command, options.runtimes.interpreter_frames);
   add_output(command, options.output);
+  add_fleet_options(command, options.output);
   add_target_options(command, sampling.wants_thread, sampling.children, options.naming);
 }
 

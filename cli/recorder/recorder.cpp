@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cli/exit_if_stuck.h"
+#include "cli/export/user_labels.h"
 #include "cli/log.h"
 #include "cli/signals.h"
 #include "cli/summary/running_summary.h"
@@ -56,13 +57,16 @@ void add_spikes(Recording::Result& result) {
 
 }  // namespace
 
-Recorder::Recorder(const RecordOptions& options) : options_(options), engine_(choose_engine(options.engine)) {
+Recorder::Recorder(const RecordOptions& options)
+    : options_(options),
+      on_file_(options.output, [this] { clear_progress(); }),
+      engine_(choose_engine(options.engine)) {
   if (options.flight.last) flight_.emplace(options);
   if (writes_into_folder(options)) {
-    folder_.emplace(options.output);
+    folder_.emplace(options.output, on_file_);
     if (!options.output.stats_path.empty()) output::check_writable(options.output.stats_path);
   } else {
-    destinations_.emplace(options.output);
+    destinations_.emplace(options.output, &on_file_);
   }
   engine_->prepare();
 }
@@ -70,6 +74,10 @@ Recorder::Recorder(const RecordOptions& options) : options_(options), engine_(ch
 std::shared_ptr<attach::Process> Recorder::open(const std::string& target) const {
   const ExitIfStuck exit_if_stuck(target);
   return attach::open_process(target, options_.sampling.children, needs_ptrace());
+}
+
+void Recorder::clear_progress() const {
+  if (shows_progress_) show_status_line("");
 }
 
 WriterThread::Jobs Recorder::writing_jobs() {
@@ -90,7 +98,8 @@ void Recorder::record(attach::ProcessId id, const std::shared_ptr<attach::Proces
   Pipeline& pipeline = *owned;
   Recording& recording = pipeline.finish(sample(process, pipeline.sink()));
   if (pipeline.failure()) failure_ = pipeline.failure();
-  if (shows_progress_) show_status_line("");
+  on_file_.hold_reports();
+  clear_progress();
   if (display.close) display.close();
   if (pipeline.is_stuck()) {
     // The kernel may yet write to it, for the thread that is stuck.
@@ -99,6 +108,9 @@ void Recorder::record(attach::ProcessId id, const std::shared_ptr<attach::Proces
     recording.fetch_debug_files(pipeline.modules());
   }
   conclude(recording);
+  // A thread of the target that is held is let go only when we exit.
+  on_file_.finish(!may_still_hold());
+  if (folder_) folder_->drop_oldest();
   if (failure_) std::rethrow_exception(failure_);
 }
 
@@ -115,10 +127,11 @@ attach::SamplingStats Recorder::sample(const std::shared_ptr<attach::Process>& p
 
 // Throws output::Error.
 void Recorder::save_meanwhile(Recording::Result& result, const std::string& occasion) {
+  label_samples(result.profile, options_.output.labels);
   const std::vector<std::string> files =
       folder_ ? std::vector{folder_->add(result.profile, id_)} : destinations_->save_to_files(result.profile, id_);
   add_spikes(result);
-  if (shows_progress_) show_status_line("");
+  clear_progress();
   log::info(fmt::format("Wrote {} ({}){}", fmt::join(files, ", "),
                         format_count(result.summary.statistics.samples, "sample"), occasion));
   // `top` has room for one line.
@@ -134,7 +147,7 @@ bool Recorder::save_interval(Recording::Result result) try {
   if (folder_) add_interval(summary_, details_, result.summary, result.details);
   return true;
 } catch (const output::Error& error) {
-  if (shows_progress_) show_status_line("");
+  clear_progress();
   log::warning(fmt::format("{}; its samples are kept for the next file", error.what()));
   return false;
 }
@@ -151,20 +164,21 @@ void Recorder::keep_in_flight(Recording::Result interval) {
                       : "");
   } catch (const output::Error& error) {
     // The ring moves on, so this is the only copy. A recording of days must not fill other disks, though.
-    const output::Error told = std::exchange(has_rescued_, true)
-                                   ? error
-                                   : Destinations::rescue(result.profile, id_, options_.output.text, error);
-    if (shows_progress_) show_status_line("");
+    const output::Error told =
+        std::exchange(has_rescued_, true)
+            ? error
+            : Destinations::rescue(result.profile, id_, options_.output.text, error, &on_file_);
+    clear_progress();
     log::warning(fmt::format("{}; {}", told.what(), told.remedy()));
   }
 }
 
-Destinations::Saved Recorder::save(const output::Profile& profile) const {
+Destinations::Saved Recorder::save(const output::Profile& profile) {
   if (destinations_) return destinations_->save(profile, id_);
   try {
     return {{folder_->add(profile, id_)}};
   } catch (const output::Error& error) {
-    return {{}, Destinations::rescue(profile, id_, options_.output.text, error)};
+    return {{}, Destinations::rescue(profile, id_, options_.output.text, error, &on_file_)};
   }
 }
 
@@ -176,6 +190,7 @@ void Recorder::conclude(Recording& recording) {
     const std::optional<output::Triggers::Onset> onset = flight_->add(std::move(result));
     result = flight_->contents(onset ? &*onset : flight_->waiting());
   }
+  label_samples(result.profile, options_.output.labels);
   const Destinations::Saved saved = save(result.profile);
   if (saved.failure && !failure_) failure_ = std::make_exception_ptr(*saved.failure);
   add_spikes(result);

@@ -45,10 +45,12 @@ class Recorder {
   bool save_interval(Recording::Result result);
   void keep_in_flight(Recording::Result interval);
   void save_meanwhile(Recording::Result& result, const std::string& occasion);
-  Destinations::Saved save(const output::Profile& profile) const;
+  Destinations::Saved save(const output::Profile& profile);
   void conclude(Recording& recording);
+  void clear_progress() const;
 
   const RecordOptions& options_;
+  FileHook on_file_;
   std::unique_ptr<attach::Engine> engine_;
   std::optional<RotatingFolder> folder_;
   std::optional<Destinations> destinations_;  // without that
