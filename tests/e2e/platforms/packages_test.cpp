@@ -1,4 +1,6 @@
 // What `./dev package` makes, and the other ways to install.
+#include <re2/re2.h>
+
 #include "tests/e2e/recording.h"
 
 namespace sampler::test {
@@ -19,6 +21,8 @@ std::string generated(const Scratch& folder, const std::string& kind, const std:
   write_text(folder / name, sampler({"generate", kind}).out);
   return folder / name;
 }
+
+std::string unit_source(const std::string& name) { return source_path("../cli/linux/systemd/" + name); }
 
 TEST_CASE("the static program profiles from inside an empty root") {
   require_root();
@@ -46,8 +50,42 @@ TEST_CASE("the Debian package installs and runs and is removed") {
         "fish/vendor_completions.d/sampler.fish", "doc/sampler/copyright", "doc/sampler/docs/usage.md",
         "doc/sampler/licences/libdwarf.txt"})
     CHECK(read_file(root / ("usr/share/" + path)).size() > 500);
+  for (const std::string unit : {"sampler.service", "sampler@.service"})
+    CHECK(read_file(root / ("usr/lib/systemd/system/" + unit)) == read_file(unit_source(unit)));
+  CHECK(!fs::exists(root / "etc/systemd"));
   output_of(dpkg + Words{"-r", "sampler"});
   CHECK(!fs::exists(root / "usr/bin/sampler"));
+}
+
+TEST_CASE("the archive has units that systemd accepts") {
+  require_program("systemd-analyze", "systemd");
+  const Scratch root;
+  fs::create_directories(root / "usr/local");
+  output_of({"tar", "-xzf", built_package("linux-amd64.tar.gz"), "-C", root / "usr/local", "--strip-components=1"});
+  const Result result = run({"systemd-analyze", "verify", "--root=" + root.path().string(), "--man=no",
+                             "--recursive-errors=no", "sampler.service", "sampler@nginx.service"});
+  CHECK(result.out + result.err == "");
+  CHECK(result.status == 0);
+}
+
+TEST_CASE("each unit's command records and takes further flags") {
+  const auto [unit, place] = GENERATE(std::pair<std::string, std::string>("sampler.service", "all"),
+                                      std::pair<std::string, std::string>("sampler@.service", "units/web"));
+  const Target target({build_target("split.c")});
+  const Scratch state;
+  std::string command;
+  REQUIRE(RE2::PartialMatch(read_file(unit_source(unit)), R"(\nExecStart=sampler ((?:.*\\\n)*.*))", &command));
+  // The test may sample only its own process.
+  REQUIRE(RE2::Replace(&command, "--all|--unit %i", target.pid()));
+  for (const auto& [specifier, value] : {std::pair("%i", "web"), std::pair("%H", "box"), std::pair("%S", ".")})
+    RE2::GlobalReplace(&command, specifier, value);
+  const Result result =
+      run({"env", "SAMPLER_FLAGS=-d 0.5 --every 200ms", "sh", "-c", "\"$0\" " + command, sampler_program()},
+          {state.path()});
+  INFO(result.err);
+  REQUIRE(result.status == 0);
+  CHECK_HAS(read_file(unit_source(unit)), "StateDirectory=sampler/" + place.substr(0, place.find("web")));
+  CHECK(std::distance(fs::directory_iterator(state / ("sampler/" + place)), fs::directory_iterator()) >= 2);
 }
 
 TEST_CASE("the Windows archive has the program and its licences") {
