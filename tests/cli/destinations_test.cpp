@@ -1,5 +1,6 @@
 #include "cli/export/destinations.h"
 
+#include "cli/export/rotating_folder.h"
 #include "output/formats/pprof.h"
 #include "tests/support/catch.h"
 #include "tests/support/child.h"
@@ -28,6 +29,23 @@ TEST_CASE("a profile is kept once and its place is told when its folded file fai
   CHECK_HAS(saved.failure.value().remedy(), "sampler-7.pb.gz");
   CHECK(folder.names() == test::Words{"sampler-7.pb.gz"});
   CHECK(output::read_pprof(test::read_file(folder / "sampler-7.pb.gz")) == too_long_to_fold());
+}
+
+TEST_CASE("the files of a set of processes are named for that and count for --keep") {
+  const test::Scratch folder;
+  const std::filesystem::path before = std::filesystem::current_path();
+  std::filesystem::current_path(folder.path());
+  const Destinations::Saved saved = Destinations({}).save({}, 0);
+  std::filesystem::current_path(before);
+  CHECK(saved.files == test::Words{"sampler-processes.pb.gz", "sampler-processes.folded"});
+
+  const OutputOptions options = {.paths = {folder.path()}, .keep_bytes = 1};
+  FileHook none(options, {});
+  RotatingFolder ring(options, none);
+  ring.add({}, 0);
+  ring.add({}, 0);
+  CHECK(folder.names() == test::Words{"sampler-processes-19700101T000000.001Z.pb.gz", "sampler-processes.folded",
+                                      "sampler-processes.pb.gz"});
 }
 
 TEST_CASE("a format that runs out of memory fails as a file does") {
