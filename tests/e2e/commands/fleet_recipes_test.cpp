@@ -72,6 +72,19 @@ TEST_CASE("the recipes send a profile as Pyroscope and Parca define it") {
   CHECK_HAS(refused.err, "--on-file for 'a b.pb.gz' failed with status 22");
 }
 
+TEST_CASE("the recipe for a pod leaves a profile on this machine") {
+  const Target target({build_target("split.c")});
+  const Scratch folder;
+  std::string script = fleet_recipe("Kubernetes");
+  // The test may sample only its own process.
+  REQUIRE(RE2::Replace(&script, "--all -d 30s", target.pid() + " -d 0.3"));
+  const std::string stand_in = R"(kubectl() { if [ "$1 $4" = 'exec --' ]; then shift 5; "$0" "$@"; fi; }; )";
+  const Result result = run({"env", "POD=web", "sh", "-ec", stand_in + script, sampler_program()}, {folder.path()});
+  INFO(result.err);
+  REQUIRE(result.status == 0);
+  CHECK(!output::read_pprof(read_file(folder / "pod.pb.gz")).stacks.empty());
+}
+
 TEST_CASE("the recipes for fleets pass shellcheck") {
   require_program("shellcheck", "shellcheck");
   const Scratch folder;

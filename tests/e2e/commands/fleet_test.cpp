@@ -234,7 +234,8 @@ TEST_CASE("a ring keeps the files whose command has not ended and no more than t
   const Result result = profiler.wait();
   CHECK(result.status == 0);
   CHECK(result.err.find("failed with status") == std::string::npos);
-  CHECK(stored_in(folder / "sent").size() >= 66);
+  // The one that ran, and a full queue.
+  CHECK(stored_in(folder / "sent").size() >= 65);
   CHECK(stored_in(folder / "out") == Words{stored_in(folder / "sent").back()});
 }
 
