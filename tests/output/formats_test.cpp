@@ -34,8 +34,29 @@ Profile version_1_profile() {
       {{"process", "shop"}, {"pid", "7"}, {"thread", "shop"}, {"tid", "7"}, {"state", "running"}}};
   profile.stacks = {
       {{0}, 0, 2, 2'400'000}, {{0}, 1, 1, 1'200'000}, {{1, 1, 0}, 1, 3, 3'000'000}, {{1, 2}, 1, 1, 1'400'000}};
-  profile.statistics = {"ptrace", "wall", "duration", 7, 0.001, 2, 0.008, 0,  7,      6,   1,  2000,
-                        3,        2,      1,          5, 4,     9, 16.5,  40, 0.0001, 0.1, 11, 12};
+  profile.statistics = {.engine = "ptrace",
+                        .mode = "wall",
+                        .ended_by = "duration",
+                        .pid = 7,
+                        .period_s = 0.001,
+                        .duration_s = 2,
+                        .sampled_s = 0.008,
+                        .samples = 7,
+                        .complete_stacks = 6,
+                        .unnamed_frames = 1,
+                        .ticks = 2000,
+                        .missed_ticks = 3,
+                        .threads = 2,
+                        .processes = 1,
+                        .stops = 5,
+                        .spared_stops = 4,
+                        .refused_stops = 9,
+                        .stop_us_p50 = 16.5,
+                        .stop_us_p99 = 40,
+                        .held_s = 0.0001,
+                        .profiler_cpu_s = 0.1,
+                        .restarted_calls = 11,
+                        .shortened_calls = 12};
   return profile;
 }
 
