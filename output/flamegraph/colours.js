@@ -1,8 +1,9 @@
 // In the order of CodeKind.
 const kinds = ["program", "library", "managed", "runtime", "kernel", "waiting", "other"];
 
-// What a leaf is drawn as in the timeline: one of those kinds, or this.
-export const matchedKind = kinds.length;
+// What a leaf is drawn as in the timeline: one of those kinds, or one of these.
+export const queuedKind = kinds.length;
+export const matchedKind = kinds.length + 1;
 export const waitingKind = kinds.indexOf("waiting");
 
 const hsl = ([hue, saturation, lightness]) => `hsl(${hue} ${saturation}% ${lightness}%)`;
@@ -16,7 +17,7 @@ export class Colours {
     this.profile = profile;
     const style = getComputedStyle(document.documentElement);
     const value = (name) => style.getPropertyValue(`--${name}`).trim();
-    for (const name of [...kinds, "match", "slower", "faster", "steady", "faded", "cold", "hot"]) {
+    for (const name of [...kinds, "queued", "match", "slower", "faster", "steady", "faded", "cold", "hot"]) {
       this.#shades[name] = value(name).split(" ").map(Number);
     }
     for (const name of ["panel", "line", "ink", "faint", "accent", "wash", "rise", "gc"]) this[name] = value(name);
@@ -25,7 +26,7 @@ export class Colours {
     this.font = `12px ${value("code")}`;
     this.smallFont = `11px ${value("text")}`;
     this.match = hsl(this.#shades.match);
-    this.ofKinds = [...kinds.map((kind) => hsl(this.#shades[kind])), this.match];
+    this.ofKinds = [...kinds, "queued", "match"].map((kind) => hsl(this.#shades[kind]));
   }
 
   legend(changes) {
@@ -38,7 +39,10 @@ export class Colours {
       ];
     }
     const used = new Set(this.profile.kinds);
-    return kinds.filter((_, kind) => used.has(kind)).map((title) => entry(title));
+    const entries = kinds.filter((_, kind) => used.has(kind)).map((title) => entry(title));
+    // Only the timeline has that colour.
+    this.showsQueue ??= "sliceLeaves" in this.profile && this.profile.leafQueued.includes(1);
+    return this.showsQueue ? [...entries, entry("queued")] : entries;
   }
 
   // Neighbours differ a little, and a function looks the same in every graph.

@@ -81,6 +81,9 @@ class Builder {
     for (Index name = 0; name < grouping_.names().size(); ++name) {
       const Home& home = grouping_.home_of(name);
       graph_.frames.push_back({grouping_.names()[name], home.qualifier, home.module});
+      // It may come from a label, and then no location has it.
+      if (subject_.text.by == Key::kind && grouping_.names()[name] == code::kernel)
+        graph_.frames.back().kind = CodeKind::kernel;
     }
     for (Index index = 0; index < profile_.locations.size(); ++index) {
       const Location& location = profile_.locations[index];
@@ -138,16 +141,17 @@ class Builder {
   }
 
   void add_leaves(const CallTree& tree, const CallTree::Node& node, Index first_site) {
-    std::map<std::tuple<Index, Index, bool>, std::vector<Index>> alike;
+    std::map<std::tuple<Index, Index, bool, bool>, std::vector<Index>> alike;
     for (const Index path : node.paths) {
       if (!tree.ends_at(node, path)) continue;
       const Stack& stack = profile_.stacks[path];
       const Line& innermost = profile_.locations[stack.locations.front()].lines.front();
       const bool waits = parse_wait(profile_.functions[innermost.function].name).has_value();
-      alike[{first_site + site_of_path_[path], threads_.of(stack), waits}].push_back(path);
+      const bool queued = is_queued(profile_.label_sets[stack.labels]);
+      alike[{first_site + site_of_path_[path], threads_.of(stack), waits, queued}].push_back(path);
     }
     for (const auto& [key, paths] : alike) {
-      Graph::Leaf leaf = {std::get<0>(key), std::get<1>(key), std::get<2>(key), 0, weigh(paths)};
+      Graph::Leaf leaf = {std::get<0>(key), std::get<1>(key), std::get<2>(key), std::get<3>(key), 0, weigh(paths)};
       for (const Index path : paths) {
         leaf.samples += profile_.stacks[path].samples;
         graph_.leaf_of_stack[path] = static_cast<Index>(graph_.leaves.size());

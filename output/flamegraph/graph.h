@@ -42,6 +42,7 @@ struct Graph {
     Index site = 0;
     Index thread = 0;
     bool waits = false;
+    bool queued = false;
     std::uint64_t samples = 0;
     Weights self;
   };

@@ -2,7 +2,7 @@
 // threads were running in it or, during a search, as they were in a match.
 import { Axis, roundLengths } from "./axis.js";
 import { Chart, plotTop } from "./chart.js";
-import { matchedKind, waitingKind } from "./colours.js";
+import { matchedKind, queuedKind, waitingKind } from "./colours.js";
 import { formatLength } from "./format.js";
 
 const cellsDown = 25;
@@ -49,7 +49,8 @@ export class HeatMap extends Chart {
 
   #heats({ thread, kinds, isSearching }) {
     const bins = this.timeline.activity(thread, kinds, this.axis, this.columns * cellsDown, this.cellLength);
-    const counted = bins.filter((_, kind) => (isSearching ? kind === matchedKind : kind !== waitingKind));
+    const runs = (kind) => kind !== waitingKind && kind !== queuedKind;
+    const counted = bins.filter((_, kind) => (isSearching ? kind === matchedKind : runs(kind)));
     const sums = bins[0].map((_, cell) => counted.reduce((sum, own) => sum + own[cell], 0));
     // Steady work is only warm.
     const used = sums.filter((sum) => sum > 0);

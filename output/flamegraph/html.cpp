@@ -7,6 +7,7 @@
 #include "output/flamegraph/columns.h"
 #include "output/flamegraph/graph.h"
 #include "output/flamegraph/page.h"
+#include "output/profile/processes.h"
 #include "output/timeline/spikes.h"
 
 namespace sampler::output {
@@ -16,7 +17,7 @@ namespace {
 std::vector<std::string_view> programs_of(const Profile& profile) {
   std::map<std::string_view, Weight> weights;
   for (const Stack& stack : profile.stacks)
-    weights[label_of(profile.label_sets[stack.labels], label::process)] += stack.weight;
+    weights[process_title(profile.label_sets[stack.labels])] += stack.weight;
   weights.erase("");
   std::vector<std::string_view> names;
   names.reserve(weights.size());
@@ -57,6 +58,7 @@ void add_tree_columns(const Graph& graph, const Runs* runs, Columns& data) {
   data.add_numbers("leafSites", graph.leaves, &Leaf::site);
   data.add_numbers("leafThreads", graph.leaves, &Leaf::thread);
   data.add_numbers("leafWaits", graph.leaves, &Leaf::waits);
+  data.add_numbers("leafQueued", graph.leaves, &Leaf::queued);
   data.add_numbers("leafSamples", graph.leaves, &Leaf::samples);
   // The page divides by the number of runs again.
   const auto add_side = [&](const char* weights, const char* count, Side side, double Graph::Weights::*mean) {

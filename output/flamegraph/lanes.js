@@ -12,10 +12,10 @@ export class Lanes extends Chart {
   constructor(timeline) {
     super(timeline);
     // In a wall profile all threads weigh the same, so the order is by the time that they ran.
-    const { threads, leafThreads, leafWaits, leafWeights } = timeline.profile;
+    const { threads, leafThreads, leafWaits, leafQueued, leafWeights } = timeline.profile;
     const ran = new Float64Array(threads.length);
     leafThreads.forEach((thread, leaf) => {
-      ran[thread] += leafWaits[leaf] ? 0 : leafWeights[leaf];
+      ran[thread] += leafWaits[leaf] || leafQueued[leaf] ? 0 : leafWeights[leaf];
     });
     this.order = threads.length > 1 ? [...threads.keys()].sort((a, b) => ran[b] - ran[a]) : [];
     this.fullHeight = lanesTop + this.order.length * laneHeight + 4;
@@ -78,7 +78,7 @@ export class Lanes extends Chart {
     const bins = this.cached([scene.width, kinds, window.start, window.end], thread, () =>
       this.timeline.activity(thread, kinds, this.axis, count, size),
     );
-    // Matches are at the bottom. Waiting is a low band, so that work stands out.
+    // Matches are at the bottom, and time in the queue is on top. Waiting is a low band, so that work stands out.
     const stacked = [
       matchedKind,
       ...[...bins.keys()].filter((kind) => kind !== matchedKind && kind !== waitingKind),

@@ -2,7 +2,13 @@
 import { element, formatLength, formatMoment, joinFacts } from "./format.js";
 import { fitName, shapeOf } from "./names.js";
 
-const spikeWords = { burst: "Burst of CPU", change: "Change of work", gc: "Collection", stall: "Stall" };
+const spikeWords = {
+  burst: "Burst of CPU",
+  change: "Change of work",
+  gc: "Collection",
+  stall: "Stall",
+  queued: "No core",
+};
 
 const nameOfSpike = ({ name, caller }, letters) =>
   [name, caller]

@@ -1,5 +1,5 @@
 // When the samples were taken. Times are nanoseconds from the profile's start, and timeline.h says what slices are.
-import { matchedKind, waitingKind } from "./colours.js";
+import { matchedKind, queuedKind, waitingKind } from "./colours.js";
 
 const spansOf = (starts, lengths) => Array.from(starts, (start, at) => ({ start, end: start + lengths[at] }));
 
@@ -73,7 +73,8 @@ export class Timeline {
     const isMatched = matches && profile.nodesUnder(matches);
     return Uint8Array.from(profile.leafWaits, (waits, leaf) => {
       const node = profile.nodeOfLeaf(leaf);
-      return isMatched?.[node] ? matchedKind : waits ? waitingKind : profile.kinds[profile.frames[node]];
+      if (isMatched?.[node]) return matchedKind;
+      return waits ? waitingKind : profile.leafQueued[leaf] ? queuedKind : profile.kinds[profile.frames[node]];
     });
   }
 

@@ -8,6 +8,7 @@
 #include "output/formats/firefox_markers.h"
 #include "output/formats/firefox_samples.h"
 #include "output/profile/amounts.h"
+#include "output/profile/processes.h"
 #include "output/query/time_range.h"
 
 namespace sampler::output::firefox {
@@ -19,6 +20,7 @@ constexpr std::size_t tracks_in_view = 15;  // as many as the viewer would choos
 
 struct Track {
   Labels labels;
+  ProcessList::Process process;
   ThreadSamples samples;
   Markers markers;
 };
@@ -27,14 +29,17 @@ struct Track {
 std::vector<Track> make_tracks(const Profile& profile, SharedTables& tables) {
   const Threads threads(profile);
   std::vector<Track> tracks;
-  for (ThreadSamples& samples : samples_of(profile, threads, tables))
-    tracks.push_back({profile.label_sets[threads.all()[tracks.size()].labels], std::move(samples)});
+  const ProcessList processes(profile);
+  for (ThreadSamples& samples : samples_of(profile, threads, tables)) {
+    const Index labels = threads.all()[tracks.size()].labels;
+    tracks.push_back({profile.label_sets[labels], processes.of(labels), std::move(samples)});
+  }
   for (const Spike& spike : find_spikes(profile)) {
     for (const Index thread : spike.threads) tracks[thread].markers.add_spike(spike, tables);
   }
   std::ranges::stable_sort(tracks, std::greater(), [](const Track& track) { return track.samples.running; });
 
-  Track events = {{{label::thread, "[events]"}, {label::process, "sampler"}}, no_samples(profile)};
+  Track events = {{{label::thread, "[events]"}}, {0, "sampler"}, no_samples(profile)};
   events.markers.add_shared_events(profile, tables);
   if (tracks.empty() || !events.markers.empty()) tracks.push_back(std::move(events));
   return tracks;
@@ -66,7 +71,7 @@ std::string meta_of(const Profile& profile, const std::vector<Track>& tracks) {
     range.end = std::max(range.end, tracks[index].samples.end + 1);
     if (index < tracks_in_view || !tracks[index].markers.empty()) in_view.push_back(index);
   }
-  const std::string_view process = label_of(tracks.front().labels, label::process);
+  const std::string& process = tracks.front().process.title;
   return fmt::format(
       R"({{"preprocessedProfileVersion":{},"version":33,"product":{},"importedFrom":"sampler","processType":0,)"
       R"("startTime":{},"profilingStartTime":{},"profilingEndTime":{},"interval":{},"stackwalk":1,)"
@@ -95,7 +100,7 @@ void append_tracks(std::string& json, std::vector<Track> tracks) {
   std::uint32_t spare_id = no_process;
   std::set<std::uint32_t> ids = {0};
   for (Track& track : tracks) {
-    const std::uint32_t process = id_in(track.labels, label::process_id);
+    const std::uint32_t process = track.process.id != 0 ? id_in(track.labels, label::process_id) : 0;
     const std::uint32_t thread = id_in(track.labels, label::thread_id);
     const bool has_id = ids.insert(thread).second;
     const std::string name(label_of(track.labels, label::thread));
@@ -105,9 +110,8 @@ void append_tracks(std::string& json, std::vector<Track> tracks) {
         R"("pausedRanges":[],"showMarkersInTimeline":{},"markers":{},"samples":{}}})",
         &track == tracks.data() ? "" : ",",
         json_string(has_id && !name.empty() ? name : thread_title(track.labels)), has_id ? thread : ++spare_id,
-        json_string(label_of(track.labels, label::process)), process != 0 ? process : no_process,
-        has_id && thread == process, !track.markers.empty(), track.markers.json(),
-        std::exchange(track.samples.table, {}));
+        json_string(track.process.title), process != 0 ? process : no_process, has_id && thread == process,
+        !track.markers.empty(), track.markers.json(), std::exchange(track.samples.table, {}));
     limit::check_output(json.size());
   }
 }

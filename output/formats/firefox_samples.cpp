@@ -43,7 +43,8 @@ std::vector<bool> find_running_stacks(const Profile& profile) {
   std::vector<bool> runs;
   for (const Stack& stack : profile.stacks) {
     const Line& leaf = profile.locations[stack.locations.front()].lines.front();
-    runs.push_back(!parse_wait(profile.functions[leaf.function].name));
+    runs.push_back(!parse_wait(profile.functions[leaf.function].name) &&
+                   !is_queued(profile.label_sets[stack.labels]));
   }
   return runs;
 }

@@ -8,6 +8,7 @@
 #include "output/base/text.h"
 #include "output/formats/time_order.h"
 #include "output/profile/limits.h"
+#include "output/profile/processes.h"
 
 namespace sampler::output {
 namespace {
@@ -106,12 +107,19 @@ std::vector<SampleRow> rows_in_time_order(const Profile& profile, const Threads&
   return rows;
 }
 
+// The main threads of three Python services have the same name.
+std::string title_of_row(const Profile& profile, const ProcessList& processes, const Threads::Thread& thread) {
+  const bool tells_more = processes.all().size() > 1 && profile.label_sets[thread.labels].contains(label::title);
+  return tells_more ? fmt::format("{}: {}", processes.of(thread.labels).title, thread.title) : thread.title;
+}
+
 }  // namespace
 
 // Written as it goes, since a document in memory would take many times the profile's size.
 std::string write_speedscope(const Profile& profile, const TextOptions& options) {
   const Grouping grouping(profile, options, Namesakes(profile));
   const Threads threads(profile);
+  const ProcessList processes(profile);
   const Measure& measure = profile.measure;
   const double scale = measure.unit == unit::millionths ? one_count : 1;
   const std::vector<std::string> lists = frame_lists(profile, grouping);
@@ -130,7 +138,7 @@ std::string write_speedscope(const Profile& profile, const TextOptions& options)
     fmt::format_to(
         std::back_inserter(json),
         R"({}{{"type":"sampled","name":{},"unit":"{}","startValue":0,"endValue":{},"samples":[{}],"weights":[{}]}})",
-        index > 0 ? "," : "", json_string(threads.all()[index].title),
+        index > 0 ? "," : "", json_string(title_of_row(profile, processes, threads.all()[index])),
         measure.is_time() || measure.unit == unit::bytes ? measure.unit : "none",
         static_cast<double>(row.length) / scale, fmt::join(row.stacks, ","), fmt::join(weights, ","));
     limit::check_output(json.size());

@@ -2,6 +2,7 @@
 
 #include "output/base/error.h"
 #include "output/gate/identity.h"
+#include "output/profile/processes.h"
 #include "output/query/sightings.h"
 
 namespace sampler::output {
@@ -14,9 +15,13 @@ constexpr std::size_t most_runs = RunSet().size();
 
 void RunCollector::add(Side side, Profile run) {
   if (runs_.count == most_runs) throw Error("it is past the limit of 500 runs", "compare fewer at a time");
-  for (Labels& labels : run.label_sets) {
+  const ProcessList processes(run);
+  for (Index index = 0; index < run.label_sets.size(); ++index) {
+    Labels& labels = run.label_sets[index];
     labels[run_label] = std::to_string(runs_.count);
-    // Ids differ from run to run.
+    // Ids differ from run to run, so a process goes by its title.
+    if (const std::string& title = processes.of(index).title; !title.empty()) labels[label::title] = title;
+    labels.erase(label::process_id);
     labels.erase(label::thread_id);
   }
   run.timeline.reset();

@@ -38,7 +38,8 @@ CodeKind kind_of(const Profile& profile, const Location& location, const Functio
   const std::string_view module = module_of(profile, location);
   if (parse_wait(name)) return CodeKind::wait;
   // These endings are how other tools mark kinds in folded stacks.
-  if (function.kind == code::kernel || module.starts_with("[kernel") || name.ends_with("_[k]"))
+  if (function.kind == code::kernel || module.starts_with("[kernel") || name == marker::kernel ||
+      name.ends_with("_[k]"))
     return CodeKind::kernel;
   if (function.kind == code::managed || name.ends_with("_[j]") || name.ends_with("_[i]")) return CodeKind::managed;
   if (function.kind == code::runtime) return CodeKind::runtime;

@@ -18,7 +18,7 @@ struct Wait {
 
 std::optional<Wait> parse_wait(std::string_view frame);
 
-// A wait, or one of `marker`.
+// A wait, or a marker that stands for no code. `[kernel]` does stand for some.
 bool is_marker(std::string_view frame);
 
 enum class CodeKind : std::uint8_t { program, library, managed, runtime, kernel, wait, unknown };

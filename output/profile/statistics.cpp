@@ -125,6 +125,21 @@ std::string summary_json(const Summary& summary) {
   for (const UnoptimisedMethod& method : summary.unoptimised)
     json["unoptimised"].push_back(
         {{"name", method.name}, {"tier", method.tier}, {"self", method.self}, {"total", method.total}});
+  json["busiest_processes"] = Json::array();
+  for (const BusyProcess& process : summary.busiest_processes) {
+    json["busiest_processes"].push_back({{"pid", process.pid != 0 ? Json(process.pid) : Json()},
+                                         {"title", process.title},
+                                         {"share", process.share},
+                                         {"time_s", process.time_s},
+                                         {"system_s", process.system_s}});
+  }
+  json["refused"] = Json::array();
+  for (const RefusedProcess& process : summary.refused) {
+    json["refused"].push_back({{"pid", process.pid != 0 ? Json(process.pid) : Json()},
+                               {"name", process.name},
+                               {"cause", process.cause},
+                               {"remedy", process.remedy}});
+  }
   json["spikes"] = summary.spikes;
   json["files"] = summary.files;
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";

@@ -6,7 +6,9 @@
 #include <set>
 
 #include "output/base/error.h"
+#include "output/profile/core_use.h"
 #include "output/profile/frames.h"
+#include "output/profile/processes.h"
 
 namespace sampler::output {
 namespace {
@@ -16,7 +18,7 @@ bool shows_every_frame(Key key) { return key <= Key::line; }
 
 std::string_view kind_name(const Profile& profile, const Location& location, const Function& function) {
   switch (kind_of(profile, location, function)) {
-    case CodeKind::kernel: return "kernel";
+    case CodeKind::kernel: return code::kernel;
     case CodeKind::managed: return code::managed;
     case CodeKind::runtime: return code::runtime;
     default: return location.mapping ? "native" : "";
@@ -57,6 +59,21 @@ std::vector<std::string> thread_names(const std::vector<Labels>& label_sets) {
       names.back() += fmt::format(" ({})", id);
   }
   return names;
+}
+
+// One for each set of labels; empty if it is not known.
+std::vector<std::string> label_values(const Profile& profile, Key key) {
+  if (key == Key::thread) return thread_names(profile.label_sets);
+  std::vector<std::string> values;
+  values.reserve(profile.label_sets.size());
+  if (key == Key::pid) {
+    const ProcessList processes(profile);
+    for (Index labels = 0; labels < profile.label_sets.size(); ++labels)
+      values.push_back(title_with_id(processes.of(labels).title, processes.of(labels).id));
+  } else {
+    for (const Labels& labels : profile.label_sets) values.emplace_back(label_of(labels, name_of(key)));
+  }
+  return values;
 }
 
 }  // namespace
@@ -125,11 +142,13 @@ const Home& Grouping::home_of(Index name) const {
 
 void Grouping::name_labels(const TextOptions& options) {
   const std::vector<Labels>& sets = profile_.label_sets;
-  const std::vector<std::string> threads = key_ == Key::thread ? thread_names(sets) : std::vector<std::string>();
+  const std::vector<std::string> values =
+      is_label(key_) ? label_values(profile_, key_) : std::vector<std::string>();
   for (std::size_t index = 0; index < sets.size(); ++index) {
     std::vector<Index>& names = of_labels_.emplace_back();
-    if (is_label(key_))
-      names.push_back(index_of(key_ == Key::thread ? threads[index] : label_of(sets[index], name_of(key_))));
+    if (is_label(key_)) names.push_back(index_of(values[index]));
+    std::optional<Index>& leaf = leaf_of_labels_.emplace_back();
+    if (key_ == Key::kind && is_in_kernel_mode(sets[index])) leaf = index_of(code::kernel);
     for (const auto& [wanted, key] : {std::pair(options.threads, Key::thread), {options.processes, Key::process}}) {
       const auto found = sets[index].find(name_of(key));
       if (!wanted || key == key_ || found == sets[index].end()) continue;
@@ -147,6 +166,7 @@ void Grouping::path_of(const Stack& stack, std::vector<Index>& path) const {
   path.clear();
   if (!is_label(key_)) {
     const bool every_frame = shows_every_frame(key_);
+    if (const std::optional<Index> leaf = leaf_of_labels_[stack.labels]) path.push_back(*leaf);
     for (const Index location : stack.locations) {
       if (!every_frame && is_marker_[location]) continue;
       for (const Index name : names_at(location)) {

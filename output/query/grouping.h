@@ -25,6 +25,7 @@ enum class Key : std::uint8_t {
   // From here on each is a label of the whole stack, under the key's own name.
   thread,
   process,
+  pid,
   state,
   appdomain,
   gc,
@@ -32,9 +33,9 @@ enum class Key : std::uint8_t {
   gil,
 };
 
-constexpr std::array<std::string_view, 15> key_names = {"function", "line",      "file", "class",    "module",
-                                                        "assembly", "kind",      "tier", "thread",   "process",
-                                                        "state",    "appdomain", "gc",   "activity", "gil"};
+constexpr std::array<std::string_view, 16> key_names = {
+    "function", "line",    "file", "class", "module",    "assembly", "kind",     "tier",
+    "thread",   "process", "pid",  "state", "appdomain", "gc",       "activity", "gil"};
 
 constexpr std::string_view name_of(Key key) { return key_names[static_cast<std::size_t>(key)]; }
 
@@ -86,6 +87,7 @@ class Grouping {
   std::vector<Index> of_locations_;
   std::vector<bool> is_marker_;  // by location
   std::vector<std::vector<Index>> of_labels_;
+  std::vector<std::optional<Index>> leaf_of_labels_;  // a name that the labels put beneath all frames
 };
 
 // Throws Error, which lists the keys that would work, if the profile has stacks but no data for `key`.

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "output/profile/amounts.h"
+#include "output/profile/processes.h"
 
 namespace sampler::output {
 namespace {
@@ -18,8 +20,20 @@ double error_of(const Tally& part, const Report& report, const Measure& measure)
   return is_sampled && part.weight > 0 ? 1.96 * std::sqrt(share_variance(part, report.all)) : 0;
 }
 
+// By the names of their rows.
+std::map<std::string, ProcessList::Process> processes_of_rows(const Profile& profile, Key key) {
+  if (key != Key::pid) return {};
+  std::map<std::string, ProcessList::Process> by_name;
+  const ProcessList processes(profile);
+  for (const ProcessList::Process& process : processes.all())
+    by_name.emplace(title_with_id(process.title, process.id), process);
+  return by_name;
+}
+
 // Row by row, since a document in memory takes many times the size of its text.
-void add_json_rows(const Measure& measure, View view, const Report& report, std::string& text) {
+void add_json_rows(const Profile& profile, const ReportOptions& options, const Report& report, std::string& text) {
+  const Measure& measure = profile.measure;
+  const auto processes = processes_of_rows(profile, options.text.by);
   for (const Row& row : report.rows) {
     Json entry = {{"name", row.name},
                   {"self", share_of(row.self, report.all)},
@@ -28,7 +42,11 @@ void add_json_rows(const Measure& measure, View view, const Report& report, std:
                   {"total_error", error_of(row.total, report, measure)}};
     if (!row.home.module.empty()) entry["module"] = row.home.module;
     if (!row.home.file.empty()) entry["file"] = row.home.file;
-    if (view != View::flat) entry["depth"] = row.depth;
+    if (const auto found = processes.find(row.name); found != processes.end()) {
+      entry["pid"] = found->second.id != 0 ? Json(found->second.id) : Json();
+      entry["title"] = found->second.title;
+    }
+    if (options.view != View::flat) entry["depth"] = row.depth;
     for (const char letter : (&row == report.rows.data() ? "\n" : ",\n") + entry.dump(2))
       letter == '\n' ? text += "\n    " : text += letter;
   }
@@ -50,7 +68,7 @@ std::string as_json(const Profile& profile, double kept, const ReportOptions& op
   const std::string frame = json.dump(2) + "\n";
   const std::size_t end_of_rows = frame.rfind(']');
   std::string text = frame.substr(0, end_of_rows);
-  add_json_rows(measure, options.view, report, text);
+  add_json_rows(profile, options, report, text);
   text += frame.substr(end_of_rows);
   return text;
 }

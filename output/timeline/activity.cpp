@@ -23,9 +23,9 @@ Nanoseconds round_time_above(Nanoseconds least) {
 
 bool is_stalled(StackState state) { return is_wait(state) && !waits_for_work(state); }
 
-void add_slice(const Activity& activity, const Slice& slice, StackState state, Activity::Lane& lane) {
-  if (!is_wait(state)) lane.running += slice.weight;
-  std::vector<double>& values = is_wait(state) ? lane.stalled : lane.cores;
+void add_slice(const Activity& activity, const Slice& slice, StackState state, bool queues, Activity::Lane& lane) {
+  if (!is_wait(state) && !queues) lane.running += slice.weight;
+  std::vector<double>& values = is_wait(state) ? lane.stalled : queues ? lane.queued : lane.cores;
   const std::size_t first = activity.column_at(slice.start);
   const std::size_t last = activity.column_at(slice.end);
   for (std::size_t index = first; index <= last; ++index)
@@ -69,9 +69,11 @@ Activity measure_activity(const Profile& profile, const Threads& threads, const 
   const auto columns =
       static_cast<std::size_t>(std::max<Nanoseconds>((length + activity.column / 2) / activity.column, 1));
   activity.is_recorded.resize(columns);
-  activity.all = {0, 0, std::vector<double>(columns), std::vector<double>(columns)};
+  const std::vector<double> zeros(columns);
+  activity.all = {0, 0, zeros, zeros, zeros};
 
   const std::vector<StackState> states = states_of_stacks(profile);
+  const std::vector<bool> queued = queued_stacks(profile);
   std::vector<std::size_t> lane_of(threads.all().size(), SIZE_MAX);
   for (const Index thread : choose_threads(profile, threads, states, wanted)) {
     if (activity.lanes.size() == most_lanes) break;
@@ -82,9 +84,9 @@ Activity measure_activity(const Profile& profile, const Threads& threads, const 
   for (const Slice& slice : timeline.slices) {
     const StackState state = states[slice.stack];
     if (waits_for_work(state)) continue;
-    add_slice(activity, slice, state, activity.all);
+    add_slice(activity, slice, state, queued[slice.stack], activity.all);
     const std::size_t lane = lane_of[threads.of(profile.stacks[slice.stack])];
-    if (lane != SIZE_MAX) add_slice(activity, slice, state, activity.lanes[lane]);
+    if (lane != SIZE_MAX) add_slice(activity, slice, state, queued[slice.stack], activity.lanes[lane]);
   }
 
   for (std::size_t index = 0; index < columns; ++index) {
@@ -93,7 +95,7 @@ Activity measure_activity(const Profile& profile, const Threads& threads, const 
     const auto recorded = static_cast<double>(timeline.recorded_in(span));
     activity.is_recorded[index] = recorded > 0;
     const auto divide = [&](Activity::Lane& lane) {
-      for (double* value : {&lane.cores[index], &lane.stalled[index]})
+      for (double* value : {&lane.cores[index], &lane.stalled[index], &lane.queued[index]})
         *value = recorded > 0 ? *value / recorded : 0;
     };
     divide(activity.all);

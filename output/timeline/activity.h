@@ -13,6 +13,7 @@ struct Activity {
     Weight running = 0;           // in all
     std::vector<double> cores;    // for each column, the share of it for which the thread ran
     std::vector<double> stalled;  // and for which it waited for a lock, a disk or a peer
+    std::vector<double> queued;   // or for a core
   };
 
   Span extent;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "output/base/text.h"
 #include "output/profile/amounts.h"
@@ -23,21 +24,38 @@ std::string chart_line(std::string_view title, std::string_view figure, const st
   return line + "\n";
 }
 
-std::string bars_of(const Activity& activity, const Activity::Lane& lane, double full) {
+std::string_view bar_of(double level) {
   constexpr std::array bars = {"\u2581", "\u2582", "\u2583", "\u2584", "\u2585", "\u2586", "\u2587", "\u2588"};
+  return level < 0.005 ? " " : bars.at(static_cast<std::size_t>(std::clamp(std::round(level * 8), 1.0, 8.0)) - 1);
+}
+
+std::string bars_of(const Activity& activity, const Activity::Lane& lane, double full) {
   std::string text;
   for (std::size_t index = 0; index < lane.cores.size(); ++index) {
-    const double level = lane.cores[index] / full;
     if (!activity.is_recorded[index]) {
       text += '?';
     } else if (&lane != &activity.all && lane.stalled[index] > 0.5) {
       text += stalled_mark;
     } else {
-      text +=
-          level < 0.005 ? " " : bars.at(static_cast<std::size_t>(std::clamp(std::round(level * 8), 1.0, 8.0)) - 1);
+      text += bar_of(lane.cores[index] / full);
     }
   }
   return text;
+}
+
+std::string mean_of(const Activity& activity, const std::vector<double>& values) {
+  const auto columns = std::count(activity.is_recorded.begin(), activity.is_recorded.end(), true);
+  const double sum = std::accumulate(values.begin(), values.end(), 0.0);
+  return fmt::format("{:.0f}%", 100 * sum / std::max(static_cast<double>(columns), 1.0));
+}
+
+// Empty unless it waited for a core for a good part of some column.
+std::string queued_line(const Activity& activity, const Activity::Lane& lane, double full) {
+  if (std::ranges::max(lane.queued) < 0.25 * full) return {};
+  std::string bars;
+  for (std::size_t index = 0; index < lane.queued.size(); ++index)
+    bars += activity.is_recorded[index] ? bar_of(lane.queued[index] / full) : "?";
+  return chart_line("  queued", mean_of(activity, lane.queued), bars);
 }
 
 // The strongest are drawn last, over the others.
@@ -75,12 +93,11 @@ std::string time_axis(const Activity& activity) {
 }  // namespace
 
 std::string draw_activity(const Activity& activity, const Threads& threads, const std::vector<Spike>& spikes) {
-  const auto columns = static_cast<double>(
-      std::max<std::ptrdiff_t>(std::count(activity.is_recorded.begin(), activity.is_recorded.end(), true), 1));
+  bool shows_queue = false;
   const auto line_of = [&](std::string_view title, const Activity::Lane& lane, double full) {
-    double sum = 0;
-    for (const double cores : lane.cores) sum += cores;
-    return chart_line(title, fmt::format("{:.0f}%", 100 * sum / columns), bars_of(activity, lane, full));
+    const std::string queued = queued_line(activity, lane, full);
+    shows_queue |= !queued.empty();
+    return chart_line(title, mean_of(activity, lane.cores), bars_of(activity, lane, full)) + queued;
   };
   std::string legend =
       fmt::format("A column is {}. A full bar is one core", format_time(in_seconds(activity.column)));
@@ -96,6 +113,7 @@ std::string draw_activity(const Activity& activity, const Threads& threads, cons
   legend += ".\n";
   if (text.find(stalled_mark) != std::string::npos)
     legend += fmt::format("{} is a wait for a lock, a disk or a peer.\n", stalled_mark);
+  if (shows_queue) legend += "A line \"queued\" shows when the one above it waited for a core.\n";
   if (std::count(activity.is_recorded.begin(), activity.is_recorded.end(), false) > 0)
     legend += "? was not recorded.\n";
   if (!spikes.empty()) text += chart_line("spikes", "", spike_marks(activity, spikes));

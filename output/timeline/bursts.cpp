@@ -26,7 +26,9 @@ void for_each_in_state(const Tracks& tracks, Index thread, StackState state, con
 Amount scan_by_clock(const Tracks& tracks, Index thread, StackState state, double cores,
                      std::vector<Episode>& found) {
   EpisodeScanner scanner(thread, cores);
-  for_each_in_state(tracks, thread, state, [&](const Slice& slice) {
+  for_each_in_state(tracks, thread, state, [&](Slice slice) {
+    // Time in the queue shows that the thread had work, but not that it had more of it.
+    if (tracks.queued[slice.stack]) slice.samples = 0;
     scanner.add(slice, {static_cast<double>(slice.start)}, {static_cast<double>(slice.end)}, found);
   });
   scanner.finish(found);

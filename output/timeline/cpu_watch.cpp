@@ -2,6 +2,7 @@
 #include <deque>
 #include <numeric>
 
+#include "output/profile/core_use.h"
 #include "output/timeline/conditions.h"
 
 namespace sampler::output {
@@ -15,7 +16,7 @@ class CpuWatch final : public ConditionWatch {
   std::vector<Span> holds_in(const Profile& part, Nanoseconds start, double on_core) override {
     const Timeline& timeline = part.timeline.value();
     for (Slice slice : timeline.slices) {
-      if (is_blocked(part.label_sets[part.stacks[slice.stack].labels])) continue;
+      if (!is_on_core(part.label_sets[part.stacks[slice.stack].labels])) continue;
       slice.start += start;
       slice.end += start;
       slice.weight = static_cast<Weight>(on_core * static_cast<double>(slice.weight));

@@ -20,4 +20,7 @@ void detect_collections(const Tracks& tracks, std::vector<Spike>& spikes);
 // time, a busy thread has a long gap.
 void detect_stalls(const Tracks& tracks, std::vector<Spike>& spikes);
 
+// A thread waits for a core far more than usual, and has no more work than usual.
+void detect_starvation(const Tracks& tracks, std::vector<Spike>& spikes);
+
 }  // namespace sampler::output

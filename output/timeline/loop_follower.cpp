@@ -37,7 +37,11 @@ std::vector<LoopSign> loop_signs(const Profile& profile, const std::vector<Stack
     for (const Index location : profile.stacks[index].locations) {
       for (const Line& line : profile.locations[location].lines) sign = std::max(sign, of_functions[line.function]);
     }
-    signs.push_back(states[index] == StackState::unsampled ? LoopSign::unknown : sign);
+    // The kernel's frames alone do not say which call of the program it is in.
+    const Location& root = profile.locations[profile.stacks[index].locations.back()];
+    const bool is_all_kernel =
+        !wait && kind_of(profile, root, profile.functions[root.lines.back().function]) == CodeKind::kernel;
+    signs.push_back(states[index] == StackState::unsampled || is_all_kernel ? LoopSign::unknown : sign);
   }
   return signs;
 }

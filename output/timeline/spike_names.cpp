@@ -89,6 +89,7 @@ class SpikeNamer {
   static bool shows(const Spike& spike, StackState state) {
     if (spike.kind == Spike::Kind::gc) return state == StackState::collecting;
     if (spike.kind == Spike::Kind::stall) return is_wait(state);
+    if (spike.kind == Spike::Kind::queued) return !is_wait(state) && state != StackState::unsampled;
     return state == StackState::running || (spike.kind == Spike::Kind::change && is_wait(state));
   }
 
@@ -181,6 +182,7 @@ class SpikeNamer {
       const auto found = std::ranges::find_if(names, fits);
       return found != names.end() ? std::optional(*found) : std::nullopt;
     };
+    if (spike.kind == Spike::Kind::queued) return std::nullopt;
     std::vector<Index> apart = set_apart(inside, usual);
     if (spike.kind == Spike::Kind::gc) {
       const auto own = first_in(apart, [&](Index name) { return is_own(name); });
@@ -208,6 +210,10 @@ class SpikeNamer {
                 std::optional<Index> chosen) const {
     const std::vector<Index> path = heaviest_path(stacks, chosen);
     for (const Index name : path) spike.stack.push_back(names_[name]);
+    if (spike.kind == Spike::Kind::queued) {
+      spike.name = without_core;
+      return;
+    }
     if (spike.kind == Spike::Kind::stall && !path.empty()) spike.wait = spike.stack.back();
     spike.name = chosen                          ? names_[*chosen]
                  : spike.kind == Spike::Kind::gc ? "[garbage collection]"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include "output/timeline/detectors.h"
 #include "output/timeline/episodes.h"
@@ -45,6 +46,11 @@ std::vector<Spike> distinct(std::vector<Spike> spikes, std::size_t most, const A
 
 // One event is seen in each function of its stack, and by several detectors.
 bool is_seen_again(Spike& kept, const Spike& spike) {
+  // The usual work takes longer without a core, which looks like a change. Anything else is an event of its own.
+  if (kept.kind == Spike::Kind::queued) {
+    return spike.kind == Spike::Kind::change && has_thread(kept, spike.threads.front()) &&
+           lies_mostly_in(spike, kept) && lies_mostly_in(kept, spike);
+  }
   if (!lies_mostly_in(spike, kept)) {
     return kept.kind != Spike::Kind::gc && lies_mostly_in(kept, spike) && has_thread(kept, spike.threads.front());
   }
@@ -97,14 +103,15 @@ std::vector<Spike> find_spikes(const Profile& profile) {
   if (!profile.timeline || profile.timeline->recorded_in(profile.timeline->extent()) == 0) return {};
   const Tracks tracks(profile);
   std::vector<Spike> spikes;
-  for (const auto detect : {detect_collections, detect_changes, detect_stalls, detect_bursts})
+  for (const auto detect : {detect_collections, detect_changes, detect_stalls, detect_bursts, detect_starvation})
     detect(tracks, spikes);
   std::erase_if(spikes, [&](const Spike& spike) { return is_start_or_exit(profile, spike); });
 
-  // A collection explains what else is seen during it, and a function has sharper edges than a level of use.
+  // A collection or the lack of a core explains what else is seen during it, and a function has sharper edges than
+  // a level of use.
   const auto rank = [](const Spike& spike) {
-    return std::pair(spike.kind == Spike::Kind::gc,
-                     spike.kind == Spike::Kind::burst ? spike.excess / 3 * 2 : spike.excess);
+    return std::tuple(spike.kind == Spike::Kind::gc, spike.kind == Spike::Kind::queued,
+                      spike.kind == Spike::Kind::burst ? spike.excess / 3 * 2 : spike.excess);
   };
   std::stable_sort(spikes.begin(), spikes.end(), [&](const Spike& a, const Spike& b) { return rank(a) > rank(b); });
   spikes = distinct(std::move(spikes), 10 * most_spikes, is_seen_again);

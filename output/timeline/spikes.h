@@ -15,6 +15,7 @@ struct Spike : Span {
     change,  // it was as busy as ever, with something else
     gc,      // a collector ran
     stall,   // it stayed in one wait
+    queued,  // it waited for a core
   };
 
   Kind kind = Kind::burst;
@@ -28,7 +29,7 @@ struct Spike : Span {
 };
 
 constexpr std::string_view name_of(Spike::Kind kind) {
-  return std::array{"burst", "change", "gc", "stall"}.at(static_cast<std::size_t>(kind));
+  return std::array{"burst", "change", "gc", "stall", "queued"}.at(static_cast<std::size_t>(kind));
 }
 
 // At most 100, the strongest first. None if the profile has no timeline.

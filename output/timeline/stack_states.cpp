@@ -141,13 +141,21 @@ std::vector<StackState> states_of_stacks(const Profile& profile) {
     if (const auto wait = parse_wait(leaf)) {
       states.push_back((waits ? *waits : waits.emplace(profile)).of(stack, *wait));
     } else {
-      const bool has_stack = leaf != marker::unsampled && leaf != marker::not_stopped;
+      const bool is_bare_kernel = leaf == marker::kernel && stack.locations.size() == 1;
+      const bool has_stack = leaf != marker::unsampled && leaf != marker::not_stopped && !is_bare_kernel;
       states.push_back(has_stack ? of_labels[stack.labels] : StackState::unsampled);
       if (states.back() == StackState::collecting && is_gos(profile, stack)) states.back() = StackState::background;
     }
   }
   mark_inner_loops(profile, states);
   return states;
+}
+
+std::vector<bool> queued_stacks(const Profile& profile) {
+  std::vector<bool> queued;
+  queued.reserve(profile.stacks.size());
+  for (const Stack& stack : profile.stacks) queued.push_back(is_queued(profile.label_sets[stack.labels]));
+  return queued;
 }
 
 }  // namespace sampler::output

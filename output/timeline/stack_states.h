@@ -6,7 +6,7 @@
 
 namespace sampler::output {
 
-// What a thread with some stack was doing.
+// What a thread with some stack was doing or, if it was queued for a core, would have been doing.
 enum class StackState : std::uint8_t {
   unsampled,   // it ran, and has no stack
   running,     // the program
@@ -35,5 +35,8 @@ constexpr std::size_t depth_of_same_loop = 2;
 
 // One for each stack.
 std::vector<StackState> states_of_stacks(const Profile& profile);
+
+// For each stack, whether its thread waited for a core.
+std::vector<bool> queued_stacks(const Profile& profile);
 
 }  // namespace sampler::output

@@ -39,7 +39,8 @@ std::string timeline_json(const TimelineReport& report) {
                        {"pid", number_in(labels, label::process_id)},
                        {"tid", number_in(labels, label::thread_id)},
                        {"running", columns_of(lane.cores)},
-                       {"stalled", columns_of(lane.stalled)}});
+                       {"stalled", columns_of(lane.stalled)},
+                       {"queued", columns_of(lane.queued)}});
   }
   const Nanoseconds started = profile.started.count();
   const Json json = {{"samples", total_samples(profile)},
@@ -58,6 +59,7 @@ std::string timeline_json(const TimelineReport& report) {
                      {"spikes_left_out", report.spikes_left_out},
                      {"column_s", in_seconds(activity.column)},
                      {"running", columns_of(activity.all.cores)},
+                     {"queued", columns_of(activity.all.queued)},
                      {"threads", threads},
                      {"threads_left_out", activity.threads_left_out}};
   return json.dump(2) + "\n";

@@ -30,6 +30,7 @@ Tracks::Tracks(const Profile& tracked)
       grouping(tracked, {}),
       paths(tracked, grouping),
       states(states_of_stacks(tracked)),
+      queued(queued_stacks(tracked)),
       of_threads(tracks_of(tracked, threads, states)),
       last_visit_(grouping.names().size()) {}
 

@@ -42,6 +42,7 @@ class Tracks {
   const Grouping grouping;
   const Paths paths;
   const std::vector<StackState> states;  // by stack
+  const std::vector<bool> queued;        // by stack
   const std::vector<Track> of_threads;
 
  private:

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
+#include "output/profile/core_use.h"
+
 namespace sampler::output {
 namespace {
 
-// In wall mode a thread that is queued for a core counts as running.
+// In wall mode a thread that is queued for a core counts as running, where the engine cannot tell the two apart.
 double share_on_core(const Profile& part, Nanoseconds cpu_used) {
   Weight running = 0;
-  for (const Stack& stack : part.stacks) running += is_blocked(part.label_sets[stack.labels]) ? 0 : stack.weight;
+  for (const Stack& stack : part.stacks) running += is_on_core(part.label_sets[stack.labels]) ? stack.weight : 0;
   return running > cpu_used ? static_cast<double>(cpu_used) / static_cast<double>(running) : 1;
 }
 

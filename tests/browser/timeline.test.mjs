@@ -129,6 +129,18 @@ browserTest("the lanes show when a thread ran, waited, or was in a match", async
   assert.deepEqual(await laneColour(page, 0.5, firstLane), usual);
 });
 
+browserTest("time in the queue has a colour of its own in the lanes, and is cold in the heat map", async (open) => {
+  const page = await open(converted("starved.pb.gz"));
+  assert.equal(await textOf(page, "#title"), "shop --till 7");
+  assert.ok((await textsOf(page, "#legend li")).includes("queued"));
+  assert.match(await textOf(page, "button.spike"), /waiting for a core.* queued at 2/);
+  const [running, queued] = [await laneColour(page, 0.3), await laneColour(page, 0.6)];
+  assert.ok(queued[3] > 0 && rednessOf(queued) < rednessOf(running) / 2);
+  await page.click("#heat");
+  await settled(page);
+  assert.ok(rednessOf(await laneColour(page, 0.57)) < rednessOf(await laneColour(page, 0.3)) / 2);
+});
+
 browserTest("the timeline says so if a filter has left gaps in its lanes", async (open) => {
   sampler("convert", "timed.pb.gz", "--focus", "refresh_cache", "-o", "focused.pb.gz");
   assert.ok(await isShown(await open(converted("focused.pb.gz")), "#holes"));

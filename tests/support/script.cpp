@@ -44,6 +44,11 @@ Script& Script::be_queued(const std::string& stack, int length) {
   return *this;
 }
 
+Script& Script::queue(const std::string& stack, int length) {
+  add(stack, "queued", length * millisecond, 0);
+  return *this;
+}
+
 Script& Script::wait(const std::string& stack, int length) {
   if (mode_ == "wall") {
     add(stack, "sleeping", length * millisecond, static_cast<std::uint32_t>(length));

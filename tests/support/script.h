@@ -19,6 +19,8 @@ class Script {
   Script& run(const std::string& stack, int length, double share = 1);
   // One sample that weighs all of that.
   Script& be_queued(const std::string& stack, int length);
+  // It waits for a core, which takes no samples.
+  Script& queue(const std::string& stack, int length);
   // The stack ends with the wait's frame. A profile of CPU time has only a gap.
   Script& wait(const std::string& stack, int length);
 

@@ -143,6 +143,7 @@ void test_page_in(const std::string& browser) {
                                       {"awkward", awkward_profile()},
                                       {"timed", timed_profile()},
                                       {"later", later},
+                                      {"starved", starved_profile()},
                                       {"million", million_profile()}})
     write_text(folder / (name + std::string(".pb.gz")), output::write_pprof(profile));
   run_in_browser("page.mjs", folder, browser);

@@ -134,6 +134,22 @@ output::Profile timed_profile() {
   return made.take();
 }
 
+output::Profile starved_profile() {
+  PageProfile made;
+  begin_timeline(made.profile, 4 * one_second);
+  output::Labels labels = page_labels("shop", 100);
+  labels[output::label::title] = "shop --till 7";
+  const Index running = made.add(labels, {{"main"}});
+  labels[output::label::state] = "queued";
+  const Index queued = made.add(labels, {{"main"}});
+  for (Nanoseconds time = 0; time < 4 * one_second; time += millisecond / 10) {
+    const bool waits = time / one_second == 2 && time % millisecond > 0;
+    add_slice(made.profile, waits ? queued : running, {time, time + millisecond / 10}, millisecond / 10,
+              waits ? 0 : 1);
+  }
+  return made.take();
+}
+
 output::Profile million_profile() {
   constexpr Index threads = 300;
   constexpr Index stacks = 30'000;

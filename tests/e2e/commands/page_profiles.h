@@ -13,6 +13,9 @@ output::Profile awkward_profile();
 // for 200 ms.
 output::Profile timed_profile();
 
+// 4 s of a thread that has no core in the third second, but for a tenth of the time.
+output::Profile starved_profile();
+
 // A million samples of 300 threads, over 5 minutes.
 output::Profile million_profile();
 
