@@ -1,6 +1,7 @@
 #include "cli/recorder/flight_recorder.h"
 
 #include "cli/log.h"
+#include "cli/summary/process_summary.h"
 #include "cli/summary/running_summary.h"
 #include "output/reports/report.h"
 
@@ -96,6 +97,7 @@ Recording::Result FlightRecorder::contents(const output::Triggers::Onset* onset)
   all.summary.hottest = output::hot_functions(all.profile);
   all.summary.unoptimised = find_unoptimised(all.profile);
   all.details.sampling.add_problems_of(forgotten_);
+  note_processes(all.profile, all.summary, all.details);
   output::Statistics& statistics = all.summary.statistics;
   statistics.trigger = onset != nullptr ? onset->condition : statistics.ended_by == "cut" ? "signal" : "end";
   all.profile.statistics = all.summary.statistics;

@@ -5,6 +5,8 @@
 #include "cli/naming/module_advice.h"
 #include "cli/naming/profile_builder.h"
 #include "cli/naming/unnamed_modules.h"
+#include "cli/summary/core_summary.h"
+#include "cli/summary/process_summary.h"
 #include "cli/units.h"
 #include "output/base/text.h"
 #include "output/reports/report.h"
@@ -79,6 +81,8 @@ Recording::Result Recording::result() {
   output::Statistics& statistics = made.summary.statistics;
   note_sampling(sampling, statistics);
   note_counts(statistics, made.details);
+  note_core_use(profile, statistics, made.details);
+  note_processes(profile, made.summary, made.details);
   note_runtimes(runtimes, profile, statistics);
   statistics.unnamed_frames = unnamed.frames;
   cpu_at_result_ = attach::own_cpu_time() + symbols::HelperProcess::cpu_time();

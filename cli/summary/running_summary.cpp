@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "cli/summary/core_summary.h"
+#include "cli/summary/process_summary.h"
+
 namespace sampler::cli {
 namespace {
 
@@ -42,7 +45,12 @@ void add_interval(output::Summary& total, SummaryDetails& total_details, const o
   output::Statistics& sum = total.statistics = part.statistics;
   output::add_statistics(sum, before);
   total_details.sampling.append(details.sampling);
+  const double throttled_s = sum.throttled_s;
   note_sampling(total_details.sampling, sum);
+  // That of the cgroups which have been forgotten counts too.
+  sum.throttled_s = std::max(sum.throttled_s, throttled_s);
+  limit_throttled_cgroups(total_details.sampling);
+  add_processes(total, total_details, details);
 
   const double weight = sum.sampled_s > 0 ? before.sampled_s / sum.sampled_s : 0;
   blend(total.hottest, part.hottest, weight, &output::HotFunction::name);
@@ -58,6 +66,7 @@ void add_interval(output::Summary& total, SummaryDetails& total_details, const o
                                                 details.runtimes.hidden_inlining.end());
   for (const auto& [reason, count] : details.incomplete) total_details.incomplete[reason] += count;
   total_details.threads_were_filtered = details.threads_were_filtered;
+  total_details.has_kernel_frames |= details.has_kernel_frames;
   total_details.stacks_were_many |= details.stacks_were_many;
 }
 

@@ -6,8 +6,10 @@
 #include <array>
 
 #include "cli/log.h"
-#include "cli/summary/refusals.h"
-#include "cli/terminal.h"
+#include "cli/summary/core_summary.h"
+#include "cli/summary/facts.h"
+#include "cli/summary/problems.h"
+#include "cli/summary/process_summary.h"
 #include "cli/units.h"
 #include "output/base/text.h"
 
@@ -16,32 +18,19 @@ namespace {
 
 using output::Statistics;
 
-// Below this share of the time, a gap is not worth a line unless the user asks for more.
-constexpr double worth_telling = 0.005;
-
-std::string percent(double part, double whole = 1) { return output::format_share(whole > 0 ? part / whole : 0); }
-
-std::string percent(std::uint64_t part, std::uint64_t whole) {
-  return percent(static_cast<double>(part), static_cast<double>(whole));
-}
-
-void print_fact(std::string_view title, const std::string& text) {
-  log::info(fmt::format("{:<10}{}", title, text));
-}
-
-std::string cut_to_terminal(const std::string& line) {
-  const std::size_t width = terminal_width();
-  return width < 40 ? line : output::shortened(line, width);
-}
-
 void print_hottest(const std::vector<output::HotFunction>& hottest) {
   if (hottest.empty()) return;
   log::info("   self   total  function");
   for (const output::HotFunction& function : hottest) {
-    log::info(cut_to_terminal(
-        fmt::format("{:>7} {:>7}  {}", percent(function.self), percent(function.total), function.name)));
+    print_row(fmt::format("{:>7} {:>7}  {}", percent(function.self), percent(function.total), function.name));
   }
   log::info("");
+}
+
+std::string_view ending_of(const Statistics& statistics, const SummaryDetails& details) {
+  if (statistics.ended_by != "exit") return "";
+  if (statistics.processes <= 1) return ", until the process exited";
+  return details.sampling.outliving_children > 0 ? ", until the parent exited" : ", until the last process exited";
 }
 
 void print_samples(const Statistics& statistics, const SummaryDetails& details) {
@@ -50,11 +39,10 @@ void print_samples(const Statistics& statistics, const SummaryDetails& details) 
                          format_count(statistics.threads, "thread"),
                          statistics.processes > 1 ? " in " + format_count(statistics.processes, "process") : "",
                          format_time(statistics.sampled_s), statistics.mode == "cpu" ? "CPU" : "wall"));
-  const std::string_view ending = statistics.ended_by == "exit" ? ", until the process exited" : "";
   print_fact("Ticks",
              fmt::format("{} taken and {} missed in {}{} ({}, every {})", format_count(statistics.ticks, ""),
-                         format_count(statistics.missed_ticks, ""), format_time(statistics.duration_s), ending,
-                         statistics.engine, format_time(statistics.period_s)));
+                         format_count(statistics.missed_ticks, ""), format_time(statistics.duration_s),
+                         ending_of(statistics, details), statistics.engine, format_time(statistics.period_s)));
   if (statistics.samples == 0) return;
   std::string stacks = percent(statistics.complete_stacks, statistics.samples) + " complete";
   for (const auto& [reason, count] : details.incomplete)
@@ -94,96 +82,6 @@ void print_unstopped(const attach::SamplingStats& sampling) {
     print_fact("", "pass --force-stops to stop them anyway");
 }
 
-std::string why_empty(const Statistics& statistics, const SummaryDetails& details) {
-  if (statistics.refused_stops > 0) return "every stop was refused";
-  if (statistics.sampled_s > 0)
-    return "threads ran, but no tick caught one; try a longer recording, or --children if its children do the work";
-  if (details.threads_were_filtered && statistics.mode == "cpu")
-    return "no thread that matches --thread was seen running; `sampler dump` lists the threads";
-  if (details.threads_were_filtered) return "no thread that matches --thread was seen; `sampler dump` lists them";
-  if (statistics.ended_by == "exit" || statistics.duration_s < 10 * statistics.period_s || statistics.mode != "cpu")
-    return "the recording ended before a thread was caught";
-  return "no thread was caught running; --mode wall shows where they wait";
-}
-
-// The causes are not measured apart, so only those are named that this recording has seen.
-std::string why_unseen(const Statistics& statistics, const SummaryDetails& details) {
-  std::vector<std::string_view> causes;
-  if (details.sampling.nothing_stood_in) causes.emplace_back("in threads that were not held");
-  if (details.sampling.rings_were_full) causes.emplace_back("in threads that got no perf event");
-  if (details.sampling.kernel_time_unseen)
-    causes.emplace_back("in the kernel, which our perf events may not sample");
-  if (statistics.lost_records > 0) causes.emplace_back("in lost records");
-  if (statistics.refused_stops > 0) causes.emplace_back("in refused stops");
-  if (statistics.missed_ticks * 10 > statistics.ticks) causes.emplace_back("in missed ticks");
-  causes.emplace_back("in threads or processes that ran too briefly to be caught");
-  return fmt::format(": {}", fmt::join(causes, ", or "));
-}
-
-void print_gaps(const output::Summary& summary, const SummaryDetails& details) {
-  const Statistics& statistics = summary.statistics;
-  // Those have their own lines.
-  const bool is_explained =
-      details.sampling.engine_problem || details.sampling.rings_were_full || details.sampling.nothing_stood_in;
-  if (statistics.samples == 0 && !is_explained) {
-    print_fact("Empty", why_empty(statistics, details));
-  } else if (statistics.unsampled_s > 4 * worth_telling * statistics.sampled_s) {
-    print_fact("No stack", fmt::format("{} went unseen, {} of the time{}", format_time(statistics.unsampled_s),
-                                       percent(statistics.unsampled_s, statistics.sampled_s),
-                                       details.sampling.engine_problem ? "" : why_unseen(statistics, details)));
-  }
-  for (const output::UnnamedModule& module : summary.modules_without_symbols) {
-    // A runtime lies under every stack of its program.
-    if ((module.is_runtime ? module.self : module.total) < worth_telling && !log::shows(log::Level::detail))
-      continue;
-    print_fact("No names",
-               fmt::format("{} ({} self, {} total)", module.path, percent(module.self), percent(module.total)));
-    print_fact("", module.remedy);
-  }
-}
-
-void print_warnings(const Statistics& statistics, const SummaryDetails& details) {
-  if (const auto& problem = details.sampling.engine_problem)
-    log::warning(fmt::format("{}; {}", problem->what(), problem->remedy()));
-  for (const attach::ThreadLabel& thread : details.sampling.shortened_threads) {
-    log::warning(
-        fmt::format("a stop may have truncated a system call of thread {} \"{}\"; a program that ignores a short "
-                    "count may have lost data, and --engine perf makes no stops",
-                    thread.thread_id, thread.thread_name));
-  }
-  if (details.sampling.calls_were_hidden) log::warning(attach::hidden_calls_warning);
-  if (details.sampling.rings_were_full) {
-    log::warning(
-        "some threads got no perf event and were not sampled meanwhile; perf buffers are limited to 64 MB, and "
-        "`ulimit -l` and `ulimit -n` may allow fewer; --thread picks fewer threads");
-  }
-  if (statistics.lost_records * 50 > statistics.event_samples) {
-    log::warning(fmt::format("the kernel had no room for {}; a slower --rate would lose fewer",
-                             format_count(statistics.lost_records, "record")));
-  }
-  if (details.sampling.threads_were_many) {
-    log::warning(fmt::format("there were more than {}, which is the limit; the rest were not sampled",
-                             format_count(attach::max_threads, "thread")));
-  }
-  warn_of_refusals(details.sampling.refusals);
-  if (details.sampling.outliving_children > 0) {
-    log::warning(
-        fmt::format("the recording ended with its process, and left {} running; attach to a child instead, or have "
-                    "the parent wait",
-                    format_count(details.sampling.outliving_children, "child process")));
-  }
-  if (details.stacks_were_many) log::warning(many_stacks_warning + "; use --every");
-  if (statistics.refused_stops * 100 > statistics.stops) {
-    log::warning(fmt::format("{} refused: a debugger may be attached, or permission to trace was lost",
-                             format_count(statistics.refused_stops, "stop")));
-  }
-  const std::uint64_t missed = statistics.missed_ticks - details.sampling.ticks_over_quota;
-  if (missed > 100 && missed * 4 > statistics.ticks) {
-    log::warning(fmt::format("{} of the ticks were missed; a slower --rate would lose less",
-                             percent(missed, statistics.ticks + statistics.missed_ticks)));
-  }
-}
-
 }  // namespace
 
 void note_sampling(const attach::SamplingStats& sampling, Statistics& statistics) {
@@ -194,6 +92,9 @@ void note_sampling(const attach::SamplingStats& sampling, Statistics& statistics
   statistics.ticks = sampling.ticks;
   statistics.missed_ticks = sampling.missed_ticks;
   statistics.processes = sampling.processes + sampling.new_processes;
+  statistics.queued_s = seconds(sampling.queued);
+  statistics.throttled_s = 0;
+  for (const auto& [cgroup, throttling] : sampling.throttling) statistics.throttled_s += seconds(throttling.time);
   statistics.stops = sampling.stops.count();
   statistics.spared_stops = sampling.spared_stops;
   statistics.refused_stops = sampling.refused_stops;
@@ -217,8 +118,10 @@ void print_spike(const std::vector<output::SpikeRecord>& spikes) {
 
 void print_summary(const output::Summary& summary, const SummaryDetails& details) {
   log::info("");
+  print_processes(summary);
   print_hottest(summary.hottest);
   print_samples(summary.statistics, details);
+  print_core_use(summary.statistics, details);
   print_cost(summary.statistics);
   print_unstopped(details.sampling);
   for (const auto& [title, text] : describe_runtimes(summary, details.runtimes)) print_fact(title, text);

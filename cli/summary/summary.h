@@ -18,6 +18,8 @@ struct SummaryDetails {
   bool threads_were_filtered = false;
   bool stacks_were_many = false;
   std::string stored_in;  // the file or folder that has the times of the samples; may be empty
+  bool has_kernel_frames = false;
+  std::vector<output::BusyProcess> process_times;  // a process may have a row for each of its titles
 };
 
 inline const std::string many_stacks_warning =
