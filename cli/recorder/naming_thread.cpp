@@ -66,9 +66,16 @@ void NamingThread::finish(Counter::Handover last) {
 void NamingThread::show(const QueuedInterval& queued) {
   const attach::Time start = attach::Clock::now();
   recording_.names().name_all();
-  view_(build_profile(queued.interval.totals, recording_.names()), queued.length);
+  output::Profile profile = build_profile(queued.interval.totals, recording_.names());
+  if (const auto& sampling = queued.interval.sampling) note_sampling(*sampling, profile.statistics.emplace());
+  view_(profile, queued.length);
   // Less often if it is slow, so that the view takes no more than a tenth of a core.
   next_update_ = start + std::max<attach::Duration>(900ms, 10 * (attach::Clock::now() - start));
+}
+
+// The engine may end an interval only so that the view gets its statistics.
+bool NamingThread::is_to_be_saved(const Interval& interval) const {
+  return interval.sampling && (!view_ || options_.sampling.every || interval.sampling->was_requested);
 }
 
 // It stays in the queue for as long as this thread may get stuck in a file.
@@ -82,9 +89,9 @@ void NamingThread::take_next_interval() {
   Interval taken = std::move(queued.interval);
   intervals_.pop_front();
   lock.unlock();
-  const bool is_to_be_saved = taken.sampling.has_value();
+  const bool saves = is_to_be_saved(taken);
   recording_.add(std::move(taken));
-  if (!is_to_be_saved) return;
+  if (!saves) return;
 
   Recording::Result result = recording_.result();
   lock.lock();

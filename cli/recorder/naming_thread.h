@@ -11,7 +11,8 @@
 
 namespace sampler::cli {
 
-// Shows what was counted over the last `length`, as `top` does.
+// Shows what was counted over the last `length`, as `top` does. If the engine ended that time, the profile
+// has its statistics, which cover all the time since it last did.
 using LiveView = std::function<void(const output::Profile& profile, attach::Duration length)>;
 
 // Names frames while they are being recorded, so that little is left at the end, and makes a profile of each
@@ -28,7 +29,7 @@ class NamingThread {
   NamingThread& operator=(const NamingThread&) = delete;
   ~NamingThread() { close(); }
 
-  // None of these waits. An interval that the engine has ended is saved.
+  // None of these waits. An interval that the engine has ended is saved, unless it was only for the view.
   void add(NameRequests requests);
   void add(Counter::Handover handover);
   bool has_room() const;
@@ -50,6 +51,7 @@ class NamingThread {
 
   void close();
   bool has_urgent_work() const;
+  bool is_to_be_saved(const Interval& interval) const;
   void show(const QueuedInterval& queued);
   void take_next_interval();
   void work();

@@ -4,14 +4,15 @@
 #include <vector>
 
 #include "cli/screen.h"
-#include "cli/top/thread_totals.h"
+#include "cli/top/rows.h"
 
 namespace sampler::cli {
 
 // What `top` shows, and what its keys do to that.
 class TopView {
  public:
-  TopView(std::string process, std::string measure) : process_(std::move(process)), measure_(std::move(measure)) {}
+  // `targets` is as "Process 12" or "Processes that match 'nginx'".
+  TopView(std::string targets, std::string measure) : targets_(std::move(targets)), measure_(std::move(measure)) {}
 
   // Does nothing while it is paused, unless a key asked for another stretch of time.
   void update(const RecentTotals& log);
@@ -21,17 +22,20 @@ class TopView {
   std::vector<Screen::Line> lines(std::size_t height);
 
  private:
-  struct Row {
-    std::string figures;
-    std::string name;
-  };
+  enum class Page : std::uint8_t { functions, threads, processes };
 
-  std::vector<Row> function_rows(const ThreadTotals::Thread& thread) const;
-  std::vector<Row> thread_rows(double all) const;
+  void show(Page page);
+  void enter();
+  void go_back();
+  void choose_process();
+  void scroll(const std::vector<TopTable::Row>& rows);
+  std::string title(std::size_t threads) const;
   std::string heading(const ThreadTotals::Thread& shown) const;
+  std::string core_use(const ThreadTotals::Thread& shown) const;
   std::string help() const;
+  std::string& selected() { return shown_ == Page::processes ? selected_process_ : selected_thread_; }
 
-  std::string process_;
+  std::string targets_;
   std::string measure_;
   ThreadTotals activity_;
   std::string message_;
@@ -39,12 +43,19 @@ class TopView {
   bool is_stale_ = false;
   bool shows_whole_ = false;
   bool by_total_ = false;
-  bool lists_threads_ = false;
-  std::string thread_;    // whose functions are shown; empty means all
-  std::string selected_;  // in the list of threads, whose order changes
+  bool has_several_ = false;  // processes, at any time so far
+  bool was_steered_ = false;  // a key has chosen the page
+  Page shown_ = Page::functions;
+  // Whose functions or threads are shown; empty means all.
+  std::string process_;
+  std::string thread_;
+  std::string process_title_;  // kept for when it has no more samples
+  // In the lists, whose order changes.
+  std::string selected_process_;
+  std::string selected_thread_;
   std::ptrdiff_t move_ = 0;
   std::size_t first_row_ = 0;
-  std::size_t page_ = 1;
+  std::size_t page_rows_ = 1;
 };
 
 }  // namespace sampler::cli

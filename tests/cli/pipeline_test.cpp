@@ -123,6 +123,23 @@ TEST_CASE_METHOD(Line, "without intervals each profile that is saved holds all t
   CHECK(written == Times{1ms});
 }
 
+TEST_CASE_METHOD(Line,
+                 "a live view gets the statistics of each interval and only those that were asked for are saved") {
+  options.sampling.every.reset();
+  double queued_s = 0;
+  start([&](const output::Profile& profile, attach::Duration) {
+    if (profile.statistics) queued_s += profile.statistics->queued_s;
+  });
+  for (const bool was_requested : {false, true, false}) {
+    sample(1ms);
+    pipeline->sink().end_interval(
+        {.ending = attach::Ending::interval, .was_requested = was_requested, .queued = 5s});
+  }
+  CHECK(finish() == 3ms);
+  CHECK(written == Times{2ms});
+  CHECK(queued_s == 15);
+}
+
 TEST_CASE_METHOD(Line, "samples are counted while the naming thread stalls") {
   attach::Duration shown{};
   start([&](const output::Profile& profile, attach::Duration) {

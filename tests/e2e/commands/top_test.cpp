@@ -125,6 +125,29 @@ TEST_CASE("top shows each thread and its name stays text") {
   });
 }
 
+TEST_CASE("top lists several processes and shows the functions and threads of each") {
+  require_program("tmux", "tmux");
+  const Target target({build_target("siblings.c")});
+  const Terminal terminal({target.pid(), "--children"});
+  const std::string list = terminal.wait_for(R"(pid  process +hottest function\n(.*%.* \d+  .* spin_\w+\n){2})");
+  CHECK_HAS(list, "spin_elder");
+  CHECK_HAS(list, "spin_younger");
+
+  terminal.press("Enter");
+  std::string pid;
+  std::string function;
+  REQUIRE(RE2::PartialMatch(terminal.wait_for(R"(\*self)"),
+                            R"(^.* \((\d+)\), 1 thread\n(?:.*\n){3} +(?:100\.0|9\d\.\d)% .* (spin_\w+))", &pid,
+                            &function));
+  CHECK(RE2::PartialMatch(list, " " + pid + "  .* " + function));
+  terminal.press("t");
+  terminal.wait_for(R"(thread +hottest function\n +100\.0% .*\()" + pid + R"(\) +)" + function + "\n\n");
+  terminal.press("Escape");
+  terminal.wait_for("pid  process");
+  terminal.press("l");
+  terminal.wait_for(R"(\*self.*\n(.* spin_\w+\n){2})");
+}
+
 TEST_CASE("top restores the terminal however it ends") {
   require_program("tmux", "tmux");
   const int number = GENERATE(0, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGSEGV, SIGKILL);
