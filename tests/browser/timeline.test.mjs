@@ -134,11 +134,13 @@ browserTest("time in the queue has a colour of its own in the lanes, and is cold
   assert.equal(await textOf(page, "#title"), "shop --till 7");
   assert.ok((await textsOf(page, "#legend li")).includes("queued"));
   assert.match(await textOf(page, "button.spike"), /waiting for a core.* queued at 2/);
-  const [running, queued] = [await laneColour(page, 0.3), await laneColour(page, 0.6)];
+  const [running, queued] = [await laneColour(page, 0.3, allThreads), await laneColour(page, 0.6, allThreads)];
   assert.ok(queued[3] > 0 && rednessOf(queued) < rednessOf(running) / 2);
   await page.click("#heat");
   await settled(page);
-  assert.ok(rednessOf(await laneColour(page, 0.57)) < rednessOf(await laneColour(page, 0.3)) / 2);
+  assert.ok(
+    rednessOf(await laneColour(page, 0.57, allThreads)) < rednessOf(await laneColour(page, 0.3, allThreads)) / 2,
+  );
 });
 
 browserTest("the timeline says so if a filter has left gaps in its lanes", async (open) => {

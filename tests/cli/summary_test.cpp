@@ -119,6 +119,7 @@ TEST_CASE("a flight recorder's statistics are those of the time that it keeps") 
   CHECK(statistics.queued_s == 0);
   CHECK(statistics.refused_processes == 1);
   std::vector<std::int64_t> ids;
+  ids.reserve(all.summary.busiest_processes.size());
   for (const output::BusyProcess& process : all.summary.busiest_processes) ids.push_back(process.pid);
   CHECK(ids == std::vector<std::int64_t>{7, 13, 14});
 }
