@@ -24,18 +24,22 @@ class LaunchError : public Error {
 // this object or this program goes away.
 class Command {
  public:
-  // Returns once the command's own code is loaded. Throws LaunchError.
+  // None of the command's code runs until it is opened or waited for, so that an engine can get ready. This and
+  // `open` throw LaunchError.
   explicit Command(const std::vector<std::string>& arguments);
 
   ProcessId id() const { return id_; }
 
-  // Null if the command has exited already. Throws Error if it cannot be sampled.
+  // Call it once. Null if the command has exited already. Throws Error if it cannot be sampled.
   std::shared_ptr<Process> open(bool needs_ptrace);
 
   // Its exit status, or 128 + N if signal N ended it.
-  int wait() const;
+  int wait();
 
  private:
+  struct Launch;
+
+  std::shared_ptr<const Launch> launch_;
   ProcessId id_ = 0;
   std::shared_ptr<Process> process_;
 };

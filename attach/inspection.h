@@ -59,7 +59,4 @@ using TrialWalker = std::function<TrialWalk(const Inspection&, const Snapshot&)>
 Inspection inspect(const std::shared_ptr<Process>& process, const InspectionOptions& options,
                    const TrialWalker& walk);
 
-// The living descendants of `process` that can be sampled.
-std::vector<std::shared_ptr<Process>> open_descendants(const Process& process);
-
 }  // namespace sampler::attach

@@ -15,6 +15,6 @@ std::optional<ProcessId> fork_into_own_session();
 
 // Passes the requests on to that process until it has exited, and returns its exit status. Throws Error if it was
 // killed.
-int wait_for_fork(ProcessId fork, const Requests& requests);
+int wait_for_fork(ProcessId fork, std::atomic<bool>& stop, std::atomic<bool>& save);
 
 }  // namespace sampler::attach

@@ -32,8 +32,10 @@ class StuckDetector {
   int intervals_ = 0;  // counted, since this whole program may have been suspended
 };
 
+// `process` is empty if it may be any of several.
 inline Error stuck_error(const std::string& process) {
-  return {"the memory or a file of process " + process + " could not be read in time",
+  return {"the memory or a file of " + (process.empty() ? "a process" : "process " + process) +
+              " could not be read in time",
           "look for a FUSE or network file system that does not answer"};
 }
 

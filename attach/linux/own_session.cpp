@@ -37,12 +37,12 @@ std::optional<ProcessId> fork_into_own_session() {
   return 0;
 }
 
-int wait_for_fork(ProcessId fork, const Requests& requests) {
+int wait_for_fork(ProcessId fork, std::atomic<bool>& stop, std::atomic<bool>& save) {
   const UniqueFd handle = open_pidfd(fork);
   siginfo_t end = {};
-  for (bool has_told = false; end.si_pid == 0;) {
-    if (requests.stop && !std::exchange(has_told, true)) ::kill(fork, SIGTERM);
-    if (requests.save.exchange(false)) ::kill(fork, SIGUSR1);
+  while (end.si_pid == 0) {
+    if (stop.exchange(false)) ::kill(fork, SIGTERM);
+    if (save.exchange(false)) ::kill(fork, SIGUSR1);
     // A signal ends this wait too.
     pollfd exit = {handle.get(), POLLIN, 0};
     ::poll(&exit, 1, 100);

@@ -35,6 +35,23 @@ const Region* find_region(const MemoryMap& map, std::uint64_t address) {
   return region != map.end() && region->contains(address) ? &*region : nullptr;
 }
 
+void map_over(MemoryMap& map, const Region& region) {
+  const auto first = region_at_or_above(map, region.start);
+  const auto last = std::find_if(first, map.cend(), [&](const Region& other) { return other.start >= region.end; });
+  MemoryMap pieces = {region};
+  if (first != last && first->start < region.start) pieces.insert(pieces.begin(), *first)->end = region.start;
+  if (first != last && std::prev(last)->end > region.end) {
+    Region& rest = pieces.emplace_back(*std::prev(last));
+    if (rest.inode != 0) rest.file_offset += region.end - rest.start;
+    rest.start = region.end;
+  }
+  map.insert(map.erase(first, last), pieces.begin(), pieces.end());
+}
+
+bool replaces_code(const MemoryMap& map, const Region& region) {
+  return overlap_with(map, region) == Overlap::other_code;
+}
+
 MemoryMap code_between(const MemoryMap& before, const MemoryMap& after) {
   MemoryMap code;
   for (const Region& region : after) {

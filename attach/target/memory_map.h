@@ -34,6 +34,10 @@ MemoryMap::const_iterator region_at_or_above(const MemoryMap& map, std::uint64_t
 
 const Region* find_region(const MemoryMap& map, std::uint64_t address);
 
+// Adds a new mapping, which takes the place of all that it overlaps.
+void map_over(MemoryMap& map, const Region& region);
+bool replaces_code(const MemoryMap& map, const Region& region);
+
 // The code that can be trusted for a sample taken between two readings of a map. An address that held one file
 // before and another after is left out, as either name might be false.
 MemoryMap code_between(const MemoryMap& before, const MemoryMap& after);

@@ -47,7 +47,7 @@ Command::Command(const std::vector<std::string>& arguments) {
 
 std::shared_ptr<Process> Command::open(bool /*needs_ptrace*/) { return process_->is_alive() ? process_ : nullptr; }
 
-int Command::wait() const {
+int Command::wait() {
   const auto& command = static_cast<const WindowsProcess&>(*process_);
   command.let_start();
   HANDLE process = command.handle();

@@ -5,6 +5,6 @@ namespace sampler::attach {
 
 std::optional<ProcessId> fork_into_own_session() { return std::nullopt; }
 
-int wait_for_fork(ProcessId /*fork*/, const Requests& /*requests*/) { return 0; }
+int wait_for_fork(ProcessId /*fork*/, std::atomic<bool>& /*stop*/, std::atomic<bool>& /*save*/) { return 0; }
 
 }  // namespace sampler::attach

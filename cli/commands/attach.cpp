@@ -8,13 +8,17 @@
 
 namespace sampler::cli {
 
-int attach_command(const std::string& target, const RecordOptions& options) {
+int attach_command(const TargetWords& words, const RecordOptions& options) {
   Recorder recorder(options);
-  const auto process = recorder.open(target);
+  const Targets targets = recorder.open(words);
   const auto& duration = options.sampling.duration;
-  log::info(fmt::format("Recording process {} {}", process->id(),
-                        duration ? "for " + format_time(seconds(*duration)) : "until Ctrl-C or its exit"));
-  recorder.record(process->id(), process, {.has_progress_line = true});
+  const std::string_view ending = !options.sampling.selector.is_empty() ? ""
+                                  : targets.processes.size() > 1        ? " or the last one's exit"
+                                                                        : " or its exit";
+  log::info(
+      fmt::format("Recording {} {}", targets.description,
+                  duration ? "for " + format_time(seconds(*duration)) : fmt::format("until Ctrl-C{}", ending)));
+  recorder.record(targets, {.has_progress_line = true});
   return exit_status::done;
 }
 

@@ -13,6 +13,7 @@
 #include "cli/naming/module_advice.h"
 #include "cli/resolve/resolver.h"
 #include "cli/signals.h"
+#include "cli/summary/refusals.h"
 #include "cli/units.h"
 #include "output/io/files.h"
 
@@ -67,9 +68,9 @@ std::vector<attach::InspectedThread> inspect_threads(const std::shared_ptr<attac
   return std::move(inspection.threads);
 }
 
-void warn_of_stops(const std::vector<attach::InspectedThread>& threads) {
+void warn_of_stops(const Dump& dump) {
   std::map<attach::StopHazard, std::size_t> unstopped;
-  for (const attach::InspectedThread& thread : threads) {
+  for (const DumpedThread& thread : dump.threads) {
     if (thread.hazard) ++unstopped[*thread.hazard];
     if (thread.call_shortened)
       log::warning(fmt::format("a stop may have truncated a system call of thread {}", thread.label.thread_id));
@@ -79,8 +80,7 @@ void warn_of_stops(const std::vector<attach::InspectedThread>& threads) {
                              attach::describe(hazard),
                              can_be_overridden(hazard) ? "; pass --force-stops to stop them anyway" : ""));
   }
-  if (std::ranges::any_of(threads, &attach::InspectedThread::call_is_hidden))
-    log::warning(attach::hidden_calls_warning);
+  if (std::ranges::any_of(dump.threads, &DumpedThread::call_is_hidden)) log::warning(attach::hidden_calls_warning);
 }
 
 void add_threads(const std::shared_ptr<attach::Process>& process, const DumpOptions& options, Dump& dump) {
@@ -89,7 +89,8 @@ void add_threads(const std::shared_ptr<attach::Process>& process, const DumpOpti
   const std::vector<attach::InspectedThread> threads = inspect_threads(process, options, resolver);
   NameRequester requester(dump.modules);
   for (const attach::InspectedThread& thread : threads) {
-    DumpedThread& dumped = dump.threads.emplace_back(DumpedThread{thread.label, thread.state, thread.wait});
+    DumpedThread& dumped = dump.threads.emplace_back(DumpedThread{
+        thread.label, thread.state, thread.wait, thread.hazard, thread.call_shortened, thread.call_is_hidden});
     for (const std::string& function : thread.kernel_frames)
       dumped.frames.push_back(requester.add_kernel_function(function));
     const Sample* sample = samples.find(thread.label.thread_id);
@@ -101,28 +102,35 @@ void add_threads(const std::shared_ptr<attach::Process>& process, const DumpOpti
   }
   dump.names.add(requester.take());
   dump.runtimes.append(resolver.take_report());
-  warn_of_stops(threads);
 }
 
 }  // namespace
 
-int dump_command(const std::string& target, const DumpOptions& options) {
-  const ExitIfStuck exit_if_stuck(target);
-  const auto process = attach::open_process(target, options.children, true);
-  Dump dump(process->id(), options.naming);
+int dump_command(const TargetWords& words, const DumpOptions& options) {
+  Targets targets = open_targets(words, options.selector, options.children, true);
+  const bool is_one = targets.processes.size() == 1 && options.selector.is_empty();
+  const ExitIfStuck exit_if_stuck(is_one ? words.ids.front() : "");
+  Dump dump(targets.id, options.naming);
 
   // Dying while a thread is held could leave its system call unrepaired.
   catch_stop_signals(true);
-  add_threads(process, options, dump);
-  if (options.children) {
-    for (const auto& child : attach::open_descendants(*process)) add_threads(child, options, dump);
-  }
+  for (const auto& process : targets.processes) add_threads(process, options, dump);
+  const attach::Processes more =
+      attach::open_more(targets.processes, options.selector, options.children, targets.refusals);
+  for (auto process = more.begin(); process != more.end() && !stop_requested(); ++process)
+    add_threads(*process, options, dump);
+  warn_of_stops(dump);
+  warn_of_refusals(targets.refusals);
+  if (targets.processes.empty() && more.empty())
+    throw attach::Error("found nothing to sample among " + targets.description,
+                        "list the running processes with `ps -ef`");
   if (dump.threads.empty() && options.wants_thread) {
-    throw attach::Error(fmt::format("no thread of process {} matches --thread", process->id()),
+    throw attach::Error(fmt::format("no thread of {} matches --thread", targets.description),
                         "leave the flag out to see their names");
   }
   if (dump.threads.empty())
-    throw attach::Error(fmt::format("process {} has exited", process->id()), "start it again");
+    throw attach::Error(is_one ? targets.description + " has exited" : "the processes have exited",
+                        "start it again");
 
   if (options.naming.debuginfod)
     Debuginfod(dump.modules, options.naming.debuginfod_timeout).complete(dump.names.files());

@@ -29,7 +29,7 @@ int run_command(const std::vector<std::string>& command, const RecordOptions& op
   catch_stop_signals();
 
   // A progress line would be mixed into the command's own output.
-  const auto record = [&] { recorder.record(child.id(), child.open(recorder.needs_ptrace()), {}); };
+  const auto record = [&] { recorder.record(recorder.start(child), {}); };
   const std::optional<attach::ProcessId> fork = attach::fork_into_own_session();
   if (fork == 0) {
     forward_stop_signals(0);
@@ -41,7 +41,7 @@ int run_command(const std::vector<std::string>& command, const RecordOptions& op
   std::exception_ptr failure;
   int own_status = exit_status::done;
   try {
-    if (fork) own_status = attach::wait_for_fork(*fork, {stop_requested(), save_requested()});
+    if (fork) own_status = attach::wait_for_fork(*fork, stop_requested(), save_requested());
     if (!fork) record();
   } catch (const std::exception&) {
     failure = std::current_exception();
@@ -51,6 +51,7 @@ int run_command(const std::vector<std::string>& command, const RecordOptions& op
   const int status = child.wait();
   forward_stop_signals(0);
   if (failure) std::rethrow_exception(failure);
+  if (own_status == exit_status::cannot_run || own_status == exit_status::not_found) return own_status;
   return own_status != exit_status::done ? exit_status::run_failed : status;
 }
 

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <cctype>
 
 #include "cli/commands/commands.h"
 #include "cli/exit_status.h"
@@ -8,17 +8,18 @@
 
 namespace sampler::cli {
 
-int top_command(const std::string& target, const RecordOptions& options) {
+int top_command(const TargetWords& words, const RecordOptions& options) {
   Recorder recorder(options);
-  const auto process = recorder.open(target);
+  const Targets targets = recorder.open(words);
   Screen::check();
-  LiveTable table(TopView(fmt::format("Process {}", process->id()),
-                          options.sampling.mode == attach::Mode::cpu ? "cpu" : "wall"));
+  std::string heading = targets.description;
+  heading.front() = static_cast<char>(std::toupper(heading.front()));
+  LiveTable table(TopView(heading, options.sampling.mode == attach::Mode::cpu ? "cpu" : "wall"));
 
   const auto show = [&](const output::Profile& profile, attach::Duration length) {
     table.add(ThreadTotals(profile, length));
   };
-  recorder.record(process->id(), process, {.view = show, .close = [&] { table.close(); }});
+  recorder.record(targets, {.view = show, .close = [&] { table.close(); }});
   return exit_status::done;
 }
 

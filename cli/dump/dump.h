@@ -15,6 +15,9 @@ struct DumpedThread {
   attach::ThreadLabel label;
   attach::ThreadState state = attach::ThreadState::running;
   std::optional<attach::Wait> wait;
+  std::optional<attach::StopHazard> hazard;
+  bool call_shortened = false;
+  bool call_is_hidden = false;
   unwind::Frames frames;
   std::optional<unwind::WalkEnd> end;  // none if it could not be caught
   unwind::RuntimeState runtime;

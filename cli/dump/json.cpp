@@ -60,6 +60,7 @@ std::string dump_as_json(const Dump& dump) {
   for (const DumpedThread& thread : dump.threads) {
     threads.push_back({{"pid", thread.label.process_id},
                        {"process", printable(thread.label.process_name)},
+                       {"title", printable(thread.label.process_title)},
                        {"tid", thread.label.thread_id},
                        {"name", printable(thread.label.thread_name)},
                        {"state", attach::state_name(thread.state)},

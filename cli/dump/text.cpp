@@ -69,7 +69,8 @@ std::string process_text(std::span<const DumpedThread> threads, const Dump& dump
     groups[entry->second].second.push_back(name_of(thread));
   }
   const attach::ThreadLabel& label = threads.front().label;
-  std::string text = fmt::format("Process {} \"{}\", {}\n", label.process_id, printable(label.process_name),
+  std::string text = fmt::format("Process {} \"{}\", {}\n", label.process_id,
+                                 printable(label.process_title.empty() ? label.process_name : label.process_title),
                                  format_count(threads.size(), "thread"));
   for (const auto& [body, names] : groups) {
     text += fmt::format("\n{} {}: {}", names.size() == 1 ? "Thread" : format_count(names.size(), "thread"),

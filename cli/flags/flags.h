@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/options.h"
+#include "cli/targets.h"
 
 // The flags that several commands share. Each `add_` binds them to options that must outlive the parsing.
 namespace sampler::cli::flags {
@@ -29,6 +30,10 @@ void add_verbosity(CLI::App& command);
 void add_root_names(CLI::App& command, output::TextOptions& text);
 void add_lines(CLI::App& command, output::TextOptions& text);
 void add_output(CLI::App& command, OutputOptions& output);
+
+// The ids, --name, --cgroup, --unit and --all. Call the second once they are parsed; it throws UsageError.
+void add_targets(CLI::App& command, TargetWords& words, attach::ProcessSelector& selector);
+void complete_targets(const TargetWords& words, attach::ProcessSelector& selector);
 
 // --label and --on-file.
 void add_fleet_options(CLI::App& command, OutputOptions& output);

@@ -87,6 +87,7 @@ void add_sampling_options(CLI::App& command, RecordOptions& options) {
   add_value(command, "--events", "LIST",
             "Runtime events to record besides gc: exceptions, contention; or none at all",
             [&](Text text) { parse_events(text, options.runtimes); });
+  command.add_flag("--kernel", sampling.kernel_frames, "In cpu mode, add the kernel's frames");
   command.add_flag("--no-timeline", options.no_timeline, "Store totals only, and not when each sample was taken");
   add_force_stops(command, sampling.force_stops);
   add_interpreter_frames(command, options.runtimes.interpreter_frames);
@@ -153,25 +154,27 @@ RecordOptions checked(RecordOptions options, const CLI::App& command) {
   return options;
 }
 
-template <typename Options>
-struct Parsed {
+struct NamingCommand {
   std::string target;
+  NamingOptions options;
+};
+
+template <typename Options>
+struct Targeted {
+  TargetWords words;
   Options options;
 };
 
-CLI::App* add_targeted(CLI::App& app, Text name, Text help, std::string& target) {
-  CLI::App* command = app.add_subcommand(name, help);
-  command->add_option("PID", target, "A process id, or a process's name")->required()->type_name("");
-  return command;
-}
-
 Command add_attach(CLI::App& app) {
-  const auto parsed = std::make_shared<Parsed<RecordOptions>>();
+  const auto parsed = std::make_shared<Targeted<RecordOptions>>();
   CLI::App* command =
-      add_targeted(app, "attach", "Record a running process until Ctrl-C, --duration, or its exit", parsed->target);
+      app.add_subcommand("attach", "Record running processes until Ctrl-C, --duration, or their exit");
+  add_targets(*command, parsed->words, parsed->options.sampling.selector);
   add_record_options(*command, parsed->options);
-  return {command,
-          [parsed, command] { return attach_command(parsed->target, checked(parsed->options, *command)); }};
+  return {command, [parsed, command] {
+            complete_targets(parsed->words, parsed->options.sampling.selector);
+            return attach_command(parsed->words, checked(parsed->options, *command));
+          }};
 }
 
 Command add_run(CLI::App& app, std::vector<std::string>& words) {
@@ -185,18 +188,22 @@ Command add_run(CLI::App& app, std::vector<std::string>& words) {
 }
 
 Command add_top(CLI::App& app) {
-  const auto parsed = std::make_shared<Parsed<RecordOptions>>();
+  const auto parsed = std::make_shared<Targeted<RecordOptions>>();
   parsed->options.output.only_on_request = true;
-  CLI::App* command = add_targeted(app, "top", "Show a live table of the hottest functions", parsed->target);
+  CLI::App* command = app.add_subcommand("top", "Show a live table of the hottest functions");
+  add_targets(*command, parsed->words, parsed->options.sampling.selector);
   add_sampling_options(*command, parsed->options);
-  return {command, [parsed, command] { return top_command(parsed->target, checked(parsed->options, *command)); }};
+  return {command, [parsed, command] {
+            complete_targets(parsed->words, parsed->options.sampling.selector);
+            return top_command(parsed->words, checked(parsed->options, *command));
+          }};
 }
 
 Command add_dump(CLI::App& app) {
-  const auto parsed = std::make_shared<Parsed<DumpOptions>>();
+  const auto parsed = std::make_shared<Targeted<DumpOptions>>();
   DumpOptions& options = parsed->options;
-  CLI::App* command =
-      add_targeted(app, "dump", "Print every thread's stack once, and what it waits for", parsed->target);
+  CLI::App* command = app.add_subcommand("dump", "Print every thread's stack once, and what it waits for");
+  add_targets(*command, parsed->words, options.selector);
   command->add_flag("--json", options.json, "Print JSON");
   add_force_stops(*command, options.force_stops);
   add_interpreter_frames(*command, options.interpreter_frames);
@@ -204,12 +211,13 @@ Command add_dump(CLI::App& app) {
   add_target_options(*command, options.wants_thread, options.children, options.naming);
   return {command, [parsed] {
             check_naming(parsed->options.naming);
-            return dump_command(parsed->target, parsed->options);
+            complete_targets(parsed->words, parsed->options.selector);
+            return dump_command(parsed->words, parsed->options);
           }};
 }
 
 Command add_symbolize(CLI::App& app) {
-  const auto parsed = std::make_shared<Parsed<NamingOptions>>();
+  const auto parsed = std::make_shared<NamingCommand>();
   const auto files = std::make_shared<OutputOptions>();
   CLI::App* command =
       app.add_subcommand("symbolize", "Name the frames of a profile that was recorded without debug files");
@@ -224,7 +232,7 @@ Command add_symbolize(CLI::App& app) {
 }
 
 Command add_doctor(CLI::App& app) {
-  const auto parsed = std::make_shared<Parsed<NamingOptions>>();
+  const auto parsed = std::make_shared<NamingCommand>();
   CLI::App* command = app.add_subcommand("doctor", "Say what will and will not work here, and how to fix each gap");
   command->add_option("PID", parsed->target, "A process to examine too, by id or name")->type_name("");
   add_debug_folders(*command, parsed->options);

@@ -4,7 +4,7 @@ namespace sampler::cli {
 
 Recording& Pipeline::finish(const attach::SamplingStats& last) {
   naming_.finish(resolver_.finish(last));
-  if (is_stuck()) recording_.give_up_on_target(attach::stuck_error(std::to_string(id_)));
+  if (is_stuck()) recording_.give_up_on_target(attach::stuck_error(id_ != 0 ? std::to_string(id_) : ""));
   return recording_;
 }
 

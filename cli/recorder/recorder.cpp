@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "cli/exit_if_stuck.h"
 #include "cli/export/user_labels.h"
 #include "cli/log.h"
 #include "cli/signals.h"
@@ -71,9 +70,15 @@ Recorder::Recorder(const RecordOptions& options)
   engine_->prepare();
 }
 
-std::shared_ptr<attach::Process> Recorder::open(const std::string& target) const {
-  const ExitIfStuck exit_if_stuck(target);
-  return attach::open_process(target, options_.sampling.children, needs_ptrace());
+Targets Recorder::open(const TargetWords& words) const {
+  return open_targets(words, options_.sampling.selector, options_.sampling.children, engine_->needs_ptrace());
+}
+
+Targets Recorder::start(attach::Command& command) {
+  engine_->expect(command.id(), options_.sampling);
+  Targets targets = {.id = command.id()};
+  if (auto process = command.open(engine_->needs_ptrace())) targets.processes.push_back(std::move(process));
+  return targets;
 }
 
 void Recorder::clear_progress() const {
@@ -90,13 +95,12 @@ WriterThread::Jobs Recorder::writing_jobs() {
   return jobs;
 }
 
-void Recorder::record(attach::ProcessId id, const std::shared_ptr<attach::Process>& process,
-                      const Display& display) {
-  id_ = id;
+void Recorder::record(const Targets& targets, const Display& display) {
+  id_ = targets.id;
   shows_progress_ = display.has_progress_line && log::shows(log::Level::info);
-  auto owned = std::make_unique<Pipeline>(options_, id, writing_jobs(), display.view, samples_, stop_requested());
+  auto owned = std::make_unique<Pipeline>(options_, id_, writing_jobs(), display.view, samples_, stop_requested());
   Pipeline& pipeline = *owned;
-  Recording& recording = pipeline.finish(sample(process, pipeline.sink()));
+  Recording& recording = pipeline.finish(sample(targets, pipeline.sink()));
   if (pipeline.failure()) failure_ = pipeline.failure();
   on_file_.hold_reports();
   clear_progress();
@@ -114,10 +118,10 @@ void Recorder::record(attach::ProcessId id, const std::shared_ptr<attach::Proces
   if (failure_) std::rethrow_exception(failure_);
 }
 
-attach::SamplingStats Recorder::sample(const std::shared_ptr<attach::Process>& process,
-                                       attach::BatchSink& sink) try {
-  attach::SamplingStats last = engine_->run(process ? attach::Processes{process} : attach::Processes(),
-                                            options_.sampling, sink, {stop_requested(), save_requested()});
+attach::SamplingStats Recorder::sample(const Targets& targets, attach::BatchSink& sink) try {
+  attach::SamplingStats last =
+      engine_->run(targets.processes, options_.sampling, sink, {stop_requested(), save_requested()});
+  last.refusals.add(targets.refusals);
   may_still_hold_ = last.may_still_hold;
   return last;
 } catch (const std::exception&) {

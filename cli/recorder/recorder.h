@@ -5,12 +5,14 @@
 #include <memory>
 #include <optional>
 
+#include "attach/command.h"
 #include "attach/engine.h"
 #include "cli/export/destinations.h"
 #include "cli/export/rotating_folder.h"
 #include "cli/options.h"
 #include "cli/recorder/flight_recorder.h"
 #include "cli/recorder/pipeline.h"
+#include "cli/targets.h"
 
 namespace sampler::cli {
 
@@ -27,21 +29,19 @@ class Recorder {
   // Checks all that can be checked before the target is touched.
   explicit Recorder(const RecordOptions& options);
 
-  bool needs_ptrace() const { return engine_->needs_ptrace(); }
-
-  // By its id or name. Throws attach::Error.
-  std::shared_ptr<attach::Process> open(const std::string& target) const;
+  // Each throws attach::Error.
+  Targets open(const TargetWords& words) const;
+  Targets start(attach::Command& command);
 
   // After `record`: whether a thread of the target may be held until this program ends.
   bool may_still_hold() const { return may_still_hold_; }
 
-  // `process` is null if it has exited already, which gives an empty profile. What was recorded is saved even if
-  // this throws.
-  void record(attach::ProcessId id, const std::shared_ptr<attach::Process>& process, const Display& display);
+  // What was recorded is saved even if this throws.
+  void record(const Targets& targets, const Display& display);
 
  private:
   WriterThread::Jobs writing_jobs();
-  attach::SamplingStats sample(const std::shared_ptr<attach::Process>& process, attach::BatchSink& sink);
+  attach::SamplingStats sample(const Targets& targets, attach::BatchSink& sink);
   bool save_interval(Recording::Result result);
   void keep_in_flight(Recording::Result interval);
   void save_meanwhile(Recording::Result& result, const std::string& occasion);

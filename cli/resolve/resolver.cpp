@@ -9,10 +9,12 @@ Resolver::Targets::iterator Resolver::prepare(const std::shared_ptr<const attach
                                               attach::Time newest_snapshot) {
   auto entry = targets_.find(process.get());
   if (entry == targets_.end()) {
-    entry = targets_
-                .try_emplace(process.get(), unwind::RuntimeContext{process, modules_, options_},
-                             environment_.detectors, rules_)
-                .first;
+    entry =
+        targets_
+            .try_emplace(process.get(), unwind::RuntimeContext{process, modules_, options_},
+                         environment_.detectors.first(process->can_be_read() ? environment_.detectors.size() : 0),
+                         rules_)
+            .first;
   }
   Unwinder& unwinder = entry->second.unwinder;
   // A single look reads the runtimes as close to its snapshots as it can, and not again.

@@ -10,15 +10,39 @@ using attach::RawSample;
 // A wait is split at a pause of this length. Briefer ones can be too many for that.
 constexpr std::chrono::milliseconds long_pause{10};
 
+// Without the time for which it was queued.
 Sample sample_of(const RawSample& raw, Stack stack, SampleLabels labels, bool continues_wait = false) {
   const attach::Time end = raw.snapshot.time;
+  labels.in_kernel = raw.snapshot.in_kernel;
+  stack.kernel_functions.insert(stack.kernel_functions.end(), raw.snapshot.kernel_frames.begin(),
+                                raw.snapshot.kernel_frames.end());
   return {raw.label,
-          raw.since ? std::min(*raw.since, end) : end - raw.weight,
+          raw.since ? std::min(*raw.since, end) : end - (raw.weight - raw.queued),
           end,
           std::make_shared<const Stack>(std::move(stack)),
           std::move(labels),
-          {raw.count, raw.weight},
+          {raw.count, raw.weight - raw.queued},
           continues_wait};
+}
+
+// A thread waits for a core where it was preempted, or in the wait from which it was woken.
+Sample queued_sample(const Sample& place, attach::Time start, attach::Time end, attach::Duration time) {
+  auto stack = place.stack;
+  if (!stack->kernel_functions.empty() && !stack->frames.empty())
+    stack = std::make_shared<const Stack>(Stack{stack->kind, stack->end, stack->frames});
+  return {place.thread, start, end, stack, {.state = attach::ThreadState::queued, .runtime = place.labels.runtime},
+          {0, time}};
+}
+
+Sample queued_before(const Sample& running, const RawSample& raw) {
+  return raw.since ? queued_sample(running, running.start, running.end, raw.queued)
+                   : queued_sample(running, running.start - raw.queued, running.start, raw.queued);
+}
+
+Stack stack_without_frames(const RawSample& raw) {
+  if (raw.kind != RawSample::Kind::kernel_only)
+    return {raw.kind == RawSample::Kind::not_stopped ? Stack::Kind::not_stopped : Stack::Kind::unsampled};
+  return {.kernel_functions = std::vector<std::string>(raw.snapshot.kernel_frames.empty() ? 1 : 0, "[kernel]")};
 }
 
 std::size_t bytes_of(const Sample& sample) {
@@ -30,10 +54,19 @@ std::size_t bytes_of(const Sample& sample) {
 void ThreadHistory::add(UnwoundSample sample, attach::Time unwound, unwind::RuntimeSet& runtimes,
                         SampleSink& sink) {
   const RawSample& raw = sample.raw;
-  if (raw.kind == RawSample::Kind::same_stack && last_) return add_to_last_stack(raw, runtimes, sink);
+  if (raw.kind == RawSample::Kind::same_stack && last_) {
+    const attach::Time end = raw.snapshot.time;
+    const attach::Duration queued = std::exchange(sample.raw.queued, {});
+    sample.raw.weight -= queued;
+    sample.raw.snapshot.time -= queued;
+    add_to_last_stack(raw, runtimes, sink);
+    if (queued > attach::Duration()) sink.add(queued_sample(*last_, end - queued, end, queued));
+    return;
+  }
   if (raw.kind != RawSample::Kind::new_stack) {
-    const bool was_spared = raw.kind == RawSample::Kind::not_stopped;
-    return sink.add(sample_of(raw, {was_spared ? Stack::Kind::not_stopped : Stack::Kind::unsampled}, {}));
+    const Sample made = sample_of(raw, stack_without_frames(raw), {});
+    if (raw.queued > attach::Duration()) sink.add(queued_before(made, raw));
+    return sink.add(made);
   }
 
   Stack& stack = sample.stack;
@@ -49,12 +82,13 @@ void ThreadHistory::add(UnwoundSample sample, attach::Time unwound, unwind::Runt
   const Sample& made =
       last_.emplace(sample_of(raw, std::move(stack), std::move(labels), note_charge({raw.count, raw.weight})));
   if (sample.needed) replace_truncated(made, *sample.needed, sink);
-  if (sample.truncated_at && truncated_bytes_ + bytes_of(made) <= most_truncated_bytes) {
-    truncated_bytes_ += bytes_of(made);
-    truncated_.push_back({made, *sample.truncated_at});
-  } else {
-    sink.add(made);
-  }
+  const auto give_out = [&](const Sample& part) {
+    if (!sample.truncated_at || truncated_bytes_ + bytes_of(part) > most_truncated_bytes) return sink.add(part);
+    truncated_bytes_ += bytes_of(part);
+    truncated_.push_back({part, *sample.truncated_at});
+  };
+  if (raw.queued > attach::Duration()) give_out(queued_before(made, raw));
+  give_out(made);
 }
 
 std::vector<ThreadHistory::Truncated> ThreadHistory::take_truncated() {
@@ -69,10 +103,12 @@ void ThreadHistory::replace_truncated(const Sample& whole, std::uint64_t needed,
     const unwind::Frames& frames = sample.stack->frames;
     const bool continues_it = needed == UnwoundSample::other_stack ||
                               (!frames.empty() && std::ranges::count(whole.stack->frames, frames.back()) > 0);
-    if (needed > copied && continues_it) {
-      sink.add({whole.thread, sample.start, sample.end, whole.stack, whole.labels, {0, sample.values.time}});
-    } else {
+    if (needed <= copied || !continues_it) {
       sink.add(sample);
+    } else if (sample.labels.state == attach::ThreadState::queued) {
+      sink.add(queued_sample(whole, sample.start, sample.end, sample.values.time));
+    } else {
+      sink.add({whole.thread, sample.start, sample.end, whole.stack, whole.labels, {0, sample.values.time}});
     }
   }
 }

@@ -70,7 +70,8 @@ std::shared_ptr<const attach::ThreadLabel> RuntimeSet::with_full_name(
   if (all_.empty()) return thread;
   if (thread_names_.size() > attach::max_threads) thread_names_.clear();
   ThreadName& known = thread_names_[thread->thread_id];
-  if (known.full && known.truncated == thread->thread_name && known.full->process_name == thread->process_name)
+  if (known.full && known.truncated == thread->thread_name && known.full->process_name == thread->process_name &&
+      known.full->process_title == thread->process_title)
     return known.full;
   if (root == 0) return thread;
   attach::ThreadLabel label = *thread;

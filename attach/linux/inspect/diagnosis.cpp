@@ -54,8 +54,9 @@ Finding diagnose_events() {
     return {Grade::limited, "perf events", access.refusal().what() + std::string("; threads will be stopped"),
             access.refusal().remedy()};
   return {Grade::limited, "perf events",
-          "allowed for user code only, so threads will be stopped unless you pass --engine perf",
-          "run `sudo sampler ...`, or `sudo sysctl kernel.perf_event_paranoid=1`"};
+          "allowed for user code only, so threads that work in the kernel will be stopped, and --kernel adds no "
+          "functions",
+          access.refusal().remedy()};
 }
 
 Finding diagnose_kernel_frames() {

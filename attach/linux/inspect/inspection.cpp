@@ -48,10 +48,11 @@ class Inspector {
         guard_(process, options.force_stops),
         quota_(CpuQuota::find(process)) {
     const std::string process_name = process.name();
+    const std::string title = process.title(process_name);
     for (const ThreadId id : process.list_threads()) {
       ThreadToInspect& subject = subjects_.emplace_back(process, id);
       const auto stat = subject.files.stat();
-      subject.thread.label = {process.id(), id, process_name, std::string(stat ? stat->name : "")};
+      subject.thread.label = {process.id(), id, process_name, std::string(stat ? stat->name : ""), title};
       subject.files.close();
       if (options.wants_thread && !options.wants_thread(subject.thread.label)) subjects_.pop_back();
     }
@@ -75,7 +76,7 @@ class Inspector {
         wait_for_stop(Clock::now() + 10ms);
       awaited_.clear();
     };
-    if (run_on_tracer_thread(process_, job, [] { return true; }) == TracerEnd::stuck)
+    if (run_on_tracer_thread(&process_, job, [] { return true; }) == TracerEnd::stuck)
       throw stuck_error(std::to_string(process_.id()));
   }
 
@@ -148,6 +149,7 @@ class Inspector {
       return subject.event != nullptr;
     }
     PerfEvent::Records records = subject.event->take([](std::uint64_t) { return UINT64_MAX; });
+    std::erase_if(records.snapshots, [](const Snapshot& snapshot) { return snapshot.stack.empty(); });
     if (records.snapshots.empty()) return now < subject.event_opened + patience_for_event;
     subject.thread.hazard.reset();
     keep_running(subject, std::move(records.snapshots.front()));

@@ -34,6 +34,7 @@ struct StoppedState {
   Registers registers;
   StoppedCall call;
   std::uint64_t thread_pointer = 0;
+  bool may_be_in_fault = true;  // the kernel may have been serving a page fault when the stop came
 };
 
 // None if the thread was killed meanwhile, or runs 32-bit code.

@@ -33,16 +33,6 @@ ThreadState state_from_letter(char letter) {
   }
 }
 
-void set_path(Region& region, std::string_view path) {
-  constexpr std::string_view deleted_mark = " (deleted)";
-  constexpr std::string_view escaped_newline = "\\012";
-  region.deleted = path.ends_with(deleted_mark);
-  region.path = path.substr(0, path.size() - (region.deleted ? deleted_mark.size() : 0));
-  for (std::size_t at = 0; (at = region.path.find(escaped_newline, at)) != std::string::npos;) {
-    region.path.replace(at, escaped_newline.size(), 1, '\n');
-  }
-}
-
 }  // namespace
 
 std::string_view take_word(std::string_view& text) {
@@ -98,6 +88,7 @@ std::optional<TaskStat> parse_stat(std::string_view text) {
     children_system,
     started = 22,
     stack_start = 28,
+    exit_signal = 38,
     policy = 41
   };
   std::array<std::string_view, policy + 1> fields;
@@ -113,6 +104,7 @@ std::optional<TaskStat> parse_stat(std::string_view text) {
   stat.state = state_from_letter(fields[state].front());
   stat.parent = static_cast<ProcessId>(number(parent));
   stat.kernel_thread = (number(flags) & kernel_thread_flag) != 0;
+  stat.is_main_thread = fields[exit_signal] != "-1";
   stat.is_kernel_worker = (number(flags) & (io_worker_flag | user_worker_flag)) != 0;
   stat.has_not_called_exec = (number(flags) & forked_without_exec_flag) != 0;
   stat.is_dying = (number(flags) & dumping_or_signalled_flags) != 0;
@@ -147,6 +139,39 @@ std::optional<BlockedCall> parse_syscall(std::string_view text) {
   return call.sp != 0 ? std::optional(call) : std::nullopt;
 }
 
+// "monotonic 172800 0"
+Duration parse_clock_offset(std::string_view text) {
+  if (take_word(text) != "monotonic") return {};
+  std::string_view line = take_line(text);
+  const std::chrono::seconds whole(parse_number<Duration::rep>(take_word(line)).value_or(0));
+  return whole + Duration(parse_number<Duration::rep>(take_word(line)).value_or(0));
+}
+
+std::vector<int> parse_cpu_list(std::string_view text) {
+  std::vector<int> cpus;
+  for (std::string_view list = take_line(text); !list.empty();) {
+    std::string_view range = take_until(list, ',');
+    const auto first = parse_number<std::uint16_t>(take_until(range, '-'));
+    const auto last = range.empty() ? first : parse_number<std::uint16_t>(range);
+    if (!first || !last) return {};
+    for (int cpu = *first; cpu <= *last; ++cpu) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+void name_region(Region& region, std::string_view path, bool is_shared) {
+  constexpr std::string_view deleted_mark = " (deleted)";
+  constexpr std::string_view escaped_newline = "\\012";
+  region.deleted = path.ends_with(deleted_mark);
+  region.path = path.substr(0, path.size() - (region.deleted ? deleted_mark.size() : 0));
+  for (std::size_t at = 0; (at = region.path.find(escaped_newline, at)) != std::string::npos;) {
+    region.path.replace(at, escaped_newline.size(), 1, '\n');
+  }
+  // A JIT that may not write where it runs maps a nameless file twice. A loader's mappings are private.
+  if (region.executable && region.deleted && is_shared)
+    region = {.start = region.start, .end = region.end, .readable = region.readable, .executable = true};
+}
+
 MemoryMap parse_maps(std::string_view text) {
   MemoryMap map;
   parse_more_maps(text, map);
@@ -165,13 +190,10 @@ void parse_more_maps(std::string_view text, MemoryMap& map) {
     region.device = makedev(major_number, static_cast<unsigned>(hex(take_word(line))));
     region.inode = parse_number<std::uint64_t>(take_word(line)).value_or(0);
     skip_blanks(line);
-    set_path(region, line);
     if (permissions.size() < 3 || region.end <= region.start) continue;
     region.readable = permissions[0] == 'r';
     region.executable = permissions[2] == 'x';
-    // A JIT that may not write where it runs maps a nameless file twice. A loader's mappings are private.
-    if (region.executable && region.deleted && permissions.ends_with('s'))
-      region = {.start = region.start, .end = region.end, .readable = region.readable, .executable = true};
+    name_region(region, line, permissions.ends_with('s'));
     // The file is read a page at a time, so a map that changes meanwhile can show an address twice. The later wins.
     while (!map.empty() && map.back().end > region.start) map.pop_back();
     map.push_back(std::move(region));

@@ -10,7 +10,7 @@
 #include "attach/target/memory_map.h"
 #include "attach/target/thread.h"
 
-// The text formats of /proc. Pure functions; only the last three allocate.
+// The text formats of /proc. Pure functions; only the last five allocate.
 namespace sampler::attach {
 
 template <typename Number>
@@ -36,6 +36,7 @@ struct TaskStat {
   ThreadState state = ThreadState::running;
   ProcessId parent = 0;
   bool kernel_thread = false;
+  bool is_main_thread = false;
   bool is_kernel_worker = false;  // a thread of the process that never leaves the kernel
   bool has_not_called_exec = false;
   bool is_dying = false;  // of a signal; a stop would cut its core dump short
@@ -47,6 +48,8 @@ struct TaskStat {
   int policy = 0;      // the scheduler's
 };
 std::optional<TaskStat> parse_stat(std::string_view text);
+
+constexpr Duration longest_kernel_tick = std::chrono::milliseconds(10);
 
 struct SchedStat {
   Duration ran{};     // exact only while the thread is off its core; else as of the kernel's last tick
@@ -68,6 +71,15 @@ struct BlockedCall {
 };
 // None if the thread is running.
 std::optional<BlockedCall> parse_syscall(std::string_view text);
+
+// That of the monotonic clock in `timens_offsets`.
+Duration parse_clock_offset(std::string_view text);
+
+// "0-3,8"
+std::vector<int> parse_cpu_list(std::string_view text);
+
+// Gives a region its path, as the kernel spells that.
+void name_region(Region& region, std::string_view path, bool is_shared);
 
 MemoryMap parse_maps(std::string_view text);
 // Continues `map` with whole lines.

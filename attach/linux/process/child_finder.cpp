@@ -1,17 +1,12 @@
 #include "attach/linux/process/child_finder.h"
 
 #include <algorithm>
-#include <array>
-#include <iterator>
 #include <map>
 
 #include "attach/linux/kernel/proc_formats.h"
 #include "attach/linux/process/permission.h"
 
 namespace sampler::attach {
-
-ChildFinder::ChildFinder(const std::shared_ptr<const LinuxProcess>& root)
-    : load_average_(open_at(AT_FDCWD, "/proc/loadavg")), family_{{root->id(), root}} {}
 
 bool ChildFinder::is_in_family(ProcessId id) const {
   const auto member = family_.find(id);
@@ -23,41 +18,15 @@ void ChildFinder::forget(const LinuxProcess& process) {
   if (member != family_.end() && member->second.get() == &process) family_.erase(member);
 }
 
-int ChildFinder::newest_id() const {
-  std::array<char, 128> buffer;
-  const ssize_t length = ::pread(load_average_.get(), buffer.data(), buffer.size(), 0);
-  std::string_view text(buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(length, 0)));
-  text.remove_prefix(text.rfind(' ') + 1);
-  return parse_number<int>(take_word(text)).value_or(0);
-}
-
-std::vector<int> ChildFinder::candidates(Time now, const BetweenReads& between_reads) {
-  constexpr int most_to_try = 256;
-  const int newest = newest_id();
-  const int previous = std::exchange(newest_seen_, newest);
-  std::vector<int> ids;
-  if (now >= next_listing_ || newest < previous || newest - previous > most_to_try) {
-    std::vector<int> listed = list_ids(AT_FDCWD, "/proc", between_reads);
-    std::ranges::sort(listed);
-    std::ranges::set_difference(listed, listed_, std::back_inserter(ids));
-    listed_ = std::move(listed);
-    next_listing_ = now + std::chrono::seconds(1);
-    if (newest != 0) ids.push_back(newest);
-  } else {
-    for (int id = previous + 1; id <= newest; ++id) ids.push_back(id);
-  }
-  return ids;
-}
-
-void ChildFinder::admit(std::shared_ptr<LinuxProcess> child, std::vector<std::shared_ptr<LinuxProcess>>& admitted) {
+void ChildFinder::admit(std::shared_ptr<LinuxProcess> child, LinuxProcesses& admitted, bool is_retry) {
   const auto refusal = find_refusal(*child, false);
   if (!refusal) return admitted.push_back(std::move(child));
   if (!child->find_live_thread()) return forget(*child);
-  if (!first_refusal_) first_refusal_ = refusal;
+  if (!is_retry) refusals_.add({child->id(), child->name(), *refusal, true});
   refused_.push_back(std::move(child));
 }
 
-std::vector<std::shared_ptr<LinuxProcess>> ChildFinder::find_new(Time now, const BetweenReads& between_reads) {
+LinuxProcesses ChildFinder::find_new(Time now, const BetweenReads& between_reads, const IsKnown& is_known) {
   std::multimap<ProcessId, ProcessId> by_parent;
   const auto look_at = [&](int id) {
     const std::string status = read_text(AT_FDCWD, proc_path(id, "status"), between_reads);
@@ -66,18 +35,18 @@ std::vector<std::shared_ptr<LinuxProcess>> ChildFinder::find_new(Time now, const
     return !status.empty();
   };
   for (const int id : std::exchange(unborn_, {})) look_at(id);
-  for (const int id : candidates(now, between_reads)) {
-    if (!is_in_family(id) && !look_at(id)) unborn_.push_back(id);
+  for (const int id : ids_.take(now, between_reads)) {
+    if (!is_in_family(id) && !(is_known && is_known(id)) && !look_at(id)) unborn_.push_back(id);
   }
 
   std::vector<ProcessId> parents;
   for (const auto& [parent, child] : by_parent) {
     if (family_.contains(parent)) parents.push_back(parent);
   }
-  std::vector<std::shared_ptr<LinuxProcess>> found;
+  LinuxProcesses found;
   if (now >= next_retry_) {
     next_retry_ = now + std::chrono::milliseconds(20) * (1 + refused_.size() / 8);
-    for (auto& child : std::exchange(refused_, {})) admit(std::move(child), found);
+    for (auto& child : std::exchange(refused_, {})) admit(std::move(child), found, true);
   }
   while (!parents.empty()) {
     const auto [first, last] = by_parent.equal_range(parents.back());
@@ -89,7 +58,7 @@ std::vector<std::shared_ptr<LinuxProcess>> ChildFinder::find_new(Time now, const
       if (!child || !is_in_family(child->parent())) continue;
       family_[id] = child;
       parents.push_back(id);
-      admit(std::move(child), found);
+      admit(std::move(child), found, false);
       if (between_reads) between_reads();
     }
   }

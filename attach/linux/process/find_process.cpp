@@ -5,9 +5,7 @@
 #include <algorithm>
 
 #include "attach/base/error.h"
-#include "attach/inspection.h"
 #include "attach/linux/kernel/proc_formats.h"
-#include "attach/linux/process/child_finder.h"
 #include "attach/linux/process/linux_process.h"
 #include "attach/linux/process/permission.h"
 
@@ -18,12 +16,6 @@ ProcessId parent_of(ProcessId id) {
   const std::string text = read_text(proc_path(id, "stat"));
   const auto stat = parse_stat(text);
   return stat ? stat->parent : 0;
-}
-
-bool descends_from(ProcessId id, ProcessId ancestor) {
-  constexpr int deepest = 1024;
-  for (int depth = 0; id != 0 && id != ancestor && depth < deepest; ++depth) id = parent_of(id);
-  return id == ancestor;
 }
 
 bool has_name(ProcessId id, const std::string& name) {
@@ -64,9 +56,19 @@ ProcessId find_by_name(const std::string& name, bool with_children) {
 
 }  // namespace
 
-std::shared_ptr<LinuxProcess> find_process(const std::string& id_or_name, bool with_children) {
+bool descends_from(ProcessId id, ProcessId ancestor) {
+  constexpr int deepest = 1024;
+  for (int depth = 0; id != 0 && id != ancestor && depth < deepest; ++depth) id = parent_of(id);
+  return id == ancestor;
+}
+
+void check_proc() {
   if (::access("/proc/self", F_OK) != 0 && ::access("/proc/1", F_OK) != 0)
     throw Error("/proc is not mounted here", "run `mkdir -p /proc && mount -t proc proc /proc`");
+}
+
+std::shared_ptr<LinuxProcess> find_process(const std::string& id_or_name, bool with_children) {
+  check_proc();
   const bool is_id = !id_or_name.empty() && id_or_name.find_first_not_of("0123456789") == std::string::npos;
   const int id = is_id ? parse_number<int>(id_or_name).value_or(0) : find_by_name(id_or_name, with_children);
   const auto group = parse_number<ProcessId>(field_of(read_text(proc_path(id, "status")), "Tgid"));
@@ -79,13 +81,6 @@ std::shared_ptr<Process> open_process(const std::string& id_or_name, bool with_c
   std::shared_ptr<LinuxProcess> process = find_process(id_or_name, with_children);
   if (auto refusal = find_refusal(*process, needs_ptrace)) throw std::move(*refusal);
   return process;
-}
-
-std::vector<std::shared_ptr<Process>> open_descendants(const Process& process) {
-  std::vector<std::shared_ptr<Process>> descendants;
-  ChildFinder finder(static_cast<const LinuxProcess&>(process).shared_from_this());
-  for (auto& child : finder.find_new(Clock::now(), {})) descendants.push_back(std::move(child));
-  return descendants;
 }
 
 }  // namespace sampler::attach

@@ -9,20 +9,23 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "attach/linux/kernel/cpu_clock.h"
 #include "attach/linux/kernel/page_size.h"
 #include "attach/linux/kernel/proc_formats.h"
 #include "attach/linux/process/descriptor_names.h"
 #include "attach/linux/process/mapped_file.h"
 #include "attach/linux/process/memory_image.h"
+#include "attach/linux/process/process_title.h"
 
 namespace sampler::attach {
 namespace {
 
+std::atomic<std::size_t> open_processes = 0;
+
+}  // namespace
+
 FileBytes copy_vdso(const Process& process, const Region& region) {
   constexpr std::uint64_t largest = 1U << 20;
   std::vector<std::uint8_t> image(std::min(region.end - region.start, largest));
-  // Every 64-bit process has the same vdso, so ours stands in for that of one that has exited.
   if (process.read_memory(region.start, image) != image.size()) {
     image.resize(read_thread_memory(::getpid(), ::getauxval(AT_SYSINFO_EHDR), image));
   }
@@ -31,8 +34,6 @@ FileBytes copy_vdso(const Process& process, const Region& region) {
   file.identity = fmt::format("vdso:{}", std::hash<std::string_view>()(text));
   return file;
 }
-
-}  // namespace
 
 std::shared_ptr<LinuxProcess> LinuxProcess::open(ProcessId id) {
   UniqueFd tasks = open_at(AT_FDCWD, proc_path(id, "task"), O_PATH | O_DIRECTORY);
@@ -44,7 +45,12 @@ LinuxProcess::LinuxProcess(ProcessId id, UniqueFd tasks) : id_(id), tasks_(std::
   find_live_thread();
   root_ = open_at(tasks_.get(), live_path("root"), O_PATH | O_DIRECTORY);
   memory_.reopen();
+  ++open_processes;
 }
+
+LinuxProcess::~LinuxProcess() { --open_processes; }
+
+std::size_t LinuxProcess::count() { return open_processes; }
 
 bool LinuxProcess::has_memory(ThreadId thread) const {
   const std::string sizes = read_text(tasks_.get(), std::to_string(thread) + "/statm");
@@ -103,12 +109,22 @@ std::string LinuxProcess::name() const {
   return name;
 }
 
+std::string LinuxProcess::title(std::string_view name) const {
+  return process_title(read_text(tasks_.get(), live_path("cmdline")), name);
+}
+
+Duration LinuxProcess::age() const {
+  const Duration started =
+      parse_stat(read_text(tasks_.get(), std::to_string(id_) + "/stat")).value_or(TaskStat()).started;
+  return read_cpu_clock(CLOCK_BOOTTIME).value_or(started) - started;
+}
+
 ProcessId LinuxProcess::parent() const {
   return parse_stat(read_text(tasks_.get(), std::to_string(id_) + "/stat")).value_or(TaskStat()).parent;
 }
 
 std::optional<Duration> LinuxProcess::cpu_time() const {
-  const auto time = cpu_clock_ ? read_cpu_clock(*cpu_clock_) : std::nullopt;
+  const auto time = read_clock();
   // The clock goes by the id.
   return count_threads() > 0 ? time : std::nullopt;
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "attach/base/clock.h"
+#include "attach/linux/kernel/cpu_clock.h"
 #include "attach/linux/kernel/procfs.h"
 #include "attach/linux/process/process_memory.h"
 #include "attach/target/process.h"
@@ -51,8 +52,14 @@ class LinuxProcess final : public Process, public std::enable_shared_from_this<L
   std::vector<ThreadId> list_threads(const BetweenReads& between_reads = {}) const;
   std::size_t count_threads() const;
   std::string name() const;
+  // As `process_title` gives it.
+  std::string title(std::string_view name) const;
   ProcessId parent() const;
+  // For how long it has been there.
+  Duration age() const;
   std::optional<Duration> cpu_time() const;
+  // The same at half the cost, but of a stranger if its id has gone to one.
+  std::optional<Duration> read_clock() const { return cpu_clock_ ? read_cpu_clock(*cpu_clock_) : std::nullopt; }
   // Of the children that it has collected, with theirs.
   std::optional<Duration> children_cpu_time() const;
 
@@ -66,7 +73,14 @@ class LinuxProcess final : public Process, public std::enable_shared_from_this<L
   // A tracer that is also the parent reaps a child that exits while seized, and keeps its status here.
   std::atomic<int> reaped_status = -1;
 
+  // By a selector, so that the user may not have thought of it.
+  bool was_selected = false;
+
   LinuxProcess(ProcessId id, UniqueFd tasks);
+  ~LinuxProcess() override;
+
+  // How many there are. Each has three descriptors.
+  static std::size_t count();
 
  private:
   bool has_memory(ThreadId thread) const;
@@ -80,5 +94,10 @@ class LinuxProcess final : public Process, public std::enable_shared_from_this<L
   mutable ProcessMemory memory_{*this};
   mutable std::optional<bool> has_our_traffic_class_;  // the tracer thread's
 };
+
+using LinuxProcesses = std::vector<std::shared_ptr<LinuxProcess>>;
+
+// Every 64-bit process has the same vdso, so ours stands in if that of `process` cannot be read.
+FileBytes copy_vdso(const Process& process, const Region& region);
 
 }  // namespace sampler::attach

@@ -1,11 +1,13 @@
 #include "attach/linux/process/mapped_file.h"
 
+#include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <atomic>
 #include <csignal>
 #include <mutex>
+#include <unordered_map>
 
 #include "attach/base/paths.h"
 #include "attach/linux/kernel/page_size.h"
@@ -44,6 +46,39 @@ std::shared_ptr<const int> keep_descriptor(const UniqueFd& path_only) {
           }};
 }
 
+std::shared_ptr<const void> map_whole(const UniqueFd& path_only, std::size_t size) {
+  const UniqueFd file =
+      open_at(AT_FDCWD, "/proc/self/fd/" + std::to_string(path_only.get()), O_RDONLY | O_NONBLOCK);
+  void* start = file ? ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0) : MAP_FAILED;
+  if (start == MAP_FAILED) return nullptr;
+  static std::once_flag handler_installed;
+  std::call_once(handler_installed, survive_shrinking_files);
+  return std::shared_ptr<void>(start, [size](void* mapped) { ::munmap(mapped, size); });
+}
+
+// Each of thousands of processes has the same few libraries, which are mapped once while they are in use.
+class MappedFiles {
+ public:
+  std::shared_ptr<const void> find(const std::string& identity) {
+    const std::lock_guard lock(mutex_);
+    const auto found = by_identity_.find(identity);
+    return found != by_identity_.end() ? found->second.lock() : nullptr;
+  }
+
+  void add(const std::string& identity, const std::shared_ptr<const void>& mapping) {
+    const std::lock_guard lock(mutex_);
+    by_identity_[identity] = mapping;
+    if (by_identity_.size() < next_sweep_) return;
+    std::erase_if(by_identity_, [](const auto& entry) { return entry.second.expired(); });
+    next_sweep_ = 2 * by_identity_.size() + 16;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::unordered_map<std::string, std::weak_ptr<const void>> by_identity_;
+  std::size_t next_sweep_ = 0;
+};
+
 }  // namespace
 
 FileBytes map_regular_file(const UniqueFd& path_only) {
@@ -51,18 +86,14 @@ FileBytes map_regular_file(const UniqueFd& path_only) {
   if (!path_only || ::fstat(path_only.get(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) {
     return {};
   }
-  const UniqueFd file =
-      open_at(AT_FDCWD, "/proc/self/fd/" + std::to_string(path_only.get()), O_RDONLY | O_NONBLOCK);
   const auto size = static_cast<std::size_t>(status.st_size);
-  void* start = file ? ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0) : MAP_FAILED;
-  if (start == MAP_FAILED) return {};
-
-  static std::once_flag handler_installed;
-  std::call_once(handler_installed, survive_shrinking_files);
-  return {Bytes(static_cast<const std::uint8_t*>(start), size),
-          std::to_string(status.st_dev) + ":" + std::to_string(status.st_ino) + ":" + std::to_string(size) + ":" +
-              std::to_string(status.st_mtim.tv_sec) + "." + std::to_string(status.st_mtim.tv_nsec),
-          std::shared_ptr<void>(start, [size](void* mapped) { ::munmap(mapped, size); }),
+  const std::string identity = fmt::format("{}:{}:{}:{}.{}", status.st_dev, status.st_ino, size,
+                                           status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+  static MappedFiles mapped;
+  std::shared_ptr<const void> mapping = mapped.find(identity);
+  if (!mapping && (mapping = map_whole(path_only, size))) mapped.add(identity, mapping);
+  if (!mapping) return {};
+  return {Bytes(static_cast<const std::uint8_t*>(mapping.get()), size), identity, mapping,
           keep_descriptor(path_only)};
 }
 

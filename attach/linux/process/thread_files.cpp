@@ -7,9 +7,10 @@
 namespace sampler::attach {
 namespace {
 
-// Half of the descriptors that this program may have, within reason: each kept one pins a page of kernel memory.
+// A quarter of the descriptors that this program may have, within reason: each kept one pins a page of kernel
+// memory.
 std::atomic<long>& spare_descriptors() {
-  static std::atomic<long> spare = static_cast<long>(std::min<std::uint64_t>(descriptor_limit() / 2, 8192));
+  static std::atomic<long> spare = static_cast<long>(std::min<std::uint64_t>(descriptor_limit() / 4, 8192));
   return spare;
 }
 

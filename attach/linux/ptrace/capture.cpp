@@ -53,6 +53,7 @@ std::optional<StoppedCapture> capture_stopped(const ThreadEvent& stop, const Cap
   capture.snapshot = snapshot_of(capture.released, saved->registers, copier);
   capture.times = *times;
   capture.call = saved->call.number;
+  capture.may_be_in_fault = saved->may_be_in_fault;
   capture.was_waiting = capture.call >= 0 && (saved->call.result == -EINTR || asks_for_restart(saved->call.result));
   return capture;
 }

@@ -28,6 +28,7 @@ struct StoppedCapture {
   SchedStat times;
   long call = -1;            // the system call that it stopped in; negative if none
   bool was_waiting = false;  // the stop ended a wait in that call
+  bool may_be_in_fault = false;
   BrokenCall broken;
   Time released;
 };

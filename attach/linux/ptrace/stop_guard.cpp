@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include "attach/linux/process/own_needs.h"
 #include "attach/linux/syscalls/system_calls.h"
 #include "attach/linux/syscalls/transfers.h"
 
@@ -29,6 +30,8 @@ std::optional<StopHazard> StopGuard::hazard(Thread& thread, const TaskStat& stat
   // A stop would cut its requests short, and leave no trace of that.
   if (stat.is_kernel_worker) return StopHazard::kernel_worker;
   if (is_forced_) return std::nullopt;
+  if (!is_needed_by_us_) is_needed_by_us_ = process_.was_selected && is_needed_by_us(process_);
+  if (*is_needed_by_us_) return StopHazard::needed_by_sampler;
   if (judge_filters(thread.filters) == Filters::harmful) return StopHazard::harmful_filter;
   if (judge_filters(thread.filters) == Filters::unreadable) return StopHazard::unread_filter;
   // It would wait for a tracer that any other thread can keep from its core.

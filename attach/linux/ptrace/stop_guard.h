@@ -54,6 +54,7 @@ class StopGuard {
   const LinuxProcess& process_;
   bool is_forced_;
   bool has_shortened_call_ = false;
+  std::optional<bool> is_needed_by_us_;
   unsigned stops_ = 0;
   Time next_turn_;
   // Threads with as many filters are expected to have the same ones. That is checked at the first stop of each.

@@ -74,7 +74,7 @@ void block_signals_of_writes() {
 
 // `exec` waits for the process's other threads to be collected, while it holds a lock that PTRACE_SEIZE needs.
 // If one of them was seized and the tracer now waits for that lock, only another thread of ours can free both.
-void collect_dead_tracees(LinuxProcess& target) {
+void collect_dead_tracees(LinuxProcess* target) {
   const ThreadId seizing = thread_being_seized();
   if (seizing == 0) return;
   for (const ThreadId thread : list_ids(AT_FDCWD, "/proc/" + std::to_string(seizing) + "/task")) {
@@ -83,14 +83,14 @@ void collect_dead_tracees(LinuxProcess& target) {
     // A tracee's stop is reported even if only exits are asked for. Taking it would leave the thread held.
     ::waitid(P_PID, static_cast<id_t>(thread), &info, exits | WNOWAIT);
     if (info.si_pid == 0 || !is_exit(info)) continue;
-    if (thread == target.id()) target.reaped_status = shell_status(info);
+    if (target != nullptr && thread == target->id()) target->reaped_status = shell_status(info);
     ::waitid(P_PID, static_cast<id_t>(thread), &info, exits);
   }
 }
 
 }  // namespace
 
-TracerEnd run_on_tracer_thread(LinuxProcess& target, const std::function<void()>& job,
+TracerEnd run_on_tracer_thread(LinuxProcess* target, const std::function<void()>& job,
                                const std::function<bool()>& is_overdue) {
   bool suspend = false;
   {

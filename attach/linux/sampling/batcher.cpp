@@ -1,6 +1,7 @@
 #include "attach/linux/sampling/batcher.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "attach/linux/kernel/proc_formats.h"
 
@@ -50,6 +51,33 @@ void Batcher::add(RawSample sample) {
   samples_.push_back(std::move(sample));
 }
 
+void Batcher::note_exec() {
+  has_called_exec_ = true;
+  new_code_.clear();
+  expect_change();
+}
+
+// A JIT can map code thousands of times a second, and the sink has no use for that once the process is gone.
+void Batcher::note_code(Region region) {
+  constexpr std::size_t most_news = 1000;
+  if (region.inode == 0 && region.path.empty()) return;
+  if (new_code_.size() < most_news) new_code_.push_back(std::move(region));
+  expect_change();
+}
+
+MemoryMap Batcher::with_news(MemoryMap map) const {
+  if (has_called_exec_) map.clear();
+  for (const Region& region : new_code_) map_over(map, region);
+  return map;
+}
+
+std::shared_ptr<const MemoryMap> Batcher::latest_code() const {
+  if (!has_news() && code_is_current_) return code_;
+  MemoryMap code;
+  std::ranges::copy_if(map_, std::back_inserter(code), &Region::executable);
+  return std::make_shared<const MemoryMap>(with_news(std::move(code)));
+}
+
 void Batcher::flush_if_due(Time now) {
   if ((now >= due_ && pacer_.allows(now)) || stack_bytes_ > most_stack_bytes) flush(false);
 }
@@ -63,12 +91,15 @@ void Batcher::read_map() {
   const auto read = [&] { return read_text(process_->task_folder(), process_->live_path("maps"), between_reads_); };
   std::string text = read();
   if (text.empty() && process_->find_live_thread()) text = read();
+  std::optional<MemoryMap> told = text.empty() && has_news() ? std::optional(with_news(map_)) : std::nullopt;
+  has_called_exec_ = false;
+  new_code_.clear();
 
-  const bool changed = !text.empty() && text != map_text_;
+  const bool changed = told || (!text.empty() && text != map_text_);
   const Time now = Clock::now();
   const bool is_late = now - std::exchange(last_reading_, now) > map_interval / 2 && is_volatile(now);
   if (!changed && code_is_current_ && !is_late) return history_.advance(now);
-  MemoryMap latest = changed ? parse_in_pieces(text, between_reads_) : map_;
+  MemoryMap latest = told ? std::move(*told) : changed ? parse_in_pieces(text, between_reads_) : map_;
   if (changed) process_->memory().follow(latest);
   between_reads_();
   MemoryMap code = history_.advance(map_, latest, is_late, now);

@@ -24,6 +24,12 @@ class Batcher {
   // Has the map read again as soon as its cost allows.
   void expect_change() { due_ = Time(); }
 
+  // What perf events have told since the last reading. It stands in if the process is gone before the next.
+  void note_exec();
+  void note_code(Region region);
+  // Its code as of now, which a child of it starts with.
+  std::shared_ptr<const MemoryMap> latest_code() const;
+
   void flush_if_due(Time now);
   void flush_if_full();
   void flush_now() { flush(false); }
@@ -36,6 +42,8 @@ class Batcher {
   bool is_volatile(Time now) const { return now < volatile_until_; }
   void flush(bool last);
   void read_map();
+  MemoryMap with_news(MemoryMap map) const;
+  bool has_news() const { return has_called_exec_ || !new_code_.empty(); }
 
   std::shared_ptr<LinuxProcess> process_;
   BatchSink& sink_;
@@ -43,6 +51,8 @@ class Batcher {
   std::string map_text_;
   MemoryMap map_;
   std::shared_ptr<const MemoryMap> code_;
+  bool has_called_exec_ = false;
+  std::vector<Region> new_code_;
   CodeHistory history_;
   bool code_is_current_ = false;
   Time volatile_until_;

@@ -35,7 +35,10 @@ class CpuQuota {
 // Keeps stops from being begun late in such a quota.
 class QuotaGuard {
  public:
-  explicit QuotaGuard(const LinuxProcess& target) : quota_(CpuQuota::find(target)) {}
+  // The first target for which there is such a quota decides.
+  void add(const LinuxProcess& target) {
+    if (!quota_) quota_ = CpuQuota::find(target);
+  }
 
   // The kernel is asked once for each `now`.
   bool allows_stop(Time now) {

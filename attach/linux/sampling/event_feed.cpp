@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "attach/linux/sampling/thinning.h"
+
 namespace sampler::attach {
 namespace {
 
@@ -20,9 +22,6 @@ constexpr std::size_t budget_for_all = 64U << 20;
 // Many new threads end before a larger ring would pay for itself.
 constexpr Duration youth = 30ms;
 
-// What one event costs the target, about. It is not measured, since the kernel does the work.
-constexpr Duration event_cost = 10us;
-
 }  // namespace
 
 EventFeed::EventFeed(SamplingContext& context, ThreadLedger& ledger, const MemoryMap& map, ThreadId thread,
@@ -31,14 +30,19 @@ EventFeed::EventFeed(SamplingContext& context, ThreadLedger& ledger, const Memor
       ledger_(ledger),
       map_(map),
       thread_(thread),
+      last_gap_(context.tick.time),
+      may_be_stopped_(context.method != CaptureMethod::events),
       young_until_(is_new ? context.tick.time + youth : Time()),
       patience_(1s) {}
 
-// Only where events give what stops would. They cannot see a thread that is queued for a core, as wall mode must.
+// Only where events give what stops would. In wall mode they miss a thread that works for less than a period at a
+// time. Those for user code alone are still the only way to see a brief thread.
 bool EventFeed::is_preferred() const {
-  return context_.method == CaptureMethod::either && context_.events.sees_kernel() &&
-         context_.options.mode == Mode::cpu && context_.tick.time >= not_before_ &&
-         !ledger_.feedback().needed_stop_since(context_.tick.time - patience_);
+  const bool sees_enough =
+      context_.events.sees_kernel() || (context_.shared_events != nullptr && !ledger_.kernel_time().is_large());
+  return context_.method == CaptureMethod::either && sees_enough &&
+         (context_.options.mode == Mode::cpu || context_.options.selector.all) &&
+         context_.tick.time >= not_before_ && !ledger_.feedback().needed_stop_since(context_.tick.time - patience_);
 }
 
 bool EventFeed::is_wanted(bool may_be_stopped) const {
@@ -53,10 +57,10 @@ void EventFeed::reconsider(bool may_be_stopped) {
   if (context_.tick.time >= young_until_) young_until_ = {};
   if (!is_wanted(may_be_stopped)) {
     // A stack that is large now and then should stay with stops.
-    if (event_) patience_ *= 2;
+    if (is_open()) patience_ *= 2;
     close();
-  } else if (!event_ && context_.tick.time >= not_before_) {
-    open();
+  } else if (!is_open() && context_.tick.time >= not_before_) {
+    if (!cover()) open();
   } else if (event_ && (context_.tick.time >= next_draw_ || (has_short_period_ && !was_empty_))) {
     has_short_period_ = false;
     draw_period();
@@ -64,13 +68,8 @@ void EventFeed::reconsider(bool may_be_stopped) {
   }
 }
 
-// The kernel keeps strict time, and would see work that repeats with the period at one phase only. A period that is
-// a few percent off sweeps through them all.
 void EventFeed::draw_period() {
-  const double offset = std::uniform_real_distribution(0.02, 0.05)(context_.random);
-  const auto nominal =
-      std::max<std::chrono::duration<double>>(context_.options.period, event_cost / context_.options.max_overhead);
-  period_ = std::chrono::duration_cast<Duration>(nominal * (period_ < nominal ? 1 + offset : 1 - offset));
+  period_ = EventPeriods::draw(context_.event_periods().usual, period_, context_.random);
   // A change makes the period start again, so it must be rare.
   next_draw_ = context_.tick.time + std::max<Duration>(250ms, 200 * period_);
 }
@@ -90,7 +89,7 @@ void EventFeed::open() {
   was_empty_ = true;
   // A thread that ends within a period should still get a sample.
   has_short_period_ = young_until_ != Time() && context_.options.mode == Mode::cpu;
-  if (has_short_period_) period_ = std::max(std::min<Duration>(period_ / 5, 1ms), 5 * event_cost);
+  if (has_short_period_) period_ = std::max(std::min<Duration>(period_ / 5, 1ms), Duration(50us));
   errno = 0;
   if (const std::size_t room = choose_ring_size(); room > 0)
     event_ = PerfEvent::open(thread_, period_, context_.events, room);
@@ -107,29 +106,90 @@ void EventFeed::open() {
   }
 }
 
+std::uint64_t EventFeed::useful_end_of(std::uint64_t sp) const { return useful_end(sp, map_, ledger_.feedback()); }
+
+bool EventFeed::cover() {
+  SharedEvents* shared = context_.shared_events;
+  if (shared == nullptr || !ledger_.is_wanted() || !(shared->covers(thread_) || shared->cover(thread_)))
+    return false;
+  if (event_) close();
+  uses_shared_ = is_wanted(may_be_stopped_);
+  return true;
+}
+
+void EventFeed::add(const SampleRecord& sample) {
+  if (!uses_shared_) return;
+  records_time_ += sample.period;
+  if (auto snapshot = sample.snapshot([&](std::uint64_t sp) { return useful_end_of(sp); }, signal_return_))
+    records_.push_back(std::move(*snapshot));
+}
+
+void EventFeed::drop_records() {
+  records_.clear();
+  records_time_ = {};
+}
+
+RawSample::Kind EventFeed::kind_of_gap() const {
+  const bool has_lost = std::max(last_loss_, uses_shared_ ? context_.last_loss : Time()) >= last_gap_;
+  return context_.events.sees_kernel() || has_lost ? RawSample::Kind::unsampled : RawSample::Kind::kernel_only;
+}
+
 void EventFeed::drain() {
-  if (!event_) return;
-  PerfEvent::Records records =
-      event_->take([&](std::uint64_t sp) { return useful_end(sp, map_, ledger_.feedback()); });
-  was_empty_ = records.snapshots.empty();
-  // The kernel tells of a loss with the next record that fits. One in a hurry costs no more than precision.
-  if (young_until_ == Time()) context_.stats.lost_records += records.lost;
-  context_.stats.event_samples += records.snapshots.size();
-  for (const Snapshot& snapshot : records.snapshots) {
-    if (may_be_stopped_ && !may_be_whole(snapshot.stack.front(), map_, ledger_.feedback()))
+  if (!is_open()) return;
+  std::vector<Snapshot> snapshots = std::exchange(records_, {});
+  Duration period = period_;
+  if (event_) {
+    PerfEvent::Records records = event_->take([&](std::uint64_t sp) { return useful_end_of(sp); });
+    // The kernel tells of a loss with the next record that fits. One in a hurry costs no more than precision.
+    if (young_until_ == Time()) context_.stats.lost_records += records.lost;
+    if (records.lost > 0) last_loss_ = context_.tick.time;
+    snapshots = std::move(records.snapshots);
+  } else {
+    const Duration covered = std::exchange(records_time_, {});
+    thin_out(snapshots, covered, context_.event_periods().usual, context_.random);
+    period = snapshots.empty() ? context_.event_periods().usual : covered / std::ssize(snapshots);
+  }
+  was_empty_ = snapshots.empty();
+  has_samples_since_gap_ |= !was_empty_;
+  context_.stats.event_samples += snapshots.size();
+  for (const Snapshot& snapshot : snapshots) {
+    if (may_be_stopped_ && !snapshot.stack.empty() &&
+        !may_be_whole(snapshot.stack.front(), map_, ledger_.feedback()))
       ledger_.feedback().note_need_of_stop(snapshot.time);
   }
   if (context_.options.mode == Mode::wall) {
-    if (!records.snapshots.empty()) newest_ = std::move(records.snapshots.back());
+    if (!snapshots.empty()) newest_ = std::move(snapshots.back());
     return;
   }
-  ledger_.event_stacks(std::move(records.snapshots), period_,
-                       may_be_stopped_ ? RawSample::Source::event_for_stop : RawSample::Source::event);
+  const RawSample::Source source = may_be_stopped_ ? RawSample::Source::event_for_stop : RawSample::Source::event;
+  if (!ledger_.event_stacks(std::move(snapshots), period, source, kind_of_gap())) return;
+  // It was born while its parent's events were being opened, and has not got them all.
+  const bool is_unexplained =
+      context_.last_loss < last_gap_ && (context_.events.sees_kernel() || !has_samples_since_gap_);
+  if (uses_shared_ && is_unexplained) context_.shared_events->cover_again(thread_);
+  last_gap_ = context_.tick.time;
+  has_samples_since_gap_ = false;
 }
 
 void EventFeed::close() {
   drain();
   release();
+  uses_shared_ = false;
+}
+
+void EventFeed::rest() {
+  if (event_) close();
+}
+
+void EventFeed::finish() {
+  drain();
+  // Less than that may never have met the event's timer.
+  const bool is_notable = ledger_.owed() > 2 * context_.event_periods().usual;
+  if (is_open() && context_.options.mode == Mode::cpu && is_notable &&
+      kind_of_gap() == RawSample::Kind::kernel_only)
+    ledger_.write_off(RawSample::Kind::kernel_only);
+  release();
+  uses_shared_ = false;
 }
 
 void EventFeed::release() {

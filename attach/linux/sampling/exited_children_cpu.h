@@ -11,6 +11,9 @@ class ExitedChildrenCpu {
   // A child is gone. This much of its time, and of its own children's, is in the profile or came before it.
   void note_departed(Duration explained) { explained_ += explained; }
 
+  // What a process that is gone had been credited with, if that now goes to none of the living.
+  void keep_credit(Duration collected) { explained_ -= collected; }
+
   // `collected` is what the living have been credited with during the recording. Returns what is new since the last
   // call. The kernel gives the credit in hundredths of a second, for user and for kernel time.
   Duration take_unseen(Duration collected) {

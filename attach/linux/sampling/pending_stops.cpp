@@ -31,7 +31,7 @@ void PendingStops::take_events() {
       return;
     }
     const bool exited = event->kind == ThreadEvent::Kind::exited;
-    if (exited && event->thread == target_.id()) target_.reaped_status = event->value;
+    if (exited && target_ != nullptr && event->thread == target_->id()) target_->reaped_status = event->value;
     if (const auto awaited = awaited_.extract(event->thread)) {
       Requester* requester = awaited.mapped().requester;
       Outcome outcome = {std::nullopt, none_stopped_at_, Clock::now()};

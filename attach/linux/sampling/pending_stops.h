@@ -26,7 +26,8 @@ class PendingStops {
     virtual void account_for(Outcome outcome) = 0;
   };
 
-  explicit PendingStops(LinuxProcess& target) : target_(target) {}
+  // `target` is as for `run_on_tracer_thread`.
+  explicit PendingStops(LinuxProcess* target) : target_(target) {}
 
   bool is_empty() const { return awaited_.empty() && captured_.empty(); }
 
@@ -59,7 +60,7 @@ class PendingStops {
 
   void take_events();
 
-  LinuxProcess& target_;
+  LinuxProcess* target_;
   std::unordered_map<ThreadId, Awaited> awaited_;
   std::deque<std::pair<Requester*, Outcome>> captured_;
   Time none_stopped_at_;

@@ -11,6 +11,10 @@ constexpr std::size_t always_watched = 16;
 constexpr std::size_t looks_per_turn = 32;  // of a queue, for each millisecond of the period
 constexpr Duration dormant_after = 1s;
 constexpr Duration clock_interval = 10ms;
+constexpr Duration quiet_after = 250ms;
+constexpr Duration visit_interval = 1s;
+// Where events bring each thread to our notice, this much CPU time is not worth a search.
+constexpr Duration worth_a_search = 40ms;
 
 }  // namespace
 
@@ -19,12 +23,15 @@ SampledProcess::SampledProcess(SamplingContext& context, const std::shared_ptr<L
       shared_{process, Batcher(process, context.sink, context.stops.between_reads()), process->name(),
               StopGuard(*process, context.options.force_stops)},
       next_charging_(context.tick.time + 1s) {
+  ++context.processes;
+  identify(context.tick.time);
   list_threads(is_new);
   if (is_new) return;
   // Thousands of threads take long to look at, and the first tick should not be spent on that.
   std::erase_if(active_, [&](SampledThread* thread) {
     if (threads_.size() <= always_watched || !thread->starts_asleep()) return false;
     thread->rest();
+    thread->is_in_active_queue = false;
     dormant_.push_back(thread);
     return true;
   });
@@ -34,8 +41,99 @@ SampledProcess::SampledProcess(SamplingContext& context, const std::shared_ptr<L
   children_cpu_at_start_ = children_cpu_;
 }
 
+void SampledProcess::succeed(const YoungProcess& young) {
+  shared_.cpu_seen += young.charged();
+  for (const auto& [id, earlier] : young.threads()) {
+    SampledThread* thread = find_thread(id);
+    if (thread == nullptr) continue;
+    shared_.cpu_seen -= earlier.charged;
+    thread->note_charged(earlier.charged);
+    thread->note_name(earlier.name);
+  }
+}
+
+// A process takes its title, and is put into its cgroup, soon after its start.
+void SampledProcess::identify(Time now) {
+  if (now > found_) shared_.title = process().title(shared_.name);
+  context_.throttling.add(process());
+  shared_.next_identification = now + std::clamp<Duration>(2 * (now - found_), 20ms, 5s);
+}
+
+void SampledProcess::cover_threads(Time deadline) {
+  for (; !uncovered_.empty() && Clock::now() < deadline; uncovered_.pop_back()) {
+    if (SampledThread* thread = find_thread(uncovered_.back()))
+      is_all_covered_ &= thread->cover() || thread->is_gone();
+    context_.stops.capture_stopped();
+  }
+}
+
+SampledThread* SampledProcess::find_thread(ThreadId id) const {
+  const auto found = threads_.find(id);
+  return found != threads_.end() ? found->second.get() : nullptr;
+}
+
+// Null past the limit.
+SampledThread* SampledProcess::start_thread(ThreadId id, bool is_new) {
+  context_.stats.threads_were_many |= context_.threads >= max_threads;
+  if (context_.threads >= max_threads) return nullptr;
+  SampledThread* thread = (threads_[id] = std::make_unique<SampledThread>(context_, shared_, id, is_new)).get();
+  active_.push_back(thread);
+  return thread;
+}
+
+void SampledProcess::add_sample(const SampleRecord& sample) {
+  last_stir_ = sample.origin.when();
+  SampledThread* thread = find_thread(sample.origin.task.thread);
+  if (thread == nullptr || thread->is_gone()) return;
+  thread->add_record(sample);
+  if (std::exchange(thread->is_in_active_queue, true)) return;
+  if (std::erase(idle_, thread) == 0) std::erase(dormant_, thread);
+  active_.push_back(thread);
+}
+
+void SampledProcess::add_thread(ThreadId parent, ThreadId id, Time /*time*/) {
+  SampledThread* thread = threads_.contains(id) ? nullptr : start_thread(id, true);
+  if (thread == nullptr) return;
+  last_stir_ = Clock::now();
+  const SampledThread* from = find_thread(parent);
+  thread->note_name(from != nullptr && !from->name().empty() ? from->name() : shared_.name);
+  thread->cover();
+  // Only a stop gives all its frames, and then its stack must be in the map.
+  if (process().feedback().readers_version() == 0) return;
+  context_.needs_every_tick();
+  shared_.batcher.expect_change();
+}
+
+void SampledProcess::rename(ThreadId id, std::string_view name) {
+  if (SampledThread* thread = find_thread(id)) thread->note_name(name);
+}
+
+void SampledProcess::exec(std::string_view name, Time /*time*/) {
+  if (SampledThread* main = find_thread(process().id()); main != nullptr) main->charge_records();
+  shared_.batcher.note_exec();
+  shared_.next_identification = {};
+  list_is_doubtful_ = true;
+  last_stir_ = found_ = context_.tick.time;
+  rename(process().id(), name);
+}
+
+void SampledProcess::end_thread(ThreadId id, Time /*time*/) {
+  SampledThread* thread = find_thread(id);
+  if (thread == nullptr) return;
+  thread->close(context_.tick.time);
+  some_gone_ = true;
+  last_stir_ = Clock::now();
+}
+
+Heritage SampledProcess::heritage_of_child(ThreadId parent) const {
+  const SampledThread* thread = find_thread(parent);
+  return {shared_.process, shared_.batcher.latest_code(),
+          thread != nullptr && !thread->name().empty() ? thread->name() : shared_.name, shared_.title,
+          process().feedback().readers_version() > 0};
+}
+
 void SampledProcess::read_children_cpu() {
-  if (context_.options.children) children_cpu_ = process().children_cpu_time().value_or(children_cpu_);
+  if (context_.follows_children()) children_cpu_ = process().children_cpu_time().value_or(children_cpu_);
 }
 
 void SampledProcess::list_threads(bool are_new) {
@@ -54,12 +152,11 @@ void SampledProcess::list_threads(bool are_new) {
   if (revived) main_exited_ = false;
   for (const ThreadId id : ids) {
     if (threads_.contains(id) || (main_exited_ && id == process().id())) continue;
-    if (context_.threads >= max_threads) {
-      context_.stats.threads_were_many = true;
-      break;
-    }
-    const auto& thread = threads_[id] = std::make_unique<SampledThread>(context_, shared_, id, are_new && !revived);
-    active_.push_back(thread.get());
+    SampledThread* thread = start_thread(id, are_new && !revived);
+    if (thread == nullptr) break;
+    // The record of its birth may not have been read yet.
+    if (context_.shared_events != nullptr)
+      context_.shared_events->covers(id) ? void(thread->cover()) : uncovered_.push_back(id);
     // Its stack is in the map by now.
     if (are_new) shared_.batcher.expect_change();
     if (are_new) context_.needs_every_tick();
@@ -88,6 +185,7 @@ void SampledProcess::look_at(Queue& queue, std::size_t most) {
     SampledThread* thread = queue.front();
     queue.pop_front();
     const SampledThread::LookResult activity = thread->look();
+    thread->is_in_active_queue = activity == SampledThread::LookResult::active;
     if (activity == SampledThread::LookResult::gone) {
       thread->close(context_.tick.previous);
       some_gone_ = true;
@@ -103,8 +201,31 @@ void SampledProcess::look_at(Queue& queue, std::size_t most) {
   }
 }
 
+// Among many processes, one that has not run lately is not looked at until an event or its CPU clock shows that it
+// has.
+bool SampledProcess::is_quiet(Time now) {
+  if (context_.processes <= always_watched || !active_.empty() || now < last_stir_ + quiet_after) return false;
+  if (is_all_covered_ && uncovered_.empty()) {
+    if (now < next_visit_) return true;
+    next_visit_ = now + visit_interval / 2 + Duration(context_.random() % visit_interval.count());
+    return false;
+  }
+  if (now < next_visit_) return true;
+  next_visit_ = now + std::min<Duration>(clock_interval, 50us * context_.processes);
+  const auto clock = process().read_clock();
+  if (clock && std::exchange(quiet_clock_, clock) == clock) return true;
+  last_stir_ = now;
+  return false;
+}
+
 void SampledProcess::tick() {
   const Time now = context_.tick.time;
+  if (is_quiet(now)) {
+    if (context_.options.mode == Mode::wall) update_waits();
+    return;
+  }
+  remove_gone();
+  if (now >= shared_.next_identification && (!active_.empty() || now < found_ + visit_interval)) identify(now);
   const std::size_t expected = threads_.size() + (main_exited_ ? 1 : 0);
   if (listing_.allows(now) && (list_is_doubtful_ || process().count_threads() != expected)) {
     listing_.run([&] { list_threads(true); });
@@ -136,7 +257,8 @@ void SampledProcess::tick() {
 
 void SampledProcess::search_dormant(std::optional<Duration> cpu_clock) {
   if (!cpu_clock) return;
-  const Duration missing = unexplained(*cpu_clock) - cpu_of_vanished_;
+  const bool is_covered = is_all_covered_ && uncovered_.empty();
+  const Duration missing = unexplained(*cpu_clock) - cpu_of_vanished_ - (is_covered ? worth_a_search : Duration());
   if (missing <= Duration()) {
     left_to_search_ = 0;
     sought_ = {};
@@ -144,7 +266,7 @@ void SampledProcess::search_dormant(std::optional<Duration> cpu_clock) {
     // What a whole round did not find was used by threads that have exited.
     const Duration vanished = std::min(sought_, missing);
     cpu_of_vanished_ += vanished;
-    if (vanished > Duration()) context_.needs_every_tick();
+    if (vanished > Duration() && !is_covered) context_.needs_every_tick();
     sought_ = missing - vanished;
     if (sought_ > Duration()) left_to_search_ = dormant_.size();
     // One thread may have ended and another begun, leaving the count as it was.
@@ -165,15 +287,18 @@ void SampledProcess::update_waits() {
   }
 }
 
-void SampledProcess::add_unseen(const std::string& process_name, const std::string& thread_name, Duration cpu) {
-  if (context_.options.mode != Mode::cpu || cpu <= Duration()) return;
-  ThreadLedger ledger(context_, shared_.batcher, {process().id(), 0, process_name, thread_name});
+void SampledProcess::add_unseen(const std::string& process_name, const std::string& thread_name, Duration cpu,
+                                RawSample::Kind kind) {
+  if (context_.options.mode != Mode::cpu || cpu <= Duration() || context_.has_wide_events()) return;
+  const std::string title = process_name == shared_.name ? shared_.title : "";
+  ThreadLedger ledger(context_, shared_.batcher, {process().id(), 0, process_name, thread_name, title}, true);
   ledger.used_cpu(cpu, interval_start_);
-  ledger.write_off(RawSample::Kind::unsampled);
+  ledger.write_off(kind);
 }
 
 void SampledProcess::end_interval() {
   for (const auto& [id, thread] : threads_) thread->charge_wait();
+  for (SampledThread* thread : active_) thread->charge_records();
   add_unseen(shared_.name, "[exited threads]", cpu_of_vanished_);
   shared_.cpu_seen += std::exchange(cpu_of_vanished_, {});
   interval_start_ = context_.tick.time;

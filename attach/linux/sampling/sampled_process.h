@@ -7,6 +7,7 @@
 
 #include "attach/linux/sampling/pacer.h"
 #include "attach/linux/sampling/sampled_thread.h"
+#include "attach/linux/sampling/young_process.h"
 
 namespace sampler::attach {
 
@@ -16,6 +17,23 @@ namespace sampler::attach {
 class SampledProcess {
  public:
   SampledProcess(SamplingContext& context, const std::shared_ptr<LinuxProcess>& process, bool is_new);
+  SampledProcess(const SampledProcess&) = delete;
+  SampledProcess& operator=(const SampledProcess&) = delete;
+  ~SampledProcess() { --context_.processes; }
+
+  // Takes over where that has left off. It must have been flushed.
+  void succeed(const YoungProcess& young);
+  // Has the shared events sample more of its threads, until `deadline`.
+  void cover_threads(Time deadline);
+
+  // What the shared events tell of it.
+  void add_sample(const SampleRecord& sample);
+  void add_thread(ThreadId parent, ThreadId id, Time time);
+  void rename(ThreadId id, std::string_view name);
+  void exec(std::string_view name, Time time);
+  void add_code(const Region& region) { shared_.batcher.note_code(region); }
+  void end_thread(ThreadId id, Time time);
+  Heritage heritage_of_child(ThreadId parent) const;
 
   LinuxProcess& process() const { return *shared_.process; }
   void tick();
@@ -30,12 +48,17 @@ class SampledProcess {
   // and the time that its children have brought to it.
   Duration explained_cpu() const { return cpu_at_start_ + cpu_accounted_ + children_cpu_at_start_; }
   Duration collected_cpu() const { return children_cpu_ - children_cpu_at_start_; }
-  void add_unseen(const std::string& process_name, const std::string& thread_name, Duration cpu);
+  void add_unseen(const std::string& process_name, const std::string& thread_name, Duration cpu,
+                  RawSample::Kind kind = RawSample::Kind::unsampled);
 
  private:
   using Queue = std::deque<SampledThread*>;
 
+  SampledThread* find_thread(ThreadId id) const;
+  SampledThread* start_thread(ThreadId id, bool is_new);
   void list_threads(bool are_new);
+  bool is_quiet(Time now);
+  void identify(Time now);
   bool has_room();
   void look_at(Queue& queue, std::size_t most);
   void remove_gone();
@@ -50,6 +73,8 @@ class SampledProcess {
   Queue active_;
   Queue idle_;
   Queue dormant_;
+  std::vector<ThreadId> uncovered_;  // not yet offered to the shared events
+  bool is_all_covered_ = context_.shared_events != nullptr;
   bool some_gone_ = false;
   bool main_exited_ = false;
   bool list_is_doubtful_ = false;
@@ -62,6 +87,10 @@ class SampledProcess {
   Duration children_cpu_{};
   Duration sought_{};
   std::size_t left_to_search_ = 0;
+  Time found_ = context_.tick.time;
+  Time last_stir_ = found_;
+  Time next_visit_;
+  std::optional<Duration> quiet_clock_;
   Time next_clock_reading_;
   Time next_wait_update_;
   Time next_charging_;

@@ -13,7 +13,7 @@ SampledThread::SampledThread(SamplingContext& context, ProcessContext& process, 
       process_(process),
       id_(id),
       files_(*process.process, id),
-      ledger_(context, process.batcher, {process.process->id(), id, process.name, {}}),
+      ledger_(context, process.batcher, {process.process->id(), id, process.name, {}, process.title}, is_new),
       events_(context, ledger_, process.batcher.map(), id, is_new),
       next_stop_allowed_(context.tick.time) {
   ++context_.threads;
@@ -23,6 +23,7 @@ SampledThread::SampledThread(SamplingContext& context, ProcessContext& process, 
 
 SampledThread::~SampledThread() {
   --context_.threads;
+  if (context_.shared_events != nullptr) context_.shared_events->forget(id_);
   if (!context_.stops.cancel(id_, *this)) return;
   // It may live on, still seized, under the id of the main thread.
   interrupt(process_.process->id());
@@ -32,15 +33,36 @@ bool SampledThread::starts_asleep() {
   const auto stat = files_.stat();
   if (context_.options.mode != Mode::cpu || !stat || stat->state != ThreadState::sleeping) return false;
   note_name(stat->name);
+  ledger_.kernel_time().note(*stat, context_.tick.time);
   state_ = State::blocked;
   off_core_ = latest_.times;
   return true;
 }
 
+void SampledThread::note_charged(Duration charged) {
+  latest_.times.ran = charged;
+  process_.cpu_seen += charged;
+}
+
+bool SampledThread::cover() {
+  if (const auto stat = name().empty() && context_.options.wants_thread ? files_.stat() : std::nullopt)
+    note_name(stat->name);
+  return !is_gone() && events_.cover();
+}
+
+void SampledThread::charge_records() {
+  if (!is_gone() && events_.has_records() && read_times()) events_.drain();
+}
+
+void SampledThread::note_queued(Duration more) {
+  ledger_.was_queued(more);
+  if (ledger_.is_wanted()) context_.stats.queued += more;
+}
+
 void SampledThread::note_times(const SchedStat& times) {
-  // A thread that calls `exec` takes over the main thread's id, and the counters then jump.
-  constexpr Duration longest_kernel_tick = 10ms;
   const Time now = Clock::now();
+  note_queued(queue_.note_counters(latest_.times, times, now));
+  // A thread that calls `exec` takes over the main thread's id, and the counters then jump.
   const Duration more =
       std::clamp(times.ran - latest_.times.ran, Duration(), now - latest_.time + longest_kernel_tick);
   ledger_.used_cpu(more);
@@ -57,40 +79,60 @@ bool SampledThread::read_times() {
 }
 
 void SampledThread::note_name(std::string_view name) {
-  if (id_ == process_.process->id() && name != process_.name) process_.name = name;
+  if (id_ == process_.process->id() && name != process_.name) {
+    process_.name = name;
+    process_.title.clear();
+    process_.next_identification = {};
+  }
   const ThreadLabel& label = ledger_.label();
-  if (name == label.thread_name && process_.name == label.process_name) return;
-  ledger_.relabel({label.process_id, id_, process_.name, std::string(name)});
+  if (name == label.thread_name && process_.name == label.process_name && process_.title == label.process_title)
+    return;
+  ledger_.relabel({label.process_id, id_, process_.name, std::string(name), process_.title});
 }
 
 SampledThread::LookResult SampledThread::look() {
   if (state_ == State::gone) return LookResult::gone;
   if (is_stopping()) return look_at_awaited();
   if (!read_times()) return LookResult::gone;
+  // The shared events would wake us too late for a stop.
+  if (context_.shared_events != nullptr && may_be_stopped() && !events_.is_open() && ledger_.is_wanted() &&
+      last_stop_.time != Time())
+    context_.needs_every_tick();
+  if (off_core_ != latest_.times || events_.has_records()) return look_at_changed();
 
   // It has not had a core since. If it was woken meanwhile, it is still in its call: a stop could break that.
-  if (off_core_ == latest_.times) {
-    if (state_ == State::blocked) return LookResult::idle;
-    if (!wait_) ledger_.seen_running();
-    return LookResult::active;
-  }
+  if (state_ == State::blocked) return LookResult::idle;
+  note_queued(queue_.note_runnable(latest_.time));
+  if (!wait_) ledger_.seen_running();
+  return LookResult::active;
+}
 
+SampledThread::LookResult SampledThread::look_at_changed() {
+  if (off_core_ == latest_.times) {
+    events_.drain();
+    return state_ == State::blocked ? LookResult::idle : LookResult::active;
+  }
   const auto stat = files_.stat();
   if (!stat || stat->state == ThreadState::exited) return LookResult::gone;
   note_name(stat->name);
+  ledger_.kernel_time().note(*stat, context_.tick.time);
   if (stat->is_32_bit) return look_at_32_bit(stat->state);
   const bool is_blocked = stat->state != ThreadState::running;
   state_ = is_blocked ? State::blocked : State::running;
   off_core_ = is_blocked ? std::optional(latest_.times) : std::nullopt;
+  is_blocked ? queue_.note_blocked() : note_queued(queue_.note_runnable(latest_.time));
   // Only a stop can tell whether this thread runs the code of a runtime that was just found.
-  if (has_new_readers()) ledger_.feedback().note_need_of_stop(context_.tick.time);
+  if (has_new_readers()) {
+    ledger_.feedback().note_need_of_stop(context_.tick.time);
+    if (!is_blocked && may_be_stopped() && !context_.has_wide_events()) events_.drop_records();
+  }
   events_.drain();
   if (is_blocked) note_kind_of_wait();
   if (!is_blocked) StopGuard::note_running(caution_, context_.tick.time);
   if (!is_blocked || (last_active_ >= context_.tick.time && ledger_.owed() >= context_.options.period)) {
     choose_method(*stat);
   } else if (context_.tick.time < context_.rings.scarce_until) {
-    events_.close();
+    events_.rest();
   }
   if (!is_blocked) {
     look_at_running(*stat);
@@ -145,6 +187,8 @@ SampledThread::LookResult SampledThread::look_at_awaited() {
   if (context_.tick.time - request_.time > 10ms) {
     const auto stat = files_.stat();
     if (!stat || stat->state == ThreadState::exited) return LookResult::gone;
+    if (stat->state != ThreadState::running) queue_.note_blocked();
+    if (stat->state == ThreadState::running && read_times()) note_queued(queue_.note_runnable(latest_.time));
     // Nor from one whose id went to a thread that called `exec`.
     if (!stat->is_dying && !interrupt(id_)) {
       context_.stops.cancel(id_, *this);
@@ -166,7 +210,11 @@ void SampledThread::follow_awaited_call() {
   auto capture = capture_blocked(source(), stat->state, context_.copier);
   if (!capture) return;
   // It has not left this call since it was asked to stop, so that is where it has run too.
-  if (ledger_.owed() > Duration()) ledger_.running_stack(capture->snapshot);
+  if (ledger_.owed() > Duration()) {
+    Snapshot running = capture->snapshot;
+    running.in_kernel = true;
+    ledger_.running_stack(std::move(running));
+  }
   off_core_ = capture->times;
   wait_ = {capture->call, stat->state, std::nullopt};
   ledger_.blocked_stack(std::move(capture->snapshot), std::move(capture->wait_info));
@@ -260,7 +308,7 @@ void SampledThread::update_wait(bool charge) {
 
 void SampledThread::rest() {
   files_.close();
-  events_.close();
+  events_.rest();
 }
 
 void SampledThread::request() {
@@ -310,6 +358,7 @@ void SampledThread::account_for(PendingStops::Outcome outcome) {
   if (const std::optional<Wait>& wait = wait_ ? wait_ : ended_wait) {
     if (is_same_wait(wait->call, *capture)) ledger_.revise_blocked_stack(std::move(capture->snapshot));
   } else if (context_.options.mode == Mode::wall || was_on_cpu(history, *capture)) {
+    capture->snapshot.in_kernel = capture->call >= 0 || capture->may_be_in_fault;
     ledger_.running_stack(std::move(capture->snapshot));
   }
 }
@@ -340,9 +389,14 @@ void SampledThread::note_harm(const StoppedCapture& capture, Duration held) {
 
 void SampledThread::close(Time time) {
   if (std::exchange(state_, State::gone) == State::gone) return;
-  read_times();
+  // Its counters have gone with it, but the shared events know as much.
+  if (!read_times() && context_.shared_events != nullptr) {
+    const Duration by_records = latest_.times.ran + events_.records_time() - std::max(ledger_.owed(), Duration());
+    const Duration ran = context_.shared_events->time_on_core(id_).value_or(by_records);
+    note_times({std::max(ran, latest_.times.ran), latest_.times.queued, latest_.times.timeslices});
+  }
   if (hazard_ && !events_.is_open()) ledger_.write_off(RawSample::Kind::not_stopped);
-  events_.close();
+  events_.finish();
   // Events are ahead of the scheduler's counters, and what they have charged must not be found missing later.
   process_.cpu_seen += std::max(-ledger_.owed(), Duration());
   ledger_.close(time);

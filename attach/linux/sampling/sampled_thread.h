@@ -6,6 +6,7 @@
 #include "attach/linux/process/thread_files.h"
 #include "attach/linux/ptrace/stop_judgement.h"
 #include "attach/linux/sampling/event_feed.h"
+#include "attach/linux/sampling/queue_meter.h"
 #include "attach/linux/sampling/sampling_context.h"
 #include "attach/linux/sampling/thread_ledger.h"
 
@@ -17,7 +18,9 @@ struct ProcessContext {
   Batcher batcher;
   std::string name;
   StopGuard guard;
-  Duration cpu_seen{};  // the sum of all that its threads were seen to use
+  std::string title = process->title(name);
+  Time next_identification;  // when its title and cgroup are read again
+  Duration cpu_seen{};       // the sum of all that its threads were seen to use
 };
 
 // Decides for one thread, at each tick, whether to leave it alone, copy it where it sleeps, stop it, or
@@ -35,6 +38,17 @@ class SampledThread final : private PendingStops::Requester {
   // Counts its CPU time from now on.
   void start_counting() { latest_ = {files_.schedstat().value_or(SchedStat()), Clock::now()}; }
 
+  // For a new thread: this much of its time is in the profile already.
+  void note_charged(Duration charged);
+  void note_name(std::string_view name);
+  const std::string& name() const { return ledger_.label().thread_name; }
+
+  // Has the shared events sample it from now on, if they can.
+  bool cover();
+  void add_record(const SampleRecord& sample) { events_.add(sample); }
+  // Charges those now, and not at its next look.
+  void charge_records();
+
   enum class LookResult : std::uint8_t { active, idle, gone };
   LookResult look();
 
@@ -47,6 +61,8 @@ class SampledThread final : private PendingStops::Requester {
   // Charges what is left. The thread counts as gone from here on.
   void close(Time time);
   bool is_gone() const { return state_ == State::gone; }
+
+  bool is_in_active_queue = true;  // for its `SampledProcess`
 
   Time last_active() const { return last_active_; }
   // Gives back what only a thread that runs has use for.
@@ -78,7 +94,8 @@ class SampledThread final : private PendingStops::Requester {
 
   bool read_times();
   void note_times(const SchedStat& times);
-  void note_name(std::string_view name);
+  void note_queued(Duration more);
+  LookResult look_at_changed();
   LookResult look_at_awaited();
   void follow_awaited_call();
   LookResult look_at_32_bit(ThreadState state);
@@ -109,6 +126,7 @@ class SampledThread final : private PendingStops::Requester {
 
   State state_ = State::running;
   TimesAt latest_;
+  QueueMeter queue_;
   TimesAt last_stop_;
   std::optional<SchedStat> off_core_;  // its counters when it was last known to be blocked or held
   std::optional<Wait> wait_;

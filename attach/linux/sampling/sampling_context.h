@@ -5,9 +5,10 @@
 #include <set>
 
 #include "attach/engine.h"
-#include "attach/linux/perf/perf_event.h"
+#include "attach/linux/perf/shared_events.h"
 #include "attach/linux/sampling/cpu_quota.h"
 #include "attach/linux/sampling/pending_stops.h"
+#include "attach/linux/sampling/throttle_watch.h"
 
 namespace sampler::attach {
 
@@ -21,9 +22,9 @@ struct Tick {
   bool after_gap = false;  // sampling stood still for so long that the time since must not go to one stack
 };
 
-// The ring buffers of all perf events. Their memory is locked.
+// The ring buffers of perf events. Their memory is locked.
 struct RingBuffers {
-  std::multiset<std::size_t> sizes;
+  std::multiset<std::size_t> sizes;  // of those that have one thread each
   std::size_t total_size = 0;
   Time scarce_until;  // a thread that needs one has got none, so idle threads give theirs up
 };
@@ -34,17 +35,31 @@ struct SamplingContext {
   BatchSink& sink;
   CaptureMethod method;
   const EventAccess& events;
+  SharedEvents* shared_events;  // may be null
   PendingStops stops;
   QuotaGuard quota;
+  ThrottleWatch throttling;
   RingBuffers rings;
   StackCopier copier;
   SamplingStats stats;
   Tick tick;
   Time every_tick_until;
+  Time last_loss;  // of a record of the shared events
   std::size_t threads = 0;
+  std::size_t processes = 0;
   std::minstd_rand random{std::random_device()()};
 
+  EventPeriods event_periods() const { return {options.period, options.max_overhead}; }
+  bool has_wide_events() const { return shared_events != nullptr && shared_events->is_wide(); }
+  bool follows_children() const {
+    return options.children || options.selector.all || options.selector.has_groups();
+  }
   void needs_every_tick() { every_tick_until = tick.time + std::chrono::milliseconds(250); }
 };
+
+// Where the kernel's frames are wanted and a snapshot in the kernel has none, one frame stands for them all.
+inline void mark_kernel(Snapshot& snapshot, const SamplingOptions& options) {
+  if (options.kernel_frames && snapshot.kernel_frames.empty()) snapshot.kernel_frames = {KernelSymbols::unknown};
+}
 
 }  // namespace sampler::attach

@@ -4,9 +4,10 @@
 
 namespace sampler::attach {
 
-ThreadLedger::ThreadLedger(const SamplingContext& context, Batcher& batcher, ThreadLabel label)
+ThreadLedger::ThreadLedger(const SamplingContext& context, Batcher& batcher, ThreadLabel label, bool is_new)
     : context_(context),
       batcher_(batcher),
+      kernel_time_(is_new),
       charged_until_(context.tick.previous),
       charged_tick_(std::max<std::uint64_t>(context.tick.number, 1) - 1) {
   relabel(std::move(label));
@@ -20,12 +21,35 @@ void ThreadLedger::relabel(ThreadLabel label) {
 }
 
 void ThreadLedger::emit(RawSample::Kind kind, Duration weight, std::uint64_t count, Snapshot snapshot,
-                        RawSample::Source source) {
+                        RawSample::Source source, Duration queued) {
   const Time since = std::exchange(last_emitted_, snapshot.time);
   if (!wanted_) return;
-  const bool has_stack = kind == RawSample::Kind::new_stack || kind == RawSample::Kind::same_stack;
+  const bool has_stack = kind == RawSample::Kind::new_stack || kind == RawSample::Kind::same_stack || count > 0;
+  if (source != RawSample::Source::own_copy && snapshot.stack.empty()) kind = RawSample::Kind::kernel_only;
+  if (snapshot.in_kernel && kind == RawSample::Kind::new_stack) mark_kernel(snapshot, context_.options);
   batcher_.add({kind, label_, feedback_, weight, count, kind == RawSample::Kind::new_stack ? wait_info_ : nullptr,
-                std::move(snapshot), source, has_stack ? std::nullopt : std::optional(since)});
+                std::move(snapshot), source, has_stack ? std::nullopt : std::optional(since), queued});
+}
+
+void ThreadLedger::emit_without_stack(RawSample::Kind kind, Duration weight) {
+  const Duration queued = take_queued(weight);
+  const bool is_kernel = kind == RawSample::Kind::kernel_only;
+  const Duration in_kernel = kernel_time_.take_part(weight - queued);
+  const Duration apart = kind == RawSample::Kind::same_stack || is_kernel ? Duration() : in_kernel;
+  const Time since = last_emitted_;
+  if (apart > Duration()) emit(kind, apart, 0, {.time = context_.tick.time, .in_kernel = true});
+  last_emitted_ = since;
+  emit(kind, weight - apart, 0, {.time = context_.tick.time, .in_kernel = is_kernel}, {}, queued);
+}
+
+void ThreadLedger::was_queued(Duration more) {
+  if (context_.options.mode == Mode::wall) queued_ += more;
+}
+
+Duration ThreadLedger::take_queued(Duration most) {
+  const Duration taken = std::min(queued_, std::max(most, Duration()));
+  queued_ -= taken;
+  return taken;
 }
 
 void ThreadLedger::used_cpu(Duration more) {
@@ -49,18 +73,27 @@ void ThreadLedger::running_stack(Snapshot snapshot, RawSample::Source source) {
   typical_weight_ = std::max(owed_, context_.options.period);
   const Duration weight = std::max(owed_, Duration());
   owed_ -= weight;
-  emit(RawSample::Kind::new_stack, weight, 1, std::move(snapshot), source);
+  const Duration queued = take_queued(weight);
+  if (source == RawSample::Source::own_copy) {
+    snapshot.in_kernel = kernel_time_.takes(weight - queued, snapshot.in_kernel);
+  } else {
+    kernel_time_.settle();
+  }
+  emit(RawSample::Kind::new_stack, weight, 1, std::move(snapshot), source, queued);
 }
 
 // The event's clock also runs while a hypervisor has the core, and the scheduler's moves in steps of milliseconds.
 // So each weight is the period, slowly corrected until the sum is the CPU time used.
-void ThreadLedger::event_stacks(std::vector<Snapshot> snapshots, Duration period, RawSample::Source source) {
+bool ThreadLedger::event_stacks(std::vector<Snapshot> snapshots, Duration period, RawSample::Source source,
+                                RawSample::Kind gap) {
   using namespace std::chrono_literals;
   const Duration horizon = std::max<Duration>(40ms, 8 * period);
   const Duration expected = period * std::ssize(snapshots);
-  // No stack stands for lost records, nor for time in the kernel where that is not sampled.
-  if (owed_ - expected > horizon)
-    emit(RawSample::Kind::unsampled, std::exchange(owed_, expected) - expected, 0, {context_.tick.time});
+  // Wide events take no notice of whose turn it is. What one thread lacks, another has got.
+  if (context_.has_wide_events()) owed_ = expected;
+  const bool has_gap = owed_ - expected > horizon;
+  if (has_gap) emit_without_stack(gap, std::exchange(owed_, expected) - expected);
+  if (context_.events.sees_kernel() && !snapshots.empty()) kernel_time_.settle();
   const double most = context_.events.sees_kernel() ? 1 : 0;
   const double correction = std::clamp(std::chrono::duration<double>(owed_ - expected) / horizon, -0.9, most);
   const auto weight = std::chrono::duration_cast<Duration>(period * (1 + correction));
@@ -69,6 +102,7 @@ void ThreadLedger::event_stacks(std::vector<Snapshot> snapshots, Duration period
     typical_weight_ = std::max<Duration>(period, 2ms);
     emit(RawSample::Kind::new_stack, weight, 1, std::move(snapshot), source);
   }
+  return has_gap;
 }
 
 void ThreadLedger::note_spared_stop() {
@@ -86,25 +120,33 @@ void ThreadLedger::revise_blocked_stack(Snapshot snapshot) {
   emit(RawSample::Kind::new_stack, {}, 0, std::move(snapshot));
 }
 
-// As for any sample, the time since the previous tick goes to what this tick sees.
+// As for any sample, the time since the previous tick goes to what this tick sees. A thread that has been woken
+// looks blocked until it gets a core, so the end of its wait may have been spent in the queue.
 void ThreadLedger::end_wait() {
-  charge_wait_until(context_.tick.previous, context_.tick.number - 1);
+  if (!wait_info_) return;
+  const Tick& tick = context_.tick;
+  charge_wait(tick.previous, tick.number - 1, queued_ - owed_);
+  queued_ = std::min(queued_, owed_ + (tick.time - charged_until_));
   wait_info_.reset();
 }
 
-void ThreadLedger::charge_wait_until(Time time, std::uint64_t tick_number) {
+void ThreadLedger::charge_wait_until(Time time, std::uint64_t tick_number) { charge_wait(time, tick_number, {}); }
+
+void ThreadLedger::charge_wait(Time time, std::uint64_t tick_number, Duration queued) {
   if (!wait_info_ || time < charged_until_ || tick_number < charged_tick_) return;
-  emit(RawSample::Kind::same_stack, time - charged_until_, tick_number - charged_tick_, {time});
+  const Duration weight = time - charged_until_;
+  emit(RawSample::Kind::same_stack, weight, tick_number - charged_tick_, {time}, {},
+       take_queued(std::min(queued, weight)));
   charged_until_ = time;
   charged_tick_ = tick_number;
 }
 
 void ThreadLedger::write_off(RawSample::Kind kind) {
-  if (owed_ > Duration()) emit(kind, std::exchange(owed_, {}), 0, {context_.tick.time});
+  if (owed_ > Duration()) emit_without_stack(kind, std::exchange(owed_, {}));
 }
 
 void ThreadLedger::close(Time time) {
-  charge_wait_until(time, context_.tick.number);
+  charge_wait(time, context_.tick.number, queued_ - owed_);
   if (context_.options.mode == Mode::wall && time > charged_until_)
     owed_ += time - std::exchange(charged_until_, time);
   wait_info_.reset();

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "attach/linux/sampling/batcher.h"
+#include "attach/linux/sampling/kernel_time.h"
 #include "attach/linux/sampling/sampling_context.h"
 #include "attach/raw_sample.h"
 
@@ -13,7 +14,7 @@ namespace sampler::attach {
 // last stack, in arrears, so a sleeper costs nothing for each tick.
 class ThreadLedger {
  public:
-  ThreadLedger(const SamplingContext& context, Batcher& batcher, ThreadLabel label);
+  ThreadLedger(const SamplingContext& context, Batcher& batcher, ThreadLabel label, bool is_new);
 
   const ThreadLabel& label() const { return *label_; }
   Feedback::ForThread& feedback() const { return *feedback_; }
@@ -24,12 +25,18 @@ class ThreadLedger {
   void used_cpu(Duration more);
   // The same, at some time after `since`.
   void used_cpu(Duration more, Time since);
+  // It waited this much longer for a core.
+  void was_queued(Duration more);
+  KernelTime& kernel_time() { return kernel_time_; }
   // It was running, or ready to, at this tick.
   void seen_running();
 
+  // Only an event knows whether it was `in_kernel`. For a stop that says whether this is likely.
   void running_stack(Snapshot snapshot, RawSample::Source source = RawSample::Source::own_copy);
-  // Each of these was taken after `period` of running.
-  void event_stacks(std::vector<Snapshot> snapshots, Duration period, RawSample::Source source);
+  // Each of these stands for `period` of running. Time that they leave out is of the kind `gap`; true if there was
+  // any.
+  bool event_stacks(std::vector<Snapshot> snapshots, Duration period, RawSample::Source source,
+                    RawSample::Kind gap);
   // A stop was left out on purpose, which makes this gap between samples a long one.
   void note_spared_stop();
   // It is in a new wait.
@@ -47,8 +54,11 @@ class ThreadLedger {
 
  private:
   void end_wait();
+  void charge_wait(Time time, std::uint64_t tick_number, Duration queued);
+  Duration take_queued(Duration most);
+  void emit_without_stack(RawSample::Kind kind, Duration weight);
   void emit(RawSample::Kind kind, Duration weight, std::uint64_t count, Snapshot snapshot,
-            RawSample::Source source = RawSample::Source::own_copy);
+            RawSample::Source source = RawSample::Source::own_copy, Duration queued = {});
 
   const SamplingContext& context_;
   Batcher& batcher_;
@@ -56,7 +66,9 @@ class ThreadLedger {
   std::shared_ptr<Feedback::ForThread> feedback_ = std::make_shared<Feedback::ForThread>();
   bool wanted_ = true;
 
-  Duration owed_{};                            // negative while events are ahead of the scheduler's counters
+  Duration owed_{};    // negative while events are ahead of the scheduler's counters
+  Duration queued_{};  // in wall mode: not charged yet
+  KernelTime kernel_time_;
   Duration typical_weight_{};                  // zero unless the last stack was a running one
   std::shared_ptr<const WaitInfo> wait_info_;  // null while it runs
   Time charged_until_;

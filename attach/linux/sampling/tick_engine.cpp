@@ -3,14 +3,11 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <list>
 #include <random>
 #include <thread>
 
-#include "attach/linux/process/child_finder.h"
 #include "attach/linux/ptrace/tracer_thread.h"
-#include "attach/linux/sampling/exited_children_cpu.h"
-#include "attach/linux/sampling/sampled_process.h"
+#include "attach/linux/sampling/process_set.h"
 #include "attach/stuck_detector.h"
 #include "attach/tick_clock.h"
 
@@ -21,20 +18,18 @@ using namespace std::chrono_literals;
 
 // How soon a request to end, or the target's exit, is noticed when ticks are far apart.
 constexpr Duration longest_sleep = 25ms;
+constexpr Duration longest_coast = 20ms;
 
 // One recording. It never waits for a stop: a thread that is queued for a core, or in disk wait, stops much later.
 class TickLoop {
  public:
-  TickLoop(std::shared_ptr<LinuxProcess> target, const SamplingOptions& options, BatchSink& sink,
-           CaptureMethod method, const EventAccess& events, const Requests& requests)
-      : context_{options, sink, method, events, PendingStops(*target), QuotaGuard(*target)},
-        target_(std::move(target)),
+  TickLoop(SamplingContext& context, const LinuxProcesses& named, std::optional<ProcessId> command,
+           const Requests& requests)
+      : context_(context),
+        processes_(context, named, command),
         requests_(requests),
-        ticks_(options.period, Time(), std::random_device()()) {
-    context_.tick = {Clock::now(), Clock::now()};
-    if (options.children) children_.emplace(target_);
-    add_process(target_, false);
-
+        ticks_(context.options.period, Time(), std::random_device()()) {
+    const SamplingOptions& options = context.options;
     // In wall mode each thread's time is charged from before that.
     const Time start = options.mode == Mode::cpu ? Clock::now() : context_.tick.previous;
     context_.tick = {start, start};
@@ -48,10 +43,12 @@ class TickLoop {
   void run() {
     while (!is_over()) {
       const Time now = Clock::now();
+      if (now >= std::min(next_look(), next_drain_)) drain_events(now);
       if (now >= next_look()) tick(now);
-      if (context_.stops.is_empty()) flush_batches();
+      if (context_.stops.is_empty()) processes_.flush_batches();
       if (now >= interval_end_ || requests_.save) end_interval(now);
-      if (wait_for_stop(std::min({next_look(), interval_end_, end_, now + longest_sleep})) ==
+      if (is_over()) break;
+      if (wait_for_stop(std::min({next_look(), next_drain_, interval_end_, end_, now + longest_sleep})) ==
           Wakening::suspend_asked)
         break;
       context_.stops.serve();
@@ -61,29 +58,27 @@ class TickLoop {
   }
 
   SamplingStats finish() {
-    for (SampledProcess& process : processes_) process.close(finished_);
-    add_unseen_children();
-    for (SampledProcess& process : processes_) {
-      process.finish();
-      if (context_.stats.ending == Ending::target_exited && process.process().find_live_thread())
-        ++context_.stats.outliving_children;
-    }
+    const std::size_t living = processes_.finish(finished_);
+    if (context_.stats.ending == Ending::target_exited) context_.stats.outliving_children = living;
     return take_stats(finished_);
   }
+
+  // For the statistics of each interval.
+  std::optional<Error> kernel_frames_problem;
+  std::optional<Error> brief_work_problem;
 
   // In place of `finish`, once the tracer has been abandoned.
   SamplingStats salvage() { return take_stats(std::min(Clock::now(), end_)); }
 
  private:
-  void add_process(const std::shared_ptr<LinuxProcess>& process, bool is_new) {
-    processes_.emplace_back(context_, process, is_new);
-    ++context_.stats.new_processes;
-  }
-
   SamplingStats take_stats(Time end) {
     SamplingStats stats = std::exchange(context_.stats, {});
     context_.stats.processes = processes_.size();
     stats.end = end;
+    stats.refusals = processes_.take_refusals();
+    stats.throttling = context_.throttling.take();
+    stats.kernel_frames_problem = kernel_frames_problem;
+    stats.brief_work_problem = brief_work_problem;
     stats.duration = std::max(end - std::exchange(interval_start_, end), Duration());
     const bool by_events = context_.method == CaptureMethod::events ||
                            (context_.method == CaptureMethod::either && stats.event_samples > stats.stops.count());
@@ -93,32 +88,35 @@ class TickLoop {
     return stats;
   }
 
-  void add_unseen_children() {
-    Duration collected{};
-    for (const SampledProcess& process : processes_) collected += process.collected_cpu();
-    processes_.front().add_unseen("[exited processes]", "[exited threads]",
-                                  exited_children_.take_unseen(collected));
-  }
-
   void end_interval(Time now) {
     context_.stats.was_requested = requests_.save.exchange(false);
     if (const auto& every = context_.options.every; every && now >= interval_end_)
       interval_end_ += ((now - interval_end_) / *every + 1) * *every;
     // The last interval is saved as the recording ends.
     if (end_ - now < longest_sleep) return;
-    add_unseen_children();
-    for (SampledProcess& process : processes_) process.end_interval();
+    processes_.end_interval();
     context_.stats.ending = Ending::interval;
     context_.sink.end_interval(take_stats(now));
   }
 
+  void drain_events(Time now) {
+    if (context_.shared_events == nullptr) return;
+    // A child that runs an interpreter should not wait long for its first stop.
+    const Duration longest = context_.options.children ? 5ms : longest_coast;
+    next_drain_ = now + std::clamp<Duration>(context_.shared_events->patience(), 250us, longest);
+    if (!context_.sink.feedback.is_behind()) processes_.drain_events();
+  }
+
   // While events do all the sampling, it is enough to empty their rings when the smallest is a third full.
   Duration coasting_time() const {
+    const std::multiset<std::size_t>& rings = context_.rings.sizes;
     if (context_.options.mode != Mode::cpu || context_.method == CaptureMethod::stops ||
-        context_.rings.sizes.empty() || children_ || context_.tick.time <= context_.every_tick_until)
+        (rings.empty() && context_.shared_events == nullptr) || processes_.polls_for_children() ||
+        context_.tick.time <= context_.every_tick_until)
       return {};
-    const auto periods = static_cast<Duration::rep>(*context_.rings.sizes.begin() / max_event_stack_bytes / 3);
-    return std::clamp<Duration>((periods - 1) * context_.options.period, {}, 20ms);
+    if (rings.empty()) return std::max(longest_coast - context_.options.period, Duration());
+    const auto periods = static_cast<Duration::rep>(*rings.begin() / max_event_stack_bytes / 3);
+    return std::clamp<Duration>((periods - 1) * context_.options.period, {}, longest_coast);
   }
 
   // Asking about the quota uses it up too.
@@ -126,8 +124,8 @@ class TickLoop {
 
   bool is_over() {
     const Time now = Clock::now();
-    const bool exited = !processes_.front().has_threads() ||
-                        (now - context_.tick.time > longest_sleep && !target_->find_live_thread());
+    const bool exited = context_.options.selector.is_empty() &&
+                        processes_.have_all_exited(now - context_.tick.time > longest_sleep);
     context_.stats.ending = exited ? Ending::target_exited : requests_.stop ? Ending::asked : Ending::duration;
     return exited || requests_.stop || now >= end_;
   }
@@ -144,34 +142,11 @@ class TickLoop {
     const Time previous = context_.tick.time;
     ++context_.stats.ticks;
     context_.tick = {now, previous, context_.tick.number + 1, now - previous > 2 * context_.options.period + 250ms};
-    if (children_) {
-      for (const auto& child : children_->find_new(now, context_.stops.between_reads()))
-        add_process(child, context_.tick.number > 1);
-    }
-    for (auto process = processes_.begin(); process != processes_.end();) {
-      context_.stops.serve_awaited();
-      if (!context_.stops.is_empty()) process->flush_if_due(now);
-      process->tick();
-      process = process->has_threads() || process == processes_.begin() ? std::next(process) : drop_child(process);
-    }
+    processes_.tick();
   }
 
-  std::list<SampledProcess>::iterator drop_child(std::list<SampledProcess>::iterator child) {
-    child->close(context_.tick.previous);
-    child->finish();
-    context_.stops.account();
-    exited_children_.note_departed(child->explained_cpu());
-    if (children_) children_->forget(child->process());
-    return processes_.erase(child);
-  }
-
-  void flush_batches() {
-    const Time now = Clock::now();
-    for (SampledProcess& process : processes_) process.flush_if_due(now);
-  }
-
-  SamplingContext context_;
-  std::shared_ptr<LinuxProcess> target_;
+  SamplingContext& context_;
+  ProcessSet processes_;
   Requests requests_;
 
   Time interval_start_;
@@ -179,33 +154,88 @@ class TickLoop {
   Time end_;
   Time finished_;
   TickClock ticks_;
-  std::optional<ChildFinder> children_;
-  ExitedChildrenCpu exited_children_;
-  std::list<SampledProcess> processes_;  // the target first
+  Time next_drain_ = context_.shared_events != nullptr ? Time() : Time::max();
+};
+
+// All that a tracer thread uses. It is never freed if that thread is stuck.
+struct Session {
+  std::unique_ptr<SharedEvents> events;
+  LinuxProcesses named;
+  SamplingContext context;
+  std::optional<TickLoop> loop;
 };
 
 }  // namespace
 
 void TickEngine::prepare() {
   events_ = EventAccess::probe();
-  if (method_ == CaptureMethod::events && !events_.allows_any()) throw events_.refusal();
+  if (method_ != CaptureMethod::events || events_.allows_any()) return;
+  const Error refusal = events_.refusal();
+  throw Error(refusal.what(), refusal.remedy() + "; --engine ptrace needs no events");
+}
+
+void TickEngine::open_events(const SamplingOptions& options) {
+  if (options.mode != Mode::cpu) {
+    if (options.kernel_frames)
+      kernel_frames_problem_.emplace("in wall mode only waits have the kernel's frames", "use --mode cpu");
+    return;
+  }
+  if (method_ == CaptureMethod::stops) {
+    const Error problem("--engine ptrace sees only the threads that run at a tick", "leave --engine out");
+    brief_work_problem_ = events_.allows_any() ? problem : events_.refusal();
+    if (options.kernel_frames)
+      kernel_frames_problem_.emplace("--engine ptrace cannot see into the kernel", problem.remedy());
+    return;
+  }
+  if (options.kernel_frames) kernel_frames_problem_ = events_.add_kernel_frames();
+  if (!events_.allows_any()) {
+    brief_work_problem_ = events_.refusal();
+    return;
+  }
+  const bool follows_children = options.children || !options.selector.is_empty();
+  shared_events_ = SharedEvents::open(events_, {options.period, options.max_overhead}, follows_children);
+  if (!shared_events_)
+    brief_work_problem_.emplace("there is no room for a perf buffer on each CPU",
+                                "raise `ulimit -l` and `ulimit -n`");
+}
+
+void TickEngine::expect(ProcessId command, const SamplingOptions& options) {
+  if (options.delay > Duration()) return;
+  has_opened_events_ = true;
+  open_events(options);
+  if (shared_events_ && shared_events_->cover_command(command)) command_ = command;
 }
 
 SamplingStats TickEngine::run(const Processes& targets, const SamplingOptions& options, BatchSink& sink,
                               const Requests& requests) {
-  if (targets.empty())
-    return {Ending::target_exited, method_ == CaptureMethod::events ? "perf" : "ptrace", Clock::now()};
-  const auto process = std::static_pointer_cast<LinuxProcess>(targets.front());
+  const std::string_view engine = method_ == CaptureMethod::events ? "perf" : "ptrace";
+  if (targets.empty() && options.selector.is_empty() && !command_)
+    return {Ending::target_exited, engine, Clock::now()};
+  LinuxProcesses named;
+  for (const auto& target : targets) named.push_back(std::static_pointer_cast<LinuxProcess>(target));
+  const auto has_target = [&] {
+    return !options.selector.is_empty() || std::ranges::any_of(named, &LinuxProcess::find_live_thread);
+  };
   const Time first_tick = Clock::now() + options.delay;
-  while (Clock::now() < first_tick && !requests.stop && process->find_live_thread()) {
+  if (!has_opened_events_) open_events(options);
+  while (Clock::now() < first_tick && !requests.stop && has_target())
     std::this_thread::sleep_until(std::min(first_tick, Clock::now() + longest_sleep));
-  }
   prefer_own_death();
 
   // All that touches the target is on the tracer thread, which is watched.
-  std::unique_ptr<TickLoop> loop;
-  const auto sample = [&] {
-    if (!loop) loop = std::make_unique<TickLoop>(process, options, sink, method_, events_, requests);
+  LinuxProcess* first = named.empty() ? nullptr : named.front().get();
+  SharedEvents* shared = shared_events_.get();
+  std::unique_ptr<Session> session(new Session{
+      std::move(shared_events_), named, {options, sink, method_, events_, shared, PendingStops(first)}});
+  std::optional<TickLoop>& loop = session->loop;
+  const auto sample = [&, &context = session->context] {
+    if (!loop) {
+      context.tick = {Clock::now(), Clock::now()};
+      context.rings.total_size = shared != nullptr ? shared->ring_bytes() : 0;
+      loop.emplace(context, named, command_, requests);
+      loop->kernel_frames_problem = kernel_frames_problem_;
+      loop->brief_work_problem = brief_work_problem_;
+    }
     ::pthread_setname_np(::pthread_self(), "tracer");
     loop->run();
   };
@@ -213,16 +243,17 @@ SamplingStats TickEngine::run(const Processes& targets, const SamplingOptions& o
     return requests.stop || (options.duration && Clock::now() > first_tick + *options.duration);
   };
   TracerEnd end = TracerEnd::suspended;
-  while (end == TracerEnd::suspended) end = run_on_tracer_thread(*process, sample, is_overdue);
-  SamplingStats stats = {Ending::asked, method_ == CaptureMethod::events ? "perf" : "ptrace", Clock::now()};
+  while (end == TracerEnd::suspended) end = run_on_tracer_thread(first, sample, is_overdue);
+  SamplingStats stats = {Ending::asked, engine, Clock::now()};
   if (end == TracerEnd::done)
     end = run_on_tracer_thread(
-        *process, [&] { stats = loop->finish(); }, [] { return true; });
+        first, [&] { stats = loop.value().finish(); }, [] { return true; });
   if (end != TracerEnd::stuck) return stats;
 
-  if (TickLoop* abandoned = loop.release()) stats = abandoned->salvage();
+  if (Session* abandoned = session.release(); abandoned->loop) stats = abandoned->loop->salvage();
   stats.ending = requests.stop ? Ending::asked : is_overdue() ? Ending::duration : Ending::interval;
-  stats.engine_problem = stuck_error(std::to_string(process->id()));
+  stats.engine_problem =
+      stuck_error(named.size() == 1 && options.selector.is_empty() ? std::to_string(first->id()) : "");
   stats.may_still_hold = may_hold_threads();
   return stats;
 }

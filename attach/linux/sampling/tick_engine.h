@@ -14,13 +14,21 @@ class TickEngine final : public Engine {
   std::string_view name() const override { return name_; }
   bool needs_ptrace() const override { return method_ != CaptureMethod::events; }
   void prepare() override;
+  void expect(ProcessId command, const SamplingOptions& options) override;
   SamplingStats run(const Processes& targets, const SamplingOptions& options, BatchSink& sink,
                     const Requests& requests) override;
 
  private:
+  void open_events(const SamplingOptions& options);
+
   std::string_view name_;
   CaptureMethod method_;
   EventAccess events_;
+  bool has_opened_events_ = false;
+  std::unique_ptr<SharedEvents> shared_events_;
+  std::optional<ProcessId> command_;  // that has those from its start
+  std::optional<Error> kernel_frames_problem_;
+  std::optional<Error> brief_work_problem_;
 };
 
 }  // namespace sampler::attach

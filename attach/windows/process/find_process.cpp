@@ -7,7 +7,7 @@
 #include <charconv>
 
 #include "attach/base/error.h"
-#include "attach/inspection.h"
+#include "attach/process_selector.h"
 
 namespace sampler::attach {
 namespace {
@@ -83,7 +83,15 @@ std::shared_ptr<Process> open_process(const std::string& id_or_name, bool with_c
   return WindowsProcess::open(thread ? static_cast<ProcessId>(::GetProcessIdOfThread(thread.get())) : id);
 }
 
-std::vector<std::shared_ptr<Process>> open_descendants(const Process& process) {
+void check_targets(std::size_t named, const ProcessSelector& selector) {
+  if (named > 1 || !selector.is_empty())
+    throw Error("on Windows, sampler takes one process at a time", "give one id, with --children for its children");
+}
+
+Processes open_more(const Processes& named, const ProcessSelector& /*selector*/, bool with_children,
+                    Refusals& refusals) {
+  if (!with_children) return {};
+  const Process& process = *named.front();
   std::vector<ListedProcess> listed = list_processes();
   std::vector<std::shared_ptr<Process>> found;
   for (std::size_t done = 0; done <= found.size(); ++done) {
@@ -92,8 +100,8 @@ std::vector<std::shared_ptr<Process>> open_descendants(const Process& process) {
       try {
         if (auto child = one.id != process.id() ? open_if_child(one, parent) : nullptr)
           found.push_back(std::move(child));
-      } catch (const Error&) {
-        continue;
+      } catch (const Error& error) {
+        if (!std::string_view(error.what()).starts_with("no such")) refusals.add({one.id, one.name, error, true});
       }
     }
   }

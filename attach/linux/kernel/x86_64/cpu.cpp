@@ -15,6 +15,7 @@ namespace sampler::attach {
 namespace {
 
 constexpr std::uint16_t code_segment_64 = 0x33;
+constexpr std::uint64_t resume_flag = 1U << 16;  // the CPU sets it on a fault, and inside `rep movs`
 constexpr std::uint64_t kernel_context_size = 304;
 
 // On its way out of a call, a thread can stop again after the kernel has set it back to repeat the call, or has
@@ -35,7 +36,8 @@ std::optional<StoppedState> read_stopped_state(ThreadId thread) {
                         {has_left_call(thread, saved) ? -1 : static_cast<long>(saved.orig_rax),
                          {saved.rdi, saved.rsi, saved.rdx, saved.r10, saved.r8, saved.r9},
                          static_cast<std::int64_t>(saved.rax)},
-                        saved.fs_base};
+                        saved.fs_base,
+                        (saved.eflags & resume_flag) != 0};
   unsigned number = 0;
   for (const std::uint64_t value :
        {saved.rax, saved.rdx, saved.rcx, saved.rbx, saved.rsi, saved.rdi, saved.rbp, saved.rsp, saved.r8, saved.r9,

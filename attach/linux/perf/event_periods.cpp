@@ -1,0 +1,57 @@
+#include "attach/linux/perf/event_periods.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace sampler::attach {
+namespace {
+
+using namespace std::chrono_literals;
+
+// What one event costs the target, about. It is not measured, since the kernel does the work.
+constexpr Duration event_cost = 10us;
+
+constexpr int samples_per_task = 4;
+
+}  // namespace
+
+EventPeriods::EventPeriods(Duration wanted, double max_overhead) {
+  const auto affordable = std::chrono::duration_cast<Duration>(event_cost / max_overhead);
+  usual = std::max(wanted, affordable);
+  shortest = std::min(usual, std::max(2 * affordable, usual / 20));
+}
+
+Duration EventPeriods::draw(Duration period, Duration last, std::minstd_rand& random) {
+  const double offset = std::uniform_real_distribution(0.02, 0.05)(random);
+  return std::chrono::duration_cast<Duration>(period * (last < period ? 1 + offset : 1 - offset));
+}
+
+void BirthPeriod::start_short(Time now) {
+  period_ = periods_.shortest;
+  short_until_ = now + 50ms;
+}
+
+void BirthPeriod::note_exit(Duration ran) {
+  if (ran >= 2 * samples_per_task * periods_.usual) return;
+  brief_ += ran;
+  ++brief_tasks_;
+}
+
+bool BirthPeriod::update(Time now) {
+  Duration wanted = now < short_until_ ? period_ : periods_.usual;
+  if (brief_tasks_ >= 2 && 10 * brief_ > sampled_) {
+    wanted = std::clamp(brief_ / brief_tasks_ / samples_per_task, periods_.shortest, periods_.usual);
+    short_until_ = now + 1s;
+  }
+  if (now - counted_since_ >= 1s) {
+    counted_since_ = now;
+    sampled_ /= 4;
+    brief_ = brief_tasks_ < 4 ? Duration() : brief_ / brief_tasks_ * (brief_tasks_ / 4);
+    brief_tasks_ /= 4;
+  }
+  // Each change starts the period again.
+  const bool is_near = 3 * wanted > 2 * period_ && 2 * wanted < 3 * period_ && wanted != periods_.usual;
+  return !is_near && std::exchange(period_, wanted) != wanted;
+}
+
+}  // namespace sampler::attach

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace sampler::attach {
+
+// What tells a process from others of its name, from its `cmdline` file: the title that it gave itself, or its
+// interpreter and script. Other arguments are left out, since they can be secrets. Empty if the name says as much.
+std::string process_title(std::string_view command_line, std::string_view name);
+
+}  // namespace sampler::attach

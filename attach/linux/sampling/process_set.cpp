@@ -1,0 +1,276 @@
+#include "attach/linux/sampling/process_set.h"
+
+#include <algorithm>
+
+#include "attach/linux/process/permission.h"
+#include "attach/linux/process/selection.h"
+
+namespace sampler::attach {
+
+using namespace std::chrono_literals;
+
+ProcessSet::ProcessSet(SamplingContext& context, const LinuxProcesses& named, std::optional<ProcessId> command)
+    : context_(context), ours_{::getpid()} {
+  const ProcessSelector& selector = context.options.selector;
+  if (context.options.children && !selector.all) children_.emplace();
+  if (command) named_[*command] = nullptr;
+  for (const auto& process : named) {
+    named_[process->id()] = process;
+    context.quota.add(*process);
+    if (children_) children_->add(process);
+  }
+  if (!selector.is_empty()) {
+    // The events tell of a birth sooner, and at less cost.
+    const bool hears_of_births = context.shared_events != nullptr && context.follows_children();
+    search_.emplace(selector, hears_of_births ? 20ms : std::clamp<Duration>(context.options.period, 5ms, 20ms));
+  }
+  const LinuxProcesses selected = search_ ? search_->take_first() : LinuxProcesses();
+  if (named.empty()) cover_widely();
+
+  if (command) add_young(*command, 0, {named.empty() ? nullptr : named.front()}, context.tick.time);
+  for (const auto& process : named) {
+    if (!has(process->id())) add(process, false);
+  }
+  add_found(selected);
+  if (children_ && !command) add_found(children_->find_new(Clock::now(), {}));
+  for (auto& [id, member] : grown_) member.process->cover_threads(Clock::now() + 50ms);
+}
+
+// It takes an event for each CPU, and not for each thread on each CPU. But it must sample nothing that was not
+// asked for.
+void ProcessSet::cover_widely() {
+  SharedEvents* events = context_.shared_events;
+  const ProcessSelector& selector = context_.options.selector;
+  if (events == nullptr || !search_ || !context_.events.sees_kernel()) return;
+  if (selector.all) {
+    if (is_in_first_pid_namespace()) events->cover_machine();
+    return;
+  }
+  const std::vector<std::string> groups = search_->groups();
+  // Events on a group and on one inside it would both sample the inner one.
+  if (!selector.matches && selector.cgroups.size() + selector.units.size() == 1 && groups.size() == 1)
+    events->cover_cgroup(groups.front());
+}
+
+SampledProcess& ProcessSet::add(const std::shared_ptr<LinuxProcess>& process, bool is_new) {
+  if (children_) children_->add(process);
+  if (process->was_selected) context_.quota.add(*process);
+  Member<SampledProcess>& member = grown_[process->id()];
+  member = {std::make_unique<SampledProcess>(context_, process, is_new), process->parent()};
+  ++context_.stats.new_processes;
+  return *member.process;
+}
+
+// One that comes by a new name or cgroup may have been at work for days.
+void ProcessSet::add_found(const LinuxProcesses& found) {
+  for (const auto& process : found) {
+    if (has(process->id())) continue;
+    const Duration since_start = Clock::now() - start_;
+    add(process, context_.tick.number > 0 &&
+                     (!process->was_selected || process->age() < std::min<Duration>(since_start, 200ms)));
+    context_.stops.serve_awaited();
+  }
+}
+
+void ProcessSet::add_young(ProcessId id, ProcessId parent, Heritage heritage, Time born) {
+  young_[id] = {std::make_unique<YoungProcess>(context_, id, std::move(heritage), born), parent};
+  ++context_.stats.new_processes;
+}
+
+ProcessSet::Young::iterator ProcessSet::adopt(Young::iterator young) {
+  const ProcessId id = young->first;
+  const auto named = named_.find(id);
+  const auto process = named != named_.end() ? named->second : LinuxProcess::open(id);
+  const bool is_refused = process && named == named_.end() && find_refusal(*process, false);
+  // The rest of its records are on their way.
+  if (!process || !process->find_live_thread())
+    return Clock::now() > young->second.process->last_seen() + 1s ? drop(young) : std::next(young);
+  if (is_refused) {
+    // A search names it, and tries it again.
+    if (children_) children_->search_again();
+    return drop(young);
+  }
+  process->was_selected = !context_.options.selector.is_empty();
+  young->second.process->flush();
+  add(process, true).succeed(*young->second.process);
+  --context_.stats.new_processes;
+  return young_.erase(young);
+}
+
+ProcessSet::Young::iterator ProcessSet::drop(Young::iterator young) {
+  young->second.process->flush();
+  if (has(young->second.parent)) exited_children_.note_departed(young->second.process->charged());
+  named_.erase(young->first);
+  return young_.erase(young);
+}
+
+ProcessSet::Grown::iterator ProcessSet::drop(Grown::iterator grown) {
+  SampledProcess& process = *grown->second.process;
+  process.close(context_.tick.previous);
+  if (has(grown->second.parent)) {
+    exited_children_.note_departed(process.explained_cpu());
+  } else {
+    add_unseen_children(process);
+    exited_children_.keep_credit(process.collected_cpu());
+  }
+  process.finish();
+  context_.stops.account();
+  if (children_) children_->forget(process.process());
+  named_.erase(grown->first);
+  return grown_.erase(grown);
+}
+
+// Events end before the kernel takes a process apart.
+void ProcessSet::add_unseen_children(SampledProcess& to) {
+  constexpr Duration longest_teardown = 1ms;
+  Duration collected{};
+  for (const auto& [id, member] : grown_) collected += member.process->collected_cpu();
+  const Duration unseen = exited_children_.take_unseen(collected);
+  if (unseen <= Duration()) return;
+  const Duration in_kernel = std::min(unseen, std::exchange(seen_exits_, 0) * longest_teardown);
+  to.add_unseen("[exited processes]", "[exited threads]", in_kernel, RawSample::Kind::kernel_only);
+  to.add_unseen("[exited processes]", "[exited threads]", unseen - in_kernel);
+}
+
+bool ProcessSet::have_all_exited(bool ask_kernel) const {
+  return std::ranges::all_of(named_, [&](const auto& entry) {
+    return ask_kernel && !young_.contains(entry.first) && !entry.second->find_live_thread();
+  });
+}
+
+void ProcessSet::drain_events() {
+  if (context_.shared_events == nullptr) return;
+  context_.shared_events->drain(*this);
+  context_.stops.serve_awaited();
+  const Time now = Clock::now();
+  for (auto young = young_.begin(); young != young_.end();) {
+    // Its exit may be among the lost records, and its id have gone to a stranger. A search will find it if it
+    // lives.
+    const bool is_in_doubt = has_lost_ && !named_.contains(young->first);
+    young = is_in_doubt                                         ? drop(young)
+            : has_lost_ || young->second.process->is_grown(now) ? adopt(young)
+                                                                : std::next(young);
+    context_.stops.serve_awaited();
+  }
+  if (std::exchange(has_lost_, false) && children_) children_->search_again();
+  cover_threads();
+}
+
+// Thousands of threads take a while, and other work must go on.
+void ProcessSet::cover_threads() {
+  const Time deadline = Clock::now() + 5ms;
+  for (auto& [id, member] : grown_) member.process->cover_threads(deadline);
+}
+
+void ProcessSet::tick() {
+  const Time now = context_.tick.time;
+  if (children_)
+    add_found(children_->find_new(now, context_.stops.between_reads(), [&](ProcessId id) { return has(id); }));
+  if (search_) add_found(search_->take());
+  if (context_.has_wide_events() && !context_.options.selector.all && now >= next_group_check_) {
+    next_group_check_ = now + 100ms;
+    cover_widely();
+  }
+  context_.throttling.update_if_due(now);
+  for (auto grown = grown_.begin(); grown != grown_.end();) {
+    SampledProcess& process = *grown->second.process;
+    context_.stops.serve_awaited();
+    if (!context_.stops.is_empty()) process.flush_if_due(now);
+    process.tick();
+    grown = process.has_threads() ? std::next(grown) : drop(grown);
+  }
+}
+
+void ProcessSet::flush_batches() {
+  const Time now = Clock::now();
+  for (auto& [id, member] : grown_) member.process->flush_if_due(now);
+}
+
+void ProcessSet::end_interval() {
+  drain_events();
+  for (auto& [id, member] : young_) member.process->flush();
+  if (!grown_.empty()) add_unseen_children(*grown_.begin()->second.process);
+  for (auto& [id, member] : grown_) member.process->end_interval();
+}
+
+std::size_t ProcessSet::finish(Time time) {
+  if (context_.shared_events != nullptr) context_.shared_events->drain(*this);
+  for (auto& [id, member] : young_) member.process->flush();
+  for (auto& [id, member] : grown_) member.process->close(time);
+  if (!grown_.empty()) add_unseen_children(*grown_.begin()->second.process);
+  for (auto& [id, member] : grown_) member.process->finish();
+  const auto is_alive = [](const Grown::value_type& entry) {
+    return entry.second.process->process().find_live_thread();
+  };
+  return young_.size() + static_cast<std::size_t>(std::ranges::count_if(grown_, is_alive));
+}
+
+Refusals ProcessSet::take_refusals() {
+  Refusals refusals = children_ ? children_->take_refusals() : Refusals();
+  if (search_) refusals.add(search_->take_refusals());
+  return refusals;
+}
+
+template <typename Call>
+void ProcessSet::with_process(ProcessId id, const Call& call) {
+  context_.stops.capture_stopped();
+  if (const auto grown = grown_.find(id); grown != grown_.end()) return call(*grown->second.process);
+  if (const auto young = young_.find(id); young != young_.end()) call(*young->second.process);
+}
+
+void ProcessSet::on_sample(const SampleRecord& sample) {
+  with_process(sample.origin.task.process, [&](auto& process) { process.add_sample(sample); });
+}
+
+void ProcessSet::on_birth(Task parent, Task child, Time time) {
+  if (child.process == parent.process)
+    return with_process(child.process,
+                        [&](auto& process) { process.add_thread(parent.thread, child.thread, time); });
+  if (ours_.contains(parent.process)) ours_.insert(child.process);
+  // Until its `exec` it has the name of its parent.
+  const bool is_wanted =
+      context_.follows_children() || (context_.options.selector.matches && !named_.contains(parent.process));
+  if (!is_wanted || has(child.process)) return;
+  with_process(parent.process, [&](const auto& process) {
+    add_young(child.process, parent.process, process.heritage_of_child(parent.thread), time);
+  });
+}
+
+void ProcessSet::on_name(Task task, std::string_view name, bool is_exec, Time time) {
+  if (!is_exec) return with_process(task.process, [&](auto& process) { process.rename(task.thread, name); });
+  const auto& matches = context_.options.selector.matches;
+  const bool is_wanted = context_.follows_children() || named_.contains(task.process) || (matches && matches(name));
+  if (!is_wanted) {
+    if (const auto young = young_.find(task.process); young != young_.end()) drop(young);
+  } else if (!has(task.process) && task.process != 0 && !ours_.contains(task.process)) {
+    add_young(task.process, 0, {}, time);
+  }
+  with_process(task.process, [&](auto& process) { process.exec(name, time); });
+}
+
+void ProcessSet::on_code(ProcessId id, Region region) {
+  with_process(id, [&](auto& process) { process.add_code(region); });
+}
+
+void ProcessSet::on_exit(Task task, Time time) {
+  with_process(task.process, [&](auto& process) { process.end_thread(task.thread, time); });
+  if (task.thread == task.process) ours_.erase(task.process);
+  if (task.thread == task.process && has(task.process)) ++seen_exits_;
+  const auto young = young_.find(task.process);
+  if (young == young_.end() || !young->second.process->threads().empty()) return;
+  // Its events end too when it gains privileges in `exec`.
+  const auto named = named_.find(task.process);
+  const bool lives_on = named != named_.end() && named->second && named->second->find_live_thread();
+  lives_on ? adopt(young) : drop(young);
+}
+
+void ProcessSet::on_loss(std::uint64_t records) {
+  context_.stats.lost_records += records;
+  context_.last_loss = Clock::now();
+  seen_exits_ = 0;
+  has_lost_ = true;
+  // What it has mapped since may be among them.
+  for (auto& [id, member] : young_) member.process->forget_code();
+}
+
+}  // namespace sampler::attach
