@@ -17,7 +17,7 @@ heavy_packages=(
   python3 redis-server:redis-server redis-tools:redis-benchmark debuginfod:debuginfod dwz:dwz xz-utils:xz
   chromium:chromium firefox-esr:firefox-esr mono-runtime:mono mono-runtime-boehm:mono-boehm mono-mcs:mcs openjdk-17-jdk-headless
   python3-greenlet uwsgi-core uwsgi-plugin-python3 gunicorn:gunicorn strace:strace
-  curl:curl jq:jq systemd:systemd-analyze
+  postgresql nginx-light wrk:wrk curl:curl jq:jq systemd:systemd-analyze
   libpython3.11 wine:wine wine64 qemu-system-arm:qemu-system-aarch64 cpio:cpio man-db:man zsh:zsh fish:fish "${package_packages[@]}"
 )
 

@@ -97,6 +97,8 @@ WriterThread::Jobs Recorder::writing_jobs() {
 
 void Recorder::record(const Targets& targets, const Display& display) {
   id_ = targets.id;
+  // A view shows the engine's statistics too, which come with the end of an interval.
+  if (display.view) sampling_.every = std::max<attach::Duration>(std::chrono::seconds(1), sampling_.period);
   shows_progress_ = display.has_progress_line && log::shows(log::Level::info);
   auto owned = std::make_unique<Pipeline>(options_, id_, writing_jobs(), display.view, samples_, stop_requested());
   Pipeline& pipeline = *owned;
@@ -120,7 +122,7 @@ void Recorder::record(const Targets& targets, const Display& display) {
 
 attach::SamplingStats Recorder::sample(const Targets& targets, attach::BatchSink& sink) try {
   attach::SamplingStats last =
-      engine_->run(targets.processes, options_.sampling, sink, {stop_requested(), save_requested()});
+      engine_->run(targets.processes, sampling_, sink, {stop_requested(), save_requested()});
   last.refusals.add(targets.refusals);
   may_still_hold_ = last.may_still_hold;
   return last;

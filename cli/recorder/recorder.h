@@ -50,6 +50,7 @@ class Recorder {
   void clear_progress() const;
 
   const RecordOptions& options_;
+  attach::SamplingOptions sampling_ = options_.sampling;
   FileHook on_file_;
   std::unique_ptr<attach::Engine> engine_;
   std::optional<RotatingFolder> folder_;

@@ -16,6 +16,7 @@ using output::Statistics;
 constexpr double worth_telling = 0.005;
 
 std::string why_empty(const Statistics& statistics, const SummaryDetails& details) {
+  if (statistics.processes == 0 && statistics.pid == 0) return "there was no such process that could be sampled";
   if (statistics.refused_stops > 0) return "every stop was refused";
   if (statistics.sampled_s > 0)
     return "threads ran, but no tick caught one; try a longer recording, or --children if its children do the work";
@@ -60,10 +61,12 @@ void print_gaps(const output::Summary& summary, const SummaryDetails& details) {
                                        details.sampling.engine_problem ? "" : why_unseen(statistics, details)));
     print_brief_work_problem(details.sampling);
   }
+  std::size_t left = 5;
   for (const output::UnnamedModule& module : summary.modules_without_symbols) {
     // A runtime lies under every stack of its program.
     if ((module.is_runtime ? module.self : module.total) < worth_telling && !log::shows(log::Level::detail))
       continue;
+    if (!log::shows(log::Level::detail) && left-- == 0) return print_fact("", "--verbose lists the other modules");
     print_fact("No names",
                fmt::format("{} ({} self, {} total)", module.path, percent(module.self), percent(module.total)));
     print_fact("", module.remedy);
@@ -74,7 +77,7 @@ void print_warnings(const Statistics& statistics, const SummaryDetails& details)
   if (const auto& problem = details.sampling.engine_problem)
     log::warning(fmt::format("{}; {}", problem->what(), problem->remedy()));
   if (const auto& problem = details.sampling.kernel_frames_problem)
-    log::warning(fmt::format("{}; {}", problem->what(), problem->remedy()));
+    log::warning(fmt::format("--kernel added no functions: {}; {}", problem->what(), problem->remedy()));
   for (const attach::ThreadLabel& thread : details.sampling.shortened_threads) {
     log::warning(
         fmt::format("a stop may have truncated a system call of thread {} \"{}\"; a program that ignores a short "
@@ -108,7 +111,9 @@ void print_warnings(const Statistics& statistics, const SummaryDetails& details)
                              format_count(statistics.refused_stops, "stop")));
   }
   const std::uint64_t missed = statistics.missed_ticks - details.sampling.ticks_over_quota;
-  if (missed > 100 && missed * 4 > statistics.ticks) {
+  // Perf events do not wait for a tick.
+  const bool needs_ticks = statistics.mode != "cpu" || statistics.event_samples <= 4 * statistics.stops;
+  if (needs_ticks && missed > 100 && missed * 4 > statistics.ticks) {
     log::warning(fmt::format("{} of the ticks were missed; a slower --rate would lose less",
                              percent(missed, statistics.ticks + statistics.missed_ticks)));
   }

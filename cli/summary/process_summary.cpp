@@ -58,6 +58,37 @@ void list_processes(output::Summary& summary, SummaryDetails& details) {
   }
 }
 
+// A build runs its compiler a thousand times, and none of those would get a row. So the small processes of one
+// title share one, which has no id.
+std::vector<BusyProcess> rows_of(const output::Summary& summary, const SummaryDetails& details) {
+  constexpr double small_share = 0.02;
+  constexpr std::size_t fewest_to_join = 4;
+  const double running_s = summary.statistics.user_s + summary.statistics.system_s;
+  std::vector<BusyProcess> rows = summary.busiest_processes;
+  for (auto [title, rest] : details.by_title) {
+    const auto has_title = [&, &wanted = title](const BusyProcess& row) {
+      return row.title == wanted && row.pid != 0;
+    };
+    const auto is_small = [&](const BusyProcess& row) { return has_title(row) && row.share < small_share; };
+    if (rest.processes == 0
+            ? std::ranges::count_if(details.process_times, has_title) < std::ptrdiff_t{fewest_to_join}
+            : rest.processes < fewest_to_join)
+      continue;
+    for (const BusyProcess& row : rows) {
+      if (!has_title(row) || is_small(row)) continue;
+      rest = {rest.processes - std::min<std::size_t>(rest.processes, 1), rest.time_s - row.time_s,
+              rest.system_s - row.system_s};
+    }
+    if (rest.processes == 1 || rest.time_s < 1e-6) continue;
+    std::erase_if(rows, is_small);
+    rows.push_back(
+        {0, fmt::format("{} ({})", title, rest.processes > 0 ? format_count(rest.processes, "process") : "several"),
+         rest.time_s / std::max(running_s, rest.time_s), rest.time_s, rest.system_s});
+  }
+  keep_busiest(rows, rows.size());
+  return rows;
+}
+
 }  // namespace
 
 void note_processes(const output::Profile& profile, output::Summary& summary, SummaryDetails& details) {
@@ -65,10 +96,14 @@ void note_processes(const output::Profile& profile, output::Summary& summary, Su
   std::vector<output::CoreUse> uses(processes.all().size());
   for (const output::Stack& stack : profile.stacks) uses[processes.index_of(stack.labels)].add(profile, stack);
   details.process_times.clear();
+  details.by_title.clear();
   for (std::size_t index = 0; index < uses.size(); ++index) {
     const output::ProcessList::Process& process = processes.all()[index];
     details.process_times.push_back({process.id, process.title, 0, output::in_seconds(uses[index].running()),
                                      output::in_seconds(uses[index].kernel)});
+    const BusyProcess& added = details.process_times.back();
+    TitleTimes& sum = details.by_title[process.title];
+    sum = {sum.processes + (added.time_s > 0 ? 1 : 0), sum.time_s + added.time_s, sum.system_s + added.system_s};
   }
   list_processes(summary, details);
   details.process_times.shrink_to_fit();
@@ -78,12 +113,20 @@ void add_processes(output::Summary& total, SummaryDetails& total_details, const 
   std::vector<BusyProcess>& times = total_details.process_times;
   times.insert(times.end(), details.process_times.begin(), details.process_times.end());
   times = join_processes(times, true);
+  const bool is_first = total_details.by_title.empty();
+  for (const auto& [title, more] : details.by_title) {
+    if (total_details.by_title.size() >= most_remembered_processes && !is_first &&
+        !total_details.by_title.contains(title))
+      continue;
+    TitleTimes& sum = total_details.by_title[title];
+    sum = {sum.time_s > 0 ? 0 : more.processes, sum.time_s + more.time_s, sum.system_s + more.system_s};
+  }
   list_processes(total, total_details);
 }
 
-void print_processes(const output::Summary& summary) {
-  const std::vector<BusyProcess>& processes = summary.busiest_processes;
-  if (processes.size() < 2) return;
+void print_processes(const output::Summary& summary, const SummaryDetails& details) {
+  if (summary.busiest_processes.size() < 2) return;
+  const std::vector<BusyProcess> processes = rows_of(summary, details);
   const bool is_verbose = log::shows(log::Level::detail);
   std::size_t shown = std::min<std::size_t>(processes.size(), is_verbose ? 32 : 10);
   // A shell script leaves dozens that hardly ran.

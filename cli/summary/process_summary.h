@@ -12,6 +12,6 @@ void note_processes(const output::Profile& profile, output::Summary& summary, Su
 void add_processes(output::Summary& total, SummaryDetails& total_details, const SummaryDetails& details);
 
 // Nothing unless there are several.
-void print_processes(const output::Summary& summary);
+void print_processes(const output::Summary& summary, const SummaryDetails& details);
 
 }  // namespace sampler::cli

@@ -118,7 +118,7 @@ void print_spike(const std::vector<output::SpikeRecord>& spikes) {
 
 void print_summary(const output::Summary& summary, const SummaryDetails& details) {
   log::info("");
-  print_processes(summary);
+  print_processes(summary, details);
   print_hottest(summary.hottest);
   print_samples(summary.statistics, details);
   print_core_use(summary.statistics, details);

@@ -10,6 +10,13 @@
 
 namespace sampler::cli {
 
+// Of all the processes that have one title.
+struct TitleTimes {
+  std::size_t processes = 0;  // 0 if that is not known, as for several intervals together
+  double time_s = 0;
+  double system_s = 0;
+};
+
 // What the printed summary tells beyond the JSON one.
 struct SummaryDetails {
   std::map<unwind::WalkEnd, std::uint64_t> incomplete;  // samples, by the reason
@@ -20,6 +27,7 @@ struct SummaryDetails {
   std::string stored_in;  // the file or folder that has the times of the samples; may be empty
   bool has_kernel_frames = false;
   std::vector<output::BusyProcess> process_times;  // a process may have a row for each of its titles
+  std::map<std::string, TitleTimes> by_title;
 };
 
 inline const std::string many_stacks_warning =

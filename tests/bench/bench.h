@@ -15,6 +15,7 @@ bool bench_gate();
 bool bench_growth();
 bool bench_managed();
 bool bench_report();
+bool bench_service();
 bool bench_speed();
 bool bench_stalls();
 bool bench_timeline();

@@ -46,6 +46,27 @@ struct Bench : SampleSink {
   SyntheticThread thread{1};
 };
 
+TEST_CASE_METHOD(Bench, "time in the queue comes before a running sample and after a wait") {
+  attach::RawSample running = thread.stack({1, 2}, now, 4ms);
+  running.queued = 3ms;
+  running.snapshot.in_kernel = true;
+  attach::RawSample woken = thread.more(Kind::same_stack, now + 10ms, 10ms);
+  woken.queued = 2ms;
+  resolver.add(target.batch({running, thread.wait({3, 2}, now), woken}));
+  using State = attach::ThreadState;
+  std::vector<std::tuple<State, Duration, Duration, bool>> spans;
+  for (const Sample& sample : samples) {
+    if (sample.values.is_zero()) continue;
+    CHECK(sample.values.time == sample.end - sample.start);
+    spans.emplace_back(sample.labels.state, sample.start - now, sample.end - now, sample.labels.in_kernel);
+  }
+  CHECK(spans == decltype(spans){{State::queued, -4ms, -1ms, false},
+                                 {State::running, -1ms, 0ms, true},
+                                 {State::sleeping, 0ms, 8ms, false},
+                                 {State::queued, 8ms, 10ms, false}});
+  CHECK(intervals.back() == Weights{{"1 2", 4ms}, {"3 2", 10ms}});
+}
+
 TEST_CASE_METHOD(Bench, "a sample has its thread and its span of time") {
   resolver.add(target.batch({thread.stack({1, 2}, now, 3ms)}));
   REQUIRE(samples.size() == 1);

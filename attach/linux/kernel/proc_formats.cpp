@@ -97,6 +97,7 @@ std::optional<TaskStat> parse_stat(std::string_view text) {
   const auto number = [&](Field field) { return parse_number<std::uint64_t>(fields[field]).value_or(0); };
 
   constexpr std::uint64_t kernel_thread_flag = 0x200000;
+  constexpr std::uint64_t exiting_flag = 0x4;
   constexpr std::uint64_t io_worker_flag = 0x10;
   constexpr std::uint64_t user_worker_flag = 0x4000;
   constexpr std::uint64_t forked_without_exec_flag = 0x40;
@@ -107,6 +108,7 @@ std::optional<TaskStat> parse_stat(std::string_view text) {
   stat.is_main_thread = fields[exit_signal] != "-1";
   stat.is_kernel_worker = (number(flags) & (io_worker_flag | user_worker_flag)) != 0;
   stat.has_not_called_exec = (number(flags) & forked_without_exec_flag) != 0;
+  stat.is_exiting = (number(flags) & exiting_flag) != 0;
   stat.is_dying = (number(flags) & dumping_or_signalled_flags) != 0;
   // The kernel puts the first stack at the top of the address space.
   stat.is_32_bit = number(stack_start) != 0 && number(stack_start) <= UINT32_MAX;

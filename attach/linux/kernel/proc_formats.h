@@ -40,6 +40,7 @@ struct TaskStat {
   bool is_kernel_worker = false;  // a thread of the process that never leaves the kernel
   bool has_not_called_exec = false;
   bool is_dying = false;  // of a signal; a stop would cut its core dump short
+  bool is_exiting = false;
   bool is_32_bit = false;
   Duration user_cpu{};
   Duration system_cpu{};

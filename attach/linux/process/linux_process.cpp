@@ -5,6 +5,7 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -15,6 +16,7 @@
 #include "attach/linux/process/mapped_file.h"
 #include "attach/linux/process/memory_image.h"
 #include "attach/linux/process/process_title.h"
+#include "attach/linux/process/timed_opener.h"
 
 namespace sampler::attach {
 namespace {
@@ -75,6 +77,12 @@ bool LinuxProcess::find_live_thread() {
   const auto live = std::ranges::find_if(threads, [&](ThreadId thread) { return has_memory(thread); });
   if (live != threads.end()) live_thread_ = *live;
   return live != threads.end();
+}
+
+bool LinuxProcess::has_exited() {
+  if (!find_live_thread()) return true;
+  const auto stat = parse_stat(read_text(tasks_.get(), live_path("stat")));
+  return count_threads() <= 1 && (!stat || stat->is_exiting);
 }
 
 bool LinuxProcess::has_thread(ThreadId thread) const {
@@ -181,6 +189,13 @@ bool LinuxProcess::is_mapped_by(const Region& region, const UniqueFd& candidate,
 FileBytes LinuxProcess::open_mapped_file(const Region& region) const {
   if (region.path == "[vdso]") return copy_vdso(*this, region);
   if (region.inode == 0) return {};
+  // Other processes must not wait for this one. FUSE and network file systems have no block device.
+  if (count() == 1 || major(region.device) != 0) return find_mapped_file(region);
+  return open_in_time(region.device,
+                      [self = shared_from_this(), region] { return self->find_mapped_file(region); });
+}
+
+FileBytes LinuxProcess::find_mapped_file(const Region& region) const {
   const auto if_mapped = [&](const UniqueFd& candidate) {
     const FileBytes file = map_regular_file(candidate);
     return file && is_mapped_by(region, candidate, file) ? file : FileBytes();

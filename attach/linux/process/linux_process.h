@@ -65,6 +65,8 @@ class LinuxProcess final : public Process, public std::enable_shared_from_this<L
 
   // A main thread that has exited shows no memory and no files. This finds a thread that does; false if none.
   bool find_live_thread();
+  // Or is about to.
+  bool has_exited();
   ThreadId live_thread() const { return live_thread_; }
 
   // The path, from `task_folder()`, of a file of that thread.
@@ -84,6 +86,7 @@ class LinuxProcess final : public Process, public std::enable_shared_from_this<L
 
  private:
   bool has_memory(ThreadId thread) const;
+  FileBytes find_mapped_file(const Region& region) const;
   bool is_mapped_by(const Region& region, const UniqueFd& candidate, const FileBytes& file) const;
 
   ProcessId id_;

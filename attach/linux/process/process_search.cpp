@@ -1,15 +1,12 @@
 #include "attach/linux/process/process_search.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <condition_variable>
-#include <csignal>
 #include <map>
 #include <mutex>
-#include <thread>
 
 #include "attach/linux/kernel/cgroups.h"
+#include "attach/linux/kernel/detached_thread.h"
 #include "attach/linux/process/new_ids.h"
 #include "attach/linux/process/selection.h"
 #include "attach/stuck_detector.h"
@@ -66,13 +63,7 @@ struct ProcessSearch::State {
 };
 
 void ProcessSearch::State::start_thread(const std::shared_ptr<State>& state) {
-  // It inherits this mask, and so takes no signal from the others.
-  sigset_t all;
-  sigset_t before;
-  ::sigfillset(&all);
-  ::pthread_sigmask(SIG_BLOCK, &all, &before);
-  std::thread([state, own_turn = ++state->turn] { state->search(own_turn); }).detach();
-  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  start_detached_thread("search", [state, own_turn = ++state->turn] { state->search(own_turn); });
   ++state->threads;
 }
 
@@ -132,7 +123,6 @@ void ProcessSearch::State::look_at(ProcessId id, Lock& lock) {
 }
 
 void ProcessSearch::State::search(std::uint64_t own_turn) {
-  ::pthread_setname_np(::pthread_self(), "search");
   Lock lock(mutex);
   while (turn == own_turn) {
     list_candidates(lock);

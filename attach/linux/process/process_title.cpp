@@ -55,7 +55,7 @@ std::string script_of(const ScriptRunner& runner, std::span<const std::string_vi
     // As in "-ec".
     const bool is_cluster = argument.size() > 2 && argument.size() < 6 && argument[0] == '-' && argument[1] != '-';
     const std::string last_flag = is_cluster ? std::string{'-', argument.back()} : std::string(argument);
-    if (lists(runner.flags_with_value, argument)) {
+    if (lists(runner.flags_with_value, argument) || lists(runner.flags_with_value, last_flag)) {
       ++index;
     } else if (lists(runner.flags_with_code, argument) || lists(runner.flags_with_code, last_flag)) {
       return last_flag;

@@ -163,6 +163,7 @@ void EventFeed::drain() {
   }
   const RawSample::Source source = may_be_stopped_ ? RawSample::Source::event_for_stop : RawSample::Source::event;
   if (!ledger_.event_stacks(std::move(snapshots), period, source, kind_of_gap())) return;
+  context_.stats.kernel_time_unseen |= kind_of_gap() == RawSample::Kind::kernel_only;
   // It was born while its parent's events were being opened, and has not got them all.
   const bool is_unexplained =
       context_.last_loss < last_gap_ && (context_.events.sees_kernel() || !has_samples_since_gap_);
@@ -186,8 +187,10 @@ void EventFeed::finish() {
   // Less than that may never have met the event's timer.
   const bool is_notable = ledger_.owed() > 2 * context_.event_periods().usual;
   if (is_open() && context_.options.mode == Mode::cpu && is_notable &&
-      kind_of_gap() == RawSample::Kind::kernel_only)
+      kind_of_gap() == RawSample::Kind::kernel_only) {
     ledger_.write_off(RawSample::Kind::kernel_only);
+    context_.stats.kernel_time_unseen = true;
+  }
   release();
   uses_shared_ = false;
 }

@@ -1,6 +1,7 @@
 #include "attach/linux/sampling/process_set.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "attach/linux/process/permission.h"
 #include "attach/linux/process/selection.h"
@@ -55,8 +56,11 @@ void ProcessSet::cover_widely() {
 SampledProcess& ProcessSet::add(const std::shared_ptr<LinuxProcess>& process, bool is_new) {
   if (children_) children_->add(process);
   if (process->was_selected) context_.quota.add(*process);
+  const auto young = young_.find(process->id());
+  const ProcessId parent = process->parent();
   Member<SampledProcess>& member = grown_[process->id()];
-  member = {std::make_unique<SampledProcess>(context_, process, is_new), process->parent()};
+  member = {std::make_unique<SampledProcess>(context_, process, is_new), parent,
+            has(parent) || (young != young_.end() && young->second.had_parent)};
   ++context_.stats.new_processes;
   return *member.process;
 }
@@ -65,6 +69,10 @@ SampledProcess& ProcessSet::add(const std::shared_ptr<LinuxProcess>& process, bo
 void ProcessSet::add_found(const LinuxProcesses& found) {
   for (const auto& process : found) {
     if (has(process->id())) continue;
+    if (context_.shared_events != nullptr && process->has_exited()) {
+      if (children_) children_->forget(*process);
+      continue;
+    }
     const Duration since_start = Clock::now() - start_;
     add(process, context_.tick.number > 0 &&
                      (!process->was_selected || process->age() < std::min<Duration>(since_start, 200ms)));
@@ -73,7 +81,7 @@ void ProcessSet::add_found(const LinuxProcesses& found) {
 }
 
 void ProcessSet::add_young(ProcessId id, ProcessId parent, Heritage heritage, Time born) {
-  young_[id] = {std::make_unique<YoungProcess>(context_, id, std::move(heritage), born), parent};
+  young_[id] = {std::make_unique<YoungProcess>(context_, id, std::move(heritage), born), parent, has(parent)};
   ++context_.stats.new_processes;
 }
 
@@ -83,7 +91,7 @@ ProcessSet::Young::iterator ProcessSet::adopt(Young::iterator young) {
   const auto process = named != named_.end() ? named->second : LinuxProcess::open(id);
   const bool is_refused = process && named == named_.end() && find_refusal(*process, false);
   // The rest of its records are on their way.
-  if (!process || !process->find_live_thread())
+  if (!process || process->has_exited())
     return Clock::now() > young->second.process->last_seen() + 1s ? drop(young) : std::next(young);
   if (is_refused) {
     // A search names it, and tries it again.
@@ -99,7 +107,7 @@ ProcessSet::Young::iterator ProcessSet::adopt(Young::iterator young) {
 
 ProcessSet::Young::iterator ProcessSet::drop(Young::iterator young) {
   young->second.process->flush();
-  if (has(young->second.parent)) exited_children_.note_departed(young->second.process->charged());
+  if (young->second.had_parent) exited_children_.note_departed(young->second.process->charged());
   named_.erase(young->first);
   return young_.erase(young);
 }
@@ -107,7 +115,7 @@ ProcessSet::Young::iterator ProcessSet::drop(Young::iterator young) {
 ProcessSet::Grown::iterator ProcessSet::drop(Grown::iterator grown) {
   SampledProcess& process = *grown->second.process;
   process.close(context_.tick.previous);
-  if (has(grown->second.parent)) {
+  if (grown->second.had_parent || has(grown->second.parent)) {
     exited_children_.note_departed(process.explained_cpu());
   } else {
     add_unseen_children(process);
@@ -153,6 +161,7 @@ void ProcessSet::drain_events() {
     context_.stops.serve_awaited();
   }
   if (std::exchange(has_lost_, false) && children_) children_->search_again();
+  add_found(std::exchange(arrivals_, {}));
   cover_threads();
 }
 
@@ -164,9 +173,12 @@ void ProcessSet::cover_threads() {
 
 void ProcessSet::tick() {
   const Time now = context_.tick.time;
+  const auto is_known = [&](ProcessId id) { return has(id); };
   if (children_)
-    add_found(children_->find_new(now, context_.stops.between_reads(), [&](ProcessId id) { return has(id); }));
-  if (search_) add_found(search_->take());
+    std::ranges::move(children_->find_new(now, context_.stops.between_reads(), is_known),
+                      std::back_inserter(arrivals_));
+  if (search_) std::ranges::move(search_->take(), std::back_inserter(arrivals_));
+  if (context_.shared_events == nullptr) add_found(std::exchange(arrivals_, {}));
   if (context_.has_wide_events() && !context_.options.selector.all && now >= next_group_check_) {
     next_group_check_ = now + 100ms;
     cover_widely();
@@ -260,7 +272,7 @@ void ProcessSet::on_exit(Task task, Time time) {
   if (young == young_.end() || !young->second.process->threads().empty()) return;
   // Its events end too when it gains privileges in `exec`.
   const auto named = named_.find(task.process);
-  const bool lives_on = named != named_.end() && named->second && named->second->find_live_thread();
+  const bool lives_on = named != named_.end() && named->second && !named->second->has_exited();
   lives_on ? adopt(young) : drop(young);
 }
 

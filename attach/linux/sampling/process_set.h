@@ -39,6 +39,7 @@ class ProcessSet final : private SharedEvents::Listener {
   struct Member {
     std::unique_ptr<Process> process;
     ProcessId parent = 0;
+    bool had_parent = false;  // among these, which may have gone by the time this one does
   };
   using Grown = std::map<ProcessId, Member<SampledProcess>>;
   using Young = std::map<ProcessId, Member<YoungProcess>>;
@@ -73,6 +74,7 @@ class ProcessSet final : private SharedEvents::Listener {
   std::set<ProcessId> ours_;  // which wide events sample too
   std::optional<ChildFinder> children_;
   std::optional<ProcessSearch> search_;
+  LinuxProcesses arrivals_;  // from those two; they wait for the next drain, which may tell of their birth
   Time next_group_check_;
   ExitedChildrenCpu exited_children_;
   std::int64_t seen_exits_ = 0;  // since unseen time was last charged

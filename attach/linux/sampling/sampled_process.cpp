@@ -234,7 +234,8 @@ void SampledProcess::tick() {
   // Read before the threads' own counters, so that it never shows more than they will.
   const bool read_clock = now >= next_clock_reading_;
   const auto cpu_clock = read_clock ? process().cpu_time() : std::nullopt;
-  if (shared_.batcher.is_hurried(now)) context_.needs_every_tick();
+  // Every map is doubted at first, but the shared events tell of each change.
+  if (shared_.batcher.is_hurried(now) && !(is_all_covered_ && now < found_ + 150ms)) context_.needs_every_tick();
   if (read_clock) read_children_cpu();
   if (read_clock) next_clock_reading_ = now + clock_interval * (1 + threads_.size() / 300);
 

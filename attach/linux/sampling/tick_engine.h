@@ -1,7 +1,7 @@
 #pragma once
 
 #include "attach/engine.h"
-#include "attach/linux/sampling/sampling_context.h"
+#include "attach/linux/sampling/tick_loop.h"
 
 namespace sampler::attach {
 
@@ -26,9 +26,8 @@ class TickEngine final : public Engine {
   EventAccess events_;
   bool has_opened_events_ = false;
   std::unique_ptr<SharedEvents> shared_events_;
-  std::optional<ProcessId> command_;  // that has those from its start
-  std::optional<Error> kernel_frames_problem_;
-  std::optional<Error> brief_work_problem_;
+  std::optional<CoveredCommand> command_;
+  SamplingStats problems_;
 };
 
 }  // namespace sampler::attach

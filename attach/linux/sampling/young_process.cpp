@@ -106,6 +106,7 @@ void YoungProcess::charge(ThreadId id, Thread& thread, std::optional<Duration> w
                         RawSample::Source::event});
   }
   if (with_stack == used) return;
+  context_.stats.kernel_time_unseen |= hides_kernel;
   samples_.push_back({.kind = hides_kernel ? RawSample::Kind::kernel_only : RawSample::Kind::unsampled,
                       .label = label,
                       .feedback = feedback,

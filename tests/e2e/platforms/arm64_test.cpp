@@ -17,7 +17,7 @@ void add_programs(const Scratch& root) {
   const auto add = [&](const std::string& name, const std::string& source, const Words& flags) {
     fs::copy(build("targets/" + source, compiler + flags), root / ("bin/" + name));
   };
-  for (const std::string name : {"copied", "crew", "split", "stacks", "safety/waits"})
+  for (const std::string name : {"copied", "crew", "service", "split", "stacks", "safety/waits"})
     add(fs::path(name).filename(), name + ".c", {"-g", "-mbranch-protection=standard"});
   add("chain-signed", "chain.c", {"-g", "-mbranch-protection=pac-ret+leaf"});
   add("chain-no-tables", "chain.c",
@@ -106,12 +106,24 @@ void check_waits(const Results& results, const std::string& engine) {
   CHECK(Stacks(results.at("waits " + engine)).share("keep_waiting;in_|;semtimedop;") > 0.5);
 }
 
+// Only here may a test sample a whole machine.
+void check_machine(const Results& results) {
+  const Stacks stacks(results.at("machine"));
+  INFO(stacks.digest());
+  CHECK(stacks.share("^split;.*;serve_request;") > 0.15);
+  CHECK(stacks.share("^service;.*;main;work") > 0.02);
+  CHECK(stacks.weight(";(el0_svc|el0_da);") > 0);
+  CHECK(stacks.weight("^sampler") == 0);
+  CHECK(nlohmann::json::parse(results.at("machine stats")).at("processes") > 10);
+}
+
 TEST_CASE("on arm64 the package gives whole stacks and true shares") {
   const Results results = boot();
   for (const std::string engine : {"ptrace", "auto"}) {
     check_stacks(results, engine);
     check_waits(results, engine);
   }
+  check_machine(results);
   for (const char* part : {"await_events", "await_job", "await_lock", "await_peer", "waiting for mutex"})
     CHECK_HAS(results.at("dump"), part);
   INFO(results.at("dump") << results.at("rules"));

@@ -5,42 +5,13 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "tests/e2e/cgroups.h"
 #include "tests/e2e/recording.h"
 
 namespace sampler::test {
 namespace {
 
 namespace fs = std::filesystem;
-
-// A cgroup of the test's own, with a CPU quota in each 100 ms.
-class QuotaGroup {
- public:
-  explicit QuotaGroup(int milliseconds) {
-    const bool is_version_1 = fs::exists("/sys/fs/cgroup/cpu/cpu.cfs_quota_us");
-    path_ = fmt::format("/sys/fs/cgroup{}/sampler-test-{}", is_version_1 ? "/cpu" : "", ::getpid());
-    const std::string limit = path_ + (is_version_1 ? "/cpu.cfs_quota_us" : "/cpu.max");
-    std::error_code ignored;
-    if (fs::create_directory(path_, ignored) && fs::exists(limit)) {
-      write_text(limit, std::to_string(milliseconds * 1000));
-      return;
-    }
-    fs::remove(path_, ignored);
-    leave_out("a cgroup with a CPU quota");
-  }
-  QuotaGroup(const QuotaGroup&) = delete;
-  QuotaGroup& operator=(const QuotaGroup&) = delete;
-  ~QuotaGroup() { ::rmdir(path_.c_str()); }
-
-  Words launcher() const { return {"sh", "-c", R"(echo $$ > "$0"/cgroup.procs && exec "$@")", path_}; }
-
-  int counter(const std::string& name) const {
-    const std::string text = read_file(path_ + "/cpu.stat");
-    return std::stoi(text.substr(text.find(name) + name.size()));
-  }
-
- private:
-  std::string path_;
-};
 
 TEST_CASE("no thread of the profiler has more weight than the target and it is the first to go for memory",
           "[auto]") {
