@@ -115,7 +115,7 @@ ProcessSet::Young::iterator ProcessSet::drop(Young::iterator young) {
 ProcessSet::Grown::iterator ProcessSet::drop(Grown::iterator grown) {
   SampledProcess& process = *grown->second.process;
   process.close(context_.tick.previous);
-  if (grown->second.had_parent || has(grown->second.parent)) {
+  if (has_parent(grown->second)) {
     exited_children_.note_departed(process.explained_cpu());
   } else {
     add_unseen_children(process);
@@ -132,7 +132,11 @@ ProcessSet::Grown::iterator ProcessSet::drop(Grown::iterator grown) {
 void ProcessSet::add_unseen_children(SampledProcess& to) {
   constexpr Duration longest_teardown = 1ms;
   Duration collected{};
-  for (const auto& [id, member] : grown_) collected += member.process->collected_cpu();
+  for (const auto& [id, member] : grown_) {
+    // Its parent has been credited with it, though we have not let go of it yet.
+    const bool was_collected = has_parent(member) && member.process->process().count_threads() == 0;
+    collected += was_collected ? -member.process->explained_cpu() : member.process->collected_cpu();
+  }
   const Duration unseen = exited_children_.take_unseen(collected);
   if (unseen <= Duration()) return;
   const Duration in_kernel = std::min(unseen, std::exchange(seen_exits_, 0) * longest_teardown);

@@ -45,6 +45,7 @@ class ProcessSet final : private SharedEvents::Listener {
   using Young = std::map<ProcessId, Member<YoungProcess>>;
 
   bool has(ProcessId id) const { return grown_.contains(id) || young_.contains(id); }
+  bool has_parent(const Member<SampledProcess>& member) const { return member.had_parent || has(member.parent); }
   SampledProcess& add(const std::shared_ptr<LinuxProcess>& process, bool is_new);
   void add_found(const LinuxProcesses& found);
   void add_young(ProcessId id, ProcessId parent, Heritage heritage, Time born);

@@ -314,7 +314,7 @@ void SampledProcess::close(Time time) {
   for (const auto& [id, thread] : threads_) thread->close(time);
   const Duration unseen = std::max(cpu_clock ? unexplained(*cpu_clock) : cpu_of_vanished_, Duration());
   add_unseen(shared_.name, "[exited threads]", unseen);
-  cpu_accounted_ = shared_.cpu_seen + unseen;
+  shared_.cpu_seen += unseen;
 }
 
 }  // namespace sampler::attach

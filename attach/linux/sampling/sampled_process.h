@@ -44,9 +44,9 @@ class SampledProcess {
   void close(Time time);
   void finish() { shared_.batcher.finish(); }
 
-  // For a `ExitedChildrenCpu`, once it is closed: the time that it brings to its parent and that is explained;
+  // For an `ExitedChildrenCpu`: the time that it brings to its parent and that is explained;
   // and the time that its children have brought to it.
-  Duration explained_cpu() const { return cpu_at_start_ + cpu_accounted_ + children_cpu_at_start_; }
+  Duration explained_cpu() const { return cpu_at_start_ + shared_.cpu_seen + children_cpu_at_start_; }
   Duration collected_cpu() const { return children_cpu_ - children_cpu_at_start_; }
   void add_unseen(const std::string& process_name, const std::string& thread_name, Duration cpu,
                   RawSample::Kind kind = RawSample::Kind::unsampled);
@@ -82,7 +82,6 @@ class SampledProcess {
 
   Duration cpu_at_start_{};
   Duration cpu_of_vanished_{};  // used by threads that were gone before their counters were read
-  Duration cpu_accounted_{};
   Duration children_cpu_at_start_{};
   Duration children_cpu_{};
   Duration sought_{};

@@ -5,6 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "attach/linux/perf/event_access.h"
 #include "output/formats/pprof.h"
 #include "tests/e2e/recording.h"
 
@@ -16,7 +17,7 @@ class Account {
  public:
   explicit Account(bool is_root = true) {
     require_root();
-    require_perf();
+    if (!attach::EventAccess::probe().sees_kernel()) skip("perf events", "run the tests where root may use them");
     if (!is_root) launcher = {"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--pdeathsig=KILL"};
     std::filesystem::permissions(folder.path(), std::filesystem::perms::all);
     std::filesystem::copy(sampler_program(), profiler);
