@@ -33,8 +33,9 @@ void complete_targets(const TargetWords& words, attach::ProcessSelector& selecto
     };
   }
   if (words.ids.empty() && selector.is_empty())
-    throw UsageError("PID is required",
-                     "give a process's id or name, or choose several with --name, --cgroup, --unit or --all");
+    throw UsageError(
+        "PID is required",
+        "give a process's id or name, or --name, --cgroup, --unit or --all; see `sampler attach --help`");
 }
 
 }  // namespace sampler::cli::flags

@@ -36,6 +36,16 @@ static void fault(bool computes) {
   }
 }
 
+// It outlives the main thread, and so has to give back that many megabytes when it exits.
+static void* exit_last(void* unused) {
+  const size_t size = (size_t)amount << 20;
+  char* memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  madvise(memory, size, MADV_NOHUGEPAGE);
+  touch(memory, size);
+  for (ready(); !finishing;) pause();
+  return unused;
+}
+
 // That many processes, of which two are busy.
 static void crowd(void) {
   for (int number = 1; number < amount; ++number) {
@@ -54,6 +64,10 @@ int main(int count, char** arguments) {
   if (is(mode, "brief")) work(amount - (int)(nanoseconds(CLOCK_PROCESS_CPUTIME_ID) / 1000));
   if (is(mode, "brief")) return 0;
   if (is(mode, "faults") || is(mode, "mixed")) fault(is(mode, "mixed"));
+  if (is(mode, "last")) {
+    start_thread("last", exit_last, NULL);
+    pthread_exit(NULL);
+  }
   if (is(mode, "crowd")) crowd();
   for (intptr_t number = 0; is(mode, "pool") && number < amount; ++number)
     start_thread("member", take_turns, (void*)number);  // NOLINT(performance-no-int-to-ptr)

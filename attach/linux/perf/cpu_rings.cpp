@@ -79,8 +79,6 @@ CpuRings::CpuRings(const EventAccess& access) : access_(access) {
   }
 }
 
-std::size_t CpuRings::total_size() const { return rings_.size() * rings_.front().buffer->room(); }
-
 std::size_t CpuRings::most_samples() const { return rings_.front().buffer->room() / UINT16_MAX; }
 
 void CpuRings::ask_for_side_records(perf_event_attr& attributes) {

@@ -35,8 +35,7 @@ class CpuRings {
   explicit CpuRings(const EventAccess& access);
 
   const std::vector<Ring>& all() const { return rings_; }
-  std::size_t total_size() const;
-  // That fit into the smallest.
+  // That fit into one.
   std::size_t most_samples() const;
 
   // Adds to `attributes` the records that a `Reader` takes besides samples and switches.

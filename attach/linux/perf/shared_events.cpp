@@ -86,7 +86,7 @@ bool SharedEvents::add_lineage(ThreadId root, const BirthPeriod& births, bool fr
   lineages_.emplace(++last_serial_, Lineage{root, births, std::move(timers), std::move(anchor)});
   Member* member = join_lineage(root, last_serial_);
   member->oversampled = {};
-  if (from_exec) member->on_core = Duration();
+  if (from_exec) member->life = {{}, births.period()};
   return true;
 }
 
@@ -98,7 +98,7 @@ bool SharedEvents::cover_command(ProcessId command) {
 
 void SharedEvents::cover_again(ThreadId thread) {
   const auto member = members_.find(thread);
-  if (member != members_.end() && lineages_.at(member->second.lineage).root != thread) cover(thread);
+  if (member == members_.end() || lineages_.at(member->second.lineage).root != thread) cover(thread);
 }
 
 bool SharedEvents::add_wide(const std::string& name, int target, unsigned long flags) {
@@ -134,10 +134,12 @@ SharedEvents::Member* SharedEvents::join_lineage(ThreadId thread, Serial serial)
   return &member;
 }
 
-SharedEvents::Member* SharedEvents::join(ThreadId thread, std::uint64_t event) {
+SharedEvents::Member* SharedEvents::join(Task task, std::uint64_t event) {
   const auto timer = timers_.find(event);
-  return timer != timers_.end() && timer->second.lineage != 0 ? join_lineage(thread, timer->second.lineage)
-                                                              : nullptr;
+  if (timer == timers_.end() || timer->second.lineage == 0) return nullptr;
+  Member* member = join_lineage(task.thread, timer->second.lineage);
+  if (member != nullptr) member->process = task.process;
+  return member;
 }
 
 void SharedEvents::forget(ThreadId thread) {
@@ -173,7 +175,7 @@ void SharedEvents::read_sample(SampleRecord& sample) {
   if (!is_inherited && ++timer.samples >= samples_per_draw)
     set_period(timer, lineage != nullptr ? lineage->births.period() : periods_.usual);
   if (lineage != nullptr) {
-    Member* member = join_lineage(origin.task.thread, timer.lineage);
+    Member* member = join(origin.task, origin.event);
     if (member == nullptr) return;
     note_period(sample.period, origin.when());
     lineage->births.note_sample(sample.period);
@@ -189,16 +191,17 @@ void SharedEvents::read_sample(SampleRecord& sample) {
 void SharedEvents::read_birth(const RecordOrigin& parent, Task child) {
   if (!is_wide()) {
     const bool inherits = children_inherit_ || child.process == parent.task.process;
-    if (!inherits || join(parent.task.thread, parent.event) == nullptr) return;
+    if (!inherits || join(parent.task, parent.event) == nullptr) return;
     forget(child.thread);
-    join(child.thread, parent.event)->on_core = Duration();
+    Member& member = *join(child, parent.event);
+    member.life = {{}, lineages_.at(member.lineage).births.period()};
   }
   listener_->on_birth(parent.task, child, parent.when());
 }
 
 void SharedEvents::read_name(const RecordOrigin& origin, std::size_t ring, Task named, std::string_view name,
                              bool is_exec) {
-  if (!is_wide() && join(origin.task.thread, origin.event) == nullptr) return;
+  if (!is_wide() && join(origin.task, origin.event) == nullptr) return;
   // A command's events begin here, with no switch to tell of it.
   count_time_on_core(ring, origin.task.thread, origin.when());
   listener_->on_name(named, name, is_exec, origin.when());
@@ -213,7 +216,7 @@ void SharedEvents::count_time_on_core(std::size_t ring, ThreadId thread, Time ti
   const OnCore before = std::exchange(on_core_[ring], {thread, time});
   const auto member = before.thread == thread ? members_.find(thread) : members_.end();
   if (member == members_.end()) return;
-  if (auto& on_core = member->second.on_core) *on_core += time - before.since;
+  if (auto& life = member->second.life) life->on_core += time - before.since;
 }
 
 void SharedEvents::read_switch(const RecordOrigin& origin, std::size_t ring, bool leaves_core) {
@@ -222,16 +225,16 @@ void SharedEvents::read_switch(const RecordOrigin& origin, std::size_t ring, boo
   if (leaves_core) on_core_[ring] = {};
 }
 
-std::optional<Duration> SharedEvents::time_on_core(ThreadId thread) const {
+std::optional<SharedEvents::Life> SharedEvents::life_of(ThreadId thread) const {
   const auto member = members_.find(thread);
-  return member != members_.end() ? member->second.on_core : std::nullopt;
+  return member != members_.end() ? member->second.life : std::nullopt;
 }
 
 void SharedEvents::read_exit(const RecordOrigin& origin, std::size_t ring, Task task) {
   count_time_on_core(ring, task.thread, origin.when());
   on_core_[ring] = {};
-  if (const auto ran = time_on_core(task.thread))
-    lineages_.at(members_.at(task.thread).lineage).births.note_exit(*ran);
+  if (const auto life = life_of(task.thread))
+    lineages_.at(members_.at(task.thread).lineage).births.note_exit(life->on_core);
   listener_->on_exit(task, origin.when());
   forget(task.thread);
 }
@@ -241,18 +244,26 @@ void SharedEvents::read_loss(std::size_t ring, std::uint64_t records) {
   listener_->on_loss(records);
 }
 
-// Its members get events of their own. Any that are born meanwhile have their turn after the next drain.
+// Its members get events of their own, a few after each drain.
 void SharedEvents::retire(Serial serial, Lineage& lineage) {
-  std::vector<std::pair<ThreadId, bool>> threads;
+  std::vector<std::pair<ThreadId, Member>> left;
   for (const auto& [thread, member] : members_) {
-    if (member.lineage == serial) threads.emplace_back(thread, 2 * member.oversampled >= most_oversampled);
+    if (member.lineage == serial) left.emplace_back(thread, member);
   }
-  const std::size_t needed = threads.size() * (rings_.all().size() + 1);
+  const std::size_t needed = left.size() * (rings_.all().size() + 1);
   lineage.is_retiring = timers_.size() + lineages_.size() + needed <= most_shared_events();
-  if (!lineage.is_retiring) return;
-  for (const auto& [thread, works_long] : threads)
-    lineage.is_retiring &= add_lineage(thread, works_long ? BirthPeriod(periods_) : lineage.births, false);
-  stirred_.push_back(serial);
+  const Time deadline = Clock::now() + 2ms;
+  for (const auto& [thread, member] : left) {
+    if (!lineage.is_retiring || Clock::now() > deadline) break;
+    const bool works_long = 2 * member.oversampled >= most_oversampled;
+    // The record of its exit may be lost, and its id have gone to a stranger.
+    if (member.process != 0 && !listener_->wants(thread, member.process)) {
+      forget(thread);
+    } else {
+      lineage.is_retiring = add_lineage(thread, works_long ? BirthPeriod(periods_) : lineage.births, false);
+    }
+  }
+  if (lineage.is_retiring) stirred_.push_back(serial);
 }
 
 void SharedEvents::update_lineages() {

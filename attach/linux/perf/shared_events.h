@@ -23,9 +23,17 @@ class SharedEvents final : private CpuRings::Reader {
     virtual void on_birth(Task parent, Task child, Time time) = 0;
     virtual void on_name(Task task, std::string_view name, bool is_exec, Time time) = 0;
     virtual void on_code(ProcessId process, Region region) = 0;
-    // `time_on_core` still knows the task.
+    // `life_of` still knows the task.
     virtual void on_exit(Task task, Time time) = 0;
     virtual void on_loss(std::uint64_t records) = 0;
+    // Whether the thread with that id is still one that it wants.
+    virtual bool wants(ThreadId thread, ProcessId process) = 0;
+  };
+
+  // Of a task whose birth was seen.
+  struct Life {
+    Duration on_core{};
+    Duration period{};  // that it has inherited
   };
 
   // Null if the kernel refuses.
@@ -47,13 +55,12 @@ class SharedEvents final : private CpuRings::Reader {
   // It has exited.
   void forget(ThreadId thread);
 
-  // Since its birth, if that was seen. It is as of the record that is being given out, or else of the last one.
-  std::optional<Duration> time_on_core(ThreadId thread) const;
+  // As of the record that is being given out, or else of the last one.
+  std::optional<Life> life_of(ThreadId thread) const;
 
   void drain(Listener& listener);
   // How long may pass between two of those.
   Duration patience() const;
-  std::size_t ring_bytes() const { return rings_.total_size(); }
 
  private:
   using Serial = std::uint64_t;
@@ -74,8 +81,9 @@ class SharedEvents final : private CpuRings::Reader {
     bool is_retiring = false;
   };
   struct Member {
-    Serial lineage = 0;  // the newest whose events it has
-    std::optional<Duration> on_core;
+    Serial lineage = 0;     // the newest whose events it has
+    ProcessId process = 0;  // 0 until a record has told
+    std::optional<Life> life;
     Duration oversampled{};
   };
   struct Wide {
@@ -92,7 +100,7 @@ class SharedEvents final : private CpuRings::Reader {
   void close_timers(const std::vector<std::uint64_t>& timers);
   bool add_lineage(ThreadId root, const BirthPeriod& births, bool from_exec);
   bool add_wide(const std::string& name, int target, unsigned long flags);
-  Member* join(ThreadId thread, std::uint64_t event);
+  Member* join(Task task, std::uint64_t event);
   Member* join_lineage(ThreadId thread, Serial serial);
   void set_period(Timer& timer, Duration period);
   void note_period(Duration period, Time time);

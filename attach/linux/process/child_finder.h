@@ -25,6 +25,8 @@ class ChildFinder {
   // The next search is among all processes, and not only the new ones.
   void search_again() { ids_.start_again(); }
 
+  void look_again(ProcessId id) { unborn_.push_back(id); }
+
   Refusals take_refusals() { return std::exchange(refusals_, {}); }
 
  private:

@@ -5,7 +5,6 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/sysmacros.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -79,10 +78,13 @@ bool LinuxProcess::find_live_thread() {
   return live != threads.end();
 }
 
+bool LinuxProcess::is_exiting(ThreadId thread) const {
+  const auto stat = parse_stat(read_text(tasks_.get(), std::to_string(thread) + "/stat"));
+  return !stat || stat->is_exiting;
+}
+
 bool LinuxProcess::has_exited() {
-  if (!find_live_thread()) return true;
-  const auto stat = parse_stat(read_text(tasks_.get(), live_path("stat")));
-  return count_threads() <= 1 && (!stat || stat->is_exiting);
+  return !find_live_thread() || (count_threads() <= 1 && is_exiting(live_thread_));
 }
 
 bool LinuxProcess::has_thread(ThreadId thread) const {
@@ -189,8 +191,8 @@ bool LinuxProcess::is_mapped_by(const Region& region, const UniqueFd& candidate,
 FileBytes LinuxProcess::open_mapped_file(const Region& region) const {
   if (region.path == "[vdso]") return copy_vdso(*this, region);
   if (region.inode == 0) return {};
-  // Other processes must not wait for this one. FUSE and network file systems have no block device.
-  if (count() == 1 || major(region.device) != 0) return find_mapped_file(region);
+  // Other processes must not wait for this one.
+  if (count() == 1) return find_mapped_file(region);
   return open_in_time(region.device,
                       [self = shared_from_this(), region] { return self->find_mapped_file(region); });
 }

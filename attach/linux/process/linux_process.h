@@ -65,7 +65,8 @@ class LinuxProcess final : public Process, public std::enable_shared_from_this<L
 
   // A main thread that has exited shows no memory and no files. This finds a thread that does; false if none.
   bool find_live_thread();
-  // Or is about to.
+  // Each is true once the exit has begun.
+  bool is_exiting(ThreadId thread) const;
   bool has_exited();
   ThreadId live_thread() const { return live_thread_; }
 

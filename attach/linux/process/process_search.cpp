@@ -32,6 +32,7 @@ struct ProcessSearch::State {
     Duration rest{};
     bool is_in_group = false;
     bool was_refused = false;
+    bool was_target = false;
   };
   using Lock = std::unique_lock<std::mutex>;
 
@@ -39,6 +40,7 @@ struct ProcessSearch::State {
   void search(std::uint64_t own_turn);
   void list_candidates(Lock& lock);
   void list_groups(Lock& lock, Time now);
+  void doubt(const std::vector<ProcessId>& ids, Time now);
   void look_at(ProcessId id, Lock& lock);
 
   const ProcessSelector selector;
@@ -58,7 +60,8 @@ struct ProcessSearch::State {
   std::map<ProcessId, Candidate> candidates;  // that may be chosen yet
   std::map<ProcessId, Time> looks;            // that are under way, and since when
   ProcessId latest_look = 0;
-  LinuxProcesses found;
+  std::vector<ProcessId> doubted;
+  Changes changes;
   Refusals refusals;
 };
 
@@ -67,7 +70,16 @@ void ProcessSearch::State::start_thread(const std::shared_ptr<State>& state) {
   ++state->threads;
 }
 
+void ProcessSearch::State::doubt(const std::vector<ProcessId>& ids, Time now) {
+  for (const ProcessId id : ids) {
+    Candidate& candidate = candidates[id];
+    candidate = {now, 2 * shortest_rest, std::ranges::binary_search(in_groups, id), candidate.was_refused, true};
+  }
+}
+
 void ProcessSearch::State::list_groups(Lock& lock, Time now) {
+  // Only a later listing can tell about these.
+  std::vector<ProcessId> to_judge = std::exchange(doubted, {});
   const bool lacks_group = groups.size() < selector.cgroups.size() + selector.units.size();
   std::vector<std::string> folders = groups;
   lock.unlock();
@@ -85,8 +97,10 @@ void ProcessSearch::State::list_groups(Lock& lock, Time now) {
   for (const int id : ids) {
     if (!std::ranges::binary_search(in_groups, id)) candidates[id] = {now, shortest_rest, true};
   }
+  std::ranges::set_difference(in_groups, ids, std::back_inserter(to_judge));
   groups = std::move(folders);
   in_groups = std::move(ids);
+  doubt(to_judge, now);
 }
 
 void ProcessSearch::State::list_candidates(Lock& lock) {
@@ -98,6 +112,7 @@ void ProcessSearch::State::list_candidates(Lock& lock) {
     for (const int id : ids) candidates.try_emplace(id, Candidate{now, has_listed ? shortest_rest : longest_rest});
   }
   if (selector.has_groups() && now >= next_group_listing) list_groups(lock, now);
+  if (!selector.has_groups()) doubt(std::exchange(doubted, {}), now);
   has_listed = true;
 }
 
@@ -110,11 +125,13 @@ void ProcessSearch::State::look_at(ProcessId id, Lock& lock) {
   looks.erase(id);
   Candidate& candidate = candidates.at(id);
   using Kind = Verdict::Kind;
-  if (verdict.kind == Kind::chosen) found.push_back(std::move(verdict.process));
+  if (verdict.kind == Kind::chosen) changes.found.push_back(std::move(verdict.process));
+  if (verdict.kind == Kind::not_yet && std::exchange(candidate.was_target, false)) changes.left.push_back(id);
   if (verdict.refusal && !std::exchange(candidate.was_refused, true)) refusals.add(std::move(*verdict.refusal));
   // An id is given out a moment before its process is in /proc.
   const bool is_unborn = verdict.kind == Kind::absent && candidate.rest == shortest_rest;
-  if (verdict.kind != Kind::not_yet && verdict.kind != Kind::refused && !is_unborn) {
+  const bool may_match = verdict.kind == Kind::not_yet && selector.matches;
+  if (!may_match && verdict.kind != Kind::refused && !is_unborn) {
     candidates.erase(id);
     return;
   }
@@ -166,15 +183,16 @@ LinuxProcesses ProcessSearch::take_first() {
   State::Lock lock(state_->mutex);
   const auto is_done = [&] { return state_->has_done_round || state_->threads > most_stuck_threads; };
   while (!state_->changed.wait_for(lock, longest_look / 4, is_done)) replace_stuck_thread();
-  return std::exchange(state_->found, {});
+  return std::exchange(state_->changes.found, {});
 }
 
-LinuxProcesses ProcessSearch::take() {
+ProcessSearch::Changes ProcessSearch::take() {
   // We may be holding a thread, and the search may be waiting for a core.
   const State::Lock lock(state_->mutex, std::try_to_lock);
   if (!lock) return {};
   replace_stuck_thread();
-  return std::exchange(state_->found, {});
+  std::ranges::copy(std::exchange(doubted_, {}), std::back_inserter(state_->doubted));
+  return std::exchange(state_->changes, {});
 }
 
 Refusals ProcessSearch::take_refusals() {

@@ -21,8 +21,14 @@ class ProcessSearch {
 
   // Waits until all that are there now have been looked at.
   LinuxProcesses take_first();
-  // Those that were found since. It does not wait.
-  LinuxProcesses take();
+  struct Changes {
+    LinuxProcesses found;
+    std::vector<ProcessId> left;  // they have another name or cgroup now
+  };
+  // What has happened since. It does not wait.
+  Changes take();
+  // Has a target judged anew. That begins with the next `take`.
+  void look_again(ProcessId id) { doubted_.push_back(id); }
   Refusals take_refusals();
   // The folders of the selector's groups, as of the last look.
   std::vector<std::string> groups() const;
@@ -32,6 +38,7 @@ class ProcessSearch {
   void replace_stuck_thread();
 
   std::shared_ptr<State> state_;  // a stuck thread outlives this object
+  std::vector<ProcessId> doubted_;
 };
 
 }  // namespace sampler::attach

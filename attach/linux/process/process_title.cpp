@@ -48,22 +48,38 @@ std::string_view script_name(std::string_view path) {
   return folder == "." ? file : path.substr(path.size() - file.size() - 1 - folder.size());
 }
 
+// The flag with code that `argument` is or has in it, as "-ec" and "-cprint(1)" do. Empty if there is none.
+std::string code_flag_in(const ScriptRunner& runner, std::string_view argument) {
+  const std::string_view flag = argument.substr(0, argument.find('='));
+  if (lists(runner.flags_with_code, flag)) return std::string(flag);
+  if (!argument.starts_with('-') || argument.starts_with("--")) return "";
+  for (const char letter : argument.substr(1)) {
+    std::string one = {'-', letter};
+    if (lists(runner.flags_with_code, one)) return one;
+    if (lists(runner.flags_with_value, one) || lists(runner.flags_with_script, one)) break;
+  }
+  return "";
+}
+
 // Empty if it cannot be told from what may be a secret.
 std::string script_of(const ScriptRunner& runner, std::span<const std::string_view> arguments) {
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     const std::string_view argument = arguments[index];
-    // As in "-ec".
+    if (std::string flag = code_flag_in(runner, argument); !flag.empty()) return flag;
+    // As in "-euo pipefail".
     const bool is_cluster = argument.size() > 2 && argument.size() < 6 && argument[0] == '-' && argument[1] != '-';
-    const std::string last_flag = is_cluster ? std::string{'-', argument.back()} : std::string(argument);
-    if (lists(runner.flags_with_value, argument) || lists(runner.flags_with_value, last_flag)) {
+    if (lists(runner.flags_with_value, is_cluster && !lists(runner.flags_with_value, argument)
+                                           ? std::string{'-', argument.back()}
+                                           : std::string(argument))) {
       ++index;
-    } else if (lists(runner.flags_with_code, argument) || lists(runner.flags_with_code, last_flag)) {
-      return last_flag;
+    } else if (argument.starts_with("-m") && argument.size() > 2 && runner.flags_with_script == " -m ") {
+      return "-m " + std::string(argument.substr(2));
     } else if (!argument.starts_with('-') && !argument.starts_with('@') &&
                !lists(runner.flags_with_script, argument)) {
-      const bool is_module = index > 0 && arguments[index - 1] == "-m";
-      const bool is_plain = argument.find_first_of("=;(\n") == std::string_view::npos;
-      return is_plain ? (is_module ? "-m " : "") + std::string(script_name(argument)) : "";
+      const std::string_view script = script_name(argument);
+      const bool is_plain =
+          argument.find_first_of("=;(:\n") == std::string_view::npos && script.find(' ') == std::string_view::npos;
+      return is_plain ? (index > 0 && arguments[index - 1] == "-m" ? "-m " : "") + std::string(script) : "";
     }
   }
   return "";
@@ -78,11 +94,18 @@ std::string_view without_activity(std::string_view title) {
 
 std::string full_title(const std::vector<std::string_view>& words) {
   const std::string_view first = words.front().substr(0, words.front().find_last_not_of(' ') + 1);
-  const bool is_own_title =
-      !first.starts_with('/') && !first.starts_with('.') && first.find(' ') != std::string_view::npos;
-  // Some join their arguments into one.
-  if (is_own_title) return std::string(without_activity(first.substr(0, first.find(" -"))));
-  const std::string_view program = file_name_of(first.substr(0, first.find(" -")));
+  // Some join their arguments into one. Such a title is cut where a flag, a setting or a URL begins.
+  const bool is_joined = first.find(' ') != std::string_view::npos &&
+                         std::ranges::all_of(std::span(words).subspan(1), &std::string_view::empty);
+  const bool is_path = first.starts_with('/') || first.starts_with('.');
+  if (first.find(' ') != std::string_view::npos && !is_path) {
+    const std::size_t setting = std::min(first.find("://"), first.find('='));
+    const std::size_t end = setting != std::string_view::npos ? first.rfind(' ', setting) : setting;
+    return std::string(without_activity(first.substr(0, std::min(end, first.find(" -")))));
+  }
+  // Its name will do.
+  if (is_joined) return "";
+  const std::string_view program = file_name_of(first);
   const std::string_view stem = program.substr(0, program.find_last_not_of("0123456789.") + 1);
   const auto runner = std::ranges::find_if(script_runners, [&](const auto& one) { return lists(one.names, stem); });
   const std::string script = runner != script_runners.end() ? script_of(*runner, std::span(words).subspan(1)) : "";

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "attach/linux/process/mapped_file.h"
+#include "attach/linux/process/timed_opener.h"
 
 namespace sampler::attach {
 
@@ -19,6 +20,11 @@ FileBytes RecordedProcess::map_if_same(const Region& region, const UniqueFd& can
 FileBytes RecordedProcess::open_mapped_file(const Region& region) const {
   if (region.path == "[vdso]") return copy_vdso(*this, region);
   if (region.inode == 0) return {};
+  return open_in_time(region.device,
+                      [self = shared_from_this(), region] { return self->find_mapped_file(region); });
+}
+
+FileBytes RecordedProcess::find_mapped_file(const Region& region) const {
   FileBytes file = relative_ ? map_if_same(region, relative_->open_in_root(region.path)) : FileBytes();
   if (!file) file = map_if_same(region, open_at(AT_FDCWD, region.path, O_PATH));
   // It may have a root of its own, and still be there.

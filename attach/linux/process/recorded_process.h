@@ -8,7 +8,7 @@ namespace sampler::attach {
 
 // A program that is known only from the records of perf events, and has probably exited. Its files are opened
 // through the root of a relative.
-class RecordedProcess final : public Process {
+class RecordedProcess final : public Process, public std::enable_shared_from_this<RecordedProcess> {
  public:
   // It still had its files at `last_seen`. `relative` may be null.
   RecordedProcess(ProcessId id, std::shared_ptr<const LinuxProcess> relative, Time last_seen)
@@ -24,6 +24,7 @@ class RecordedProcess final : public Process {
   FileBytes open_own_file(const std::string& path) const override;
 
  private:
+  FileBytes find_mapped_file(const Region& region) const;
   FileBytes map_if_same(const Region& region, const UniqueFd& candidate) const;
 
   ProcessId id_;

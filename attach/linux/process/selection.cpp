@@ -52,7 +52,7 @@ Verdict judge_process(ProcessId id, const ProcessSelector& selector, bool is_in_
   if (is_ours(id)) return {Kind::never};
   const auto process = LinuxProcess::open(id);
   auto refusal = process ? find_refusal(*process, false) : std::nullopt;
-  if (!process || !process->find_live_thread()) return {Kind::not_yet};
+  if (!process || !process->find_live_thread()) return {Kind::absent};
   if (const std::uint64_t most = descriptor_limit() / 8; !refusal && LinuxProcess::count() > most) {
     refusal.emplace(fmt::format("there are descriptors for only {} processes", most),
                     "raise the hard limit (`ulimit -Hn`), or choose fewer processes");

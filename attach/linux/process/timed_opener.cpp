@@ -1,11 +1,14 @@
 #include "attach/linux/process/timed_opener.h"
 
+#include <sys/sysmacros.h>
+
 #include <condition_variable>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
 
+#include "attach/base/clock.h"
 #include "attach/linux/kernel/detached_thread.h"
 
 namespace sampler::attach {
@@ -41,6 +44,11 @@ struct Opener {
 FileBytes open_in_time(std::uint64_t device, std::function<FileBytes()> open) {
   thread_local std::shared_ptr<Opener> opener;
   thread_local std::map<std::uint64_t, std::weak_ptr<Opener>> stuck;
+  thread_local std::pair<std::uint64_t, Time> last_answer;
+  // FUSE and network file systems have no block device. Nor has that of a container, whose files come by thousands.
+  const bool has_just_answered =
+      last_answer.first == device && Clock::now() - last_answer.second < std::chrono::milliseconds(20);
+  if (major(device) != 0 || has_just_answered) return open();
   if (const auto earlier = stuck.find(device); earlier != stuck.end() && !earlier->second.expired()) return {};
   if (!opener) {
     opener = std::make_shared<Opener>();
@@ -50,8 +58,10 @@ FileBytes open_in_time(std::uint64_t device, std::function<FileBytes()> open) {
   std::unique_lock lock(current->mutex);
   current->job = std::move(open);
   current->changed.notify_all();
-  if (current->changed.wait_for(lock, std::chrono::seconds(1), [&] { return current->result.has_value(); }))
+  if (current->changed.wait_for(lock, std::chrono::seconds(1), [&] { return current->result.has_value(); })) {
+    last_answer = {device, Clock::now()};
     return std::exchange(current->result, std::nullopt).value_or(FileBytes());
+  }
   current->is_given_up = true;
   stuck[device] = std::exchange(opener, nullptr);
   return {};

@@ -22,7 +22,7 @@ ProcessSet::ProcessSet(SamplingContext& context, const LinuxProcesses& named, st
   }
   if (!selector.is_empty()) {
     // The events tell of a birth sooner, and at less cost.
-    const bool hears_of_births = context.shared_events != nullptr && context.follows_children();
+    const bool hears_of_births = context.shared_events != nullptr && !selector.matches;
     search_.emplace(selector, hears_of_births ? 20ms : std::clamp<Duration>(context.options.period, 5ms, 20ms));
   }
   const LinuxProcesses selected = search_ ? search_->take_first() : LinuxProcesses();
@@ -53,6 +53,10 @@ void ProcessSet::cover_widely() {
     events->cover_cgroup(groups.front());
 }
 
+bool ProcessSet::is_conditional(ProcessId id) const {
+  return search_ && !context_.options.selector.all && !context_.options.children && !named_.contains(id);
+}
+
 SampledProcess& ProcessSet::add(const std::shared_ptr<LinuxProcess>& process, bool is_new) {
   if (children_) children_->add(process);
   if (process->was_selected) context_.quota.add(*process);
@@ -68,8 +72,7 @@ SampledProcess& ProcessSet::add(const std::shared_ptr<LinuxProcess>& process, bo
 // One that comes by a new name or cgroup may have been at work for days.
 void ProcessSet::add_found(const LinuxProcesses& found) {
   for (const auto& process : found) {
-    if (has(process->id())) continue;
-    if (context_.shared_events != nullptr && process->has_exited()) {
+    if (has(process->id()) || (context_.shared_events != nullptr && process->has_exited())) {
       if (children_) children_->forget(*process);
       continue;
     }
@@ -89,16 +92,17 @@ ProcessSet::Young::iterator ProcessSet::adopt(Young::iterator young) {
   const ProcessId id = young->first;
   const auto named = named_.find(id);
   const auto process = named != named_.end() ? named->second : LinuxProcess::open(id);
+  const YoungProcess& recorded = *young->second.process;
   const bool is_refused = process && named == named_.end() && find_refusal(*process, false);
-  // The rest of its records are on their way.
-  if (!process || process->has_exited())
-    return Clock::now() > young->second.process->last_seen() + 1s ? drop(young) : std::next(young);
-  if (is_refused) {
-    // A search names it, and tries it again.
-    if (children_) children_->search_again();
-    return drop(young);
+  if (!process || process->has_exited()) {
+    const bool awaits_records =
+        !recorded.threads().empty() && !has_lost_ && Clock::now() < recorded.last_seen() + 1s;
+    return awaits_records ? std::next(young) : drop(young);
   }
-  process->was_selected = !context_.options.selector.is_empty();
+  // The record of its exit may be lost, and its id have gone to a stranger.
+  if (is_refused || process->age() < Clock::now() - recorded.born() - 20ms) return drop(young);
+  process->was_selected = search_.has_value();
+  if (search_ && is_conditional(id)) search_->look_again(id);
   young->second.process->flush();
   add(process, true).succeed(*young->second.process);
   --context_.stats.new_processes;
@@ -109,6 +113,9 @@ ProcessSet::Young::iterator ProcessSet::drop(Young::iterator young) {
   young->second.process->flush();
   if (young->second.had_parent) exited_children_.note_departed(young->second.process->charged());
   named_.erase(young->first);
+  // It may live on: its events end too when it gains privileges in `exec`. A search also names one that is refused.
+  if (children_) children_->look_again(young->first);
+  if (search_) search_->look_again(young->first);
   return young_.erase(young);
 }
 
@@ -131,6 +138,7 @@ ProcessSet::Grown::iterator ProcessSet::drop(Grown::iterator grown) {
 // Events end before the kernel takes a process apart.
 void ProcessSet::add_unseen_children(SampledProcess& to) {
   constexpr Duration longest_teardown = 1ms;
+  if (context_.has_wide_events()) return;
   Duration collected{};
   for (const auto& [id, member] : grown_) {
     // Its parent has been credited with it, though we have not let go of it yet.
@@ -156,12 +164,7 @@ void ProcessSet::drain_events() {
   context_.stops.serve_awaited();
   const Time now = Clock::now();
   for (auto young = young_.begin(); young != young_.end();) {
-    // Its exit may be among the lost records, and its id have gone to a stranger. A search will find it if it
-    // lives.
-    const bool is_in_doubt = has_lost_ && !named_.contains(young->first);
-    young = is_in_doubt                                         ? drop(young)
-            : has_lost_ || young->second.process->is_grown(now) ? adopt(young)
-                                                                : std::next(young);
+    young = has_lost_ || young->second.process->is_grown(now) ? adopt(young) : std::next(young);
     context_.stops.serve_awaited();
   }
   if (std::exchange(has_lost_, false) && children_) children_->search_again();
@@ -175,13 +178,24 @@ void ProcessSet::cover_threads() {
   for (auto& [id, member] : grown_) member.process->cover_threads(deadline);
 }
 
+void ProcessSet::take_changes() {
+  if (!search_) return;
+  ProcessSearch::Changes changes = search_->take();
+  std::ranges::move(changes.found, std::back_inserter(arrivals_));
+  for (const ProcessId id : changes.left) {
+    if (!is_conditional(id)) continue;
+    if (const auto grown = grown_.find(id); grown != grown_.end()) drop(grown);
+    if (const auto young = young_.find(id); young != young_.end()) drop(young);
+  }
+}
+
 void ProcessSet::tick() {
   const Time now = context_.tick.time;
   const auto is_known = [&](ProcessId id) { return has(id); };
   if (children_)
     std::ranges::move(children_->find_new(now, context_.stops.between_reads(), is_known),
                       std::back_inserter(arrivals_));
-  if (search_) std::ranges::move(search_->take(), std::back_inserter(arrivals_));
+  take_changes();
   if (context_.shared_events == nullptr) add_found(std::exchange(arrivals_, {}));
   if (context_.has_wide_events() && !context_.options.selector.all && now >= next_group_check_) {
     next_group_check_ = now + 100ms;
@@ -243,9 +257,8 @@ void ProcessSet::on_birth(Task parent, Task child, Time time) {
     return with_process(child.process,
                         [&](auto& process) { process.add_thread(parent.thread, child.thread, time); });
   if (ours_.contains(parent.process)) ours_.insert(child.process);
-  // Until its `exec` it has the name of its parent.
-  const bool is_wanted =
-      context_.follows_children() || (context_.options.selector.matches && !named_.contains(parent.process));
+  // It has the name and the cgroup of its parent.
+  const bool is_wanted = context_.options.children || !named_.contains(parent.process);
   if (!is_wanted || has(child.process)) return;
   with_process(parent.process, [&](const auto& process) {
     add_young(child.process, parent.process, process.heritage_of_child(parent.thread), time);
@@ -254,12 +267,14 @@ void ProcessSet::on_birth(Task parent, Task child, Time time) {
 
 void ProcessSet::on_name(Task task, std::string_view name, bool is_exec, Time time) {
   if (!is_exec) return with_process(task.process, [&](auto& process) { process.rename(task.thread, name); });
-  const auto& matches = context_.options.selector.matches;
-  const bool is_wanted = context_.follows_children() || named_.contains(task.process) || (matches && matches(name));
-  if (!is_wanted) {
-    if (const auto young = young_.find(task.process); young != young_.end()) drop(young);
-  } else if (!has(task.process) && task.process != 0 && !ours_.contains(task.process)) {
+  const ProcessSelector& selector = context_.options.selector;
+  const bool is_chosen = selector.all || context_.has_wide_events() || (selector.matches && selector.matches(name));
+  if (is_chosen && !has(task.process) && task.process != 0 && !ours_.contains(task.process))
     add_young(task.process, 0, {}, time);
+  // Its command line may still match, which the search will tell.
+  if (search_ && !is_chosen && !selector.has_groups() && is_conditional(task.process)) {
+    if (const auto young = young_.find(task.process); young != young_.end()) drop(young);
+    search_->look_again(task.process);
   }
   with_process(task.process, [&](auto& process) { process.exec(name, time); });
 }
@@ -273,11 +288,15 @@ void ProcessSet::on_exit(Task task, Time time) {
   if (task.thread == task.process) ours_.erase(task.process);
   if (task.thread == task.process && has(task.process)) ++seen_exits_;
   const auto young = young_.find(task.process);
-  if (young == young_.end() || !young->second.process->threads().empty()) return;
-  // Its events end too when it gains privileges in `exec`.
-  const auto named = named_.find(task.process);
-  const bool lives_on = named != named_.end() && named->second && !named->second->has_exited();
-  lives_on ? adopt(young) : drop(young);
+  // One that was named is looked at first, since the recording ends with it.
+  if (young != young_.end() && young->second.process->threads().empty() && !named_.contains(task.process))
+    drop(young);
+}
+
+bool ProcessSet::wants(ThreadId thread, ProcessId id) {
+  bool is_wanted = false;
+  with_process(id, [&](const auto& process) { is_wanted = process.has_thread(thread); });
+  return is_wanted;
 }
 
 void ProcessSet::on_loss(std::uint64_t records) {
@@ -285,6 +304,11 @@ void ProcessSet::on_loss(std::uint64_t records) {
   context_.last_loss = Clock::now();
   seen_exits_ = 0;
   has_lost_ = true;
+  // Nothing else tells of their time. Nearly all are samples, since the other records are small.
+  if (context_.has_wide_events() && !grown_.empty()) {
+    const Duration lost = context_.event_periods().usual * static_cast<Duration::rep>(records);
+    grown_.begin()->second.process->add_unseen("[lost records]", "[lost records]", lost);
+  }
   // What it has mapped since may be among them.
   for (auto& [id, member] : young_) member.process->forget_code();
 }

@@ -46,6 +46,9 @@ class ProcessSet final : private SharedEvents::Listener {
 
   bool has(ProcessId id) const { return grown_.contains(id) || young_.contains(id); }
   bool has_parent(const Member<SampledProcess>& member) const { return member.had_parent || has(member.parent); }
+  // It is a target only for as long as it has a name or cgroup that the selector chooses.
+  bool is_conditional(ProcessId id) const;
+  void take_changes();
   SampledProcess& add(const std::shared_ptr<LinuxProcess>& process, bool is_new);
   void add_found(const LinuxProcesses& found);
   void add_young(ProcessId id, ProcessId parent, Heritage heritage, Time born);
@@ -66,6 +69,7 @@ class ProcessSet final : private SharedEvents::Listener {
   void on_code(ProcessId id, Region region) override;
   void on_exit(Task task, Time time) override;
   void on_loss(std::uint64_t records) override;
+  bool wants(ThreadId thread, ProcessId id) override;
 
   SamplingContext& context_;
   Time start_ = Clock::now();

@@ -132,8 +132,13 @@ Heritage SampledProcess::heritage_of_child(ThreadId parent) const {
           process().feedback().readers_version() > 0};
 }
 
+bool SampledProcess::counts_children() const {
+  const SamplingOptions& options = context_.options;
+  return options.children || (process().was_selected && (options.selector.all || options.selector.has_groups()));
+}
+
 void SampledProcess::read_children_cpu() {
-  if (context_.follows_children()) children_cpu_ = process().children_cpu_time().value_or(children_cpu_);
+  if (counts_children()) children_cpu_ = process().children_cpu_time().value_or(children_cpu_);
 }
 
 void SampledProcess::list_threads(bool are_new) {
@@ -152,6 +157,8 @@ void SampledProcess::list_threads(bool are_new) {
   if (revived) main_exited_ = false;
   for (const ThreadId id : ids) {
     if (threads_.contains(id) || (main_exited_ && id == process().id())) continue;
+    // The record of its exit comes long before it leaves the list, if it has much memory to give back.
+    if (context_.shared_events != nullptr && are_new && process().is_exiting(id)) continue;
     SampledThread* thread = start_thread(id, are_new && !revived);
     if (thread == nullptr) break;
     // The record of its birth may not have been read yet.
@@ -290,17 +297,22 @@ void SampledProcess::update_waits() {
 
 void SampledProcess::add_unseen(const std::string& process_name, const std::string& thread_name, Duration cpu,
                                 RawSample::Kind kind) {
-  if (context_.options.mode != Mode::cpu || cpu <= Duration() || context_.has_wide_events()) return;
+  if (context_.options.mode != Mode::cpu || cpu <= Duration()) return;
   const std::string title = process_name == shared_.name ? shared_.title : "";
   ThreadLedger ledger(context_, shared_.batcher, {process().id(), 0, process_name, thread_name, title}, true);
   ledger.used_cpu(cpu, interval_start_);
   ledger.write_off(kind);
 }
 
+// Wide events have given that time to other samples.
+void SampledProcess::add_exited_threads(Duration cpu) {
+  if (!context_.has_wide_events()) add_unseen(shared_.name, "[exited threads]", cpu);
+}
+
 void SampledProcess::end_interval() {
   for (const auto& [id, thread] : threads_) thread->charge_wait();
   for (SampledThread* thread : active_) thread->charge_records();
-  add_unseen(shared_.name, "[exited threads]", cpu_of_vanished_);
+  add_exited_threads(cpu_of_vanished_);
   shared_.cpu_seen += std::exchange(cpu_of_vanished_, {});
   interval_start_ = context_.tick.time;
   read_children_cpu();
@@ -313,7 +325,7 @@ void SampledProcess::close(Time time) {
   read_children_cpu();
   for (const auto& [id, thread] : threads_) thread->close(time);
   const Duration unseen = std::max(cpu_clock ? unexplained(*cpu_clock) : cpu_of_vanished_, Duration());
-  add_unseen(shared_.name, "[exited threads]", unseen);
+  add_exited_threads(unseen);
   shared_.cpu_seen += unseen;
 }
 

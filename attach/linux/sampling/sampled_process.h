@@ -39,6 +39,7 @@ class SampledProcess {
   void tick();
   void flush_if_due(Time now) { shared_.batcher.flush_if_due(now); }
   bool has_threads() const { return !threads_.empty(); }
+  bool has_thread(ThreadId id) const { return threads_.contains(id) && !threads_.at(id)->is_gone(); }
   // Hands over all that has been sampled so far.
   void end_interval();
   void close(Time time);
@@ -64,7 +65,9 @@ class SampledProcess {
   void remove_gone();
   void search_dormant(std::optional<Duration> cpu_clock);
   void update_waits();
+  bool counts_children() const;
   void read_children_cpu();
+  void add_exited_threads(Duration cpu);
   Duration unexplained(Duration cpu_clock) const { return cpu_clock - cpu_at_start_ - shared_.cpu_seen; }
 
   SamplingContext& context_;

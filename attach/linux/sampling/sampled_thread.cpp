@@ -392,7 +392,8 @@ void SampledThread::close(Time time) {
   // Its counters have gone with it, but the shared events know as much.
   if (!read_times() && context_.shared_events != nullptr) {
     const Duration by_records = latest_.times.ran + events_.records_time() - std::max(ledger_.owed(), Duration());
-    const Duration ran = context_.shared_events->time_on_core(id_).value_or(by_records);
+    const auto life = context_.shared_events->life_of(id_);
+    const Duration ran = life ? life->on_core : by_records;
     note_times({std::max(ran, latest_.times.ran), latest_.times.queued, latest_.times.timeslices});
   }
   if (hazard_ && !events_.is_open()) ledger_.write_off(RawSample::Kind::not_stopped);

@@ -22,9 +22,9 @@ struct Tick {
   bool after_gap = false;  // sampling stood still for so long that the time since must not go to one stack
 };
 
-// The ring buffers of perf events. Their memory is locked.
+// The ring buffers of the perf events that have one thread each. Their memory is locked.
 struct RingBuffers {
-  std::multiset<std::size_t> sizes;  // of those that have one thread each
+  std::multiset<std::size_t> sizes;
   std::size_t total_size = 0;
   Time scarce_until;  // a thread that needs one has got none, so idle threads give theirs up
 };
@@ -51,9 +51,7 @@ struct SamplingContext {
 
   EventPeriods event_periods() const { return {options.period, options.max_overhead}; }
   bool has_wide_events() const { return shared_events != nullptr && shared_events->is_wide(); }
-  bool follows_children() const {
-    return options.children || options.selector.all || options.selector.has_groups();
-  }
+
   void needs_every_tick() { every_tick_until = tick.time + std::chrono::milliseconds(250); }
 };
 

@@ -22,6 +22,8 @@ void ThrottleWatch::add(const LinuxProcess& process) {
   CpuGroup group = CpuGroup::of(cgroups);
   // It is outside our cgroup namespace, or has exited.
   if (group.path.starts_with("/..") || cgroups.empty()) return;
+  // What is mounted in its place is our own group.
+  if (!group.is_mounted() && group.path != CpuGroup::of(read_text("/proc/self/cgroup")).path) return;
   do {
     const std::string path = group.path.empty() ? "/" : group.path;
     if (groups_.contains(path)) return;

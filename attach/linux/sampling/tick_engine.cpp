@@ -85,7 +85,7 @@ SamplingStats TickEngine::run(const Processes& targets, const SamplingOptions& o
   const auto sample = [&, &context = session->context] {
     if (!loop) {
       context.tick = {Clock::now(), Clock::now()};
-      context.rings.total_size = shared != nullptr ? shared->ring_bytes() : 0;
+
       loop.emplace(context, named, command_, requests, problems_);
     }
     ::pthread_setname_np(::pthread_self(), "tracer");

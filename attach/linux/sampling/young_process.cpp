@@ -15,7 +15,9 @@ YoungProcess::YoungProcess(SamplingContext& context, ProcessId id, Heritage heri
 }
 
 // No runtime gets to the program's own code in less.
-bool YoungProcess::is_grown(Time now) const { return self_.needs_stops || sampled_ >= 8ms || now - born_ >= 100ms; }
+bool YoungProcess::is_grown(Time now) const {
+  return threads_.empty() || self_.needs_stops || sampled_ >= 8ms || now - born_ >= 100ms;
+}
 
 Heritage YoungProcess::heritage_of_child(ThreadId parent) const {
   Heritage heritage = self_;
@@ -72,13 +74,13 @@ void YoungProcess::forget_code() {
 void YoungProcess::end_thread(ThreadId thread, Time time) {
   last_seen_ = time;
   if (auto ended = threads_.extract(thread))
-    charge(thread, ended.mapped(), context_.shared_events->time_on_core(thread));
+    charge(thread, ended.mapped(), context_.shared_events->life_of(thread));
 }
 
 // Its snapshots share all that it has used, if that is known, and else the time that they cover.
-void YoungProcess::charge(ThreadId id, Thread& thread, std::optional<Duration> whole_life) {
+void YoungProcess::charge(ThreadId id, Thread& thread, const std::optional<SharedEvents::Life>& whole_life) {
   const Duration sampled = std::exchange(thread.sampled, {});
-  const Duration used = whole_life ? std::max(*whole_life - thread.charged, Duration()) : sampled;
+  const Duration used = whole_life ? std::max(whole_life->on_core - thread.charged, Duration()) : sampled;
   std::vector<Snapshot> snapshots = std::exchange(thread.snapshots, {});
   const Time since = std::exchange(thread.last_charged, last_seen_);
   thread.charged += used;
@@ -91,7 +93,9 @@ void YoungProcess::charge(ThreadId id, Thread& thread, std::optional<Duration> w
 
   // The event's timer has fired in the kernel too, where it may give no sample.
   const EventPeriods periods = context_.event_periods();
-  const Duration period = snapshots.empty() ? periods.usual : sampled / std::ssize(snapshots);
+  const Duration period = !snapshots.empty() ? sampled / std::ssize(snapshots)
+                          : whole_life       ? whole_life->period
+                                             : periods.usual;
   const bool hides_kernel = !context_.events.sees_kernel() && used >= sampled + period;
   const double seen = hides_kernel ? std::chrono::duration<double>(sampled) / (used - used % period) : 1;
   const Duration with_stack = snapshots.empty() ? Duration() : std::chrono::duration_cast<Duration>(used * seen);

@@ -47,11 +47,13 @@ class YoungProcess {
   // It has lived or worked for so long that it should be looked at.
   bool is_grown(Time now) const;
   const std::map<ThreadId, Thread>& threads() const { return threads_; }
+  bool has_thread(ThreadId id) const { return threads_.contains(id); }
+  Time born() const { return born_; }
   Duration charged() const { return charged_; }
   Time last_seen() const { return last_seen_; }
 
  private:
-  void charge(ThreadId id, Thread& thread, std::optional<Duration> whole_life);
+  void charge(ThreadId id, Thread& thread, const std::optional<SharedEvents::Life>& whole_life);
 
   SamplingContext& context_;
   ProcessId id_;

@@ -102,7 +102,8 @@ TEST_CASE("the rings of many busy threads stay within their budget") {
   require_root();
   require_perf();
   const Target target({"nice", "-n", "19", build_target("workloads.c"), "spinners", "260"});
-  Recorder recorder("attach", {target.pid(), "--engine", "perf"});
+  // In cpu mode they would share a ring for each CPU.
+  Recorder recorder("attach", {target.pid(), "--engine", "perf", "--mode", "wall"});
   const auto ring_sizes = [&] {
     std::vector<std::uint64_t> sizes;
     for (const std::string& line : split(read_file("/proc/" + recorder.process().pid() + "/maps"), '\n')) {

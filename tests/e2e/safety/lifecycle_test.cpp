@@ -44,7 +44,11 @@ TEST_CASE("a thousand brief children reach their parent and their time is told",
   CHECK_NEAR(recording.statistics.sampled_s / (recording.result.cpu_seconds - recording.statistics.profiler_cpu_s),
              1, 0.1);
   CHECK(recording.stacks.weight("fork_children") > 0);
-  CHECK_HAS(recording.result.err, "went unseen");
+  if (engine_under_test() == "ptrace") {
+    CHECK_HAS(recording.result.err, "went unseen");
+  } else {
+    CHECK(recording.statistics.unsampled_s < 0.05 * recording.statistics.sampled_s);
+  }
 }
 
 TEST_CASE("recording goes on when the main thread has exited", "[auto]") {

@@ -92,6 +92,30 @@ TEST_CASE("a program that has taken the place of a brief one does not lend it it
   CHECK(recording.stacks.weight("impostor") == 0);
 }
 
+TEST_CASE("children that have come and gone leave no descriptor behind") {
+  const Account account;
+  const Child job(brief_job(account, 300, 100000));
+  Child profiler(account.recorder("attach", {job.pid(), "--children"}));
+  wait_until_recording(profiler);
+  job.wait_for_work(0.3);
+  const std::filesystem::directory_iterator descriptors("/proc/" + profiler.pid() + "/fd");
+  CHECK(std::distance(begin(descriptors), end(descriptors)) < 50 + 8 * ::sysconf(_SC_NPROCESSORS_ONLN));
+  profiler.signal(SIGINT);
+  CHECK(account.collect(profiler).statistics.processes > 1000);
+}
+
+TEST_CASE("a command that gains a group in its exec is still sampled") {
+  const Account account;
+  const std::string privileged = account.folder / "privileged";
+  std::filesystem::copy(account.service, privileged);
+  REQUIRE(::chown(privileged.c_str(), 0, 65534) == 0);
+  std::filesystem::permissions(privileged, std::filesystem::perms::set_gid, std::filesystem::perm_options::add);
+  const std::string script = GENERATE(R"(exec "$0" brief 500000)", R"(sleep 0.2; "$0" brief 500000; true)");
+  const Recording recording = account.record("run", {"--", "sh", "-c", script, privileged});
+  INFO(recording.result.err);
+  CHECK(recording.stacks.share(";main;work") > 0.8);
+}
+
 TEST_CASE("stops alone say how much brief work they missed and what would see it") {
   const Account account;
   const Target target(account.serve({"errands", "100"}));

@@ -110,6 +110,37 @@ TEST_CASE("a cgroup or a unit takes its processes and those that join or come an
   CHECK(recording.complete_share() > 0.97);
 }
 
+TEST_CASE("a process that leaves its cgroup or its name is sampled no more") {
+  const Account account(GENERATE(true, false));
+  const Cgroup chosen(Cgroup::unified());
+  const Cgroup other(Cgroup::unified(), "-other");
+  const bool by_name = GENERATE(true, false);
+  const std::string script = R"(trap 'exec "$0" spin' USR1; echo ready; while sleep 0.01; do :; done)";
+  const Target mover(chosen.launcher() + account.launcher + Words{"sh", "-c", script, account.service, "wanted"});
+  Child profiler(account.recorder(
+      "attach", by_name ? Words{"--name", account.name + " wanted$"} : Words{"--cgroup", chosen.path()}));
+  wait_until_recording(profiler);
+  write_text(other.path() + "/cgroup.procs", mover.pid());
+  mover.signal(SIGUSR1);
+  mover.wait_for_work(1);
+  profiler.signal(SIGINT);
+  const Recording recording = account.collect(profiler);
+  INFO(recording.result.err);
+  CHECK(recording.statistics.processes >= 1);
+  CHECK(recording.statistics.sampled_s < 0.3);
+}
+
+TEST_CASE("the old time of a thread that is slow to exit is not counted") {
+  const Account account;
+  const Target target(account.serve({"last", "1000"}));
+  Child profiler(account.recorder("attach", {target.pid()}));
+  wait_until_recording(profiler);
+  const double before = target.cpu_seconds();
+  target.signal(SIGKILL);
+  wait_until("it has exited", [&] { return target.states() == "Z"; });
+  CHECK(account.collect(profiler).statistics.sampled_s < target.cpu_seconds() - before + 0.1);
+}
+
 TEST_CASE("a set that cannot be had is refused with the reason") {
   const std::string absent = fmt::format("sampler-absent-{}", ::getpid());
   const auto [arguments, status, cause] =
