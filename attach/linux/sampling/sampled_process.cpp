@@ -220,9 +220,10 @@ bool SampledProcess::is_quiet(Time now) {
   if (now < next_visit_) return true;
   next_visit_ = now + std::min<Duration>(clock_interval, 50us * context_.processes);
   const auto clock = process().read_clock();
-  if (clock && std::exchange(quiet_clock_, clock) == clock) return true;
-  last_stir_ = now;
-  return false;
+  const auto before = std::exchange(quiet_clock_, clock);
+  // One look is enough for a timer that has woken it.
+  if (!clock || !before || *clock - *before > 200us) last_stir_ = now;
+  return clock && clock == before;
 }
 
 void SampledProcess::tick() {
