@@ -1,8 +1,10 @@
 #include "tests/fuzz/harnesses.h"
 
 #include "attach/code_history.h"
+#include "attach/linux/kernel/kernel_symbols.h"
 #include "attach/linux/kernel/proc_formats.h"
 #include "attach/linux/process/memory_image.h"
+#include "attach/linux/process/process_title.h"
 #include "attach/linux/ptrace/stack_copier.h"
 #include "cli/units.h"
 #include "cli/usage_error.h"
@@ -150,6 +152,9 @@ void texts(Bytes bytes) {
   attach::parse_schedstat(text);
   attach::parse_syscall(text);
   attach::parse_kernel_stack(text);
+  attach::parse_cpu_list(text.substr(0, 64));
+  attach::process_title(text, "name");
+  attach::KernelSymbols(text).name_at(text.size());
   attach::CodeHistory().advance(attach::parse_maps(text.substr(0, text.size() / 2)),
                                 attach::parse_maps(text.substr(text.size() / 2)));
   try {
