@@ -72,7 +72,8 @@ void parse_events(std::string_view list, unwind::RuntimeOptions& events) {
 
 void add_sampling_options(CLI::App& command, RecordOptions& options) {
   attach::SamplingOptions& sampling = options.sampling;
-  add_value(command, "-r,--rate", "RATE", "A period (250us, 1ms) or a frequency (99Hz); default 1ms",
+  add_value(command, "-r,--rate", "RATE",
+            "A period (250us, 1ms) or a frequency (99Hz); default 1ms, and 5ms with --all",
             [&](Text text) { sampling.period = parse_rate(text); });
   add_value(command, "-d,--duration", "TIME", "How long to record (30s, 5m); default until stopped",
             [&](Text text) { sampling.duration = parse_duration("--duration", text, false); });
@@ -147,6 +148,9 @@ void check_formats(const RecordOptions& options) {
 }
 
 RecordOptions checked(RecordOptions options, const CLI::App& command) {
+  // On a box that is slow already, a sample of every core each millisecond takes too much from it.
+  if (options.sampling.selector.all && command.count("--rate") == 0)
+    options.sampling.period = std::chrono::milliseconds(5);
   complete_flight_options(options, command.count("--mode") > 0);
   check_naming(options.naming);
   check_intervals(options);

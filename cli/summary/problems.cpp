@@ -63,9 +63,9 @@ void print_gaps(const output::Summary& summary, const SummaryDetails& details) {
   }
   std::size_t left = 5;
   for (const output::UnnamedModule& module : summary.modules_without_symbols) {
-    // A runtime lies under every stack of its program.
-    if ((module.is_runtime ? module.self : module.total) < worth_telling && !log::shows(log::Level::detail))
-      continue;
+    // A runtime lies under every stack of its program, and so does each program of a whole box.
+    const bool is_scaffold = module.is_runtime || (summary.busiest_processes.size() > 4 && module.total < 0.2);
+    if ((is_scaffold ? module.self : module.total) < worth_telling && !log::shows(log::Level::detail)) continue;
     if (!log::shows(log::Level::detail) && left-- == 0) return print_fact("", "--verbose lists the other modules");
     print_fact("No names",
                fmt::format("{} ({} self, {} total)", module.path, percent(module.self), percent(module.total)));
@@ -112,7 +112,8 @@ void print_warnings(const Statistics& statistics, const SummaryDetails& details)
   }
   const std::uint64_t missed = statistics.missed_ticks - details.sampling.ticks_over_quota;
   // Perf events do not wait for a tick.
-  const bool needs_ticks = statistics.mode != "cpu" || statistics.event_samples <= 4 * statistics.stops;
+  const bool needs_ticks = statistics.mode != "cpu" || statistics.event_samples <= 4 * statistics.stops ||
+                           !details.runtimes.problems.empty();
   if (needs_ticks && missed > 100 && missed * 4 > statistics.ticks) {
     log::warning(fmt::format("{} of the ticks were missed; a slower --rate would lose less",
                              percent(missed, statistics.ticks + statistics.missed_ticks)));

@@ -58,32 +58,25 @@ void list_processes(output::Summary& summary, SummaryDetails& details) {
   }
 }
 
-// A build runs its compiler a thousand times, and none of those would get a row. So the small processes of one
-// title share one, which has no id.
+// A build runs its compiler a thousand times, and a server has dozens of workers. So many processes of one title
+// share a row, which has no id.
 std::vector<BusyProcess> rows_of(const output::Summary& summary, const SummaryDetails& details) {
-  constexpr double small_share = 0.02;
-  constexpr std::size_t fewest_to_join = 4;
+  constexpr std::size_t fewest_to_join = 5;
   const double running_s = summary.statistics.user_s + summary.statistics.system_s;
   std::vector<BusyProcess> rows = summary.busiest_processes;
-  for (auto [title, rest] : details.by_title) {
-    const auto has_title = [&, &wanted = title](const BusyProcess& row) {
+  for (const auto& [title, all] : details.by_title) {
+    const auto has_title = [&wanted = title](const BusyProcess& row) {
       return row.title == wanted && row.pid != 0;
     };
-    const auto is_small = [&](const BusyProcess& row) { return has_title(row) && row.share < small_share; };
-    if (rest.processes == 0
-            ? std::ranges::count_if(details.process_times, has_title) < std::ptrdiff_t{fewest_to_join}
-            : rest.processes < fewest_to_join)
-      continue;
-    for (const BusyProcess& row : rows) {
-      if (!has_title(row) || is_small(row)) continue;
-      rest = {rest.processes - std::min<std::size_t>(rest.processes, 1), rest.time_s - row.time_s,
-              rest.system_s - row.system_s};
-    }
-    if (rest.processes == 1 || rest.time_s < 1e-6) continue;
-    std::erase_if(rows, is_small);
-    rows.push_back(
-        {0, fmt::format("{} ({})", title, rest.processes > 0 ? format_count(rest.processes, "process") : "several"),
-         rest.time_s / std::max(running_s, rest.time_s), rest.time_s, rest.system_s});
+    const auto remembered = static_cast<std::size_t>(std::ranges::count_if(details.process_times, has_title));
+    if (std::max(all.processes, remembered) < fewest_to_join) continue;
+    std::string count = all.processes > 0 ? format_count(all.processes, "process") : "several processes";
+    if (const auto busiest = std::ranges::find_if(rows, has_title);
+        busiest != rows.end() && 2 * busiest->time_s > all.time_s)
+      count += fmt::format(", mostly {}", busiest->pid);
+    std::erase_if(rows, has_title);
+    rows.push_back({0, fmt::format("{} ({})", title, count), all.time_s / std::max(running_s, all.time_s),
+                    all.time_s, all.system_s});
   }
   keep_busiest(rows, rows.size());
   return rows;

@@ -34,11 +34,14 @@ std::string_view ending_of(const Statistics& statistics, const SummaryDetails& d
 }
 
 void print_samples(const Statistics& statistics, const SummaryDetails& details) {
-  print_fact("Samples",
-             fmt::format("{} from {}{}, for {} of {} time", format_count(statistics.samples, ""),
-                         format_count(statistics.threads, "thread"),
-                         statistics.processes > 1 ? " in " + format_count(statistics.processes, "process") : "",
-                         format_time(statistics.sampled_s), statistics.mode == "cpu" ? "CPU" : "wall"));
+  // Those are all that were watched, while the threads are those with samples.
+  const std::string watched = format_count(statistics.processes, "process");
+  const std::string processes = statistics.processes <= 1                    ? ""
+                                : statistics.processes <= statistics.threads ? " in " + watched
+                                                                             : " (" + watched + " watched)";
+  print_fact("Samples", fmt::format("{} from {}{}, for {} of {} time", format_count(statistics.samples, ""),
+                                    format_count(statistics.threads, "thread"), processes,
+                                    format_time(statistics.sampled_s), statistics.mode == "cpu" ? "CPU" : "wall"));
   print_fact("Ticks",
              fmt::format("{} taken and {} missed in {}{} ({}, every {})", format_count(statistics.ticks, ""),
                          format_count(statistics.missed_ticks, ""), format_time(statistics.duration_s),

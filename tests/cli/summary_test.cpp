@@ -65,16 +65,16 @@ TEST_CASE("the summary starts with the processes and says where their time went"
   for (const char* absent : {"  process\n", "Queued", "Throttled"}) CHECK(calm.find(absent) == std::string::npos);
 }
 
-TEST_CASE("the many small processes of one title share a row of the summary") {
+TEST_CASE("the many processes of one title share a row of the summary") {
   test::Script script("cpu");
-  script.thread("link", {{"pid", "7"}, {"process", "cc"}}).run("main", 400);
+  script.thread("link", {{"pid", "7"}, {"process", "ld"}}).run("main", 400);
   for (int id = 100; id < 1300; ++id)
     script.thread("cc", {{"pid", std::to_string(id)}, {"process", "cc"}}).run("main", 1);
   Recording::Result result = {script.profile(), {{.mode = "cpu", .duration_s = 1}}};
   note_core_use(result.profile, result.summary.statistics, result.details);
   note_processes(result.profile, result.summary, result.details);
   CHECK_HAS(printed_summary(result),
-            "  75.0%    120%       -  cc (1,200 processes)\n  25.0%     40%       -  cc (7)\n\n");
+            "  75.0%    120%       -  cc (1,200 processes)\n  25.0%     40%       -  ld (7)\n\n");
 }
 
 TEST_CASE("the summary says what would show the kernel and brief work") {

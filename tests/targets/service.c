@@ -46,13 +46,31 @@ static void* exit_last(void* unused) {
   return unused;
 }
 
+KEEP void answer(int to) {
+  if (write(to, "", 1) != 1) _exit(0);
+}
+
+// Two processes that wake each other after each piece of work.
+static void converse(void) {
+  int there[2];
+  int back[2];
+  if (pipe(there) != 0 || pipe(back) != 0) abort();
+  const bool is_first = fork() != 0;
+  close(is_first ? back[1] : there[1]);
+  if (is_first) answer(there[1]);
+  if (is_first) ready();
+  for (char word = 0; read(is_first ? back[0] : there[0], &word, 1) == 1; answer(is_first ? there[1] : back[1])) {
+    if (is_first) SPIN((uint64_t)amount);
+  }
+  _exit(0);
+}
+
 // That many processes, of which two are busy.
 static void crowd(void) {
   for (int number = 1; number < amount; ++number) {
     if (fork() != 0) continue;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    while (number <= 2) compute();
-    for (;;) sleep(1);
+    for (;;) number <= 2 ? compute() : (void)sleep(1);
   }
   for (ready();;) pause();
 }
@@ -68,6 +86,7 @@ int main(int count, char** arguments) {
     start_thread("last", exit_last, NULL);
     pthread_exit(NULL);
   }
+  if (is(mode, "converse")) converse();
   if (is(mode, "crowd")) crowd();
   for (intptr_t number = 0; is(mode, "pool") && number < amount; ++number)
     start_thread("member", take_turns, (void*)number);  // NOLINT(performance-no-int-to-ptr)

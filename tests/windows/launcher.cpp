@@ -11,7 +11,7 @@ int wmain(int count, wchar_t** wide_arguments) {
   for (const wchar_t* wide : std::span(wide_arguments, count)) arguments.push_back(narrow(wide));
   if (serve_as_keeper(arguments)) return 0;
   if (count != 3 || !start_keeper()) return 2;
-  const Command command({arguments[2], "echo", "ran"});
+  Command command({arguments[2], "echo", "ran"});
   ::Sleep(1000);
   std::fputs("<waited>", stdout);
   std::fflush(stdout);

@@ -18,9 +18,9 @@ void Interpreter::add_to(RuntimeReport& report) {
   }
   report.shown.insert(description.shown);
   if (walks_without_stop_ > 100 + other_walks_ / 10) {
-    report.problems.emplace(
-        description.without_stops,
-        "the perf engine makes no stops, and the others none of a thread that is listed as `Not held`");
+    report.problems.emplace(description.without_stops,
+                            "a stop comes too late for a thread that works only briefly, and none is made with "
+                            "--engine perf or of a thread that is listed as `Not held`");
   }
   add_more_to(report);
 }

@@ -67,7 +67,7 @@ std::optional<std::uint64_t> counter_in(std::string_view text, std::string_view 
 std::optional<std::string> find_cgroup(const std::string& path) {
   if (!path.empty() && is_cgroup(path)) return path;
   for (const char* hierarchy : {"/", "/unified/", "/systemd/", "/cpu/", "/pids/", "/memory/"}) {
-    const std::filesystem::path folder = cgroup_mount + hierarchy + path;
+    const std::filesystem::path folder = (cgroup_mount + hierarchy).append(path);
     if (!path.empty() && is_cgroup(folder)) return folder.lexically_normal();
   }
   return std::nullopt;

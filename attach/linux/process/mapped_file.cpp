@@ -91,7 +91,10 @@ FileBytes map_regular_file(const UniqueFd& path_only) {
                                            status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
   static MappedFiles mapped;
   std::shared_ptr<const void> mapping = mapped.find(identity);
-  if (!mapping && (mapping = map_whole(path_only, size))) mapped.add(identity, mapping);
+  if (!mapping) {
+    mapping = map_whole(path_only, size);
+    mapped.add(identity, mapping);
+  }
   if (!mapping) return {};
   return {Bytes(static_cast<const std::uint8_t*>(mapping.get()), size), identity, mapping,
           keep_descriptor(path_only)};

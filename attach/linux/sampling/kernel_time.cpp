@@ -36,6 +36,8 @@ bool KernelTime::takes(Duration weight, bool is_likely) {
   return is_taken;
 }
 
+Duration KernelTime::room() const { return std::max(owed_ + count_slack, Duration()); }
+
 Duration KernelTime::take_part(Duration weight) {
   const Duration part = std::clamp(owed_, Duration(), weight);
   owed_ -= part;

@@ -20,6 +20,8 @@ class KernelTime {
 
   // Whether a stop of this weight is the kernel's. `is_likely` if it came in a system call or a page fault.
   bool takes(Duration weight, bool is_likely);
+  // The most that stops in system calls may weigh, before they are more than that count.
+  Duration room() const;
   // The kernel's part of some time that has no stack.
   Duration take_part(Duration weight);
   // Events have told where its time went.

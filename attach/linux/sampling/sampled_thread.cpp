@@ -359,13 +359,18 @@ void SampledThread::account_for(PendingStops::Outcome outcome) {
     if (is_same_wait(wait->call, *capture)) ledger_.revise_blocked_stack(std::move(capture->snapshot));
   } else if (context_.options.mode == Mode::wall || was_on_cpu(history, *capture)) {
     capture->snapshot.in_kernel = capture->call >= 0 || capture->may_be_in_fault;
-    ledger_.running_stack(std::move(capture->snapshot));
+    if (capture->call >= 0 && capture->times.timeslices != history.request.times.timeslices) {
+      ledger_.preempted_stack(std::move(capture->snapshot));
+    } else {
+      ledger_.running_stack(std::move(capture->snapshot));
+    }
   }
 }
 
 void SampledThread::note_harm(const StoppedCapture& capture, Duration held) {
   SamplingStats& stats = context_.stats;
   stats.stops.add(held);
+  if (!wait_) ledger_.was_held(held);
   using Outcome = BrokenCall::Outcome;
   const Outcome outcome = capture.broken.outcome;
   if (outcome == Outcome::restarted || outcome == Outcome::finished) ++stats.restarted_calls;

@@ -32,7 +32,7 @@ void ThreadLedger::emit(RawSample::Kind kind, Duration weight, std::uint64_t cou
 }
 
 void ThreadLedger::emit_without_stack(RawSample::Kind kind, Duration weight) {
-  const Duration queued = take_queued(weight);
+  const Duration queued = queued_part_of(weight);
   const bool is_kernel = kind == RawSample::Kind::kernel_only;
   const Duration in_kernel = kernel_time_.take_part(weight - queued);
   const Duration apart = kind == RawSample::Kind::same_stack || is_kernel ? Duration() : in_kernel;
@@ -47,14 +47,21 @@ void ThreadLedger::was_queued(Duration more) {
 }
 
 Duration ThreadLedger::take_queued(Duration most) {
-  const Duration taken = std::min(queued_, std::max(most, Duration()));
+  const Duration taken = std::max(std::min(queued_, most), Duration());
   queued_ -= taken;
   return taken;
 }
 
-void ThreadLedger::used_cpu(Duration more) {
-  if (context_.options.mode == Mode::cpu) owed_ += more;
+// A starved thread that often sleeps is found runnable at more ticks than its counters explain. It cannot have run
+// for longer than they say.
+Duration ThreadLedger::queued_part_of(Duration runnable) {
+  if (context_.options.mode != Mode::wall) return {};
+  const Duration queued = std::max(take_queued(runnable), runnable - ran_);
+  ran_ -= runnable - queued;
+  return queued;
 }
+
+void ThreadLedger::used_cpu(Duration more) { (context_.options.mode == Mode::cpu ? owed_ : ran_) += more; }
 
 void ThreadLedger::used_cpu(Duration more, Time since) {
   used_cpu(more);
@@ -73,13 +80,25 @@ void ThreadLedger::running_stack(Snapshot snapshot, RawSample::Source source) {
   typical_weight_ = std::max(owed_, context_.options.period);
   const Duration weight = std::max(owed_, Duration());
   owed_ -= weight;
-  const Duration queued = take_queued(weight);
+  const Duration queued = queued_part_of(weight);
   if (source == RawSample::Source::own_copy) {
     snapshot.in_kernel = kernel_time_.takes(weight - queued, snapshot.in_kernel);
   } else {
     kernel_time_.settle();
   }
   emit(RawSample::Kind::new_stack, weight, 1, std::move(snapshot), source, queued);
+}
+
+// On a crowded machine a thread loses its core in the call that wakes its peer, and most stops find it there. So
+// such a stop gets no more than the thread's time in the kernel, and the rest is owed to its next stack.
+void ThreadLedger::preempted_stack(Snapshot snapshot) {
+  const bool may_wait =
+      context_.options.mode == Mode::cpu && owed_ < std::chrono::milliseconds(200) + context_.options.period;
+  const Duration rest = may_wait ? std::max(owed_ - kernel_time_.room(), Duration()) : Duration();
+  if (2 * rest > owed_ && owed_ - rest < context_.options.period / 2) return note_spared_stop();
+  owed_ -= rest;
+  running_stack(std::move(snapshot));
+  owed_ += rest;
 }
 
 // The event's clock also runs while a hypervisor has the core, and the scheduler's moves in steps of milliseconds.

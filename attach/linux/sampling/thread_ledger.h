@@ -27,12 +27,16 @@ class ThreadLedger {
   void used_cpu(Duration more, Time since);
   // It waited this much longer for a core.
   void was_queued(Duration more);
+  // A stop held it for this long, which counts as running.
+  void was_held(Duration held) { ran_ += held; }
   KernelTime& kernel_time() { return kernel_time_; }
   // It was running, or ready to, at this tick.
   void seen_running();
 
   // Only an event knows whether it was `in_kernel`. For a stop that says whether this is likely.
   void running_stack(Snapshot snapshot, RawSample::Source source = RawSample::Source::own_copy);
+  // Of a thread that needed a core in order to stop, and was in a system call.
+  void preempted_stack(Snapshot snapshot);
   // Each of these stands for `period` of running. Time that they leave out is of the kind `gap`; true if there was
   // any.
   bool event_stacks(std::vector<Snapshot> snapshots, Duration period, RawSample::Source source,
@@ -56,6 +60,7 @@ class ThreadLedger {
   void end_wait();
   void charge_wait(Time time, std::uint64_t tick_number, Duration queued);
   Duration take_queued(Duration most);
+  Duration queued_part_of(Duration runnable);
   void emit_without_stack(RawSample::Kind kind, Duration weight);
   void emit(RawSample::Kind kind, Duration weight, std::uint64_t count, Snapshot snapshot,
             RawSample::Source source = RawSample::Source::own_copy, Duration queued = {});
@@ -66,8 +71,10 @@ class ThreadLedger {
   std::shared_ptr<Feedback::ForThread> feedback_ = std::make_shared<Feedback::ForThread>();
   bool wanted_ = true;
 
-  Duration owed_{};    // negative while events are ahead of the scheduler's counters
-  Duration queued_{};  // in wall mode: not charged yet
+  Duration owed_{};  // negative while events are ahead of the scheduler's counters
+  // In wall mode, what the scheduler has counted and no sample has taken yet. The first lags while it is on a core.
+  Duration ran_ = longest_kernel_tick;
+  Duration queued_{};
   KernelTime kernel_time_;
   Duration typical_weight_{};                  // zero unless the last stack was a running one
   std::shared_ptr<const WaitInfo> wait_info_;  // null while it runs

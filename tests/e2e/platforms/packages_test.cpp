@@ -64,7 +64,8 @@ TEST_CASE("the archive has units that systemd accepts") {
   output_of({"tar", "-xzf", built_package("linux-amd64.tar.gz"), "-C", root / "usr/local", "--strip-components=1"});
   const Result result = run({"systemd-analyze", "verify", "--root=" + root.path().string(), "--man=no",
                              "--recursive-errors=no", "sampler.service", "sampler@nginx.service"});
-  CHECK(result.out + result.err == "");
+  INFO(result.out << result.err);
+  CHECK((result.out + result.err).empty());
   CHECK(result.status == 0);
 }
 

@@ -100,6 +100,30 @@ TEST_CASE("four spinners on one core are queued for three quarters of the time")
   CHECK_HAS(of_cpu.result.err, "waiting for a core");
 }
 
+TEST_CASE("on a crowded machine stops give a thread no more running or kernel time than it had") {
+  const Account account;
+  std::list<Target> pairs;
+  Words ids;
+  while (std::ssize(pairs) < 4 * ::sysconf(_SC_NPROCESSORS_ONLN))
+    ids.push_back(pairs.emplace_back(account.serve({"converse", "100000"})).pid());
+  const auto times = [&] {
+    std::pair<double, double> sum;
+    for (const Target& pair : pairs)
+      sum = {sum.first + pair.cpu_seconds(), sum.second + user_and_system_time(pair).second / 100};
+    return sum;
+  };
+  const auto [before, system_before] = times();
+  const Recording of_cpu = account.record("attach", ids + Words{"-d", "4", "--engine", "ptrace"});
+  const auto [between, system] = times();
+  INFO(of_cpu.result.err);
+  CHECK(of_cpu.stacks.share(";answer;") < (system - system_before) / (between - before) + 0.15);
+
+  const Recording of_wall = account.record("attach", ids + Words{"-d", "2", "--mode", "wall", "--rate", "20ms"});
+  INFO(of_wall.result.err);
+  CHECK(of_wall.statistics.user_s + of_wall.statistics.system_s <
+        1.1 * (times().first - between) + of_wall.statistics.held_s + 0.1);
+}
+
 TEST_CASE("a throttled target is queued and the summary names its quota") {
   const Account account;
   const QuotaGroup group(10);
