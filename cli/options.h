@@ -29,7 +29,8 @@ struct OutputOptions {
   output::TextOptions text;
   std::map<std::string, std::string> labels;  // for every sample
   std::string on_file;                        // a shell command; empty means none
-  bool only_on_request = false;               // with no paths, nothing is written at the end
+  attach::Duration on_file_timeout = std::chrono::seconds(30);
+  bool only_on_request = false;  // with no paths, nothing is written at the end
 };
 
 struct FlightOptions {

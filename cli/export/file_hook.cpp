@@ -14,18 +14,16 @@
 namespace sampler::cli {
 namespace {
 
-attach::Duration hook_time_limit = std::chrono::seconds(30);
-
 bool uses_argument(std::string_view command) {
   const auto has = [&](std::string_view form) { return command.find(form) != std::string_view::npos; };
   return has("$1") || has("${1") || has("$@") || has("$*");
 }
 
 // Empty if it succeeded.
-std::string failure_of(const ShellCommand::Outcome& outcome, bool is_overdue) {
+std::string failure_of(const ShellCommand::Outcome& outcome, bool is_overdue, attach::Duration time_limit) {
   if (!outcome.start_failure.empty()) return "could not start: " + outcome.start_failure;
   if (outcome.was_killed && is_overdue)
-    return fmt::format("was killed after {}; --on-file-timeout allows more", format_time(seconds(hook_time_limit)));
+    return fmt::format("was killed after {}; --on-file-timeout allows more", format_time(seconds(time_limit)));
   if (outcome.was_killed) return "was killed, as sampler is ending";
   if (!outcome.status) return "was ended by a signal";
   return *outcome.status == 0 ? "" : fmt::format("failed with status {}", *outcome.status);
@@ -33,10 +31,8 @@ std::string failure_of(const ShellCommand::Outcome& outcome, bool is_overdue) {
 
 }  // namespace
 
-void FileHook::set_time_limit(attach::Duration limit) { hook_time_limit = limit; }
-
 FileHook::FileHook(const OutputOptions& options, std::function<void()> clear_line)
-    : clear_line_(std::move(clear_line)) {
+    : time_limit_(options.on_file_timeout), clear_line_(std::move(clear_line)) {
   if (options.on_file.empty()) return;
   command_.emplace(options.on_file, "SAMPLER_LABELS", labels_json(options.labels));
   if (!uses_argument(options.on_file))
@@ -87,10 +83,10 @@ void FileHook::work() {
 
 void FileHook::run_for(const std::string& path) try {
   const attach::Time start = attach::Clock::now();
-  const auto is_overdue = [&] { return attach::Clock::now() - start >= hook_time_limit; };
+  const auto is_overdue = [&] { return attach::Clock::now() - start >= time_limit_; };
   const ShellCommand::Outcome outcome = command_.value().run(path.starts_with('-') ? "./" + path : path,
                                                              [&] { return is_stopping_ || is_overdue(); });
-  const std::string failure = failure_of(outcome, is_overdue());
+  const std::string failure = failure_of(outcome, is_overdue(), time_limit_);
   std::vector<Message> messages;
   std::istringstream lines(outcome.output);
   for (std::string line; std::getline(lines, line);) {
@@ -128,10 +124,10 @@ void FileHook::wait_for_commands() {
     lock.unlock();
     const attach::Duration waited = attach::Clock::now() - start;
     // The signal that ended the recording, and its repeats, do not end this too.
-    if ((stop_requested().exchange(false) && waited >= 300ms) || waited / 2 >= hook_time_limit) return;
+    if ((stop_requested().exchange(false) && waited >= 300ms) || waited / 2 >= time_limit_) return;
     if (waited >= 500ms && !std::exchange(has_told, true)) {
-      log::info(fmt::format("Waiting up to {} for --on-file (Ctrl-C ends it)",
-                            format_time(2 * seconds(hook_time_limit))));
+      log::info(
+          fmt::format("Waiting up to {} for --on-file (Ctrl-C ends it)", format_time(2 * seconds(time_limit_))));
     }
   }
 }

@@ -18,9 +18,6 @@ class FileHook {
   // Beyond this, the oldest file goes without its command.
   static constexpr std::size_t most_waiting = 64;
 
-  // Of each command. Call it before there is a hook.
-  static void set_time_limit(attach::Duration limit);
-
   // `clear_line` is called before each report. Throws UsageError.
   FileHook(const OutputOptions& options, std::function<void()> clear_line);
   FileHook(const FileHook&) = delete;
@@ -53,6 +50,7 @@ class FileHook {
   void print(const std::vector<Message>& messages) const;
 
   std::optional<ShellCommand> command_;
+  attach::Duration time_limit_;
   std::function<void()> clear_line_;
 
   mutable std::mutex mutex_;

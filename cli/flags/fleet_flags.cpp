@@ -1,4 +1,3 @@
-#include "cli/export/file_hook.h"
 #include "cli/export/user_labels.h"
 #include "cli/flags/flags.h"
 #include "cli/units.h"
@@ -14,8 +13,8 @@ void add_fleet_options(CLI::App& command, OutputOptions& output) {
         if (text.empty()) throw UsageError("--on-file has no command", R"(write it like --on-file 'upload "$1"')");
         output.on_file = text;
       });
-  add_value(command, "--on-file-timeout", "TIME", "Kill that command after this long; default 30s", [](Text text) {
-    FileHook::set_time_limit(parse_duration("--on-file-timeout", text, false));
+  add_value(command, "--on-file-timeout", "TIME", "Kill that command after this long; default 30s", [&](Text text) {
+    output.on_file_timeout = parse_duration("--on-file-timeout", text, false);
   })->needs(on_file);
 }
 

@@ -13,7 +13,7 @@ namespace sampler::attach {
 namespace {
 
 // All that a tracer thread uses. It is never freed if that thread is stuck.
-struct Session {
+struct TracerState {
   std::unique_ptr<SharedEvents> events;
   SamplingContext context;
   std::optional<TickLoop> loop;
@@ -79,13 +79,12 @@ SamplingStats TickEngine::run(const Processes& targets, const SamplingOptions& o
   // All that touches the target is on the tracer thread, which is watched.
   LinuxProcess* first = named.empty() ? nullptr : named.front().get();
   SharedEvents* shared = shared_events_.get();
-  std::unique_ptr<Session> session(
-      new Session{std::move(shared_events_), {options, sink, method_, events_, shared, PendingStops(first)}});
-  std::optional<TickLoop>& loop = session->loop;
-  const auto sample = [&, &context = session->context] {
+  std::unique_ptr<TracerState> state(
+      new TracerState{std::move(shared_events_), {options, sink, method_, events_, shared, PendingStops(first)}});
+  std::optional<TickLoop>& loop = state->loop;
+  const auto sample = [&, &context = state->context] {
     if (!loop) {
       context.tick = {Clock::now(), Clock::now()};
-
       loop.emplace(context, named, command_, requests, problems_);
     }
     ::pthread_setname_np(::pthread_self(), "tracer");
@@ -102,7 +101,7 @@ SamplingStats TickEngine::run(const Processes& targets, const SamplingOptions& o
         first, [&] { stats = loop.value().finish(); }, [] { return true; });
   if (end != TracerEnd::stuck) return stats;
 
-  if (Session* abandoned = session.release(); abandoned->loop) stats = abandoned->loop->salvage();
+  if (TracerState* abandoned = state.release(); abandoned->loop) stats = abandoned->loop->salvage();
   stats.ending = requests.stop ? Ending::asked : is_overdue() ? Ending::duration : Ending::interval;
   stats.engine_problem =
       stuck_error(named.size() == 1 && options.selector.is_empty() ? std::to_string(first->id()) : "");
