@@ -80,7 +80,9 @@ int main(int count, char** arguments) {
   amount = count > 2 ? number_in(arguments[2]) : 0;
   // Its start counts too.
   if (is(mode, "brief")) work(amount - (int)(nanoseconds(CLOCK_PROCESS_CPUTIME_ID) / 1000));
-  if (is(mode, "brief")) return 0;
+  // Under emulation its start takes longer than any brief work.
+  if (is(mode, "once")) work(amount);
+  if (is(mode, "brief") || is(mode, "once")) return 0;
   if (is(mode, "faults") || is(mode, "mixed")) fault(is(mode, "mixed"));
   if (is(mode, "last")) {
     start_thread("last", exit_last, NULL);
