@@ -21,6 +21,8 @@ struct Wait {
   std::optional<std::uint64_t> address;   // of a lock or other futex
   std::optional<ThreadId> holder_thread;  // must act before this thread can go on
   std::optional<ProcessId> holder_process;
+  std::optional<std::uint64_t> futex;  // the word on which it sleeps, which need not be the start of its lock
+  bool is_for_lock = false;
 };
 
 struct InspectedThread {
@@ -58,5 +60,14 @@ using TrialWalker = std::function<TrialWalk(const Inspection&, const Snapshot&)>
 // where that is thought safe. No thread is held while `walk` runs.
 Inspection inspect(const std::shared_ptr<Process>& process, const InspectionOptions& options,
                    const TrialWalker& walk);
+
+struct Standstill {
+  std::uint64_t timeslices = 0;  // the same for as long as the thread does not run
+  std::optional<Wait> wait;      // only if that was asked for
+};
+
+// None unless the thread is blocked at the same place as in `earlier`. It is not stopped.
+std::optional<Standstill> look_again(const Process& process, ThreadId thread, const Registers& earlier,
+                                     bool wants_wait = false);
 
 }  // namespace sampler::attach

@@ -62,6 +62,7 @@ struct DumpOptions {
   attach::ProcessSelector selector;
   bool children = false;
   bool json = false;
+  bool full = false;
   bool force_stops = false;
   bool interpreter_frames = false;
   NamingOptions naming;

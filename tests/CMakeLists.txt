@@ -28,8 +28,8 @@ function(sampler_tests name)
 endfunction()
 
 file(GLOB unit_sources CONFIGURE_DEPENDS attach/*.cpp cli/*.cpp output/*.cpp symbols/*.cpp unwind/*.cpp)
-sampler_tests(unit ${unit_sources}
-  fuzz/found_test.cpp fuzz/harnesses.cpp fuzz/readers.cpp fuzz/runtime_formats.cpp fuzz/runtime_memory.cpp)
+file(GLOB harnesses CONFIGURE_DEPENDS fuzz/harnesses.cpp fuzz/readers.cpp fuzz/runtime_*.cpp fuzz/waits/*.cpp)
+sampler_tests(unit ${unit_sources} fuzz/found_test.cpp ${harnesses})
 target_link_libraries(unit_tests PRIVATE sampler_cli deps::dwarf deps::protozero)
 
 file(GLOB_RECURSE e2e_sources CONFIGURE_DEPENDS e2e/*.cpp)
@@ -55,8 +55,7 @@ foreach(name bench soak)
 endforeach()
 
 # Links only with Clang; see `./dev fuzz`.
-add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/fuzzer.cpp fuzz/harnesses.cpp fuzz/readers.cpp fuzz/runtime_formats.cpp
-  fuzz/runtime_memory.cpp)
+add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/fuzzer.cpp ${harnesses})
 target_link_libraries(fuzzer PRIVATE sampler_cli deps::dwarf deps::fmt)
 target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 add_executable(write_traces EXCLUDE_FROM_ALL fuzz/write_traces.cpp)

@@ -2,6 +2,17 @@
 
 namespace sampler::attach {
 
+void Feedback::ForProcess::set_thread_names(std::shared_ptr<const ThreadNames> names) {
+  const std::lock_guard lock(mutex_);
+  thread_names_.swap(names);
+  ++names_version_;
+}
+
+std::string Feedback::ForProcess::thread_name(int inner_id) const {
+  const std::lock_guard lock(mutex_);
+  return thread_names_ && thread_names_->contains(inner_id) ? thread_names_->at(inner_id) : std::string();
+}
+
 bool Feedback::ForThread::learn(const StackPiece& piece, std::uint64_t read_end, bool reached_root) {
   constexpr std::uint64_t decay = 256;
   // A read beyond the stack's own memory came from a bad rule; a larger copy would not have helped.

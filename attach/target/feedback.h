@@ -5,11 +5,16 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <string>
+#include <unordered_map>
 
 #include "attach/target/capture_reader.h"
 #include "attach/target/snapshot.h"
 
 namespace sampler::attach {
+
+// What a runtime calls its threads, by their ids inside their container.
+using ThreadNames = std::unordered_map<int, std::string>;
 
 // All that the later stages tell an engine. The resolver's thread writes it and the tracer thread reads it, and
 // neither waits for the other. This part is about the whole recording; a `Process` and each thread have their own.
@@ -30,7 +35,7 @@ class Feedback {
   std::atomic<std::size_t> queued_bytes_ = 0;
 };
 
-// What must be read while a thread of the process is stopped.
+// What must be read while a thread of the process is stopped, and what its threads are called.
 class Feedback::ForProcess {
  public:
   using Readers = std::array<std::shared_ptr<CaptureReader>, 4>;
@@ -47,6 +52,12 @@ class Feedback::ForProcess {
   // How often the list has changed, other than by a new reader that needs no stops.
   unsigned readers_version() const { return version_; }
 
+  void set_thread_names(std::shared_ptr<const ThreadNames> names);
+  // Empty unless a runtime has a name for it.
+  std::string thread_name(int inner_id) const;
+  // 0 until there are any.
+  unsigned names_version() const { return names_version_; }
+
  private:
   void replace(const CaptureReader* old, std::shared_ptr<CaptureReader> reader) {
     const std::lock_guard lock(mutex_);
@@ -58,6 +69,8 @@ class Feedback::ForProcess {
   mutable std::mutex mutex_;
   Readers readers_;
   std::atomic<unsigned> version_ = 0;
+  std::shared_ptr<const ThreadNames> thread_names_;
+  std::atomic<unsigned> names_version_ = 0;
 };
 
 // What the walks of one thread have taught about how to copy it.

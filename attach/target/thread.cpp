@@ -14,4 +14,11 @@ std::string_view state_name(ThreadState state) {
   return "exited";
 }
 
+bool passes(const ThreadFilter& filter, const ThreadLabel& thread, const std::string& runtimes_name) {
+  if (!filter || filter(thread)) return true;
+  ThreadLabel renamed = thread;
+  renamed.thread_name = runtimes_name;
+  return !runtimes_name.empty() && filter(renamed);
+}
+
 }  // namespace sampler::attach

@@ -32,4 +32,7 @@ struct ThreadLabel {
 // Says which threads to sample. Empty means all.
 using ThreadFilter = std::function<bool(const ThreadLabel&)>;
 
+// By the system's name for it, or by its runtime's, which may be empty.
+bool passes(const ThreadFilter& filter, const ThreadLabel& thread, const std::string& runtimes_name);
+
 }  // namespace sampler::attach

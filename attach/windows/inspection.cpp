@@ -38,4 +38,10 @@ Inspection inspect(const std::shared_ptr<Process>& process, const InspectionOpti
   return inspection;
 }
 
+// No holder of a lock is known here, so there is nothing to confirm.
+std::optional<Standstill> look_again(const Process& /*process*/, ThreadId /*thread*/, const Registers& /*earlier*/,
+                                     bool /*wants_wait*/) {
+  return std::nullopt;
+}
+
 }  // namespace sampler::attach

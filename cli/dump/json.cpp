@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
@@ -14,14 +14,22 @@ using output::printable;
 // As text, since a JSON number holds only 53 bits for most readers.
 Json address(std::uint64_t value) { return fmt::format("{:#x}", value); }
 
-Json or_null(const std::optional<int>& value) { return value ? Json(*value) : Json(); }
+template <typename Number>
+Json or_null(const std::optional<Number>& value) {
+  return value ? Json(*value) : Json();
+}
 
-Json wait_json(const attach::Wait& wait) {
+Json wait_json(const Waiter& waiter) {
+  constexpr std::array kinds = {"lock", "result", "signal", "channel", "timer", "io"};
+  if (!waiter.wait) return {};
+  const DumpedWait& wait = *waiter.wait;
   return {{"call", wait.call},
           {"object", printable(wait.object)},
           {"address", wait.address ? address(*wait.address) : Json()},
           {"holder_tid", or_null(wait.holder_thread)},
-          {"holder_pid", or_null(wait.holder_process)}};
+          {"holder_pid", or_null(wait.holder_process)},
+          {"holder_task", or_null(wait.holder_task)},
+          {"kind", wait.kind ? kinds.at(static_cast<std::size_t>(*wait.kind)) : ""}};
 }
 
 Json frames_json(const unwind::Frames& frames, const Dump& dump) {
@@ -53,9 +61,29 @@ Json frames_json(const unwind::Frames& frames, const Dump& dump) {
   return all;
 }
 
-}  // namespace
+Json ids_json(const Waiters& waiters, bool of_tasks) {
+  Json ids = Json::array();
+  for (const Waiter* waiter : waiters) {
+    if (waiter->task_kind.has_value() == of_tasks) ids.push_back(waiter->id);
+  }
+  return ids;
+}
 
-std::string dump_as_json(const Dump& dump) {
+Json findings_json(const Dump& dump) {
+  constexpr std::array kinds = {"deadlock",       "blocked_loop", "starved_pool",
+                                "contended_lock", "awaited_peer", "piled_tasks"};
+  Json findings = Json::array();
+  for (const Finding& finding : dump.findings) {
+    findings.push_back({{"kind", kinds.at(static_cast<std::size_t>(finding.kind))},
+                        {"pid", finding.waiters.front()->process_id},
+                        {"text", fmt::format("{}", fmt::join(finding.lines, "\n"))},
+                        {"tids", ids_json(finding.waiters, false)},
+                        {"task_ids", ids_json(finding.waiters, true)}});
+  }
+  return findings;
+}
+
+Json all_but_tasks(const Dump& dump) {
   Json threads = Json::array();
   for (const DumpedThread& thread : dump.threads) {
     threads.push_back({{"pid", thread.label.process_id},
@@ -64,19 +92,59 @@ std::string dump_as_json(const Dump& dump) {
                        {"tid", thread.label.thread_id},
                        {"name", printable(thread.label.thread_name)},
                        {"state", attach::state_name(thread.state)},
-                       {"wait", thread.wait ? wait_json(*thread.wait) : Json()},
+                       {"wait", wait_json(thread)},
+                       {"task", or_null(thread.task)},
                        {"appdomain", printable(thread.runtime.domain)},
                        {"activity", name_of(thread.runtime.activity.value_or(unwind::Activity::none))},
                        {"holds_gil", thread.runtime.holds_gil.value_or(false)},
                        {"complete", thread.end == unwind::WalkEnd::root},
-                       {"frames", frames_json(thread.frames, dump)}});
+                       {"frames", frames_json(*thread.frames, dump)}});
   }
   Json deadlocks = Json::array();
-  for (const Deadlock& deadlock : dump.deadlocks) {
-    Json& ids = deadlocks.emplace_back(Json::array());
-    for (const DumpedThread* thread : deadlock) ids.push_back(thread->label.thread_id);
+  for (const Waiters& deadlock : dump.deadlocks) {
+    if (Json ids = ids_json(deadlock, false); !ids.empty()) deadlocks.push_back(std::move(ids));
   }
-  return Json{{"pid", dump.process_id}, {"threads", threads}, {"deadlocks", deadlocks}}.dump(2) + "\n";
+  return {
+      {"pid", dump.process_id}, {"findings", findings_json(dump)}, {"threads", threads}, {"deadlocks", deadlocks}};
+}
+
+// Without its braces, since a task ends with these.
+std::string stack_fields(const DumpedTask& task, const Dump& dump) {
+  const std::string text =
+      Json{{"created_at", task.created_at ? frames_json({*task.created_at}, dump).front() : Json()},
+           {"frames", frames_json(*task.frames, dump)}}
+          .dump();
+  return text.substr(1, text.size() - 2);
+}
+
+}  // namespace
+
+void write_dump_as_json(const Dump& dump, const std::function<void(std::string_view)>& write) {
+  constexpr std::array kinds = {"goroutine", "asyncio", "virtual_thread"};
+  constexpr std::size_t piece_bytes = 1U << 16;
+  constexpr std::size_t most_stacks_kept = 1000;
+  std::string text = all_but_tasks(dump).dump(2);
+  text.replace(text.size() - 2, 2, ",\n  \"tasks\": [");
+  std::map<std::pair<output::Index, std::optional<unwind::Frame>>, std::string> stacks;
+  for (const DumpedTask& task : dump.tasks) {
+    if (stacks.size() > most_stacks_kept) stacks.clear();
+    const auto [stack, is_new] = stacks.try_emplace({task.stack, task.created_at});
+    if (is_new) stack->second = stack_fields(task, dump);
+    const Json fields = {
+        {"pid", task.process_id},
+        {"kind", kinds.at(static_cast<std::size_t>(task.task_kind.value_or(unwind::Task::Kind())))},
+        {"id", task.id},
+        {"name", printable(task.name)},
+        {"state", printable(task.state)},
+        {"wait", wait_json(task)},
+        {"runtime_own", task.is_runtimes_own},
+        {"complete", task.end == unwind::WalkEnd::root}};
+    text.append(&task == dump.tasks.data() ? "\n    " : ",\n    ").append(fields.dump());
+    text.back() = ',';
+    text.append(stack->second).append("}");
+    if (text.size() >= piece_bytes) write(std::exchange(text, {}));
+  }
+  write(text + (dump.tasks.empty() ? "]\n}\n" : "\n  ]\n}\n"));
 }
 
 }  // namespace sampler::cli

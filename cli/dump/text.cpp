@@ -1,100 +1,128 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 
-#include "cli/dump/dump.h"
+#include "cli/dump/phrases.h"
+#include "cli/dump/stack_text.h"
 #include "cli/units.h"
 #include "output/base/text.h"
 
 namespace sampler::cli {
 namespace {
 
-using output::printable;
+// Unless the text is full.
+constexpr std::size_t most_findings_of_a_kind = 3;
+constexpr std::size_t most_lines_of_a_finding = 13;
+constexpr std::size_t most_names = 4;
 
-std::string name_of(const DumpedThread& thread) {
-  return fmt::format("{} \"{}\"", thread.label.thread_id, printable(thread.label.thread_name));
-}
-
-std::string object_of(const attach::Wait& wait) {
-  std::string text = printable(wait.object);
-  if (wait.address) text += fmt::format(" {:#x}", *wait.address);
-  if (wait.holder_thread) text += fmt::format(", {}{}", wait.address ? "held by thread " : "", *wait.holder_thread);
-  if (wait.holder_process) text += fmt::format(", locked by process {}", *wait.holder_process);
-  return text;
-}
-
-std::string state_of(const DumpedThread& thread) {
-  std::string text(attach::state_name(thread.state));
-  if (thread.wait) text += " in " + thread.wait->call;
-  if (thread.wait && !thread.wait->object.empty()) text += ", waiting for " + object_of(*thread.wait);
-  const unwind::Activity activity = thread.runtime.activity.value_or(unwind::Activity::none);
-  if (activity != unwind::Activity::none) text += fmt::format("; in the runtime for {}", name_of(activity));
-  if (thread.runtime.holds_gil.value_or(false)) text += "; holds the GIL";
-  if (!thread.runtime.domain.empty()) text += "; domain " + printable(thread.runtime.domain);
-  return text;
-}
-
-std::string stack_of(const DumpedThread& thread, const Dump& dump) {
+std::string findings_text(const Dump& dump, bool is_full) {
   std::string text;
-  std::size_t number = 0;
-  const std::vector<const symbols::Naming*> namings = dump.names.of_stack(thread.frames);
-  for (std::size_t index = 0; index < namings.size(); ++index) {
-    const unwind::Frame& frame = thread.frames[index];
-    const symbols::Naming& naming = *namings[index];
-    for (const symbols::SourceFrame& source : naming.frames) {
-      text += fmt::format("  #{:<3} {}", number++, source.name);
-      if (&source != &naming.frames.back()) text += " [inlined]";
-      if (!source.file.empty() && source.line != 0) {
-        text += fmt::format(" ({}:{})", source.file, source.line);
-      } else if (naming.is_named) {
-        const std::string_view path = dump.path_of(frame);
-        text +=
-            frame.code == kernel_code ? " [kernel]" : fmt::format(" ({})", printable(attach::file_name_of(path)));
-      }
-      if (naming.origin.tier != symbols::Tier::unknown) text += fmt::format(" [{}]", name_of(naming.origin.tier));
-      text += '\n';
+  std::map<Finding::Kind, std::size_t> counts;
+  std::size_t left_out = 0;
+  for (const Finding& finding : dump.findings) {
+    if (!is_full && ++counts[finding.kind] > most_findings_of_a_kind) {
+      ++left_out;
+      continue;
     }
+    const std::size_t shown =
+        is_full ? finding.lines.size() : std::min(finding.lines.size(), most_lines_of_a_finding);
+    text += fmt::format("{}\n{}\n", fmt::join(std::span(finding.lines).first(shown), "\n"),
+                        shown < finding.lines.size() ? "  and more, which --full shows\n" : "");
   }
-  if (thread.end != unwind::WalkEnd::root) text += fmt::format("  [incomplete] {}\n", thread.how_it_ends());
+  if (left_out > 0)
+    text += fmt::format("--full shows {} of these kinds.\n\n", format_count(left_out, "more finding"));
   return text;
 }
 
-std::string process_text(std::span<const DumpedThread> threads, const Dump& dump) {
-  std::vector<std::pair<std::string, std::vector<std::string>>> groups;
-  std::map<std::string, std::size_t> group_of_body;
-  for (const DumpedThread& thread : threads) {
-    const auto [entry, is_new] =
-        group_of_body.try_emplace(state_of(thread) + "\n" + stack_of(thread, dump), groups.size());
-    if (is_new) groups.push_back({entry->first, {}});
-    groups[entry->second].second.push_back(name_of(thread));
+// All that must be the same in a group, besides the stack. Addresses, descriptors and holders may differ.
+std::string shape_of(const Waiter& waiter) {
+  const std::string_view object = waiter.wait ? waiter.wait->object : std::string_view();
+  const DumpedThread* thread = waiter.as_thread();
+  if (thread == nullptr) return fmt::format("{}|{}", noun_of(waiter), static_cast<const DumpedTask&>(waiter).state);
+  DumpedThread bare = *thread;
+  bare.task.reset();
+  if (bare.wait) bare.wait = {bare.wait->call, std::string(object.starts_with("fd ") ? "fd" : object)};
+  return state_of({&bare});
+}
+
+std::vector<Waiters> groups_of(const Waiters& waiters, const Dump& dump, bool is_full) {
+  std::vector<Waiters> groups;
+  std::map<std::string, std::size_t> by_text;
+  std::map<std::tuple<output::Index, std::optional<unwind::Frame>, std::optional<unwind::WalkEnd>, std::string>,
+           std::size_t>
+      by_stack;
+  for (const Waiter* waiter : waiters) {
+    const auto origin = waiter->task_kind ? static_cast<const DumpedTask*>(waiter)->created_at : std::nullopt;
+    const auto [entry, is_new] = by_stack.try_emplace({waiter->stack, origin, waiter->end, shape_of(*waiter)});
+    if (is_new) {
+      const std::string text = shape_of(*waiter) + stack_text(*waiter, dump, {!is_full, is_full});
+      entry->second = by_text.try_emplace(text, groups.size()).first->second;
+    }
+    (entry->second == groups.size() ? groups.emplace_back() : groups[entry->second]).push_back(waiter);
   }
-  const attach::ThreadLabel& label = threads.front().label;
-  std::string text = fmt::format("Process {} \"{}\", {}\n", label.process_id,
-                                 printable(label.process_title.empty() ? label.process_name : label.process_title),
-                                 format_count(threads.size(), "thread"));
-  for (const auto& [body, names] : groups) {
-    text += fmt::format("\n{} {}: {}", names.size() == 1 ? "Thread" : format_count(names.size(), "thread"),
-                        fmt::join(names, ", "), body);
-  }
+  // Running threads, those that are held up, tasks, idle threads, and then those that have none of the program's
+  // code.
+  const auto rank = [&](const Waiters& group) {
+    const DumpedThread* thread = group.front()->as_thread();
+    const bool is_own = dump.meaning_of(*group.front()).own.has_value();
+    const int order = thread == nullptr        ? 2
+                      : !thread->is_blocked()  ? 0
+                      : !dump.is_idle(*thread) ? 1
+                      : is_own                 ? 3
+                                               : 4;
+    return std::pair(order, -std::ssize(group));
+  };
+  std::stable_sort(groups.begin(), groups.end(),
+                   [&](const Waiters& a, const Waiters& b) { return rank(a) < rank(b); });
+  return groups;
+}
+
+std::string group_text(const Waiters& group, const Dump& dump, bool is_full) {
+  const Waiter& first = *group.front();
+  std::vector<std::string> names;
+  for (const Waiter* waiter : std::span(group).first(is_full ? group.size() : std::min(group.size(), most_names)))
+    names.push_back(id_and_name(*waiter));
+  std::string subject =
+      group.size() == 1 ? std::string(noun_of(first)) : format_count(group.size(), noun_of(first));
+  subject.front() = static_cast<char>(std::toupper(subject.front()));
+  return fmt::format("\n{} {}: {}\n{}", subject, first_few(std::move(names), group.size()), state_of(group),
+                     stack_text(first, dump, {.folds_wait = !is_full}));
+}
+
+// Its threads come first.
+std::string process_text(Waiters waiters, const Dump& dump, bool is_full) {
+  const attach::ThreadLabel& label = waiters.front()->as_thread()->label;
+  const auto threads = static_cast<std::size_t>(std::ranges::count_if(waiters, &Waiter::as_thread));
+  std::string text =
+      fmt::format("Process {} \"{}\", {}", label.process_id,
+                  output::printable(label.process_title.empty() ? label.process_name : label.process_title),
+                  format_count(threads, "thread"));
+  if (waiters.size() > threads)
+    text += fmt::format(", and {} on no thread", format_count(waiters.size() - threads, noun_of(*waiters.back())));
+  text += '\n';
+  const std::size_t hidden = std::erase_if(waiters, [&](const Waiter* waiter) {
+    return !is_full && waiter->task_kind && static_cast<const DumpedTask*>(waiter)->is_runtimes_own;
+  });
+  for (const Waiters& group : groups_of(waiters, dump, is_full)) text += group_text(group, dump, is_full);
+  if (hidden > 0) text += fmt::format("\n--full shows {} of the runtime's own.\n", format_count(hidden, "task"));
   return text;
 }
 
 }  // namespace
 
-std::string dump_as_text(const Dump& dump) {
-  std::string text;
-  for (std::span<const DumpedThread> rest = dump.threads; !rest.empty();) {
-    std::size_t count = 1;
-    while (count < rest.size() && rest[count].label.process_id == rest.front().label.process_id) ++count;
-    text += (text.empty() ? "" : "\n") + process_text(rest.first(count), dump);
-    rest = rest.subspan(count);
+std::string dump_as_text(const Dump& dump, bool is_full) {
+  std::vector<attach::ProcessId> order;
+  std::map<attach::ProcessId, Waiters> by_process;
+  for (const Waiter* waiter : dump.waiters()) {
+    Waiters& waiters = by_process[waiter->process_id];
+    if (waiters.empty()) order.push_back(waiter->process_id);
+    waiters.push_back(waiter);
   }
-  for (const Deadlock& deadlock : dump.deadlocks) {
-    text += "\nDeadlock:\n";
-    for (const DumpedThread* thread : deadlock) {
-      text += fmt::format("  thread {} waits for {}\n", name_of(*thread),
-                          object_of(thread->wait.value_or(attach::Wait())));
-    }
+  std::string text = findings_text(dump, is_full);
+  for (const attach::ProcessId process : order) {
+    if (process != order.front()) text += '\n';
+    text += process_text(std::move(by_process[process]), dump, is_full);
   }
   return text;
 }

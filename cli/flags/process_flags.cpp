@@ -206,9 +206,11 @@ Command add_top(CLI::App& app) {
 Command add_dump(CLI::App& app) {
   const auto parsed = std::make_shared<Targeted<DumpOptions>>();
   DumpOptions& options = parsed->options;
-  CLI::App* command = app.add_subcommand("dump", "Print every thread's stack once, and what it waits for");
+  CLI::App* command =
+      app.add_subcommand("dump", "Say why a process is stuck, and print each thread's and task's stack");
   add_targets(*command, parsed->words, options.selector);
   command->add_flag("--json", options.json, "Print JSON");
+  command->add_flag("--full", options.full, "Show every frame, name and finding");
   add_force_stops(*command, options.force_stops);
   add_interpreter_frames(*command, options.interpreter_frames);
   command->add_flag("--lines")->group("");  // a dump always has them

@@ -128,6 +128,9 @@ void declare_report(CLI::App& command, ReadOptions& reading, ReportCommandOption
   CLI::Option* timeline = command.add_flag("--timeline", options.timeline, "Activity over time, and the spikes");
   for (const char* flag : {"--tree", "--callers", "--by", "--lines", "--sort", "--threshold"})
     timeline->excludes(flag);
+  CLI::Option* waits = command.add_flag_callback(
+      "--waits", [&] { report.view = output::View::waits; }, "Where the program's own code waits, and on what");
+  for (const char* flag : {"--tree", "--callers", "--by", "--lines", "--sort", "--timeline"}) waits->excludes(flag);
   add_style(command, reading);
 }
 

@@ -9,7 +9,7 @@
 #include "cli/summary/process_summary.h"
 #include "cli/units.h"
 #include "output/base/text.h"
-#include "output/reports/report.h"
+#include "output/reports/wait_view.h"
 #include "symbols/helper_process.h"
 
 namespace sampler::cli {
@@ -77,6 +77,7 @@ Recording::Result Recording::result() {
   made.details.runtimes = {options_.runtimes, runtimes.knows_collections, runtimes.has_events, runtimes.problems,
                            runtimes.hidden_inlining};
   made.details.sampling = sampling;
+  if (options_.sampling.mode == attach::Mode::wall) made.details.not_idle = output::busy_places(profile);
   made.details.threads_were_filtered = static_cast<bool>(options_.sampling.wants_thread);
   output::Statistics& statistics = made.summary.statistics;
   note_sampling(sampling, statistics);

@@ -16,7 +16,7 @@ Resolver::Targets::iterator Resolver::prepare(const std::shared_ptr<const attach
                          rules_)
             .first;
   }
-  Unwinder& unwinder = entry->second.unwinder;
+  Unwinder& unwinder = *entry->second.unwinder;
   // A single look reads the runtimes as close to its snapshots as it can, and not again.
   if (unwinder.follow(code) || !options_.is_one_look || newest_snapshot >= unwinder.caught_up())
     unwinder.catch_up(environment_.now());
@@ -26,14 +26,14 @@ Resolver::Targets::iterator Resolver::prepare(const std::shared_ptr<const attach
 unwind::Walk Resolver::try_unwind(const std::shared_ptr<const attach::Process>& process,
                                   const std::shared_ptr<const attach::MemoryMap>& code,
                                   const attach::Snapshot& snapshot) {
-  return prepare(process, code, snapshot.time)->second.unwinder.walk(snapshot);
+  return prepare(process, code, snapshot.time)->second.unwinder->walk(snapshot);
 }
 
 void Resolver::add(attach::Batch batch) {
   attach::Time newest;
   for (const attach::RawSample& raw : batch.samples) newest = std::max(newest, raw.snapshot.time);
   const auto entry = prepare(batch.process, batch.code, newest);
-  Unwinder& unwinder = entry->second.unwinder;
+  Unwinder& unwinder = *entry->second.unwinder;
 
   WaitingBatch waiting = {.interval = interval_ + ended_intervals_.size(), .is_last = batch.last};
   waiting.samples.reserve(batch.samples.size());
@@ -66,7 +66,7 @@ void Resolver::poll() {
   if (now < next_poll_) return;
   next_poll_ = now + poll_interval;
   for (auto& [process, target] : targets_) {
-    if (now - target.unwinder.caught_up() >= poll_interval) target.unwinder.catch_up(now);
+    if (now - target.unwinder->caught_up() >= poll_interval) target.unwinder->catch_up(now);
   }
   resolve_all_ready();
 }
@@ -76,14 +76,14 @@ void Resolver::drain() {
 }
 
 bool Resolver::is_ready(const WaitingBatch& batch, Target& target) const {
-  return target.unwinder.runtimes().known_until() >= (batch.is_last ? attach::Time::max() : batch.unwound) ||
+  return target.unwinder->runtimes().known_until() >= (batch.is_last ? attach::Time::max() : batch.unwound) ||
          environment_.now() > batch.unwound + longest_wait || waiting_bytes_ >= most_waiting_bytes;
 }
 
 // Returns the next target.
 Resolver::Targets::iterator Resolver::resolve_ready(Targets::iterator entry) {
   Target& target = entry->second;
-  unwind::RuntimeSet& runtimes = target.unwinder.runtimes();
+  unwind::RuntimeSet& runtimes = target.unwinder->runtimes();
   while (!target.queue.empty() && target.queue.front().interval == interval_ &&
          is_ready(target.queue.front(), target)) {
     WaitingBatch batch = std::move(target.queue.front());
@@ -137,7 +137,7 @@ void Resolver::forget_ended_threads(Target& target) {
 }
 
 unwind::RuntimeReport Resolver::take_report() {
-  for (auto& [process, target] : targets_) target.unwinder.runtimes().add_to(report_);
+  for (auto& [process, target] : targets_) target.unwinder->runtimes().add_to(report_);
   return std::exchange(report_, {});
 }
 
@@ -146,10 +146,10 @@ void Resolver::forget_unused() {
   symbols::JitModule::MethodIds methods;
   for (auto& [process, target] : targets_) {
     forget_ended_threads(target);
-    const unwind::RuntimeSet& runtimes = target.unwinder.runtimes();
+    const unwind::RuntimeSet& runtimes = target.unwinder->runtimes();
     methods.insert(runtimes.context().methods->begin(), runtimes.context().methods->end());
     modules.insert(runtimes.known_modules().begin(), runtimes.known_modules().end());
-    for (const symbols::MappedCode& code : target.unwinder.space().code()) modules.insert(code.module->id());
+    for (const symbols::MappedCode& code : target.unwinder->space().code()) modules.insert(code.module->id());
     for (const auto& [feedback, thread] : target.threads) thread.list_modules(modules);
     for (const WaitingBatch& batch : target.queue) {
       for (const UnwoundSample& sample : batch.samples) {

@@ -47,6 +47,11 @@ class Resolver {
   unwind::Walk try_unwind(const std::shared_ptr<const attach::Process>& process,
                           const std::shared_ptr<const attach::MemoryMap>& code, const attach::Snapshot& snapshot);
 
+  // Of a process whose last batch has not been added yet. It may be used for as long as the resolver lives.
+  std::shared_ptr<Unwinder> unwinder_of(const attach::Process& process) const {
+    return targets_.at(&process).unwinder;
+  }
+
   // What the runtimes have told since the last call.
   unwind::RuntimeReport take_report();
 
@@ -63,9 +68,9 @@ class Resolver {
   };
   struct Target {
     Target(unwind::RuntimeContext context, std::span<const unwind::Detector> detectors, unwind::RuleCache& rules)
-        : unwinder(std::move(context), detectors, rules) {}
+        : unwinder(std::make_shared<Unwinder>(std::move(context), detectors, rules)) {}
 
-    Unwinder unwinder;
+    std::shared_ptr<Unwinder> unwinder;
     std::deque<WaitingBatch> queue;
     std::unordered_map<const attach::Feedback::ForThread*, ThreadHistory> threads;
     std::size_t next_thread_sweep = 0;

@@ -65,8 +65,8 @@ void Unwinder::catch_up(attach::Time now) {
   runtimes_.catch_up(space_);
 }
 
-unwind::Walk Unwinder::walk(const attach::Snapshot& snapshot) {
-  return unwind::unwind(snapshot, space_, rules_, frames_, runtimes_.steppers());
+unwind::Walk Unwinder::walk(const attach::Snapshot& snapshot, unwind::Frames& frames) {
+  return unwind::unwind(snapshot, space_, rules_, frames, runtimes_.steppers());
 }
 
 UnwoundSample Unwinder::unwind(RawSample raw, WaitNames& waits) {

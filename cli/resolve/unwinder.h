@@ -37,7 +37,8 @@ class Unwinder {
   void catch_up(attach::Time now);
   attach::Time caught_up() const { return caught_up_; }
 
-  unwind::Walk walk(const attach::Snapshot& snapshot);
+  unwind::Walk walk(const attach::Snapshot& snapshot) { return walk(snapshot, frames_); }
+  unwind::Walk walk(const attach::Snapshot& snapshot, unwind::Frames& frames);
   UnwoundSample unwind(attach::RawSample raw, WaitNames& waits);
 
  private:

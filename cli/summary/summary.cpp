@@ -27,6 +27,20 @@ void print_hottest(const std::vector<output::HotFunction>& hottest) {
   log::info("");
 }
 
+// Most of a server's wall time is that of its idle threads, which tells nothing. False if that is all there is.
+bool print_not_idle(const std::vector<output::HotFunction>& places) {
+  double all = 0;
+  for (const output::HotFunction& place : places) all += place.self;
+  if (all <= 0) return false;
+  log::info(fmt::format("  share  of the {} of the threads' time that was not idle", percent(all)));
+  const std::size_t most = log::shows(log::Level::detail) ? 32 : 10;
+  for (const output::HotFunction& place : std::span(places).first(std::min(places.size(), most))) {
+    if (place.self >= 0.0005 * all) print_row(fmt::format("{:>7}  {}", percent(place.self / all), place.name));
+  }
+  log::info("");
+  return true;
+}
+
 std::string_view ending_of(const Statistics& statistics, const SummaryDetails& details) {
   if (statistics.ended_by != "exit") return "";
   if (statistics.processes <= 1) return ", until the process exited";
@@ -122,7 +136,7 @@ void print_spike(const std::vector<output::SpikeRecord>& spikes) {
 void print_summary(const output::Summary& summary, const SummaryDetails& details) {
   log::info("");
   print_processes(summary, details);
-  print_hottest(summary.hottest);
+  if (!print_not_idle(details.not_idle)) print_hottest(summary.hottest);
   print_samples(summary.statistics, details);
   print_core_use(summary.statistics, details);
   print_cost(summary.statistics);

@@ -28,6 +28,7 @@ struct SummaryDetails {
   bool has_kernel_frames = false;
   std::vector<output::BusyProcess> process_times;  // a process may have a row for each of its titles
   std::map<std::string, TitleTimes> by_title;
+  std::vector<output::HotFunction> not_idle;  // of wall time
 };
 
 inline const std::string many_stacks_warning =

@@ -4,7 +4,7 @@
 
 #include "output/base/error.h"
 #include "output/base/text.h"
-#include "output/query/idle.h"
+#include "output/query/waits.h"
 
 namespace sampler::output {
 namespace {
@@ -129,14 +129,14 @@ double select(Profile& profile, const Selection& selection) {
   const auto has_one_of = [](const Stack& stack, const std::vector<bool>& locations) {
     return std::ranges::any_of(stack.locations, [&](Index location) { return locations[location]; });
   };
-  const auto idle = selection.no_idle ? std::optional<IdleStacks>(profile) : std::nullopt;
+  auto waits = selection.no_idle ? std::optional<Waits>(profile) : std::nullopt;
   const Weight before = total_weight(profile);
   bool makes_holes = false;
   drop_stacks(profile, [&](const Stack& stack) {
     if (!wanted[stack.labels]) return true;
     const bool is_dropped = (!selection.focus.empty() && !has_one_of(stack, focused)) ||
                             (!selection.ignore.empty() && has_one_of(stack, ignored)) ||
-                            (idle && idle->contains(stack));
+                            (waits && waits->is_idle(stack));
     makes_holes |= is_dropped;
     return is_dropped;
   });

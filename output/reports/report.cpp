@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "output/reports/tree_views.h"
+#include "output/reports/wait_view.h"
 
 namespace sampler::output {
 namespace {
@@ -54,6 +55,7 @@ Report report_by(const Grouping& grouping, const Profile& profile, const ReportO
   switch (options.view) {
     case View::flat: add_flat_rows(profile, grouping, options, report); break;
     case View::tree: add_tree_rows(profile, grouping, options.cutoff, report); break;
+    case View::waits: add_wait_rows(profile, options.cutoff, report); break;
     case View::callers:
       add_caller_rows(profile, grouping, options.callers_of.value(), options.cutoff, report);
       break;

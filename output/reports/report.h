@@ -17,7 +17,7 @@ struct Cutoff {
   double threshold = 0;
 };
 
-enum class View : std::uint8_t { flat, tree, callers };
+enum class View : std::uint8_t { flat, tree, callers, waits };
 
 struct ReportOptions {
   TextOptions text;
@@ -27,12 +27,21 @@ struct ReportOptions {
   bool by_total = false;  // the order of the flat view
 };
 
+// The parts of the name of a row of waits.
+struct WaitRow {
+  std::string function;
+  std::string_view kind;
+  std::string waits_on;
+  bool is_idle = false;
+};
+
 struct Row {
   std::string name;
   std::size_t depth = 0;
   Tally self;
   Tally total;  // recursion counts once
   Home home;    // refers to the profile
+  std::optional<WaitRow> wait;
 };
 
 struct Report {

@@ -46,7 +46,13 @@ void add_json_rows(const Profile& profile, const ReportOptions& options, const R
       entry["pid"] = found->second.id != 0 ? Json(found->second.id) : Json();
       entry["title"] = found->second.title;
     }
-    if (options.view != View::flat) entry["depth"] = row.depth;
+    if (options.view == View::tree || options.view == View::callers) entry["depth"] = row.depth;
+    if (row.wait) {
+      entry.update({{"function", row.wait->function},
+                    {"kind", row.wait->kind},
+                    {"waits_on", row.wait->waits_on},
+                    {"idle", row.wait->is_idle}});
+    }
     for (const char letter : (&row == report.rows.data() ? "\n" : ",\n") + entry.dump(2))
       letter == '\n' ? text += "\n    " : text += letter;
   }
@@ -54,7 +60,7 @@ void add_json_rows(const Profile& profile, const ReportOptions& options, const R
 }
 
 std::string as_json(const Profile& profile, double kept, const ReportOptions& options, const Report& report) {
-  constexpr std::array views = {"flat", "tree", "callers"};
+  constexpr std::array views = {"flat", "tree", "callers", "waits"};
   const Measure& measure = profile.measure;
   const Json json = {{"samples", total_samples(profile)},
                      {"measure", measure.name},
@@ -73,7 +79,15 @@ std::string as_json(const Profile& profile, double kept, const ReportOptions& op
   return text;
 }
 
+Table table_of_waits(const Measure& measure, const Report& report) {
+  Table table({"share", measure.is_time() ? "time" : measure.name, "function: what it waits on"});
+  for (const Row& row : report.rows)
+    table.add({format_share(share_of(row.self, report.all)), format_weight(measure, row.self.weight)}, row.name, 0);
+  return table;
+}
+
 Table table_of(const Measure& measure, const ReportOptions& options, const Report& report) {
+  if (options.view == View::waits) return table_of_waits(measure, report);
   const bool shows_total = options.view != View::flat || options.by_total;
   const std::string amount =
       fmt::format("{} {}", shows_total ? "total" : "self", measure.is_time() ? "time" : measure.name);
@@ -109,8 +123,13 @@ std::string write_report(const Profile& profile, double kept, const ReportOption
   if (!report.rows.empty()) text = table_of(profile.measure, options, report).write(style).insert(0, text + "\n");
   if (report.left_out > 0) {
     text += fmt::format("\n{} more {} left out by --top or --threshold\n", format_count(report.left_out, ""),
-                        options.view == View::flat ? (report.left_out == 1 ? "row" : "rows")
-                                                   : (report.left_out == 1 ? "branch" : "branches"));
+                        options.view == View::flat || options.view == View::waits
+                            ? (report.left_out == 1 ? "row" : "rows")
+                            : (report.left_out == 1 ? "branch" : "branches"));
+  }
+  if (report.rows.empty() && report.left_out == 0 && options.view == View::waits) {
+    text += profile.measure.name == "cpu" ? "\nA profile of CPU time has no waits; record with --mode wall\n"
+                                          : "\nThe program's own code never waits in this profile\n";
   }
   if (report.rows.empty() && report.left_out == 0 && options.callers_of)
     text += fmt::format("\nNothing matches {}\n", styled_name(options.callers_of->text(), style));

@@ -168,29 +168,28 @@ void texts(Bytes bytes) {
 
 }  // namespace
 
-const std::map<std::string, Harness>& harnesses() {
-  static const std::map<std::string, Harness> all = {
-      {"assembly", use_assembly},
-      {"budgets", [](Bytes bytes) { use_budgets(as_text(bytes)); }},
-      {"dwarf", dwarf},
-      {"elf", elf},
-      {"etl", use_etl},
-      {"folded", [](Bytes bytes) { use_any_profile(as_text(bytes)); }},
-      {"frames", frames},
-      {"go-table", go_table},
-      {"image", use_image},
-      {"instructions", instructions},
-      {"jitdump", use_jitdump},
-      {"memory-image", memory_image},
-      {"nettrace", use_nettrace},
-      {"pdb", use_pdb},
-      {"perf-map", use_perf_map},
-      {"pprof", [](Bytes bytes) { use_pprof(as_text(bytes)); }},
-      {"cpython", use_cpython},
-      {"hotspot", use_hotspot},
-      {"v8", use_v8},
-      {"snapshots", snapshots},
-      {"texts", texts}};
+std::map<std::string, Harness>& harnesses() {
+  static std::map<std::string, Harness> all = {{"assembly", use_assembly},
+                                               {"budgets", [](Bytes bytes) { use_budgets(as_text(bytes)); }},
+                                               {"dwarf", dwarf},
+                                               {"elf", elf},
+                                               {"etl", use_etl},
+                                               {"folded", [](Bytes bytes) { use_any_profile(as_text(bytes)); }},
+                                               {"frames", frames},
+                                               {"go-table", go_table},
+                                               {"image", use_image},
+                                               {"instructions", instructions},
+                                               {"jitdump", use_jitdump},
+                                               {"memory-image", memory_image},
+                                               {"nettrace", use_nettrace},
+                                               {"pdb", use_pdb},
+                                               {"perf-map", use_perf_map},
+                                               {"pprof", [](Bytes bytes) { use_pprof(as_text(bytes)); }},
+                                               {"cpython", use_cpython},
+                                               {"hotspot", use_hotspot},
+                                               {"v8", use_v8},
+                                               {"snapshots", snapshots},
+                                               {"texts", texts}};
   return all;
 }
 

@@ -9,6 +9,11 @@ namespace sampler::test {
 
 // Each gives any bytes to one of the project's parsers, which must neither crash nor hang.
 using Harness = void (*)(attach::Bytes);
-const std::map<std::string, Harness>& harnesses();
+std::map<std::string, Harness>& harnesses();
+
+// For a harness in a file of its own. Its name ends in "-waits", and its seeds are memory full of pointers.
+struct ListedHarness {
+  ListedHarness(const char* name, Harness harness) noexcept { harnesses().emplace(name, harness); }
+};
 
 }  // namespace sampler::test

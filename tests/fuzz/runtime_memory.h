@@ -2,7 +2,7 @@
 
 #include "attach/base/file_bytes.h"
 
-// The readers of a runtime's memory. The input gives the layout, and then repeats to fill the address space.
+// The readers of a runtime's frames.
 namespace sampler::test {
 
 void use_hotspot(attach::Bytes memory);

@@ -12,6 +12,7 @@
 #include "symbols/jit/jit_module.h"
 #include "unwind/frame_stepper.h"
 #include "unwind/runtimes/options.h"
+#include "unwind/runtimes/waits.h"
 
 namespace sampler::unwind {
 
@@ -113,6 +114,14 @@ class Runtime : public FrameStepper {
   // The name that the runtime has for a thread, of which the system may keep only a part; or empty. `root` is where
   // the thread's outermost frame ends.
   virtual std::string full_thread_name(const attach::ThreadLabel& /*thread*/, std::uint64_t /*root*/) { return {}; }
+
+  // Adds the names that it has for its threads, of which the system may keep only a part, or nothing.
+  virtual void list_thread_names(attach::ThreadNames& /*names*/) {}
+
+  // Each call reads memory afresh, and may come after `stop`. A layout that fails its check adds nothing here, and
+  // one problem to the report.
+  virtual void read_waits(const Look& /*look*/, RuntimeThreads& /*threads*/) {}
+  virtual void read_tasks(const Look& /*look*/, std::vector<Task>& /*tasks*/) {}
 
   // Adds what has happened since the last call.
   virtual void add_to(RuntimeReport& report) = 0;

@@ -30,6 +30,7 @@ void RuntimeSet::catch_up(const symbols::AddressSpace& space) {
     found.runtime->stop();
     list_steppers();
   }
+  if (!steppers_.empty()) full_names_.follow();
 }
 
 void RuntimeSet::stop() {
@@ -65,22 +66,31 @@ void RuntimeSet::add_to(RuntimeReport& report) {
   for (const auto& [index, found] : all_) found.runtime->add_to(report);
 }
 
-std::shared_ptr<const attach::ThreadLabel> RuntimeSet::with_full_name(
-    const std::shared_ptr<const attach::ThreadLabel>& thread, std::uint64_t root) {
-  if (all_.empty()) return thread;
-  if (thread_names_.size() > attach::max_threads) thread_names_.clear();
-  ThreadName& known = thread_names_[thread->thread_id];
-  if (known.full && known.truncated == thread->thread_name && known.full->process_name == thread->process_name &&
-      known.full->process_title == thread->process_title)
-    return known.full;
-  if (root == 0) return thread;
-  attach::ThreadLabel label = *thread;
+RuntimeThreads RuntimeSet::read_waits(const Look& look) {
+  RuntimeThreads threads;
   for (const auto& [index, found] : all_) {
-    if (std::string name = found.runtime->full_thread_name(*thread, root); !name.empty())
-      label.thread_name = std::move(name);
+    if (found.is_there) found.runtime->read_waits(look, threads);
   }
-  known = {thread->thread_name, std::make_shared<const attach::ThreadLabel>(std::move(label))};
-  return known.full;
+  return threads;
+}
+
+std::vector<Task> RuntimeSet::read_tasks(const Look& look) {
+  std::vector<Task> tasks;
+  for (const auto& [index, found] : all_) {
+    if (found.is_there) found.runtime->read_tasks(look, tasks);
+  }
+  return tasks;
+}
+
+void RuntimeSet::list_thread_names(attach::ThreadNames& names) {
+  for (const auto& [index, found] : all_) {
+    if (found.is_there) found.runtime->list_thread_names(names);
+  }
+}
+
+std::shared_ptr<const attach::ThreadLabel> RuntimeSet::with_full_name(
+    const std::shared_ptr<const attach::ThreadLabel>& thread, std::uint64_t /*root*/) {
+  return all_.empty() ? thread : full_names_.of(thread);
 }
 
 }  // namespace sampler::unwind

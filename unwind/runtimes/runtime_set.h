@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "unwind/runtimes/full_names.h"
 #include "unwind/runtimes/runtime.h"
 
 namespace sampler::unwind {
@@ -32,6 +33,9 @@ class RuntimeSet {
   std::vector<Pause> pauses_between(attach::Time start, attach::Time end) const;
   void add_to(RuntimeReport& report);
 
+  RuntimeThreads read_waits(const Look& look);
+  std::vector<Task> read_tasks(const Look& look);
+
   // `thread` itself, unless a runtime knows more of its name. `root` is 0 if the walk did not get there.
   std::shared_ptr<const attach::ThreadLabel> with_full_name(
       const std::shared_ptr<const attach::ThreadLabel>& thread, std::uint64_t root);
@@ -41,19 +45,16 @@ class RuntimeSet {
     std::unique_ptr<Runtime> runtime;
     bool is_there = true;
   };
-  struct ThreadName {
-    std::string truncated;
-    std::shared_ptr<const attach::ThreadLabel> full;
-  };
 
   void list_steppers();
+  void list_thread_names(attach::ThreadNames& names);
 
   RuntimeContext context_;
   std::span<const Detector> detectors_;
   std::unordered_set<symbols::ModuleId> known_modules_;
   std::multimap<std::size_t, Found> all_;  // by their place in the table of detectors
   std::vector<FrameStepper*> steppers_;
-  std::map<attach::ThreadId, ThreadName> thread_names_;
+  FullNames full_names_{*context_.process, [this](attach::ThreadNames& names) { list_thread_names(names); }};
 };
 
 }  // namespace sampler::unwind

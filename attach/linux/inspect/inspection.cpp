@@ -268,4 +268,16 @@ Inspection inspect(const std::shared_ptr<Process>& process, const InspectionOpti
   return inspection;
 }
 
+std::optional<Standstill> look_again(const Process& process, ThreadId thread, const Registers& earlier,
+                                     bool wants_wait) {
+  const auto& target = static_cast<const LinuxProcess&>(process);
+  ThreadFiles files(target, thread);
+  const auto before = files.schedstat();
+  const auto call = files.blocked_call();
+  if (!before || !call || call->sp != earlier.sp() || call->pc != earlier.pc()) return std::nullopt;
+  Standstill standstill = {before->timeslices, wants_wait ? describe_wait(target, *call) : std::nullopt};
+  const auto after = files.schedstat();
+  return after && after->timeslices == before->timeslices ? std::optional(std::move(standstill)) : std::nullopt;
+}
+
 }  // namespace sampler::attach

@@ -86,6 +86,10 @@ void SampledProcess::add_sample(const SampleRecord& sample) {
   SampledThread* thread = find_thread(sample.origin.task.thread);
   if (thread == nullptr || thread->is_gone()) return;
   thread->add_record(sample);
+  activate(thread);
+}
+
+void SampledProcess::activate(SampledThread* thread) {
   if (std::exchange(thread->is_in_active_queue, true)) return;
   if (std::erase(idle_, thread) == 0) std::erase(dormant_, thread);
   active_.push_back(thread);
@@ -226,8 +230,18 @@ bool SampledProcess::is_quiet(Time now) {
   return clock && clock == before;
 }
 
+void SampledProcess::follow_runtimes_names() {
+  const unsigned version = process().feedback().names_version();
+  if (!context_.options.wants_thread || std::exchange(names_version_, version) == version) return;
+  for (const auto& [id, thread] : threads_) {
+    context_.stops.serve_awaited();
+    if (thread->take_runtimes_name()) activate(thread.get());
+  }
+}
+
 void SampledProcess::tick() {
   const Time now = context_.tick.time;
+  follow_runtimes_names();
   if (is_quiet(now)) {
     if (context_.options.mode == Mode::wall) update_waits();
     return;

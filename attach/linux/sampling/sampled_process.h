@@ -57,9 +57,11 @@ class SampledProcess {
 
   SampledThread* find_thread(ThreadId id) const;
   SampledThread* start_thread(ThreadId id, bool is_new);
+  void activate(SampledThread* thread);
   void list_threads(bool are_new);
   bool is_quiet(Time now);
   void identify(Time now);
+  void follow_runtimes_names();
   bool has_room();
   void look_at(Queue& queue, std::size_t most);
   void remove_gone();
@@ -81,6 +83,7 @@ class SampledProcess {
   bool some_gone_ = false;
   bool main_exited_ = false;
   bool list_is_doubtful_ = false;
+  unsigned names_version_ = 0;
   Pacer listing_;
 
   Duration cpu_at_start_{};

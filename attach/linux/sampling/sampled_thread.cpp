@@ -19,6 +19,7 @@ SampledThread::SampledThread(SamplingContext& context, ProcessContext& process, 
   ++context_.threads;
   if (!is_new) start_counting();
   if (is_new) last_active_ = context.tick.time;
+  take_runtimes_name();
 }
 
 SampledThread::~SampledThread() {
@@ -88,6 +89,17 @@ void SampledThread::note_name(std::string_view name) {
   if (name == label.thread_name && process_.name == label.process_name && process_.title == label.process_title)
     return;
   ledger_.relabel({label.process_id, id_, process_.name, std::string(name), process_.title});
+}
+
+bool SampledThread::take_runtimes_name() {
+  const LinuxProcess& process = *process_.process;
+  if (!context_.options.wants_thread || process.feedback().names_version() == 0 || is_gone()) return false;
+  const bool was_wanted = ledger_.is_wanted();
+  ledger_.note_runtimes_name(process.feedback().thread_name(files_.inner_id(process)));
+  if (was_wanted || !ledger_.is_wanted() || is_stopping()) return false;
+  off_core_.reset();
+  wait_.reset();
+  return true;
 }
 
 SampledThread::LookResult SampledThread::look() {

@@ -41,6 +41,8 @@ class SampledThread final : private PendingStops::Requester {
   // For a new thread: this much of its time is in the profile already.
   void note_charged(Duration charged);
   void note_name(std::string_view name);
+  // True if that has made it wanted. It must then be looked at, though it may not have run.
+  bool take_runtimes_name();
   const std::string& name() const { return ledger_.label().thread_name; }
 
   // Has the shared events sample it from now on, if they can.

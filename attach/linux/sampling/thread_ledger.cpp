@@ -14,10 +14,16 @@ ThreadLedger::ThreadLedger(const SamplingContext& context, Batcher& batcher, Thr
 }
 
 void ThreadLedger::relabel(ThreadLabel label) {
-  const bool wanted = !context_.options.wants_thread || context_.options.wants_thread(label);
+  const bool wanted = passes(context_.options.wants_thread, label, runtimes_name_);
   if (wanted != wanted_ && label_) close(context_.tick.previous);
   wanted_ = wanted;
   label_ = std::make_shared<const ThreadLabel>(std::move(label));
+}
+
+void ThreadLedger::note_runtimes_name(std::string name) {
+  if (name.empty() || name == runtimes_name_) return;
+  runtimes_name_ = std::move(name);
+  relabel(*label_);
 }
 
 void ThreadLedger::emit(RawSample::Kind kind, Duration weight, std::uint64_t count, Snapshot snapshot,

@@ -20,6 +20,8 @@ class ThreadLedger {
   Feedback::ForThread& feedback() const { return *feedback_; }
   bool is_wanted() const { return wanted_; }
   void relabel(ThreadLabel label);
+  // It only decides whether the thread is wanted.
+  void note_runtimes_name(std::string name);
 
   // The thread used this much more CPU time.
   void used_cpu(Duration more);
@@ -68,6 +70,7 @@ class ThreadLedger {
   const SamplingContext& context_;
   Batcher& batcher_;
   std::shared_ptr<const ThreadLabel> label_;
+  std::string runtimes_name_;
   std::shared_ptr<Feedback::ForThread> feedback_ = std::make_shared<Feedback::ForThread>();
   bool wanted_ = true;
 

@@ -1,0 +1,237 @@
+#include "cli/dump/findings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "cli/dump/holders.h"
+#include "cli/dump/phrases.h"
+#include "cli/units.h"
+#include "output/base/text.h"
+
+namespace sampler::cli {
+namespace {
+
+using output::WaitKind;
+
+// Fewer at one lock are worth a word only if they stay there.
+constexpr std::size_t many_waiters = 3;
+constexpr std::size_t many_tasks = 20;
+
+bool has_stayed(const Waiter* waiter) { return waiter->as_thread() != nullptr && waiter->as_thread()->has_stayed; }
+std::string_view verb_for(const Waiters& waiters) { return waiters.size() == 1 ? "waits" : "wait"; }
+
+// The largest first.
+template <typename Key>
+std::vector<Waiters> largest_groups(const Waiters& waiters, const Key& key_of) {
+  std::map<decltype(key_of(*waiters.front())), std::size_t> indexes;
+  std::vector<Waiters> groups;
+  for (const Waiter* waiter : waiters) {
+    const auto [entry, is_new] = indexes.try_emplace(key_of(*waiter), groups.size());
+    (is_new ? groups.emplace_back() : groups[entry->second]).push_back(waiter);
+  }
+  std::stable_sort(groups.begin(), groups.end(),
+                   [](const Waiters& a, const Waiters& b) { return a.size() > b.size(); });
+  return groups;
+}
+
+class Finder {
+ public:
+  explicit Finder(const Dump& dump) : dump_(dump), holders_(dump), places_(dump.profile.stacks.size()) {}
+
+  std::vector<Finding> find_all() {
+    for (const Waiters& cycle : dump_.deadlocks) add_deadlock(cycle);
+    find_blocked_loops();
+    find_starved_pools();
+    find_contended_locks();
+    find_awaited_peers();
+    find_piled_tasks();
+    return std::move(findings_);
+  }
+
+ private:
+  void add_deadlock(const Waiters& cycle) {
+    deadlocked_.insert(cycle.begin(), cycle.end());
+    Finding& finding = add(Finding::Kind::deadlock, cycle, "Deadlock:");
+    for (const Waiter* waiter : cycle) {
+      finding.lines.push_back(fmt::format("  {} waits for {}", title_of(*waiter, dump_), object_of(*waiter)));
+      finding.lines.push_back("    in " + place(*waiter));
+    }
+  }
+
+  // Waits for the collector and for the GIL are brief, and not the handler's doing.
+  void find_blocked_loops() {
+    const auto is_blocked_loop = [&](const Waiter& waiter) {
+      const DumpedThread* thread = waiter.as_thread();
+      if (thread == nullptr || !thread->is_blocked()) return false;
+      const bool runs_asyncio_task = thread->task && thread->runtime.holds_gil.has_value();
+      const WaitKind kind = dump_.kind_of_wait(waiter);
+      if (dump_.meaning_of(waiter).job != output::Job::of_event_loop && !runs_asyncio_task) return false;
+      if (waiter.wait && waiter.wait->object == "the GIL") return false;
+      return thread->has_stayed || kind == WaitKind::timer || kind == WaitKind::peer || kind == WaitKind::disk;
+    };
+    for (const Waiters& loops : by_place(unexplained(is_blocked_loop))) {
+      Finding& finding = add(Finding::Kind::blocked_loop, loops,
+                             fmt::format("Blocked event loop: {} can serve nothing else until this call returns",
+                                         subject_of(loops, dump_)));
+      finding.lines.push_back("  " + state_of({loops.front()}));
+      finding.lines.push_back("    in " + place(*loops.front()));
+    }
+  }
+
+  // Threads of one pool have one name but for its last number. A pool that grows may have a newcomer at work.
+  void find_starved_pools() {
+    Waiters workers;
+    for (const DumpedThread& thread : dump_.threads) {
+      if (dump_.meaning_of(thread).is_in_pool) workers.push_back(&thread);
+    }
+    const auto pool_of = [](const Waiter& worker) {
+      return std::pair(worker.process_id, worker.name.substr(0, worker.name.find_last_not_of("0123456789") + 1));
+    };
+    for (const Waiters& pool : largest_groups(workers, pool_of)) {
+      Waiters waiting = pool;
+      std::erase_if(waiting, [&](const Waiter* worker) { return dump_.kind_of_wait(*worker) != WaitKind::result; });
+      if (4 * waiting.size() < 3 * pool.size() || std::ranges::none_of(waiting, has_stayed)) continue;
+      add_places(add(
+          Finding::Kind::starved_pool, waiting,
+          fmt::format("Starved thread pool: {} of {} like {} {} for a task to end", waiting.size(),
+                      format_count(pool.size(), "worker"), title_of(*waiting.front(), dump_), verb_for(waiting))));
+    }
+  }
+
+  // A lock with no holder and few waiters says little alone, so those at one place go together.
+  void find_contended_locks() {
+    const Waiters all =
+        unexplained([&](const Waiter& waiter) { return dump_.kind_of_wait(waiter) == WaitKind::lock; });
+    const auto lock_of = [](const Waiter& waiter) {
+      const DumpedWait wait = waiter.wait.value_or(DumpedWait());
+      return std::tuple(wait.holder_process.value_or(waiter.process_id), wait.holder_thread, wait.holder_task,
+                        wait.address.value_or(wait.has_holder() ? 0 : waiter.id));
+    };
+    std::vector<Waiters> locks;
+    Waiters scattered;
+    for (Waiters& waiters : largest_groups(all, lock_of)) {
+      if (waiters.size() >= many_waiters || has_holder(waiters)) {
+        locks.push_back(std::move(waiters));
+      } else {
+        scattered.insert(scattered.end(), waiters.begin(), waiters.end());
+      }
+    }
+    for (Waiters& waiters : by_place(scattered)) locks.push_back(std::move(waiters));
+    for (const Waiters& waiters : locks) {
+      if (waiters.size() >= many_waiters || std::ranges::any_of(waiters, has_stayed)) add_lock(waiters);
+    }
+  }
+
+  static bool has_holder(const Waiters& waiters) {
+    return waiters.front()->wait && waiters.front()->wait->has_holder();
+  }
+
+  void add_lock(const Waiters& waiters) {
+    const Waiter& first = *waiters.front();
+    const bool is_named = first.wait && first.wait->kind;
+    Finding& finding = add(Finding::Kind::contended_lock, waiters,
+                           fmt::format("Lock: {} {} for {}{}", subject_of(waiters, dump_), verb_for(waiters),
+                                       is_named ? objects_of(waiters) : "a lock",
+                                       has_holder(waiters) ? "" : "; no holder is recorded"));
+    add_places(finding);
+    const Waiter* holder = holders_.awaited_by(first);
+    if (holder == nullptr) return add_open_transactions(finding);
+    for (int left = 3; holder != nullptr && left > 0; --left, holder = holders_.awaited_by(*holder)) {
+      if (deadlocked_.contains(holder))
+        return finding.lines.push_back(fmt::format("  {} is in the deadlock", title_of(*holder, dump_)));
+      finding.lines.push_back(fmt::format("  {}: {}", title_of(*holder, dump_), state_of({holder})));
+      finding.lines.push_back("    in " + place(*holder));
+    }
+  }
+
+  // PostgreSQL keeps its holders in shared tables, but each of its processes tells its state in its title.
+  void add_open_transactions(Finding& finding) const {
+    const DumpedThread* waiter = finding.waiters.front()->as_thread();
+    if (waiter == nullptr || !waiter->label.process_title.starts_with("postgres:")) return;
+    std::vector<std::string> open;
+    std::size_t count = 0;
+    for (const DumpedThread& thread : dump_.threads) {
+      if (thread.label.process_title.find(" idle in transaction") != std::string::npos && ++count <= 3)
+        open.push_back(title_of(thread, dump_));
+    }
+    if (count > 0) finding.lines.push_back("  an open transaction may hold it: " + first_few(open, count));
+  }
+
+  void find_awaited_peers() {
+    const auto awaits_peer = [&](const Waiter& waiter) {
+      return has_stayed(&waiter) && dump_.kind_of_wait(waiter) == WaitKind::peer;
+    };
+    for (const Waiters& waiters : by_place(unexplained(awaits_peer))) {
+      const bool is_named = waiters.front()->wait && waiters.front()->wait->object.starts_with("fd ");
+      add_places(add(Finding::Kind::awaited_peer, waiters,
+                     fmt::format("Silent peer: {} {} {}", subject_of(waiters, dump_), verb_for(waiters),
+                                 is_named ? "on " + objects_of(waiters) : "on a socket")));
+    }
+  }
+
+  // Those that wait for a connection or for a time are what a server at rest has.
+  void find_piled_tasks() {
+    std::vector<Waiters> piles = by_place(unexplained([&](const Waiter& waiter) {
+      const WaitKind kind = dump_.kind_of_wait(waiter);
+      return waiter.task_kind && !static_cast<const DumpedTask&>(waiter).is_runtimes_own &&
+             kind != WaitKind::peer && kind != WaitKind::timer;
+    }));
+    std::stable_partition(piles.begin(), piles.end(),
+                          [&](const Waiters& pile) { return dump_.meaning_of(*pile.front()).own.has_value(); });
+    for (const Waiters& pile : piles) {
+      if (pile.size() < many_tasks) continue;
+      add_places(add(Finding::Kind::piled_tasks, pile,
+                     fmt::format("Pile: {} at one place: {}", subject_of(pile, dump_), state_of(pile))));
+    }
+  }
+
+  Finding& add(Finding::Kind kind, const Waiters& waiters, std::string headline) {
+    explained_.insert(waiters.begin(), waiters.end());
+    return findings_.emplace_back(Finding{kind, waiters, {std::move(headline)}});
+  }
+
+  void add_places(Finding& finding) {
+    constexpr std::size_t most_places = 2;
+    const std::vector<Waiters> groups = by_place(finding.waiters);
+    for (std::size_t index = 0; index < std::min(groups.size(), most_places); ++index) {
+      const std::string count = groups.size() > 1 ? format_count(groups[index].size(), "") + " " : "";
+      finding.lines.push_back(fmt::format("    {}in {}", count, place(*groups[index].front())));
+    }
+    if (groups.size() > most_places)
+      finding.lines.push_back("    and in " + format_count(groups.size() - most_places, "other place"));
+  }
+
+  // Those that no finding has yet.
+  template <typename Test>
+  Waiters unexplained(const Test& is_wanted) const {
+    Waiters waiters = dump_.waiters();
+    std::erase_if(waiters,
+                  [&](const Waiter* waiter) { return !is_wanted(*waiter) || explained_.contains(waiter); });
+    return waiters;
+  }
+
+  const std::string& place(const Waiter& waiter) {
+    std::string& text = places_[waiter.stack];
+    if (text.empty()) text = place_of(waiter, dump_);
+    return text;
+  }
+
+  std::vector<Waiters> by_place(const Waiters& waiters) {
+    return largest_groups(waiters, [&](const Waiter& waiter) { return std::string_view(place(waiter)); });
+  }
+
+  const Dump& dump_;
+  Holders holders_;
+  std::vector<std::string> places_;  // by stack; empty until it is needed
+  std::unordered_set<const Waiter*> deadlocked_;
+  std::unordered_set<const Waiter*> explained_;
+  std::vector<Finding> findings_;
+};
+
+}  // namespace
+
+std::vector<Finding> list_findings(const Dump& dump) { return Finder(dump).find_all(); }
+
+}  // namespace sampler::cli

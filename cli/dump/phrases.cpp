@@ -1,0 +1,107 @@
+#include "cli/dump/phrases.h"
+
+#include <fmt/format.h>
+
+#include <map>
+#include <set>
+
+#include "cli/units.h"
+#include "output/base/text.h"
+
+namespace sampler::cli {
+
+using output::printable;
+
+std::string_view noun_of(const Waiter& waiter) {
+  constexpr std::array nouns = {"goroutine", "asyncio task", "virtual thread"};
+  return waiter.task_kind ? nouns.at(static_cast<std::size_t>(*waiter.task_kind)) : "thread";
+}
+
+std::string id_and_name(const Waiter& waiter) {
+  // A goroutine is named after its outermost function, which its stack shows.
+  if (waiter.task_kind && (waiter.name.empty() || waiter.task_kind == unwind::Task::Kind::goroutine))
+    return std::to_string(waiter.id);
+  return fmt::format("{} \"{}\"", waiter.id, output::shortened(printable(waiter.name), 200));
+}
+
+std::string title_of(const Waiter& waiter, const Dump& dump) {
+  const DumpedThread* thread = waiter.as_thread();
+  if (dump.has_one_process()) return fmt::format("{} {}", noun_of(waiter), id_and_name(waiter));
+  if (thread == nullptr || thread->label.thread_id != waiter.process_id)
+    return fmt::format("{} {} of process {}", noun_of(waiter), id_and_name(waiter), waiter.process_id);
+  const attach::ThreadLabel& label = thread->label;
+  return fmt::format("process {} \"{}\"", waiter.process_id,
+                     printable(label.process_title.empty() ? label.process_name : label.process_title));
+}
+
+std::string subject_of(const Waiters& waiters, const Dump& dump) {
+  if (waiters.size() == 1) return title_of(*waiters.front(), dump);
+  std::map<std::string_view, std::size_t> counts;
+  std::set<attach::ProcessId> processes;
+  for (const Waiter* waiter : waiters) {
+    ++counts[noun_of(*waiter)];
+    processes.insert(waiter->process_id);
+  }
+  if (processes.size() == waiters.size() && waiters.front()->as_thread() != nullptr)
+    return format_count(processes.size(), "process");
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [noun, count] : counts) parts.push_back(format_count(count, noun));
+  const std::string where = dump.has_one_process()  ? ""
+                            : processes.size() == 1 ? fmt::format(" of process {}", *processes.begin())
+                                                    : " in " + format_count(processes.size(), "process");
+  return fmt::format("{}{}", fmt::join(parts, " and "), where);
+}
+
+std::string object_of(const Waiter& waiter, bool with_address) {
+  if (!waiter.wait) return {};
+  const DumpedWait& wait = *waiter.wait;
+  std::string text = printable(wait.object);
+  if (wait.address && with_address && !text.empty()) text += fmt::format(" {:#x}", *wait.address);
+  const std::string_view relation = wait.kind == DumpedWait::Kind::lock ? "held by " : "";
+  if (wait.holder_thread) text += fmt::format(", {}thread {}", relation, *wait.holder_thread);
+  if (wait.holder_task) text += fmt::format(", {}task {}", relation, *wait.holder_task);
+  if (wait.holder_process) text += fmt::format(", locked by process {}", *wait.holder_process);
+  return text;
+}
+
+std::string objects_of(const Waiters& waiters) {
+  const Waiter& first = *waiters.front();
+  if (std::ranges::all_of(waiters, [&](const Waiter* waiter) { return waiter->wait == first.wait; }))
+    return object_of(first);
+  std::set<std::string> objects;
+  for (const Waiter* waiter : waiters) objects.insert(object_of(*waiter, false));
+  objects.erase("");
+  const std::size_t count = objects.size();
+  return first_few({objects.begin(), std::next(objects.begin(), std::min<std::ptrdiff_t>(count, 2))}, count, "; ");
+}
+
+std::string state_of(const Waiters& waiters) {
+  const DumpedThread* thread = waiters.front()->as_thread();
+  std::string text = thread != nullptr ? std::string(attach::state_name(thread->state))
+                                       : printable(static_cast<const DumpedTask*>(waiters.front())->state);
+  if (thread != nullptr && thread->wait && !thread->wait->call.empty()) text += " in " + thread->wait->call;
+  if (const std::string objects = objects_of(waiters); !objects.empty()) text += ", waiting for " + objects;
+  if (thread == nullptr) return text;
+  const unwind::Activity activity = thread->runtime.activity.value_or(unwind::Activity::none);
+  if (activity != unwind::Activity::none) text += fmt::format("; in the runtime for {}", name_of(activity));
+  if (thread->runtime.holds_gil.value_or(false)) text += "; holds the GIL";
+  if (!thread->runtime.domain.empty()) text += "; domain " + printable(thread->runtime.domain);
+  if (thread->task && waiters.size() == 1) text += fmt::format("; runs task {}", *thread->task);
+  return text;
+}
+
+std::string place_of(const Waiter& waiter, const Dump& dump) {
+  std::vector<std::string> functions;
+  for (const output::Place& place : output::innermost_places(dump.profile, dump.profile.stacks[waiter.stack], 3))
+    functions.push_back(output::shortened(describe(place), 120));
+  return functions.empty() ? "code that is not known" : fmt::format("{}", fmt::join(functions, " < "));
+}
+
+std::string first_few(std::vector<std::string> items, std::size_t count, std::string_view separator) {
+  const std::size_t more = count - items.size();
+  return fmt::format("{}{}", fmt::join(items, separator),
+                     more > 0 ? fmt::format(" and {} more", format_count(more, "")) : "");
+}
+
+}  // namespace sampler::cli

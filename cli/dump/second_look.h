@@ -1,0 +1,13 @@
+#pragma once
+
+#include "cli/dump/process_look.h"
+
+namespace sampler::cli {
+
+using ProcessLooks = std::map<attach::ProcessId, ProcessLook>;
+
+// Sets the dump's `deadlocks`, and which of its threads have stayed in a wait that is not idle. If there is
+// anything to confirm, it lets some time pass since `first_look`.
+void take_second_look(Dump& dump, ProcessLooks& looks, attach::Time first_look);
+
+}  // namespace sampler::cli

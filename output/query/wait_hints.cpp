@@ -1,0 +1,76 @@
+#include "output/query/wait_hints.h"
+
+#include "output/query/pattern.h"
+
+namespace sampler::output {
+namespace {
+
+// Python's functions have no scope, so they are matched as "folder/file.py:function".
+std::string key_of(const Function& function) {
+  if (!function.file.ends_with(".py")) return function.name;
+  return function.file + ":" + function.name.substr(function.name.rfind('.') + 1);
+}
+
+WaitKind kind_told_by(const std::string& key) {
+  static const std::array<std::pair<WaitKind, Pattern>, 7> kinds = {{
+      {WaitKind::lock,
+       Pattern(R"(pthread_(mutex|rwlock)_|^_*lll_lock_wait|(Mutex|RwLock)::\w*(lock|read|write)_contended)"
+               R"(|ObjectMonitor::([eE]nter|[rR]e[eE]?nter)|ObjectSynchronizer::enter|Runtime\w*::monitor_?enter)"
+               R"(|^java\.util\.concurrent\.locks\.(Reentrant\w*Lock[$\w]*\.(lock|tryLock)|StampedLock\.acquire))"
+               R"(|^System\.Threading\.(Monitor|Lock|ReaderWriterLockSlim)[.:]\w*Enter|mono_monitor_\w*enter)"
+               R"(|^take_gil|^(ProcSleep|XactLockTableWait|LockAcquire\w*|LWLockAcquire|LockBufferForCleanup)$)")},
+      {WaitKind::result,
+       Pattern(
+           R"(^std::(__future_base|__atomic_futex_unsigned|(__basic_|shared_)?future<))"
+           R"(|^java\.util\.concurrent\.(\w*Future\w*|ForkJoinTask)\.(get|join|invoke\w*|awaitDone)$)"
+           R"(|^java\.util\.concurrent\.\w+\.invoke(All|Any)$)"
+           R"(|^System\.(Threading\.Tasks\.Task|Runtime\.CompilerServices\.\w*TaskAwaiter)\b.*[.:]\w*(Wait|Result))"
+           R"(|/concurrent/futures/_base\.py:(result|exception|wait|as_completed)$)"
+           R"(|/multiprocessing/pool\.py:(get|next)$|/subprocess\.py:(communicate|run)$)")},
+      {WaitKind::peer,
+       Pattern(R"(SocketAsyncContext\.PerformSyncOperation|^PQ(exec|getResult)|^curl_easy_perform$)")},
+      {WaitKind::work,
+       Pattern(
+           R"(^java\.util\.concurrent\.(ThreadPoolExecutor\.getTask|ForkJoinPool\.awaitWork)$)"
+           R"(|^java\.util\.concurrent\.[$\w]*(Queue|Deque)\.(take|poll)\w*$|^java\.lang\.ref\.ReferenceQueue\.remove)"
+           R"(|^System\.Collections\.Concurrent\.BlockingCollection\b.*Take|LowLevelLifoSemaphore\.Wait)"
+           R"(|Microsoft\.Extensions\.Hosting\.\w+\.Run$|WebApplication\.Run$)"
+           R"(|/(queue|multiprocessing/queues)\.py:get$|/concurrent/futures/thread\.py:_worker$)"
+           R"(|^runtime\.(stopm|gcstopm|mPark|sysmon|notet?sleepg?)$|^gomp_\w*barrier_wait)")},
+      {WaitKind::timer,
+       Pattern(
+           R"(^_*(GI_+|libc_)?(clock_)?nanosleep\b|^java\.lang\.Thread\.sleep|^System\.Threading\.Thread[.:]Sleep)")},
+      {WaitKind::child,
+       Pattern(R"(pthread_\w*join|^java\.lang\.Thread\.join|^System\.Threading\.Thread[.:]Join|DestroyJavaVM)"
+               R"(|/threading\.py:(join|_shutdown)$)")},
+      {WaitKind::condition,
+       Pattern(
+           R"(pthread_cond_\w*wait|sem_(timed|clock)?wait|^cnd_\w*wait|condition_variable\w*::|Condvar::wait)"
+           R"(|thread::(\w*::)?park|Parker::park|ObjectMonitor::wait|^java\.lang\.Object\.wait|LockSupport\.park)"
+           R"(|^System\.Threading\.\w+[.:]\w*Wait|/(threading|queue|(concurrent|multiprocessing)/.*)\.py:)")},
+  }};
+  for (const auto& [kind, pattern] : kinds) {
+    if (pattern.matches(key)) return kind;
+  }
+  return WaitKind::none;
+}
+
+}  // namespace
+
+WaitHint hint_in(const Function& function) {
+  static const Pattern pool_jobs(
+      R"(^java\.util\.concurrent\.(FutureTask\.run|ForkJoinTask\.doExec$)|ThreadPoolExecutor\.runWorker$)"
+      R"(|QueuedThreadPool\.runJob$|^System\.Threading\.ThreadPoolWorkQueue[.:]Dispatch)"
+      R"(|/concurrent/futures/thread\.py:run$|/gunicorn/workers/\w+\.py:handle_request$)");
+  static const Pattern loop_jobs(
+      R"(/asyncio/events\.py:_run$|^node::(InternalMakeCallback|MakeCallback|Environment::RunTimers)$)"
+      R"(|^io\.netty\..*\.(runAllTasks|processSelectedKeys?|processReady)$)");
+  static const Pattern workers(
+      R"((ThreadPoolExecutor|ForkJoinPool)\.runWorker$|PortableThreadPool.WorkerThread\.WorkerThreadStart)"
+      R"(|^System\.Threading\.ThreadPoolWorkQueue[.:]Dispatch|^worker_thread$|/concurrent/futures/thread\.py:_worker$)");
+  const std::string key = key_of(function);
+  const Job job = loop_jobs.matches(key) ? Job::of_event_loop : pool_jobs.matches(key) ? Job::of_pool : Job::none;
+  return {kind_told_by(key), job, workers.matches(key)};
+}
+
+}  // namespace sampler::output
