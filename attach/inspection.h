@@ -40,6 +40,7 @@ struct Inspection {
   std::shared_ptr<const Process> process;
   std::shared_ptr<const MemoryMap> code;
   std::vector<InspectedThread> threads;
+  std::string status;  // as the process gives it in its title: "idle in transaction"
 };
 
 struct InspectionOptions {

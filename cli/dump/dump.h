@@ -53,6 +53,7 @@ struct DumpedThread : Waiter {
   bool has_stayed = false;  // a second look found it blocked at the same place
   unwind::RuntimeState runtime;
   std::optional<unwind::TaskId> task;  // that it runs
+  std::string process_status;
 
   bool is_blocked() const { return state != attach::ThreadState::running; }
 };

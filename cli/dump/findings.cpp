@@ -8,7 +8,6 @@
 #include "cli/dump/holders.h"
 #include "cli/dump/phrases.h"
 #include "cli/units.h"
-#include "output/base/text.h"
 
 namespace sampler::cli {
 namespace {
@@ -153,8 +152,7 @@ class Finder {
     std::vector<std::string> open;
     std::size_t count = 0;
     for (const DumpedThread& thread : dump_.threads) {
-      if (thread.label.process_title.find(" idle in transaction") != std::string::npos && ++count <= 3)
-        open.push_back(title_of(thread, dump_));
+      if (thread.process_status == "idle in transaction" && ++count <= 3) open.push_back(title_of(thread, dump_));
     }
     if (count > 0) finding.lines.push_back("  an open transaction may hold it: " + first_few(open, count));
   }

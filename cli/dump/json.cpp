@@ -89,6 +89,7 @@ Json all_but_tasks(const Dump& dump) {
     threads.push_back({{"pid", thread.label.process_id},
                        {"process", printable(thread.label.process_name)},
                        {"title", printable(thread.label.process_title)},
+                       {"status", printable(thread.process_status)},
                        {"tid", thread.label.thread_id},
                        {"name", printable(thread.label.thread_name)},
                        {"state", attach::state_name(thread.state)},

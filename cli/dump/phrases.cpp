@@ -24,14 +24,18 @@ std::string id_and_name(const Waiter& waiter) {
   return fmt::format("{} \"{}\"", waiter.id, output::shortened(printable(waiter.name), 200));
 }
 
+std::string id_and_title_of_process(const DumpedThread& thread) {
+  std::string title = thread.label.process_title.empty() ? thread.label.process_name : thread.label.process_title;
+  if (!thread.process_status.empty()) title += " " + thread.process_status;
+  return fmt::format("{} \"{}\"", thread.process_id, printable(title));
+}
+
 std::string title_of(const Waiter& waiter, const Dump& dump) {
   const DumpedThread* thread = waiter.as_thread();
   if (dump.has_one_process()) return fmt::format("{} {}", noun_of(waiter), id_and_name(waiter));
   if (thread == nullptr || thread->label.thread_id != waiter.process_id)
     return fmt::format("{} {} of process {}", noun_of(waiter), id_and_name(waiter), waiter.process_id);
-  const attach::ThreadLabel& label = thread->label;
-  return fmt::format("process {} \"{}\"", waiter.process_id,
-                     printable(label.process_title.empty() ? label.process_name : label.process_title));
+  return "process " + id_and_title_of_process(*thread);
 }
 
 std::string subject_of(const Waiters& waiters, const Dump& dump) {
@@ -71,7 +75,7 @@ std::string objects_of(const Waiters& waiters) {
     return object_of(first);
   std::set<std::string> objects;
   for (const Waiter* waiter : waiters) objects.insert(object_of(*waiter, false));
-  objects.erase("");
+  for (const char* says_nothing : {"", "futex"}) objects.erase(says_nothing);
   const std::size_t count = objects.size();
   return first_few({objects.begin(), std::next(objects.begin(), std::min<std::ptrdiff_t>(count, 2))}, count, "; ");
 }
@@ -93,7 +97,8 @@ std::string state_of(const Waiters& waiters) {
 
 std::string place_of(const Waiter& waiter, const Dump& dump) {
   std::vector<std::string> functions;
-  for (const output::Place& place : output::innermost_places(dump.profile, dump.profile.stacks[waiter.stack], 3))
+  for (const output::Place& place :
+       output::innermost_places(dump.profile, dump.profile.stacks[waiter.stack], dump.meaning_of(waiter), 3))
     functions.push_back(output::shortened(describe(place), 120));
   return functions.empty() ? "code that is not known" : fmt::format("{}", fmt::join(functions, " < "));
 }

@@ -11,6 +11,9 @@ std::string_view noun_of(const Waiter& waiter);
 // `4211 "worker"`
 std::string id_and_name(const Waiter& waiter);
 
+// `4211 "nginx: worker process"`
+std::string id_and_title_of_process(const DumpedThread& thread);
+
 // `thread 4211 "worker"`, with its process if the dump has several.
 std::string title_of(const Waiter& waiter, const Dump& dump);
 

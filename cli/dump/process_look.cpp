@@ -78,6 +78,7 @@ void ProcessLook::inspect(const DumpOptions& options) {
   resolver_->add(std::move(batch));
   resolver_->drain();
   inspected_ = std::move(inspection.threads);
+  status_ = std::move(inspection.status);
 }
 
 void ProcessLook::add_threads(Dump& dump, NameRequester& names) {
@@ -104,6 +105,7 @@ void ProcessLook::add_threads(Dump& dump, NameRequester& names) {
     } else if (std::string name = process_->feedback().thread_name(inner_ids_[id]); !name.empty()) {
       dumped.label.thread_name = std::move(name);
     }
+    dumped.process_status = status_;
     dumped.name = dumped.label.thread_name;
     dumped.frames = std::make_shared<const unwind::Frames>(std::move(frames));
   }

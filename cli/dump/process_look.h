@@ -40,6 +40,7 @@ class ProcessLook final : private SampleSink {
   std::optional<Resolver> resolver_;
   std::shared_ptr<Unwinder> unwinder_;  // null once the runtimes have nothing to confirm
   std::vector<attach::InspectedThread> inspected_;
+  std::string status_;
   std::map<attach::ThreadId, Sample> samples_;
   std::vector<unwind::SeenThread> seen_;
   std::map<attach::ThreadId, attach::Registers> places_;

@@ -6,7 +6,6 @@
 #include "cli/dump/phrases.h"
 #include "cli/dump/stack_text.h"
 #include "cli/units.h"
-#include "output/base/text.h"
 
 namespace sampler::cli {
 namespace {
@@ -92,12 +91,9 @@ std::string group_text(const Waiters& group, const Dump& dump, bool is_full) {
 
 // Its threads come first.
 std::string process_text(Waiters waiters, const Dump& dump, bool is_full) {
-  const attach::ThreadLabel& label = waiters.front()->as_thread()->label;
   const auto threads = static_cast<std::size_t>(std::ranges::count_if(waiters, &Waiter::as_thread));
-  std::string text =
-      fmt::format("Process {} \"{}\", {}", label.process_id,
-                  output::printable(label.process_title.empty() ? label.process_name : label.process_title),
-                  format_count(threads, "thread"));
+  std::string text = fmt::format("Process {}, {}", id_and_title_of_process(*waiters.front()->as_thread()),
+                                 format_count(threads, "thread"));
   if (waiters.size() > threads)
     text += fmt::format(", and {} on no thread", format_count(waiters.size() - threads, noun_of(*waiters.back())));
   text += '\n';

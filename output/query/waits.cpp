@@ -97,6 +97,9 @@ WaitMeaning Waits::of(const Stack& stack) {
     awaits_job |= places[index].function->name.ends_with("ThreadPoolExecutor.getTask");
     if (meaning.job == Job::none && !awaits_job) meaning.job = hint.job;
     meaning.is_in_pool |= hint.is_pool_worker;
+    // A native program may have locks of its own, as a database has. Their callers tell more.
+    if (hint.kind == WaitKind::lock && meaning.own && meaning.own->function->kind != code::managed)
+      meaning.own = meaning.called = std::nullopt;
     if (meaning.own || hint.kind != WaitKind::none ||
         !is_own_code(profile_, *places[index].location, *places[index].function) ||
         is_systems(profile_, *places[index].location, *places[index].function))
@@ -109,7 +112,7 @@ WaitMeaning Waits::of(const Stack& stack) {
 
   const bool is_futex = wait->call.starts_with("futex");
   const WaitKind by_call = told_by_call(*wait);
-  // A native program may be a library to itself, as a database is whose locks wait in `epoll_wait`.
+
   const bool is_managed = meaning.own && meaning.own->function->kind == code::managed;
   const WaitKind by_frames =
       told_by_frames(std::span(places).first(is_managed ? depth : places.size()), meaning, is_futex);
@@ -127,8 +130,10 @@ WaitMeaning Waits::of(const Stack& stack) {
   return meaning;
 }
 
-std::vector<Place> innermost_places(const Profile& profile, const Stack& stack, std::size_t most) {
+std::vector<Place> innermost_places(const Profile& profile, const Stack& stack, const WaitMeaning& meaning,
+                                    std::size_t most) {
   std::vector<Place> places = places_of(profile, stack);
+  if (meaning.called) places.erase(places.begin(), std::ranges::find(places, meaning.called->line, &Place::line));
   std::erase_if(places, [&](const Place& place) { return is_systems(profile, *place.location, *place.function); });
   const auto is_foreign = [&](const Place& place) {
     return !is_own_code(profile, *place.location, *place.function);

@@ -44,7 +44,8 @@ class Waits {
 };
 
 // At most so many of its innermost functions: the program's own or, if it has none, any above the C library.
-std::vector<Place> innermost_places(const Profile& profile, const Stack& stack, std::size_t most);
+std::vector<Place> innermost_places(const Profile& profile, const Stack& stack, const WaitMeaning& meaning,
+                                    std::size_t most);
 
 // "lock", "condition"
 std::string_view name_of(WaitKind kind);

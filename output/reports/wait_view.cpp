@@ -64,7 +64,8 @@ std::vector<Row> wait_rows(const Profile& profile, Waits& waits) {
     if (!wait || stack.weight <= 0) continue;
     const WaitMeaning meaning = waits.of(stack);
     if (!meaning.own && meaning.is_idle) continue;
-    const std::vector<Place> places = meaning.own ? std::vector{*meaning.own} : innermost_places(profile, stack, 1);
+    const std::vector<Place> places =
+        meaning.own ? std::vector{*meaning.own} : innermost_places(profile, stack, meaning, 1);
     WaitRow parts = {places.empty() ? std::string(marker::unnamed) : places.front().function->name,
                      name_of(meaning.kind), waits_on(meaning, *wait, connections), meaning.is_idle};
     std::string name = fmt::format("{}: {}{}", places.empty() ? parts.function : describe(places.front()),

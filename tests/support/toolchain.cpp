@@ -83,6 +83,14 @@ void require_root() {
     skip("root", "run `sudo ./dev test`, outside a container");
 }
 
+std::string postgres_folder() {
+  require_file("/usr/lib/postgresql", "postgresql");
+  for (const auto& version : std::filesystem::directory_iterator("/usr/lib/postgresql")) {
+    if (std::filesystem::exists(version.path() / "bin/initdb")) return version.path() / "bin";
+  }
+  skip("PostgreSQL's server", "apt-get install postgresql");
+}
+
 std::string build(const std::string& source, const Words& compiler) {
   const std::string path = source_path(source);
   const std::string recipe =

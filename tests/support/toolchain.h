@@ -34,6 +34,9 @@ void require_perf();
 // For the tests that make containers, and act as another user.
 void require_root();
 
+// The folder with PostgreSQL's server. Skips the test if there is none.
+std::string postgres_folder();
+
 // Builds a program from a file under tests/, unless it is built already, and returns its path.
 // `compiler` is the command without its input and output.
 std::string build(const std::string& source, const Words& compiler);

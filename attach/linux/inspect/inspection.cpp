@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "attach/linux/perf/perf_event.h"
+#include "attach/linux/process/process_title.h"
 #include "attach/linux/ptrace/capture.h"
 #include "attach/linux/ptrace/tracer_thread.h"
 #include "attach/linux/sampling/cpu_quota.h"
@@ -258,13 +259,15 @@ Inspection inspect(const std::shared_ptr<Process>& process, const InspectionOpti
                    const TrialWalker& walk) {
   // Two to grow a copy to its limit, and as many for one that needs a stop.
   constexpr int most_reviews = 6;
+  auto& target = static_cast<LinuxProcess&>(*process);
   // If this throws, a stuck tracer may still be writing to it.
-  auto* inspector = new Inspector(static_cast<LinuxProcess&>(*process), options);
+  auto* inspector = new Inspector(target, options);
   inspector->capture_all();
   Inspection inspection = {process, std::make_shared<const MemoryMap>(inspector->code()), {}};
   const auto walk_one = [&](const Snapshot& snapshot) { return walk(inspection, snapshot); };
   for (int round = 0; round < most_reviews && inspector->review(walk_one); ++round) inspector->capture_all();
   inspection.threads = std::unique_ptr<Inspector>(inspector)->take_threads();
+  inspection.status = process_status(read_text(target.task_folder(), target.live_path("cmdline")));
   return inspection;
 }
 

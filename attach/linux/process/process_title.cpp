@@ -114,6 +114,13 @@ std::string full_title(const std::vector<std::string_view>& words) {
 
 }  // namespace
 
+std::string process_status(std::string_view command_line) {
+  const std::string_view title = command_line.substr(0, std::min(command_line.find('\0'), 2 * longest_title));
+  std::string_view status = title.substr(without_activity(title).size());
+  status.remove_prefix(std::min(status.find_first_not_of(' '), status.size()));
+  return std::string(status.substr(0, status.find_last_not_of(' ') + 1));
+}
+
 std::string process_title(std::string_view command_line, std::string_view name) {
   constexpr std::size_t most_words = 512;
   std::vector<std::string_view> words;

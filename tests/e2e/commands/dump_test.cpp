@@ -75,7 +75,8 @@ TEST_CASE("dump names the file or socket of a wait and the holder of a file lock
   const Waiters waiters;
   CHECK_HAS(waiters.text, waiters / "a.lock, locked by process " + waiters.target.pid());
   CHECK_HAS(waiters.text, " -> 127.0.0.1:");
-  CHECK(split(waiters.text.substr(waiters.text.find("Deadlock")), '\n').size() == 3);
+  CHECK(waiters.text.starts_with("Deadlock:\n"));
+  CHECK(split(waiters.text.substr(0, waiters.text.find("\n\n")), '\n').size() == 5);
 }
 
 TEST_CASE("wall mode ends a blocked stack with what it waits on") {

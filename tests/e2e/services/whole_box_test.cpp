@@ -3,14 +3,6 @@
 namespace sampler::test {
 namespace {
 
-std::string postgres_folder() {
-  require_file("/usr/lib/postgresql", "postgresql");
-  for (const auto& version : std::filesystem::directory_iterator("/usr/lib/postgresql")) {
-    if (std::filesystem::exists(version.path() / "bin/initdb")) return version.path() / "bin";
-  }
-  skip("PostgreSQL's server", "apt-get install postgresql");
-}
-
 TEST_CASE("one recording gives each process of a busy box its CPU time") {
   require_file("/usr/sbin/nginx", "nginx-light");
   require_program("wrk", "wrk");
