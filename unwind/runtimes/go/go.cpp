@@ -1,6 +1,7 @@
 #include "unwind/runtimes/go/go.h"
 
 #include "unwind/locator.h"
+#include "unwind/runtimes/go/inspector.h"
 #include "unwind/runtimes/go/other_stacks.h"
 #include "unwind/runtimes/reader_slot.h"
 
@@ -11,7 +12,11 @@ namespace {
 class Go final : public Runtime {
  public:
   Go(RuntimeContext context, const symbols::MappedCode& code)
-      : context_(std::move(context)), module_(*code.module), bias_(code.bias), code_(go::RuntimeCode::find(code)) {
+      : context_(std::move(context)),
+        module_(*code.module),
+        bias_(code.bias),
+        code_(go::RuntimeCode::find(code)),
+        inspector_(*context_.process, code) {
     // Without that, the walk cannot cross to them on this CPU.
     if (code_.saved_goroutine) reader_.set(std::make_shared<go::OtherStacks>(code_));
   }
@@ -58,7 +63,14 @@ class Go final : public Runtime {
       state.activity = collects ? Activity::gc : Activity::none;
   }
 
+  // A goroutine that waits leaves its thread, so a thread has no wait of Go's.
+  void read_waits(const Look& look, RuntimeThreads& threads) override { inspector_.read_running(look, threads); }
+  void read_tasks(const Look& look, std::vector<Task>& tasks) override {
+    inspector_.read_tasks(look, gap(), tasks);
+  }
+
   void add_to(RuntimeReport& report) override {
+    inspector_.add_to(report);
     const std::string version = go::version_of(module_);
     report.names.insert(version.starts_with("go") ? "Go " + version.substr(2) : "Go");
     report.shown.insert("the goroutine that each thread runs, and time in the collector");
@@ -87,6 +99,7 @@ class Go final : public Runtime {
   symbols::Module& module_;
   std::uint64_t bias_;
   go::RuntimeCode code_;
+  go::Inspector inspector_;
   ReaderSlot reader_{*context_.process};
   std::uint64_t callback_frame_size_ = 0;
   std::optional<Frame> gap_;

@@ -30,27 +30,33 @@ bool is_collector(std::string_view function) {
 }  // namespace
 
 // The linker puts the runtime's Go functions before its assembly, where `goexit` comes after the others.
-RuntimeCode RuntimeCode::find(const symbols::MappedCode& code) {
+void for_each_runtime_function(const symbols::MappedCode& code,
+                               const std::function<void(std::string_view, symbols::AddressRange)>& use) {
   constexpr std::uint64_t alignment = 16;
-  symbols::Module& module = *code.module;
-  RuntimeCode found;
-  for (const symbols::Segment& segment : module.code_segments()) {
-    for (std::uint64_t at = segment.start; at < segment.end && found.goexit.end == 0;) {
-      const auto function = module.symbol(at);
+  for (const symbols::Segment& segment : code.module->code_segments()) {
+    for (std::uint64_t at = segment.start; at < segment.end;) {
+      const auto function = code.module->symbol(at);
       at = (std::max(at + 1, function ? function->end : 0) + alignment - 1) / alignment * alignment;
       if (!function) continue;
-      const symbols::AddressRange range = {function->start + code.bias, function->end + code.bias};
       const std::string_view name = plain_go_name(function->name);
-      if (is_collector(name)) found.collector.push_back(range);
-      if (name == "runtime.goexit") found.goexit = range;
-      if (name == "runtime.systemstack") found.systemstack = range;
-      if (name == "runtime.cgocallback") found.cgocallback = range;
-      if (name != "runtime.asmcgocall") continue;
-      found.asmcgocall = range;
-      found.saved_goroutine =
-          saved_goroutine_offset(symbols::slice(module.code_at(function->start), 0, range.end - range.start));
+      use(name, {function->start + code.bias, function->end + code.bias});
+      if (name == "runtime.goexit") return;
     }
   }
+}
+
+RuntimeCode RuntimeCode::find(const symbols::MappedCode& code) {
+  RuntimeCode found;
+  for_each_runtime_function(code, [&](std::string_view name, symbols::AddressRange range) {
+    if (is_collector(name)) found.collector.push_back(range);
+    if (name == "runtime.goexit") found.goexit = range;
+    if (name == "runtime.systemstack") found.systemstack = range;
+    if (name == "runtime.cgocallback") found.cgocallback = range;
+    if (name != "runtime.asmcgocall") return;
+    found.asmcgocall = range;
+    found.saved_goroutine = saved_goroutine_offset(
+        symbols::slice(code.module->code_at(range.start - code.bias), 0, range.end - range.start));
+  });
   return found;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,6 +20,10 @@ struct RuntimeCode {
 
   static RuntimeCode find(const symbols::MappedCode& code);
 };
+
+// With its name and its addresses in the process. It passes a few other functions too.
+void for_each_runtime_function(const symbols::MappedCode& code,
+                               const std::function<void(std::string_view, symbols::AddressRange)>& use);
 
 // "go1.22.3". Empty before 1.18, which keeps it elsewhere.
 std::string version_of(const symbols::Module& module);
