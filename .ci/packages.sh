@@ -100,6 +100,8 @@ install_linters() {
 install_runtimes() {
   from_conda dotnet-8 dotnet-sdk=8
   from_conda dotnet-10 dotnet-sdk=10
+  from_conda aspnet-8 dotnet-aspnetcore=8
+  from_conda aspnet-10 dotnet-aspnetcore=10
   from_conda java-25 openjdk=25
   from_conda node-24 nodejs=24
   from_conda python-3.12 python=3.12 greenlet

@@ -56,6 +56,13 @@ namespace Shop {
         case "contend": Events.WhenNudged(Events.Contend); break;
         case "allocate": Repeat(Events.Allocate); break;
         case "threads": Events.NamedThreads(); break;
+        case "deadlock": Locks.Deadlock(); break;
+        case "mixed-deadlock": Locks.MixedDeadlock(); break;
+        case "waits": Locks.Waits(); break;
+        case "handover": Locks.Handover(); break;
+#if WEB
+        case "starve": Web.Starve(); break;
+#endif
         case "gauge": Gauge.Report(); break;
         default: return 2;
       }

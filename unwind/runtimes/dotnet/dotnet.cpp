@@ -6,6 +6,7 @@
 #include "unwind/runtimes/dotnet/event_pipe.h"
 #include "unwind/runtimes/dotnet/method_log.h"
 #include "unwind/runtimes/dotnet/runtime_objects.h"
+#include "unwind/runtimes/dotnet/threads.h"
 
 namespace sampler::unwind {
 namespace {
@@ -31,6 +32,7 @@ class Dotnet final : public Runtime {
         library_(library),
         methods_(context),
         objects_(*context.process),
+        threads_(context, library, objects_),
         pipe_(context.process, context.options) {}
 
   bool catch_up(const symbols::AddressSpace& space) override {
@@ -94,9 +96,8 @@ class Dotnet final : public Runtime {
     return activity_.pauses_between(start, end);
   }
 
-  std::string full_thread_name(const attach::ThreadLabel& thread, std::uint64_t root) override {
-    return thread.thread_name.size() == attach::longest_thread_name ? objects_.thread_name(thread, root) : "";
-  }
+  void list_thread_names(attach::ThreadNames& names) override { threads_.list_names(names); }
+  void read_waits(const Look& look, RuntimeThreads& threads) override { threads_.read_waits(look, threads); }
 
   void add_to(RuntimeReport& report) override {
     report.names.insert(title_of(*library_.module));
@@ -109,6 +110,7 @@ class Dotnet final : public Runtime {
     report.has_events |= news_.listening_since != Time::max();
     report.lost_events += std::exchange(lost_events_, 0);
     activity_.add_to(report);
+    threads_.add_to(report);
     if (news_.lacks_rundown) {
       report.problems.emplace(
           fmt::format(
@@ -230,6 +232,7 @@ class Dotnet final : public Runtime {
   MethodLog methods_;
   ActivityLog activity_;
   RuntimeObjects objects_;
+  dotnet::Threads threads_;
   EventPipe::News news_;
   std::uint64_t lost_events_ = 0;
   EventPipe pipe_;

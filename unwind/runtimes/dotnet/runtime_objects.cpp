@@ -109,35 +109,12 @@ bool RuntimeObjects::is_collectible(std::uint64_t method_id) const {
   return chunk && (value_at<MethodTable>(process_, chunk->type).flags & MethodTable::collectible) != 0;
 }
 
-// The managed Thread points back at the native one, and at a string that begins as the system's name does.
-std::string RuntimeObjects::name_in(std::uint64_t object, std::uint64_t native_thread,
-                                    std::string_view start) const {
-  constexpr std::uint32_t longest = 512;
-  const std::vector<std::uint64_t> fields = words_at(process_, object, 12);
-  if (std::ranges::count(fields, native_thread) == 0) return {};
-  for (const std::uint64_t field : fields) {
-    const std::uint32_t length =
-        may_be_pointer(field) ? process_.read_value<std::uint32_t>(field + 8).value_or(0) : 0;
-    if (length == 0 || length > longest) continue;
-    if (std::string name = attach::from_utf16(process_.read_bytes(field + 12, 2 * length)); name.starts_with(start))
-      return name;
-  }
-  return {};
-}
-
-// The native Thread holds the thread's id, and a handle to the managed one.
-std::string RuntimeObjects::thread_name(const attach::ThreadLabel& thread, std::uint64_t root) const {
-  const auto id = static_cast<std::uint64_t>(process_.inner_id(thread.thread_id));
-  for (const std::uint64_t candidate : pointers_near_root(process_, root)) {
-    const std::vector<std::uint64_t> fields = words_at(process_, candidate, 96);
-    if (std::ranges::count(fields, id) == 0) continue;
-    for (const std::uint64_t handle : fields) {
-      if (!may_be_pointer(handle)) continue;
-      if (std::string name = name_in(word_at(process_, handle), candidate, thread.thread_name); !name.empty())
-        return name;
-    }
-  }
-  return {};
+std::string RuntimeObjects::type_name(std::uint64_t method_table, unsigned row_shift) {
+  const auto type = process_.read_value<MethodTable>(method_table);
+  const File* file = type && may_be_pointer(type->module) ? &file_of(type->module) : nullptr;
+  if (file == nullptr || !file->assembly) return {};
+  return symbols::display_type(
+      file->assembly->type_name(symbols::Metadata::type_def, type->flags_and_row >> row_shift));
 }
 
 }  // namespace sampler::unwind::dotnet

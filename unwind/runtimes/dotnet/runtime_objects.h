@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "attach/target/thread.h"
+#include "attach/target/process.h"
 #include "symbols/clr/assembly.h"
 #include "symbols/source_frame.h"
 
@@ -22,8 +22,8 @@ class RuntimeObjects {
   std::optional<Method> read_method(std::uint64_t id);
   bool is_collectible(std::uint64_t method_id) const;
 
-  // Empty if it cannot be found.
-  std::string thread_name(const attach::ThreadLabel& thread, std::uint64_t root) const;
+  // Of a MethodTable, without type arguments. Empty for an array, and if it cannot be found.
+  std::string type_name(std::uint64_t method_table, unsigned row_shift);
 
  private:
   struct File {
@@ -36,7 +36,6 @@ class RuntimeObjects {
   const File& file_of(std::uint64_t module);
   bool is_still_mapped(const File& file, std::string_view text) const;
   File find_file(std::uint64_t module);
-  std::string name_in(std::uint64_t object, std::uint64_t native_thread, std::string_view start) const;
 
   const attach::Process& process_;
   std::map<std::uint64_t, File> files_;

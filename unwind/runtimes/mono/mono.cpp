@@ -8,7 +8,7 @@
 #include "unwind/runtimes/mono/collector.h"
 #include "unwind/runtimes/mono/faults.h"
 #include "unwind/runtimes/mono/tables.h"
-#include "unwind/runtimes/target_memory.h"
+#include "unwind/runtimes/mono/wait_finder.h"
 #include "unwind/x86_64/generated_frames.h"
 
 namespace sampler::unwind {
@@ -91,17 +91,26 @@ class Mono final : public Runtime {
     if (state.knows_collections) state.generation = generation;
   }
 
-  // A MonoInternalThread holds its name and its pthread_t, which points just above the stack.
-  std::string full_thread_name(const attach::ThreadLabel& thread, std::uint64_t root) override {
-    constexpr std::uint64_t above_stack = 64U << 10;
-    if (thread.thread_name.size() != attach::longest_thread_name) return {};
-    for (const std::uint64_t candidate : pointers_near_root(*context_.process, root)) {
-      const std::vector<std::uint64_t> fields = words_at(*context_.process, candidate, 12);
-      if (fields.size() < 12 || fields[11] - root > above_stack) continue;
-      if (std::string name = name_at(*context_.process, fields[5]); name.starts_with(thread.thread_name))
-        return name;
+  void list_thread_names(attach::ThreadNames& names) override {
+    if (!find_threads()) return;
+    for (const AttachedThread& thread : threads_->list()) {
+      if (std::string name = threads_->name_of(thread); !name.empty()) names[thread.id] = std::move(name);
     }
-    return {};
+  }
+
+  void read_waits(const Look& look, RuntimeThreads& threads) override {
+    lacks_waits_ = !find_threads();
+    if (lacks_waits_) return;
+    const WaitFinder finder(*context_.process, threads_->list(),
+                            [&](std::uint64_t type) { return tables_ ? tables_->class_name(type) : ""; });
+    for (const SeenThread& seen : look.threads) {
+      const auto caller = std::ranges::find(seen.frames, symbols::jit_code, &Frame::code);
+      if (!seen.futex || caller == seen.frames.end()) continue;
+      const symbols::Naming& method = context_.modules.jit().method_at(caller->offset);
+      if (activity_of(method) == Activity::monitors) threads[seen.id].wait = finder.monitor_wait(seen);
+      if (method.frames[0].name.starts_with("System.Threading.Thread.Join"))
+        threads[seen.id].wait = finder.join_wait(seen);
+    }
   }
 
   void add_to(RuntimeReport& report) override {
@@ -111,6 +120,12 @@ class Mono final : public Runtime {
       report.hidden_inlining.insert(
           "methods that Mono has inlined are hidden, and count for their callers; mono -O=-inline shows those in "
           "JIT code");
+    }
+    if (lacks_waits_) {
+      report.problems.emplace(
+          fmt::format("{} is a build of Mono whose threads are not known, so no locks or holders are shown",
+                      runtime_.module->path()),
+          "those of Mono 6.8 with glibc are known, once the runtime has started");
     }
     if (tables_ || (frames_without_tables_ == 0 && !context_.options.is_one_look)) return;
     report.problems.emplace(
@@ -136,6 +151,15 @@ class Mono final : public Runtime {
     const Time start = attach::Clock::now();
     tables_ = Tables::open(*context_.process, Exports(runtime_));
     next_try_ = start + 20 * (attach::Clock::now() - start);
+  }
+
+  bool find_threads() {
+    if (const Time start = attach::Clock::now(); !threads_ && start >= next_try_for_threads_) {
+      const auto variable = Exports(runtime_).variable("mono_get_root_domain");
+      if (variable) threads_ = ThreadTable::open(*context_.process, *variable);
+      next_try_for_threads_ = start + 20 * (attach::Clock::now() - start);
+    }
+    return threads_.has_value();
   }
 
   bool is_aot(symbols::Module& module) {
@@ -205,6 +229,9 @@ class Mono final : public Runtime {
   const RuntimeContext& context_;
   symbols::MappedCode runtime_;
   std::optional<Tables> tables_;
+  std::optional<ThreadTable> threads_;
+  Time next_try_for_threads_;
+  bool lacks_waits_ = false;
   std::string root_domain_name_;
   Collector collector_;
   std::unordered_map<symbols::ModuleId, std::optional<AotImage>> images_;

@@ -31,6 +31,7 @@ class Tables {
 
   std::uint64_t root_domain() const { return root_domain_; }
   std::string domain_name(std::uint64_t domain) const;
+  std::string class_name(std::uint64_t type) const;
 
  private:
   // Each from the public function that returns it.
@@ -53,7 +54,6 @@ class Tables {
   std::optional<Code> code_of(std::uint64_t record, std::uint64_t domain) const;
   std::optional<Code> find_in(std::uint64_t domain, std::uint64_t address) const;
   std::string text_in(std::uint64_t object, std::uint64_t offset) const;
-  std::string class_name(std::uint64_t type) const;
 
   const attach::Process* process_;
   Offsets offsets_;
