@@ -19,6 +19,7 @@ constexpr std::size_t many_waiters = 3;
 constexpr std::size_t many_tasks = 20;
 
 bool has_stayed(const Waiter* waiter) { return waiter->as_thread() != nullptr && waiter->as_thread()->has_stayed; }
+bool is_named(const Waiter& waiter) { return waiter.wait && waiter.wait->kind; }
 std::string_view verb_for(const Waiters& waiters) { return waiters.size() == 1 ? "waits" : "wait"; }
 
 // The largest first.
@@ -67,7 +68,7 @@ class Finder {
       const bool runs_asyncio_task = thread->task && thread->runtime.holds_gil.has_value();
       const WaitKind kind = dump_.kind_of_wait(waiter);
       if (dump_.meaning_of(waiter).job != output::Job::of_event_loop && !runs_asyncio_task) return false;
-      if (waiter.wait && waiter.wait->object == "the GIL") return false;
+      if (kind == WaitKind::gil || (waiter.wait && waiter.wait->object == "the GIL")) return false;
       return thread->has_stayed || kind == WaitKind::timer || kind == WaitKind::peer || kind == WaitKind::disk;
     };
     for (const Waiters& loops : by_place(unexplained(is_blocked_loop))) {
@@ -117,7 +118,10 @@ class Finder {
         scattered.insert(scattered.end(), waiters.begin(), waiters.end());
       }
     }
-    for (Waiters& waiters : by_place(scattered)) locks.push_back(std::move(waiters));
+    const auto place_of_named = [&](const Waiter& waiter) {
+      return is_named(waiter) ? place(waiter) : std::string();
+    };
+    for (Waiters& waiters : largest_groups(scattered, place_of_named)) locks.push_back(std::move(waiters));
     for (const Waiters& waiters : locks) {
       if (waiters.size() >= many_waiters || std::ranges::any_of(waiters, has_stayed)) add_lock(waiters);
     }
@@ -129,10 +133,9 @@ class Finder {
 
   void add_lock(const Waiters& waiters) {
     const Waiter& first = *waiters.front();
-    const bool is_named = first.wait && first.wait->kind;
     Finding& finding = add(Finding::Kind::contended_lock, waiters,
                            fmt::format("Lock: {} {} for {}{}", subject_of(waiters, dump_), verb_for(waiters),
-                                       is_named ? objects_of(waiters) : "a lock",
+                                       is_named(first) ? objects_of(waiters) : "a lock",
                                        has_holder(waiters) ? "" : "; no holder is recorded"));
     add_places(finding);
     const Waiter* holder = holders_.awaited_by(first);
@@ -162,10 +165,10 @@ class Finder {
       return has_stayed(&waiter) && dump_.kind_of_wait(waiter) == WaitKind::peer;
     };
     for (const Waiters& waiters : by_place(unexplained(awaits_peer))) {
-      const bool is_named = waiters.front()->wait && waiters.front()->wait->object.starts_with("fd ");
+      const bool has_socket = waiters.front()->wait && waiters.front()->wait->object.starts_with("fd ");
       add_places(add(Finding::Kind::awaited_peer, waiters,
                      fmt::format("Silent peer: {} {} {}", subject_of(waiters, dump_), verb_for(waiters),
-                                 is_named ? "on " + objects_of(waiters) : "on a socket")));
+                                 has_socket ? "on " + objects_of(waiters) : "on a socket")));
     }
   }
 

@@ -12,13 +12,14 @@ std::string key_of(const Function& function) {
 }
 
 WaitKind kind_told_by(const std::string& key) {
-  static const std::array<std::pair<WaitKind, Pattern>, 7> kinds = {{
+  static const std::array<std::pair<WaitKind, Pattern>, 8> kinds = {{
       {WaitKind::lock,
        Pattern(R"(pthread_(mutex|rwlock)_|^_*lll_lock_wait|(Mutex|RwLock)::\w*(lock|read|write)_contended)"
                R"(|ObjectMonitor::([eE]nter|[rR]e[eE]?nter)|ObjectSynchronizer::enter|Runtime\w*::monitor_?enter)"
                R"(|^java\.util\.concurrent\.locks\.(Reentrant\w*Lock[$\w]*\.(lock|tryLock)|StampedLock\.acquire))"
                R"(|^System\.Threading\.(Monitor|Lock|ReaderWriterLockSlim)[.:]\w*Enter|mono_monitor_\w*enter)"
-               R"(|^take_gil|^(ProcSleep|XactLockTableWait|LockAcquire\w*|LWLockAcquire|LockBufferForCleanup)$)")},
+               R"(|^(ProcSleep|XactLockTableWait|LockAcquire\w*|LWLockAcquire|LockBufferForCleanup)$)")},
+      {WaitKind::gil, Pattern("^take_gil")},
       {WaitKind::result,
        Pattern(
            R"(^std::(__future_base|__atomic_futex_unsigned|(__basic_|shared_)?future<))"
@@ -68,9 +69,11 @@ WaitHint hint_in(const Function& function) {
   static const Pattern workers(
       R"((ThreadPoolExecutor|ForkJoinPool)\.runWorker$|PortableThreadPool.WorkerThread\.WorkerThreadStart)"
       R"(|^System\.Threading\.ThreadPoolWorkQueue[.:]Dispatch|^worker_thread$|/concurrent/futures/thread\.py:_worker$)");
+  static const Pattern runtimes(
+      R"(^(PyThread_acquire_lock|_PyParkingLot|libcoreclr|mono_|Unsafe_Park|JVM_MonitorWait))");
   const std::string key = key_of(function);
   const Job job = loop_jobs.matches(key) ? Job::of_event_loop : pool_jobs.matches(key) ? Job::of_pool : Job::none;
-  return {kind_told_by(key), job, workers.matches(key)};
+  return {kind_told_by(key), job, workers.matches(key), runtimes.matches(key)};
 }
 
 }  // namespace sampler::output

@@ -14,6 +14,7 @@ enum class WaitKind : std::uint8_t {
   condition,  // or an event or a semaphore, which may stand for anything
   result,     // of a task or a future
   lock,
+  gil,
   disk,
   peer,
   unknown,
@@ -25,7 +26,8 @@ enum class Job : std::uint8_t { none, of_pool, of_event_loop };
 struct WaitHint {
   WaitKind kind = WaitKind::none;
   Job job = Job::none;
-  bool is_pool_worker = false;  // its whole loop, with or without a job
+  bool is_pool_worker = false;       // its whole loop, with or without a job
+  bool serves_managed_code = false;  // for folded stacks, which do not tell whose a frame is
 };
 
 WaitHint hint_in(const Function& function);

@@ -44,17 +44,26 @@ WaitKind told_by_call(const Wait& wait) {
   return sockets.matches(wait.object) ? WaitKind::peer : WaitKind::unknown;
 }
 
-// The locks of Python, and the monitors of .NET 8 and Mono, have no frame of their own: the caller's is next to the
+// The locks of Python, and the monitors of .NET 8, have no frame of their own: the caller's is next to the
 // runtime's native code. Any other wait on a futex goes through their libraries.
-bool enters_lock_directly(std::span<const Place> callees, const Function& caller) {
+WaitKind lock_entered_directly(const Profile& profile, std::span<const Place> callees, const Function& caller) {
   const auto has = [&](std::string_view part) {
     return std::ranges::any_of(
         callees, [&](const Place& place) { return place.function->name.find(part) != std::string::npos; });
   };
-  if (caller.file.ends_with(".py")) return has("sem_") || has("PyThread_acquire_lock");
+  const bool is_all_runtime = std::ranges::all_of(callees, [&](const Place& place) {
+    return place.function->kind == code::runtime || is_systems(profile, *place.location, *place.function);
+  });
+  if (!is_all_runtime) return WaitKind::none;
+  if (caller.file.ends_with(".py")) {
+    return has("sem_") || has("PyThread_acquire_lock") ? WaitKind::lock
+           : has("pthread_cond_timedwait")             ? WaitKind::gil
+                                                       : WaitKind::none;
+  }
   const bool is_framework = caller.name.starts_with("System.Threading.") || caller.name.starts_with("System.GC.");
-  return !caller.assembly.empty() && !is_framework && !callees.empty() &&
-         callees.back().function->kind == code::runtime && has("pthread_cond_wait");
+  const bool is_monitor = !caller.assembly.empty() && !is_framework && has("pthread_cond_wait") &&
+                          callees.back().function->kind == code::runtime;
+  return is_monitor ? WaitKind::lock : WaitKind::none;
 }
 
 }  // namespace
@@ -69,64 +78,68 @@ const WaitHint& Waits::hint_of(const Place& place) {
 }
 
 // A lock decides wherever it is, as when a condition takes its mutex again. Else the outermost hint knows best.
-WaitKind Waits::told_by_frames(std::span<const Place> callees, const WaitMeaning& meaning, bool is_futex) {
+WaitKind Waits::told_by_frames(std::span<const Place> callees, bool is_futex) {
   WaitKind told = WaitKind::none;
   bool has_managed = false;
-  for (std::size_t index = 0; index < callees.size(); ++index) {
-    const WaitHint& hint = hint_of(callees[index]);
-    if (hint.job != Job::none && meaning.job != Job::none) break;
+  for (std::size_t index = 0; index < callees.size() && hint_of(callees[index]).job == Job::none; ++index) {
+    WaitKind kind = hint_of(callees[index]).kind;
     const Function& function = *callees[index].function;
     const bool is_first_managed = function.kind == code::managed && !std::exchange(has_managed, true);
-    if (hint.kind == WaitKind::lock || (hint.kind == WaitKind::none && is_futex && is_first_managed &&
-                                        enters_lock_directly(callees.first(index), function)))
-      return WaitKind::lock;
-    if (hint.kind != WaitKind::none && (hint.kind != WaitKind::condition || told == WaitKind::none))
-      told = hint.kind;
+    if (kind == WaitKind::none && is_futex && is_first_managed)
+      kind = lock_entered_directly(profile_, callees.first(index), function);
+    if (kind == WaitKind::lock || kind == WaitKind::gil) return kind;
+    if (kind != WaitKind::none && (kind != WaitKind::condition || told == WaitKind::none)) told = kind;
   }
   return told;
 }
 
-WaitMeaning Waits::of(const Stack& stack) {
-  const auto wait = wait_of(profile_, stack);
-  const std::vector<Place> places = places_of(profile_, stack);
-  WaitMeaning meaning;
+// Returns how many of the innermost places tell what the wait is for.
+std::size_t Waits::find_callers(std::span<const Place> places, WaitMeaning& meaning) {
   std::size_t depth = places.size();
-  bool awaits_job = false;
+  bool is_between_jobs = false;
   for (std::size_t index = 0; index < places.size(); ++index) {
-    const WaitHint& hint = hint_of(places[index]);
-    awaits_job |= places[index].function->name.ends_with("ThreadPoolExecutor.getTask");
-    if (meaning.job == Job::none && !awaits_job) meaning.job = hint.job;
+    const Place& place = places[index];
+    const WaitHint& hint = hint_of(place);
+    is_between_jobs |= place.function->name.ends_with("ThreadPoolExecutor.getTask");
+    if (meaning.job == Job::none && !is_between_jobs) meaning.job = hint.job;
     meaning.is_in_pool |= hint.is_pool_worker;
     // A native program may have locks of its own, as a database has. Their callers tell more.
-    if (hint.kind == WaitKind::lock && meaning.own && meaning.own->function->kind != code::managed)
-      meaning.own = meaning.called = std::nullopt;
-    if (meaning.own || hint.kind != WaitKind::none ||
-        !is_own_code(profile_, *places[index].location, *places[index].function) ||
-        is_systems(profile_, *places[index].location, *places[index].function))
+    if (hint.kind == WaitKind::lock && depth == places.size()) meaning.own = meaning.called = std::nullopt;
+    if (meaning.own || hint.kind != WaitKind::none || !is_own_code(profile_, *place.location, *place.function) ||
+        is_systems(profile_, *place.location, *place.function))
       continue;
-    meaning.own = places[index];
+    meaning.own = place;
     if (index > 0) meaning.called = places[index - 1];
-    depth = index + 1;
+    if (place.function->kind == code::managed) depth = index + 1;
   }
+  return depth;
+}
+
+WaitMeaning Waits::of(const Stack& stack) {
+  const std::vector<Place> places = places_of(profile_, stack);
+  WaitMeaning meaning;
+  const std::span<const Place> callees = std::span(places).first(find_callers(places, meaning));
+  const auto wait = wait_of(profile_, stack);
   if (!wait) return meaning;
 
   const bool is_futex = wait->call.starts_with("futex");
-  const WaitKind by_call = told_by_call(*wait);
-
-  const bool is_managed = meaning.own && meaning.own->function->kind == code::managed;
-  const WaitKind by_frames =
-      told_by_frames(std::span(places).first(is_managed ? depth : places.size()), meaning, is_futex);
-  const bool frames_decide =
-      by_frames >= WaitKind::result || (by_frames != WaitKind::none && by_call == WaitKind::unknown &&
-                                        (is_futex || wait->call == "restart_syscall"));
-  meaning.kind = frames_decide && by_call != WaitKind::disk && by_call != WaitKind::peer ? by_frames : by_call;
   // A wait that a stop broke into may not show its call.
-  if (meaning.kind == WaitKind::unknown && wait->call == "restart_syscall" &&
-      std::ranges::any_of(places, [](const Place& place) { return place.function->name.ends_with("poll"); }))
+  const bool is_restarted = wait->call == "restart_syscall";
+  const WaitKind by_call = told_by_call(*wait);
+  const WaitKind by_frames = told_by_frames(callees, is_futex);
+  const bool frames_decide =
+      by_frames >= WaitKind::result || (by_frames != WaitKind::none && (is_futex || is_restarted));
+  meaning.kind = frames_decide && by_call != WaitKind::disk && by_call != WaitKind::peer ? by_frames : by_call;
+  const auto polls = [](const Place& place) { return place.function->name.ends_with("poll"); };
+  if (meaning.kind == WaitKind::unknown && is_restarted && std::ranges::any_of(callees, polls))
     meaning.kind = WaitKind::work;
+
   // Native workers wait for work on bare conditions. Managed ones have queues, so theirs may stand for anything.
-  const WaitKind first_busy = is_managed ? WaitKind::condition : WaitKind::result;
-  meaning.is_idle = wait->state == "sleeping" && meaning.kind < first_busy && meaning.job == Job::none;
+  const auto serves_managed_code = [&](const Place& place) { return hint_of(place).serves_managed_code; };
+  const bool is_managed = profile_.mappings.empty() ? std::ranges::any_of(places, serves_managed_code)
+                                                    : meaning.own && meaning.own->function->kind == code::managed;
+  meaning.is_idle = wait->state == "sleeping" && meaning.job == Job::none &&
+                    meaning.kind < (is_managed ? WaitKind::condition : WaitKind::result);
   return meaning;
 }
 
@@ -149,9 +162,9 @@ std::vector<Place> innermost_places(const Profile& profile, const Stack& stack, 
 }
 
 std::string_view name_of(WaitKind kind) {
-  constexpr std::array names = {"",          "events", "work", "timer", "end of a thread or process",
-                                "condition", "result", "lock", "disk",  "peer",
-                                "unknown"};
+  constexpr std::array names = {"",          "events", "work", "timer",   "end of a thread or process",
+                                "condition", "result", "lock", "the GIL", "disk",
+                                "peer",      "unknown"};
   return names.at(static_cast<std::size_t>(kind));
 }
 

@@ -37,7 +37,8 @@ class Waits {
 
  private:
   const WaitHint& hint_of(const Place& place);
-  WaitKind told_by_frames(std::span<const Place> callees, const WaitMeaning& meaning, bool is_futex);
+  std::size_t find_callers(std::span<const Place> places, WaitMeaning& meaning);
+  WaitKind told_by_frames(std::span<const Place> callees, bool is_futex);
 
   const Profile& profile_;
   std::vector<std::optional<WaitHint>> hints_;  // by function

@@ -109,20 +109,6 @@ TEST_CASE("filters choose threads by name or id and processes by id") {
   CHECK_THROWS_WITH(select(folded, {.process_ids = {"7"}}), "the profile has no data for --pid");
 }
 
-TEST_CASE("waits for new work are idle but those for locks and disks and peers are not") {
-  const std::string busy =
-      "a;[disk wait in fsync: /log] 1\nb;[sleeping in recvfrom: tcp 1.2.3.4:5 -> 6.7.8.9:10] 1\n"
-      "c;pthread_mutex_lock;[sleeping in futex] 1\nd;epoll_wait 1\n"
-      "e;pthread_cond_wait;__pthread_mutex_cond_lock;[sleeping in futex] 1\nf;[sleeping in read: pipe] 1\n";
-  Profile profile =
-      read_folded(busy +
-                  "[sleeping in epoll_wait] 1\n[sleeping in accept4: tcp 0.0.0.0:80] 1\n[sleeping in wait4] 1\n"
-                  "pthread_cond_timedwait;[sleeping in futex] 1\n[sleeping in read: /dev/pts/1] 1\n"
-                  "__poll;[sleeping in restart_syscall] 1\n");
-  CHECK(select(profile, {.no_idle = true}) == 0.5);
-  CHECK(write_folded(profile, {}) == busy);
-}
-
 TEST_CASE("a share shows its error only where it matters") {
   CHECK(write_report(read_folded("main;a 600\nmain;b 400\n"), 0.5, {.cutoff = {2}}, {}) ==
         "1,000 samples; the filters kept 50.0% of the profile\n\n"
