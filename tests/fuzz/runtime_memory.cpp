@@ -2,7 +2,6 @@
 
 #include "tests/fuzz/scene.h"
 #include "unwind/runtimes/hotspot/stepper.h"
-#include "unwind/runtimes/hotspot/thread_names.h"
 #include "unwind/runtimes/node/stepper.h"
 #include "unwind/runtimes/python/calls.h"
 #include "unwind/runtimes/python/frame_reader.h"
@@ -19,11 +18,10 @@ void use_hotspot(Bytes memory) {
     std::string missing;
     make_layout(scene.process, read_published(scene.process, {{"Structs", 8}, {"Types", 16}}), missing);
   }
-  fill(scene.input, layout.heaps, layout.interpreter, layout.threads, layout.oop_base, layout.array,
-       layout.thread_list, layout.heap, layout.blob, layout.nmethod, layout.point, layout.method, layout.pool,
-       layout.codelets, layout.thread, layout.counters, layout.counter_memory, layout.collections);
+  fill(scene.input, layout.heaps, layout.interpreter, layout.threads, layout.array, layout.thread_list, layout.heap,
+       layout.blob, layout.nmethod, layout.point, layout.method, layout.pool, layout.codelets, layout.thread,
+       layout.counters, layout.counter_memory, layout.collections);
   layout.stub_variables = stack_address;
-  ThreadNames(scene.process, layout).name_of(1, "main");
   Unloading unloading(scene.process, layout);
   Methods methods(scene.process, layout, unloading);
   if (const auto method = methods.find(stack_address)) method->at(3);

@@ -186,4 +186,10 @@ Blob* CodeCache::find(std::uint64_t pc) {
   return &blobs_.emplace(start, std::move(*blob)).first->second;
 }
 
+Blob* CodeCache::with_header(std::uint64_t address) {
+  const std::uint64_t field = address + layout_.blob.code;
+  return find(layout_.has_offsets() ? address + value_at<std::uint32_t>(process_, field)
+                                    : word_at(process_, field));
+}
+
 }  // namespace sampler::unwind::hotspot

@@ -53,6 +53,7 @@ class CodeCache {
 
   // Null if there is none.
   Blob* find(std::uint64_t pc);
+  Blob* with_header(std::uint64_t address);
 
   // A part of the interpreter.
   struct Codelet : symbols::AddressRange {

@@ -1,13 +1,12 @@
 // The HotSpot VM of OpenJDK, which is only ever read.
 #include <fmt/core.h>
 
-#include "unwind/runtimes/hotspot/stepper.h"
-#include "unwind/runtimes/hotspot/thread_names.h"
+#include "unwind/runtimes/hotspot/carriers.h"
+#include "unwind/runtimes/hotspot/stuck_reader.h"
 
 namespace sampler::unwind {
+namespace hotspot {
 namespace {
-
-using namespace hotspot;
 
 // Those that were tried. Others publish the same names for fields that mean something else.
 constexpr std::array known_versions = {17, 21, 25};
@@ -24,11 +23,14 @@ class HotSpot final : public Runtime {
     if (!space.still_has(library_)) return false;
     if (!stepper_ && tries_left_ > 0 && space.has_generated_code()) look_at_vm();
     if (stepper_) stepper_->start_round();
+    if (carriers_) carriers_->catch_up();
     return true;
   }
 
   std::optional<Step> step(Cursor& cursor, Frames& frames) override {
-    return stepper_ ? stepper_->step(cursor, frames) : std::nullopt;
+    const auto taken = stepper_ ? stepper_->step(cursor, frames) : std::nullopt;
+    if (!taken || taken->end || cursor.registers.pc() != stepper_->return_barrier()) return taken;
+    return carriers_ && carriers_->cross(cursor, frames) ? taken : Step{WalkEnd::runtime_unread};
   }
 
   void end(Cursor& cursor, Frames& /*frames*/, WalkEnd& /*end*/) override {
@@ -50,13 +52,41 @@ class HotSpot final : public Runtime {
                                                               : Activity::none;
   }
 
-  std::string full_thread_name(const attach::ThreadLabel& thread, std::uint64_t /*root*/) override {
-    return names_ ? names_->name_of(context_.process->inner_id(thread.thread_id), thread.thread_name) : "";
+  // While the collector moves objects, the last names must do.
+  void list_thread_names(attach::ThreadNames& names) override {
+    using namespace std::chrono_literals;
+    attach::ThreadNames found;
+    const auto read = [&] {
+      found.clear();
+      for (const JavaThread& thread : list_java_threads(*heap_)) {
+        if (std::string name = name_of(*heap_, thread.object); !name.empty()) found[thread.id] = std::move(name);
+      }
+    };
+    if (heap_ && heap_->read_steadily(names_.empty() ? 50ms : 0ms, read) && !found.empty())
+      names_ = std::move(found);
+    names.insert(names_.begin(), names_.end());
+  }
+
+  void read_waits(const Look& look, RuntimeThreads& threads) override {
+    read_stuck([&](StuckReader reader) { return reader.read_waits(look.threads, threads); });
+  }
+
+  void read_tasks(const Look& /*look*/, std::vector<Task>& tasks) override {
+    read_stuck([&](StuckReader reader) { return reader.read_tasks(tasks); });
   }
 
   void add_to(RuntimeReport& report) override {
     const std::string name = release_.empty() ? "HotSpot" : "HotSpot " + release_;
     report.names.insert(name);
+    if (outcome_ == StuckReader::Outcome::unknown_layout) {
+      report.problems.emplace(
+          fmt::format("{} is not laid out as expected ({}), so Java's locks and virtual threads are not shown",
+                      name, missing_.empty() ? "its objects" : missing_),
+          "`jstack -l` shows the locks, if the process still answers");
+    } else if (outcome_ == StuckReader::Outcome::always_collecting) {
+      report.problems.emplace("Java's collector kept moving objects, so locks and virtual threads may be missing",
+                              "try again; if it lasts, the heap may be full");
+    }
     if (stepper_) {
       report.shown.insert(
           "interpreted, compiled and inlined Java methods with their lines, and the names of threads");
@@ -79,13 +109,24 @@ class HotSpot final : public Runtime {
       published_ = read_published(*context_.process, variables);
     }
     std::string missing;
-    auto layout = hotspot::make_layout(*context_.process, published_, missing);
+    auto layout = make_layout(*context_.process, published_, missing);
     if (!layout) return;
     --tries_left_;
     release_ = layout->release;
-    published_ = {};
+    const Published published = std::exchange(published_, {});
     if (!missing.empty() || std::ranges::count(known_versions, layout->version) == 0) return;
-    names_.emplace(*context_.process, stepper_.emplace(context_, std::move(*layout)).layout());
+    const Layout& vm = stepper_.emplace(context_, std::move(*layout)).layout();
+    const HeapLayout objects = make_heap_layout(*context_.process, published, vm.flags, missing_);
+    if (missing_.empty()) heap_.emplace(*context_.process, vm, objects);
+    locks_ = make_lock_layout(published, missing_);
+    if (missing_.empty()) carriers_.emplace(context_, *stepper_, *heap_, locks_);
+  }
+
+  void read_stuck(const std::function<StuckReader::Outcome(StuckReader)>& read) {
+    if (!stepper_ || outcome_ == StuckReader::Outcome::unknown_layout) return;
+    const auto outcome = heap_ && missing_.empty() ? read({context_, *stepper_, *heap_, locks_})
+                                                   : StuckReader::Outcome::unknown_layout;
+    if (outcome != StuckReader::Outcome::read && context_.process->is_alive()) outcome_ = outcome;
   }
 
   // The serial collector, and a part of each other one, runs as an operation of the VM's own thread.
@@ -104,16 +145,22 @@ class HotSpot final : public Runtime {
   int tries_left_ = most_tries;
   std::string release_;
   std::optional<Stepper> stepper_;
-  std::optional<ThreadNames> names_;
+  std::string missing_;  // of what only the members below need
+  std::optional<Heap> heap_;
+  LockLayout locks_;
+  std::optional<Carriers> carriers_;
+  attach::ThreadNames names_;
+  StuckReader::Outcome outcome_ = StuckReader::Outcome::read;
 };
 
 }  // namespace
+}  // namespace hotspot
 
 std::unique_ptr<Runtime> detect_hotspot(const RuntimeContext& context, const symbols::AddressSpace& space) {
   const symbols::MappedCode* library = claim_module(space, [](symbols::Module& module) {
     return module.file_name() == "libjvm.so" && module.exported("gHotSpotVMStructs");
   });
-  return library != nullptr ? std::make_unique<HotSpot>(context, *library) : nullptr;
+  return library != nullptr ? std::make_unique<hotspot::HotSpot>(context, *library) : nullptr;
 }
 
 }  // namespace sampler::unwind

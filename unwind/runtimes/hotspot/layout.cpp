@@ -1,32 +1,9 @@
 #include "unwind/runtimes/hotspot/layout.h"
 
-#include <functional>
-
 #include "unwind/runtimes/target_memory.h"
 
 namespace sampler::unwind::hotspot {
 namespace {
-
-constexpr std::size_t most_entries = 4096;
-
-// Looks names up, and remembers the first that is not there.
-class Finder {
- public:
-  Finder(const Published& published, std::string& missing) : published_(published), missing_(missing) {}
-
-  // A field may have had another name or place in another version.
-  std::uint64_t operator()(std::string_view name, std::string_view other = {}) const {
-    for (const std::string_view each : {name, other}) {
-      if (const auto found = published_.find(each); found != published_.end()) return found->second;
-    }
-    if (missing_.empty()) missing_ = name;
-    return 0;
-  }
-
- private:
-  const Published& published_;
-  std::string& missing_;
-};
 
 void find_code(const Finder& find, Layout& layout) {
   layout.array = {find("GrowableArrayBase::_len"), find("GrowableArray<int>::_data")};
@@ -91,46 +68,9 @@ void find_names(const Finder& find, Layout& layout) {
   layout.thread_list = {find("ThreadsList::_length"), find("ThreadsList::_threads")};
   layout.thread = {find("JavaThread::_threadObj"), find("JavaThread::_osthread", "Thread::_osthread"),
                    find("OSThread::_thread_id")};
-  layout.oop_base = find("CompressedOops::_narrow_oop._base", "CompressedOops::_base");
-  layout.oop_shift = find("CompressedOops::_narrow_oop._shift", "CompressedOops::_shift");
-}
-
-bool is_flag_set(const attach::Process& process, const Finder& find, std::string_view name) {
-  const std::uint64_t flags = word_at(process, find("JVMFlag::flags"));
-  for (std::size_t index = std::min(word_at(process, find("JVMFlag::numFlags")), most_entries); index-- > 0;) {
-    const std::uint64_t flag = flags + index * find("JVMFlag");
-    if (name_at(process, word_at(process, flag + find("JVMFlag::_name"))) == name)
-      return value_at<std::uint8_t>(process, word_at(process, flag + find("JVMFlag::_addr"))) == 1;
-  }
-  return false;
 }
 
 }  // namespace
-
-Published read_published(const attach::Process& process,
-                         const std::map<std::string_view, std::uint64_t, std::less<>>& variables) {
-  const auto value_of = [&](const std::string& name) {
-    const auto found = variables.find(name);
-    return found != variables.end() ? word_at(process, found->second) : 0;
-  };
-  Published published;
-  for (const std::string table : {"Struct", "Type"}) {
-    const bool has_fields = table == "Struct";
-    const auto offset_of = [&](const char* field) { return value_of(table + "Entry" + field + "Offset"); };
-    const std::uint64_t stride = std::clamp<std::uint64_t>(value_of(table + "EntryArrayStride"), 8, 256);
-    const std::uint64_t type = offset_of("TypeName");
-    const std::uint64_t field = offset_of("FieldName");
-    const std::uint64_t number = offset_of(has_fields ? "Offset" : "Size");
-    const std::uint64_t address = offset_of("Address");
-    const std::vector<std::uint8_t> entries = process.read_bytes(value_of(table + "s"), most_entries * stride);
-    for (std::uint64_t at = 0; word_in(entries, at + type) != 0; at += stride) {
-      std::string name = name_at(process, word_in(entries, at + type));
-      if (has_fields) name += "::" + name_at(process, word_in(entries, at + field));
-      published[name] = word_in(entries, at + number) + (has_fields ? word_in(entries, at + address) : 0);
-    }
-  }
-  return published;
-}
 
 std::optional<Layout> make_layout(const attach::Process& process, const Published& published,
                                   std::string& missing) {
@@ -156,7 +96,8 @@ std::optional<Layout> make_layout(const attach::Process& process, const Publishe
   if (value_at<std::uint32_t>(process, word_at(process, layout.threads) + layout.thread_list.length) == 0 ||
       layout.interpreter == 0 || layout.call_stub_return == 0)
     return std::nullopt;
-  layout.has_exact_scopes = is_flag_set(process, find, "DebugNonSafepoints");
+  layout.flags = read_flags(process, find);
+  layout.has_exact_scopes = layout.flags.contains("DebugNonSafepoints");
   return layout;
 }
 

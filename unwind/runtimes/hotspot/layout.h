@@ -1,30 +1,21 @@
 #pragma once
 
-#include <cstdint>
-#include <map>
 #include <optional>
-#include <string>
 
-#include "attach/target/process.h"
+#include "unwind/runtimes/hotspot/published.h"
 
 namespace sampler::unwind::hotspot {
 
-// What the VM publishes for its own debugger: "Type::field" gives an offset, or the address of a static field, and
-// "Type" gives a size.
-using Published = std::map<std::string, std::uint64_t, std::less<>>;
-
-// `variables` has the addresses of the exported `gHotSpotVM...`, by the rest of their names.
-Published read_published(const attach::Process& process,
-                         const std::map<std::string_view, std::uint64_t, std::less<>>& variables);
-
-// Those of its offsets and addresses that are read. Where JDK 23 changed the nature of a field, both are here.
+// Those of the published offsets and addresses that a walk needs. Where JDK 23 changed the nature of a field, both
+// are here.
 struct Layout {
   int version = 0;
   std::string release;
+  Flags flags;
   bool has_exact_scopes = false;  // -XX:+DebugNonSafepoints
 
   // Addresses.
-  std::uint64_t heaps = 0, interpreter = 0, call_stub_return = 0, threads = 0, oop_base = 0, oop_shift = 0;
+  std::uint64_t heaps = 0, interpreter = 0, call_stub_return = 0, threads = 0;
   std::uint64_t stub_variables = 0, counter_memory = 0, collections = 0;
 
   struct {

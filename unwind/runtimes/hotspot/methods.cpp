@@ -9,6 +9,8 @@ using symbols::ByteReader;
 
 constexpr std::size_t most_methods = 200'000;
 
+}  // namespace
+
 // The VM adds an address to the name of a hidden class, and a count to that of a lambda. Both differ from run to
 // run.
 std::string class_name_of(std::string name) {
@@ -19,7 +21,15 @@ std::string class_name_of(std::string name) {
   return name;
 }
 
-}  // namespace
+std::string symbol_at(const attach::Process& process, const Layout& layout, std::uint64_t address) {
+  constexpr std::uint16_t longest = 4096;
+  const auto length = value_at<std::uint16_t>(process, address + layout.pool.symbol_length);
+  const std::vector<std::uint8_t> text =
+      process.read_bytes(address + layout.pool.symbol_text, std::min(length, longest));
+  return std::ranges::any_of(text, [](std::uint8_t letter) { return letter < ' '; })
+             ? ""
+             : std::string(text.begin(), text.end());
+}
 
 // A byte of 192 or more is followed by another. From JDK 20 on, no byte is 0.
 std::uint32_t read_packed(ByteReader& reader, const Layout& layout) {
@@ -41,16 +51,6 @@ symbols::SourceFrame Method::at(std::int64_t bytecode) const {
     frame.line = line;
   }
   return frame;
-}
-
-std::string Methods::read_symbol(std::uint64_t address) const {
-  constexpr std::uint16_t longest = 4096;
-  const auto length = value_at<std::uint16_t>(process_, address + layout_.pool.symbol_length);
-  const std::vector<std::uint8_t> text =
-      process_.read_bytes(address + layout_.pool.symbol_text, std::min(length, longest));
-  return std::ranges::any_of(text, [](std::uint8_t letter) { return letter < ' '; })
-             ? ""
-             : std::string(text.begin(), text.end());
 }
 
 // The table follows the bytecodes. A small step in both numbers takes one byte.

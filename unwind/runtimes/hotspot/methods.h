@@ -10,6 +10,12 @@
 
 namespace sampler::unwind::hotspot {
 
+// As Java spells it, from the VM's "java/lang/Thread".
+std::string class_name_of(std::string name);
+
+// The text of one of the VM's symbols. Empty if none is there.
+std::string symbol_at(const attach::Process& process, const Layout& layout, std::uint64_t address);
+
 // A number as the VM packs it in line tables and scopes.
 std::uint32_t read_packed(symbols::ByteReader& reader, const Layout& layout);
 
@@ -51,7 +57,7 @@ class Methods {
 
   Fingerprint read_fingerprint(const Fingerprint& places) const;
   Known read(std::uint64_t address) const;
-  std::string read_symbol(std::uint64_t address) const;
+  std::string read_symbol(std::uint64_t address) const { return symbol_at(process_, layout_, address); }
   void read_lines(std::uint64_t constant_part, attach::Bytes header, Method& method) const;
 
   const attach::Process& process_;

@@ -33,7 +33,7 @@ bool Stepper::follows_call(std::uint64_t pc) { return ends_with_call(code_at(pc 
 // The interpreter pushes its return addresses by hand.
 bool Stepper::can_return_to(std::uint64_t pc) {
   if (!cache_.contains(pc)) return false;
-  if (pc == layout_.call_stub_return || cache_.codelet_at(pc) != nullptr) return true;
+  if (pc == layout_.call_stub_return || pc == return_barrier() || cache_.codelet_at(pc) != nullptr) return true;
   const Blob* blob = cache_.find(pc);
   return blob != nullptr &&
          (blob->has_point_at(pc) || std::ranges::count(blob->deopt_handlers, pc) > 0 || follows_call(pc));
@@ -179,15 +179,15 @@ Stepper::Found Stepper::search_above(Cursor& cursor, const Blob& blob) {
   return std::nullopt;
 }
 
-void Stepper::add_compiled(const Cursor& cursor, Blob& blob, std::uint64_t pc, bool calls_java, Frames& frames) {
-  has_hidden_inlining_ |= cursor.was_interrupted && blob.tier != Tier::unknown && !layout_.has_exact_scopes;
-  const std::uint64_t key = 2 * pc + (cursor.was_interrupted ? 1 : 0);
+void Stepper::add_compiled(Blob& blob, std::uint64_t pc, Sighting seen, Frames& frames) {
+  has_hidden_inlining_ |= seen.was_interrupted && blob.tier != Tier::unknown && !layout_.has_exact_scopes;
+  const std::uint64_t key = 2 * pc + (seen.was_interrupted ? 1 : 0);
   auto entry = blob.named.find(key);
   if (entry == blob.named.end()) {
     // The compilers record each call of a method, so one with no record shows a loss that is still under way.
     const bool has_lost_records =
-        blob.has_lost_records || (calls_java && blob.tier != Tier::unknown && !blob.has_point_at(pc));
-    auto sources = has_lost_records ? std::nullopt : scopes_.at(blob, pc, !cursor.was_interrupted, cursor.time);
+        blob.has_lost_records || (seen.calls_java && blob.tier != Tier::unknown && !blob.has_point_at(pc));
+    auto sources = has_lost_records ? std::nullopt : scopes_.at(blob, pc, !seen.was_interrupted, seen.time);
     if (!sources) {
       frames.push_back(unread_frame());
       frames.push_back(context_.frame_in(context_.add_method(naming_of({blob.method->source}, blob.tier))));
@@ -220,7 +220,7 @@ Stepper::Found Stepper::leave_compiled(Cursor& cursor, Blob& blob, bool calls_ja
   if (!cursor.was_interrupted && std::ranges::count(blob.deopt_handlers, pc) > 0)
     pc = cursor.stack.read(sp + blob.original_pc).value_or(0);
   if (!blob.contains(pc)) return std::nullopt;
-  add_compiled(cursor, blob, pc, calls_java, frames);
+  add_compiled(blob, pc, {cursor.time, cursor.was_interrupted, calls_java}, frames);
   if (const auto caller = cursor.was_interrupted ? leave_prologue_or_epilogue(cursor, blob) : std::nullopt)
     return *caller;
   const Found caller = above(cursor, sp + blob.frame_size);

@@ -39,11 +39,27 @@ class Stepper {
   void start_round();
   std::optional<FrameStepper::Step> step(Cursor& cursor, Frames& frames);
 
+  // A step may lead here, but no further.
+  std::uint64_t return_barrier() const { return stubs_.return_barrier(); }
+
+  // Appends the frames in what `Chunks` has copied at `time`. False unless they end in a virtual thread's first.
+  bool add_frozen(std::span<const std::uint64_t> chunks, attach::Time time, Frames& frames);
+
+  // Each is null if there is none.
+  std::shared_ptr<const Method> method_at(std::uint64_t address) { return methods_.find(address); }
+  const Blob* blob_with_header(std::uint64_t address) { return cache_.with_header(address); }
+
  private:
   struct Caller {
     std::uint64_t pc = 0;
     std::uint64_t sp = 0;
     std::optional<std::uint64_t> fp;
+  };
+  // How a compiled frame was seen.
+  struct Sighting {
+    attach::Time time;
+    bool was_interrupted = false;
+    bool calls_java = false;
   };
   using Found = std::optional<Caller>;
 
@@ -63,11 +79,12 @@ class Stepper {
                           attach::Time time);
   Found leave_interpreted(Cursor& cursor, bool is_being_filled, Frames& frames);
   std::optional<Found> leave_unfinished(Cursor& cursor, const CodeCache::Codelet& codelet, Frames& frames);
-  void add_compiled(const Cursor& cursor, Blob& blob, std::uint64_t pc, bool calls_java, Frames& frames);
+  void add_compiled(Blob& blob, std::uint64_t pc, Sighting seen, Frames& frames);
   Found leave_doubtful(Cursor& cursor, const Blob& blob);
   Found leave_compiled(Cursor& cursor, Blob& blob, bool calls_java, Frames& frames);
   std::optional<Found> leave_prologue_or_epilogue(Cursor& cursor, const Blob& blob);
   Found search_above(Cursor& cursor, const Blob& blob);
+  bool add_chunk(std::span<const std::uint64_t> words, attach::Time time, Frames& frames);
 
   // None if it has moved the cursor itself.
   std::optional<Found> cross_stub(Cursor& cursor, Blob& blob, Frames& frames);

@@ -75,6 +75,9 @@ void Stubs::catch_up() {
           {{record.start, record.end}, name_at(process_, record.name), find_frame_complete(process_, record)});
   }
   symbols::sort_by_start(stubs_);
+  for (const Stub& stub : stubs_) {
+    if (stub.name == "cont_returnBarrier" || stub.name == "Cont thaw return barrier") return_barrier_ = stub.start;
+  }
 }
 
 }  // namespace sampler::unwind::hotspot

@@ -23,6 +23,9 @@ class Stubs {
 
   const Stub* find(std::uint64_t pc) const { return symbols::find_holder(stubs_, pc); }
 
+  // Where the last thawed frame of a virtual thread returns to; 0 if there is no such stub.
+  std::uint64_t return_barrier() const { return return_barrier_; }
+
  private:
   std::uint64_t find_list() const;
 
@@ -31,6 +34,7 @@ class Stubs {
   std::optional<std::uint64_t> list_;  // the address of the variable; 0 if it was not found
   std::uint64_t head_ = 0;             // as of the last reading that was whole
   std::vector<Stub> stubs_;
+  std::uint64_t return_barrier_ = 0;
 };
 
 }  // namespace sampler::unwind::hotspot

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "unwind/runtimes/hotspot/virtual_threads.h"
+#include "unwind/runtimes/waits.h"
+
+namespace sampler::unwind::hotspot {
+
+// Finds the thread that a lock's record of its owner means. It is good for one reading of the heap.
+class Holders {
+ public:
+  Holders(Heap& heap, const LockLayout& layout);
+
+  const std::vector<JavaThread>& threads() const { return threads_; }
+  const std::vector<std::uint64_t>& virtual_threads();
+  const VirtualStates& states() const { return states_; }
+
+  // Null unless it carries a virtual thread.
+  Object mounted_on(const JavaThread& thread);
+
+  // Each of these sets the holder of `wait`, if there is one and it is alive.
+  void set_thread(const Object& thread, RuntimeWait& wait) const;
+  void set_monitor_owner(std::uint64_t monitor, const Object& object, RuntimeWait& wait);
+  // The virtual thread whose end opens the latch that has this `Sync`.
+  void set_joined(const Object& latch, RuntimeWait& wait);
+
+ private:
+  struct Holder {
+    std::optional<attach::ThreadId> thread;
+    std::optional<TaskId> task;
+
+    bool operator==(const Holder&) const = default;
+  };
+  using ByAddress = std::unordered_map<std::uint64_t, Holder>;
+
+  Holder running_on(const JavaThread& thread);
+  Holder with_java_id(std::uint64_t id);
+  Holder with_stack_at(std::uint64_t address);
+  Holder with_fast_lock(const Object& object);
+  void add_fast_lock(std::uint64_t reference, const Holder& holder);
+  void read_lock_stacks();
+  void read_virtual_threads();
+
+  Heap& heap_;
+  const LockLayout& layout_;
+  std::vector<JavaThread> threads_;
+  VirtualStates states_;
+  ByAddress by_record_;
+  std::unordered_map<std::uint64_t, Holder> by_java_id_;
+
+  // The rest is read when it is first needed.
+  std::optional<std::vector<std::uint64_t>> virtual_threads_;
+  std::map<std::uint64_t, const JavaThread*> by_stack_end_;
+  bool has_lock_stacks_ = false;
+  bool has_virtual_threads_ = false;
+  ByAddress by_fast_lock_;
+  ByAddress by_latch_;
+};
+
+}  // namespace sampler::unwind::hotspot

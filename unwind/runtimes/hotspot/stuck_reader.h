@@ -1,0 +1,38 @@
+#pragma once
+
+#include "unwind/runtimes/hotspot/chunks.h"
+#include "unwind/runtimes/hotspot/stepper.h"
+#include "unwind/runtimes/hotspot/wait_reader.h"
+
+namespace sampler::unwind::hotspot {
+
+// Reads what `dump` asks for, between the collector's pauses.
+class StuckReader {
+ public:
+  enum class Outcome : std::uint8_t { read, unknown_layout, always_collecting };
+
+  StuckReader(const RuntimeContext& context, Stepper& stepper, Heap& heap, const LockLayout& layout,
+              attach::Duration patience = std::chrono::seconds(1))
+      : context_(context), stepper_(stepper), heap_(heap), layout_(layout), patience_(patience) {}
+
+  Outcome read_waits(std::span<const SeenThread> seen, RuntimeThreads& threads);
+  Outcome read_tasks(std::vector<Task>& tasks);
+
+ private:
+  struct Stack {
+    std::shared_ptr<const Frames> frames;
+    Calls calls;
+  };
+
+  std::optional<Task> read_task(const Object& thread, WaitReader& waits, const Chunks& chunks);
+
+  const RuntimeContext& context_;
+  Stepper& stepper_;
+  Heap& heap_;
+  const LockLayout& layout_;
+  attach::Duration patience_;
+  std::map<Frames, Stack> stacks_;
+  std::vector<std::uint64_t> room_;
+};
+
+}  // namespace sampler::unwind::hotspot

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "unwind/runtimes/hotspot/java_threads.h"
+
+namespace sampler::unwind::hotspot {
+
+// The addresses of the virtual threads that have started and not ended. As `jcmd` does, it finds them in the JDK's
+// thread containers, so -Djdk.trackAllThreads=false hides those that no executor started.
+std::vector<std::uint64_t> list_virtual_threads(Heap& heap, std::span<const JavaThread> platform_threads);
+
+// What a virtual thread that is on no carrier waits for.
+enum class Unmounted : std::uint8_t { runnable, parked, timed_parked, blocked, waiting, timed_waiting };
+
+// Tells that from `VirtualThread.state`, by the constants of that class.
+class VirtualStates {
+ public:
+  explicit VirtualStates(Heap& heap);
+
+  // None if it is on a carrier, or has ended.
+  std::optional<Unmounted> of(const Object& thread) const;
+  bool has_ended(const Object& thread) const { return heap_.value<std::uint32_t>(thread, "state") == ended_; }
+
+ private:
+  const Heap& heap_;
+  std::map<std::uint32_t, Unmounted> states_;
+  std::optional<std::uint32_t> ended_;
+};
+
+}  // namespace sampler::unwind::hotspot
