@@ -102,7 +102,10 @@ class LayoutSearch {
   bool find_wait_reasons() {
     constexpr std::size_t most = 128;
     constexpr std::uint64_t longest = 64;
-    return std::ranges::any_of(references_of("runtime.goroutineheader"), [&](std::uint64_t address) {
+    // The second function has the first inlined, unless the program was built for a debugger.
+    std::vector<std::uint64_t> used = references_of("runtime.waitReason.String");
+    std::ranges::copy(references_of("runtime.goroutineheader"), std::back_inserter(used));
+    return std::ranges::any_of(used, [&](std::uint64_t address) {
       const std::vector<std::uint64_t> words = words_at(process_, address, 2 * most);
       std::vector<std::string>& reasons = layout_.wait_reasons;
       reasons.clear();

@@ -16,12 +16,13 @@ class ParkedReader {
 
   void read(const std::vector<Goroutine>& batch) {
     constexpr std::size_t largest_in_batch = 16U << 10;
-    std::map<std::size_t, std::vector<Goroutine>> by_size;
+    std::vector<Goroutine> shallow;
     for (const Goroutine& each : batch) {
-      if (each.is_parked()) by_size[size_to_copy(each)].push_back(each);
+      if (each.is_parked() && each.depth() <= largest_in_batch) shallow.push_back(each);
     }
-    for (const auto& [size, alike] : by_size) {
-      for (const Goroutine& left : size <= largest_in_batch ? read_still(alike) : alike) read_alone(left.address);
+    for (const Goroutine& moved : read_still(shallow)) read_alone(moved.address);
+    for (const Goroutine& each : batch) {
+      if (each.is_parked() && each.depth() > largest_in_batch) read_alone(each.address);
     }
   }
 
@@ -41,7 +42,7 @@ class ParkedReader {
     return std::min(goroutine.depth(), is_spent ? innermost : attach::max_stack_bytes);
   }
 
-  // That takes only microseconds.
+  // The read is then so brief that even a busy goroutine often holds still for it.
   void read_alone(std::uint64_t address) {
     for (int tries_left = 8;; --tries_left) {
       const std::vector<Goroutine> now = read_goroutines(process_, layout_, {&address, 1});
@@ -51,26 +52,25 @@ class ParkedReader {
     }
   }
 
-  // Their stacks have one size. Returns those that did not hold still.
+  // Returns those that did not hold still.
   std::vector<Goroutine> read_still(const std::vector<Goroutine>& before) {
-    const std::size_t size = size_to_copy(before[0]);
-    if (size == 0) return before;
     std::vector<std::uint64_t> records;
-    std::vector<std::uint64_t> tops;
+    std::vector<Pieces::Place> stacks;
     for (const Goroutine& each : before) {
       records.push_back(each.address);
-      tops.push_back(each.sp);
+      stacks.push_back({each.sp, size_to_copy(each)});
+      bytes_copied_ += stacks.back().size;
     }
-    bytes_copied_ += size * before.size();
-    const Pieces copies(process_, tops, size);
+    const Pieces copies(process_, stacks);
     std::vector<Task> found = describe(before, copies);
-    const Pieces again(process_, tops, size);
+    const Pieces again(process_, stacks);
     const std::vector<Goroutine> after = read_goroutines(process_, layout_, records);
 
     std::vector<Goroutine> moved;
     for (std::size_t index = 0; index < before.size(); ++index) {
+      const std::size_t size = stacks[index].size;
       const bool is_still = before[index] == after[index] && before[index].status != Goroutine::Status::copystack &&
-                            std::memcmp(copies[index].data(), again[index].data(), size) == 0;
+                            size > 0 && std::memcmp(copies[index].data(), again[index].data(), size) == 0;
       if (is_still) {
         tasks_.push_back(std::move(found[index]));
       } else {

@@ -10,6 +10,13 @@
 namespace sampler::unwind::go {
 namespace {
 
+bool has_word(attach::Bytes bytes, std::uint64_t word) {
+  for (std::size_t at = 0; at < bytes.size(); at += sizeof word) {
+    if (word_in(bytes, at) == word) return true;
+  }
+  return false;
+}
+
 // The compiler chooses where a function keeps a pointer, and its other slots may be stale. So each that may be one
 // is followed, to `size` bytes.
 template <typename Use>
@@ -48,10 +55,10 @@ void WaitObjects::describe_semaphores(std::span<const Waiter> waiters) {
   const std::size_t size = std::max(layout.g, layout.element) + sizeof(std::uint64_t);
   follow_slots(process_, waiters, size, [&](const Waiter& waiter, std::uint64_t /*pointer*/, attach::Bytes sudog) {
     const std::uint64_t semaphore = word_in(sudog, layout.element);
-    if (word_in(sudog, layout.g) != waiter.goroutine.address || semaphore == 0) return;
-    for (std::uint64_t slot = waiter.site.slots.start; slot < waiter.site.slots.end; slot += sizeof slot) {
-      if (word_in(waiter.stack, slot) == semaphore) waiter.wait.address = semaphore - waiter.site.semaphore_offset;
-    }
+    const auto [start, end] = waiter.site.slots;
+    const bool is_held = semaphore != 0 && has_word(attach::slice(waiter.stack, start, end - start), semaphore);
+    if (is_held && word_in(sudog, layout.g) == waiter.goroutine.address)
+      waiter.wait.address = semaphore - waiter.site.semaphore_offset;
   });
 }
 
@@ -68,14 +75,17 @@ void WaitObjects::describe_conds(std::span<const Waiter> waiters) {
   }
 }
 
-// A program may have no type for a `pollDesc`. It begins with a link and the fd, and soon has those who wait.
+// A program may have no type for a `pollDesc`. It begins with a link and the fd, soon has those who wait, and
+// ends with its own address.
 void WaitObjects::describe_descriptors(std::span<const Waiter> waiters) {
   constexpr std::uint64_t fd = 8;
-  constexpr std::array<std::uint64_t, 3> reader_or_writer = {24, 32, 40};
-  follow_slots(process_, waiters, 48, [&](const Waiter& waiter, std::uint64_t pointer, attach::Bytes descriptor) {
-    const auto is_waiter = [&](std::uint64_t at) { return word_in(descriptor, at) == waiter.goroutine.address; };
-    if (std::ranges::none_of(reader_or_writer, is_waiter) || word_in(descriptor, fd) > INT32_MAX) return;
-    waiter.wait.object = fmt::format("fd {}", word_in(descriptor, fd));
+  constexpr std::size_t waiters_end = 48;
+  constexpr std::size_t largest = 320;
+  follow_slots(process_, waiters, largest, [&](const Waiter& waiter, std::uint64_t pointer, attach::Bytes copy) {
+    if (!has_word(copy.first(waiters_end), waiter.goroutine.address) || !has_word(copy, pointer) ||
+        word_in(copy, fd) > INT32_MAX)
+      return;
+    waiter.wait.object = fmt::format("fd {}", word_in(copy, fd));
     waiter.wait.address = pointer;
   });
 }

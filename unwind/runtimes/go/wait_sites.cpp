@@ -13,11 +13,6 @@ symbols::AddressRange slots_of(std::string_view function, const ParkedStack& sta
 
 bool waits_in(std::string_view function, const ParkedStack& stack) { return slots_of(function, stack).end != 0; }
 
-symbols::AddressRange first_argument_of(std::string_view function, const ParkedStack& stack) {
-  const std::uint64_t end = slots_of(function, stack).end;
-  return {end - std::min<std::uint64_t>(end, sizeof end), end};
-}
-
 // Mutexes have reasons of their own from Go 1.20, and wait groups from 1.24.
 std::string_view reason_of_semaphore(const ParkedStack& stack) {
   if (waits_in("sync.(*WaitGroup).Wait", stack)) return "sync.WaitGroup.Wait";
@@ -46,8 +41,7 @@ std::optional<WaitSite> find_wait_site(std::string_view reason, const ParkedStac
   if (reason == "sync.Cond.Wait")
     return WaitSite{Kind::signal, "sync.Cond", Lead::cond, slots_of("sync.(*Cond).Wait", stack)};
   if (reason == "IO wait")
-    return WaitSite{Kind::io, "network", Lead::poll_desc,
-                    first_argument_of("internal/poll.runtime_pollWait", stack)};
+    return WaitSite{Kind::io, "network", Lead::poll_desc, slots_of("internal/poll.runtime_pollWait", stack)};
   if (reason == "sleep") return WaitSite{Kind::timer, "time.Sleep"};
   if (reason.ends_with("(nil chan)")) return WaitSite{Kind::channel, "nil chan"};
   if (reason.starts_with("chan ") || (reason.starts_with("select") && reason != "select (no cases)"))
