@@ -8,15 +8,16 @@
 int main(int count, char** arguments) try {
   using namespace sampler::test;
   const std::vector<std::pair<std::string, bool (*)()>> benchmarks = {
-      {"speed", bench_speed},    {"stalls", bench_stalls},     {"crowd", bench_crowd},
-      {"growth", bench_growth},  {"managed", bench_managed},   {"gate", bench_gate},
-      {"report", bench_report},  {"feedback", bench_feedback}, {"timeline", bench_timeline},
-      {"service", bench_service}};
+      {"speed", bench_speed},     {"stalls", bench_stalls},     {"crowd", bench_crowd},
+      {"growth", bench_growth},   {"managed", bench_managed},   {"gate", bench_gate},
+      {"report", bench_report},   {"feedback", bench_feedback}, {"timeline", bench_timeline},
+      {"service", bench_service}, {"stuck", bench_stuck}};
   const Words chosen(arguments + 1, arguments + count);
   for (const std::string& name : chosen) {
     if (std::ranges::none_of(benchmarks, [&](const auto& known) { return known.first == name; }))
       throw std::runtime_error(
-          "choose among speed, stalls, crowd, service, growth, managed, gate, report, feedback and timeline");
+          "choose among speed, stalls, crowd, service, growth, managed, gate, report, feedback, timeline and "
+          "stuck");
   }
   bool all_met = true;
   for (const auto& [name, measure] : benchmarks) {

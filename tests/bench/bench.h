@@ -18,6 +18,7 @@ bool bench_report();
 bool bench_service();
 bool bench_speed();
 bool bench_stalls();
+bool bench_stuck();
 bool bench_timeline();
 
 // Prints whether the value is in its range, and returns that.
