@@ -5,7 +5,7 @@ target_link_libraries(sampler_runtimes PUBLIC sampler_unwind PRIVATE deps::fmt d
 if(WIN32)
   sampler_folders(runtimes windows)
 else()
-  sampler_folders(runtimes linux/${SAMPLER_CPU} go jit_maps python)
+  sampler_folders(runtimes linux/${SAMPLER_CPU} go jit_maps python python/waits)
 endif()
 if(NOT WIN32 AND SAMPLER_CPU STREQUAL "x86_64")
   sampler_folders(runtimes dotnet hotspot mono node)

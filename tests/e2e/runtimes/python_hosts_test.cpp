@@ -61,8 +61,8 @@ TEST_CASE("a subinterpreter's frames are above those of its host") {
   // The thread that made the state waits, and has none of its frames.
   const std::string dump = output_of({sampler_program(), "dump", target.pid()});
   INFO(dump);
-  CHECK(count_in(dump, "\\bguest\\b") <= 1);
-  CHECK(count_in(dump, "holds the GIL") <= 1);
+  CHECK(count_in(dump, "#\\d+ +guest\\b") <= 1);
+  CHECK(count_in(dump, "\nThread .*holds the GIL") <= 1);
 }
 
 TEST_CASE("a thread that runs another's Python state has the frames that lie on its own stack") {

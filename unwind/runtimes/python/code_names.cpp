@@ -40,9 +40,19 @@ std::optional<Code> CodeNames::read_late(std::uint64_t address, std::uint64_t ma
   return !copy.empty() && mark_now == mark ? std::optional(take_code(copy)) : std::nullopt;
 }
 
-std::optional<Frame> CodeNames::frame_of(std::uint64_t address, std::uint64_t instruction, std::uint64_t mark) {
+CodeNames::KnownCode& CodeNames::find(std::uint64_t address, std::uint64_t mark) {
   KnownCode& known = codes_[mark];
   if (!known.code && mark != 0) known.code = read_late(address, mark);
+  return known;
+}
+
+const Code* CodeNames::code_at(std::uint64_t address, std::uint64_t mark) {
+  const std::optional<Code>& code = find(address, mark).code;
+  return code ? &*code : nullptr;
+}
+
+std::optional<Frame> CodeNames::frame_of(std::uint64_t address, std::uint64_t instruction, std::uint64_t mark) {
+  KnownCode& known = find(address, mark);
   if (!known.code) return context_.marker("[freed Python code]", symbols::CodeKind::managed);
   // 3.13 puts this under each `__init__`, to check what that returns.
   if (known.code->file == "__init__" && known.code->name == "__init__") return std::nullopt;

@@ -18,14 +18,19 @@ class CodeNames {
   // `entries` are those of frames only.
   void append(std::span<const std::uint64_t> entries, Frames& frames);
 
+  // None for a frame that the interpreter has only for its own use.
+  std::optional<Frame> frame_of(std::uint64_t address, std::uint64_t instruction, std::uint64_t mark);
+  // Null if it has been freed. It lasts until the next `learn`.
+  const Code* code_at(std::uint64_t address, std::uint64_t mark);
+
  private:
   struct KnownCode {
     std::optional<Code> code;
     std::unordered_map<std::int64_t, symbols::JitModule::MethodId> by_offset;
   };
 
+  KnownCode& find(std::uint64_t address, std::uint64_t mark);
   std::optional<Code> read_late(std::uint64_t address, std::uint64_t mark);
-  std::optional<Frame> frame_of(std::uint64_t address, std::uint64_t instruction, std::uint64_t mark);
 
   const RuntimeContext& context_;
   Layout layout_;

@@ -1,6 +1,7 @@
 #include "unwind/runtimes/python/code_objects.h"
 
 #include "symbols/byte_reader.h"
+#include "unwind/runtimes/python/text_shape.h"
 #include "unwind/runtimes/target_memory.h"
 
 namespace sampler::unwind::python {
@@ -14,25 +15,8 @@ namespace field {
 constexpr std::uint64_t references = 0;
 constexpr std::uint64_t type = 8;
 constexpr std::uint64_t length = 16;
-constexpr std::uint64_t text_state = 32;
 constexpr std::uint64_t bytes = 32;
 }  // namespace field
-
-struct TextShape {
-  std::uint64_t start = 0;
-  std::uint64_t width = 0;  // 0 unless its letters follow its header
-  std::uint64_t size = 0;
-};
-
-TextShape shape_of(Bytes header, const Layout& layout) {
-  constexpr std::uint64_t longest = 4096;
-  constexpr unsigned is_compact = 1U << 5;
-  constexpr unsigned is_ascii = 1U << 6;
-  const unsigned state = ByteReader(header, field::text_state).byte();
-  const std::uint64_t width = (state & is_compact) != 0 ? state >> 2 & 7 : 0;
-  return {(state & is_ascii) != 0 ? layout.ascii_text : layout.other_text, width,
-          width * std::min(word_in(header, field::length), longest)};
-}
 
 // A copy is these words, and then the letters of the name and of the file, and the table of lines.
 enum CopyWord : std::uint8_t { copy_size, copy_mark, start_line, name_width, file_width, part_sizes, parts = 8 };
@@ -131,12 +115,11 @@ std::size_t copy_code(const attach::Process& process, const Layout& layout, std:
   if (room.size() < parts || word_in(code, field::type) != layout.code_type) return 0;
   const std::array objects = {word_in(code, layout.code.name), word_in(code, layout.code.file),
                               word_in(code, layout.code.lines)};
-  constexpr std::size_t header_size = 40;
-  std::array<std::uint8_t, objects.size() * header_size> headers{};
+  std::array<std::uint8_t, objects.size() * text_header_size> headers{};
   process.read_each(objects, headers);
   const std::array shapes = {
-      shape_of(headers, layout), shape_of(Bytes(headers).subspan(header_size), layout),
-      TextShape{field::bytes, 1, std::min(word_in(headers, 2 * header_size + field::length), longest_table)}};
+      shape_of(headers, layout), shape_of(Bytes(headers).subspan(text_header_size), layout),
+      TextShape{field::bytes, 1, std::min(word_in(headers, 2 * text_header_size + field::length), longest_table)}};
   const std::span<std::uint8_t> bytes = bytes_of(room.subspan(parts));
   std::size_t used = 0;
   for (std::size_t part = 0; part < shapes.size(); ++part) {

@@ -29,10 +29,7 @@ attach::Bytes FrameMemory::at(std::uint64_t address) {
   return in(window);
 }
 
-bool FrameMemory::ends_call(attach::Bytes frame) const {
-  constexpr unsigned owned_by_c_stack = 3;
-  return frame[layout_.frame.owner] == owned_by_c_stack;
-}
+bool FrameMemory::ends_call(attach::Bytes frame) const { return frame[layout_.frame.owner] == owned_by_c_stack; }
 
 std::optional<std::uint64_t> FrameMemory::newest_call(std::uint64_t address, attach::Bytes state) {
   constexpr int most_followed = 1024;  // more than Python's own limit on recursion, by default

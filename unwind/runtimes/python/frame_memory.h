@@ -6,6 +6,13 @@
 
 namespace sampler::unwind::python {
 
+// `_PyCFrame`, which each call of the interpreter has on the C stack until 3.13.
+constexpr std::uint64_t record_frame_in_11 = 8;
+constexpr std::uint64_t record_previous_in_11 = 16;
+
+// The owner of a frame that only marks a call of the interpreter, from 3.12.
+constexpr unsigned owned_by_c_stack = 3;
+
 // Reads frames and the records of the interpreter's calls, from the copy of the stack where that has them. It
 // allocates nothing.
 class FrameMemory {

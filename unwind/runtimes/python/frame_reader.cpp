@@ -3,21 +3,13 @@
 #include "unwind/runtimes/target_memory.h"
 
 namespace sampler::unwind::python {
-namespace {
 
 using attach::Bytes;
-
-// `_PyCFrame`, which each call of the interpreter has on the C stack until 3.13.
-constexpr std::uint64_t record_frame_in_11 = 8;
-constexpr std::uint64_t record_previous_in_11 = 16;
-
-}  // namespace
 
 // Only the newest state can hold a GIL, though in 3.11 the lock may have been taken in the name of an older one.
 std::uint64_t FrameReader::flags_of(const attach::Process& process,
                                     std::span<const StateFinder::State> found) const {
-  const StateFinder::State& newest = *std::ranges::min_element(
-      found, {}, [](const StateFinder::State& state) { return std::pair(!state.is_on_stack, state.newest_call); });
+  const StateFinder::State& newest = StateFinder::newest_of(found);
   if (!newest.is_on_stack) return 0;
   const auto gil = value_at<Gil>(process, gil_address(process, layout_, newest.interpreter));
   const auto holder = std::ranges::find(found, gil.last_holder, &StateFinder::State::address);

@@ -4,6 +4,7 @@
 #include "unwind/runtimes/interpreter.h"
 #include "unwind/runtimes/python/frame_reader.h"
 #include "unwind/runtimes/python/mixed_stack.h"
+#include "unwind/runtimes/python/waits/wait_reader.h"
 #include "unwind/runtimes/target_memory.h"
 
 namespace sampler::unwind {
@@ -69,7 +70,21 @@ class Python final : public Interpreter {
     }
   }
 
+  void list_thread_names(attach::ThreadNames& names) override {
+    if (waits_) waits_->list_thread_names(names);
+  }
+
+  void read_waits(const Look& look, RuntimeThreads& threads) override {
+    if (waits_) waits_->read_waits(look.threads, threads);
+  }
+
+  void read_tasks(const Look& /*look*/, std::vector<Task>& tasks) override {
+    if (waits_) waits_->read_tasks(tasks);
+  }
+
  private:
+  void add_more_to(RuntimeReport& report) override { waits_->add_to(report); }
+
   Description describe() const override {
     return {.name = version_ == 0 ? "CPython before 3.11"
                                   : fmt::format("CPython {}.{}.{}", version_ >> 24 & 255, version_ >> 16 & 255,
@@ -89,6 +104,7 @@ class Python final : public Interpreter {
     const auto layout = find_layout(process, version_, address_of("_PyRuntime"), address_of("PyCode_Type"));
     if (!layout) return;
     stack_.emplace(context(), *layout, *interpreter_.module);
+    waits_.emplace(context(), *layout, interpreter_);
     reader_ = std::make_shared<FrameReader>(*layout, interpreter_, process.inner_id(process.id()));
     reader_->states.index.refresh(process);
     read_with(reader_);
@@ -104,8 +120,9 @@ class Python final : public Interpreter {
 
   symbols::MappedCode interpreter_;
   std::uint64_t version_ = 0;
-  std::shared_ptr<FrameReader> reader_;  // both are set once the layout is known
+  std::shared_ptr<FrameReader> reader_;  // these three are set once the layout is known
   std::optional<MixedStack> stack_;
+  std::optional<WaitReader> waits_;
   bool lacked_call_ = false;
   attach::Time next_listing_;
 };

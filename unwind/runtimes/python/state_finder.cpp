@@ -9,6 +9,11 @@ std::uint64_t gil_address(const attach::Process& process, const Layout& layout, 
                             : word_at(process, interpreter + layout.interpreter.gil);
 }
 
+const StateFinder::State& StateFinder::newest_of(std::span<const State> found) {
+  return *std::ranges::min_element(
+      found, {}, [](const State& state) { return std::pair(!state.is_on_stack, state.newest_call); });
+}
+
 // This spares a thread that never runs Python the search.
 bool StateFinder::has_interpreter_on_stack() const {
   for (std::size_t at = 0; at < thread_->stack.size(); at += sizeof(std::uint64_t)) {

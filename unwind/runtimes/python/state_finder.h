@@ -42,6 +42,9 @@ class StateFinder {
   // Each has the thread's id, or is on its stack. `memory` must have been started for the thread.
   std::span<const State> find(const attach::CapturedThread& thread, FrameMemory& memory);
 
+  // Of some that `find` has given, the one that runs the innermost frames.
+  static const State& newest_of(std::span<const State> found);
+
   // Only these are for another thread too.
   StateIndex index;
   std::atomic<bool> may_have_missed = false;

@@ -1,0 +1,87 @@
+#include "unwind/runtimes/python/waits/interpreters.h"
+
+#include "unwind/runtimes/python/state_finder.h"
+#include "unwind/runtimes/target_memory.h"
+
+namespace sampler::unwind::python {
+
+Interpreters::Interpreters(Heap& heap, attach::ThreadId main_thread) : heap_(heap), main_thread_(main_thread) {
+  constexpr std::size_t most_interpreters = 256;
+  const Layout& layout = heap.frame_layout;
+  for (std::uint64_t interpreter = heap.word(layout.runtime_address + layout.runtime.interpreters);
+       interpreter != 0 && gils_.size() < most_interpreters;
+       interpreter = heap.word(interpreter + layout.interpreter.next)) {
+    // There are none while it starts, and they are `None` for a moment as it ends.
+    const std::uint64_t modules = heap.word(interpreter + heap.layout.modules);
+    fit_layout_ &= modules == 0 || heap.is_a(modules, "dict") || heap.is_a(modules, "NoneType") || heap.is_spent();
+    modules_.push_back(heap.dict(modules));
+    gils_.push_back(gil_address(heap.process, layout, interpreter));
+    add_states(interpreter);
+  }
+}
+
+// The newest come first, so a thread is not taken for an older one that had its stack.
+void Interpreters::add_states(std::uint64_t interpreter) {
+  const Layout& layout = heap_.frame_layout;
+  for (std::uint64_t address = heap_.word(interpreter + layout.interpreter.threads); address != 0;) {
+    const std::vector<std::uint8_t> state = heap_.bytes(address, thread_size);
+    const std::uint64_t pthread = word_in(state, layout.thread.pthread);
+    if (word_in(state, layout.thread.interpreter) != interpreter || !pthreads_.emplace(address, pthread).second)
+      return;
+    // Until a new thread runs, its state has no id, or in 3.11 that of its creator.
+    const auto id = static_cast<attach::ThreadId>(word_in(state, layout.thread.id));
+    if (id != 0 && !ids_.contains(pthread)) ids_[pthread] = current_id(pthread, id);
+    address = word_in(state, layout.thread.next);
+  }
+}
+
+// After a fork, a state may keep the id that its thread had in the parent. The id in glibc's record is kept right.
+attach::ThreadId Interpreters::current_id(std::uint64_t pthread, attach::ThreadId noted) {
+  constexpr std::array<std::uint64_t, 2> tid_offsets = {0x2d0, 0xd0};  // on x86-64 and on arm64
+  if (noted == main_thread_) return noted;
+  for (const std::uint64_t offset : tid_offsets) {
+    const auto id = static_cast<attach::ThreadId>(heap_.word(pthread + offset));
+    if (id == noted || id == main_thread_) return id;
+  }
+  return noted;
+}
+
+std::vector<Heap::Items> Interpreters::globals_of(std::string_view module) {
+  std::vector<Heap::Items> all;
+  for (const Heap::Items& modules : modules_) all.push_back(heap_.attributes(heap_.find(modules, module)));
+  return all;
+}
+
+std::optional<attach::ThreadId> Interpreters::thread_of_pthread(std::uint64_t pthread) const {
+  const auto found = ids_.find(pthread);
+  return found != ids_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+std::optional<attach::ThreadId> Interpreters::thread_of_state(std::uint64_t state) const {
+  const auto found = pthreads_.find(state);
+  return found != pthreads_.end() ? thread_of_pthread(found->second) : std::nullopt;
+}
+
+std::vector<Interpreters::Thread> Interpreters::threads() {
+  std::vector<Thread> found;
+  const std::vector<Heap::Items> modules = globals_of("threading");
+  for (const Heap::Items& globals : modules) {
+    for (const auto& [pthread, object] : heap_.dict(heap_.find(globals, "_active"))) {
+      if (const auto id = thread_of_pthread(heap_.number(pthread)))
+        found.push_back({*id, object, &globals == &modules.back()});
+    }
+  }
+  return found;
+}
+
+// A thread that Python did not start is "Dummy-1" to it, and each subinterpreter has a "MainThread" of its own.
+void Interpreters::list_names(attach::ThreadNames& names) {
+  for (const Thread& thread : threads()) {
+    const std::string& type = heap_.type_of(thread.object).name;
+    if (type == "_DummyThread" || (type == "_MainThread" && !thread.is_of_main_interpreter)) continue;
+    std::string name = heap_.text(heap_.attribute(thread.object, "_name"));
+    if (!name.empty()) names[thread.id] = std::move(name);
+  }
+}
+
+}  // namespace sampler::unwind::python
