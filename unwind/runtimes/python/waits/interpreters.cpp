@@ -48,6 +48,7 @@ attach::ThreadId Interpreters::current_id(std::uint64_t pthread, attach::ThreadI
 
 std::vector<Heap::Items> Interpreters::globals_of(std::string_view module) {
   std::vector<Heap::Items> all;
+  all.reserve(modules_.size());
   for (const Heap::Items& modules : modules_) all.push_back(heap_.attributes(heap_.find(modules, module)));
   return all;
 }

@@ -4,52 +4,47 @@ namespace sampler::unwind::python {
 namespace {
 
 struct WaitingFunction {
-  std::string_view file;
+  std::string_view module;
   std::string_view start;  // of its name; a dot in it means that `self` is what is waited for
   RuntimeWait::Kind kind;
   std::string_view type;
 };
 
-const WaitingFunction* find_waiting_function(const Code& code) {
+const WaitingFunction* find_waiting_function(std::string_view module, std::string_view name) {
   using Kind = RuntimeWait::Kind;
   static constexpr auto all = std::to_array<WaitingFunction>({
-      {"threading.py", "Condition.wait", Kind::signal, "threading.Condition"},
-      {"threading.py", "Event.wait", Kind::signal, "threading.Event"},
-      {"threading.py", "Semaphore.acquire", Kind::signal, "threading.Semaphore"},
-      {"threading.py", "Barrier.", Kind::signal, "threading.Barrier"},
-      {"threading.py", "Timer.run", Kind::timer, "threading.Timer"},
-      {"queue.py", "Queue.join", Kind::result, "queue.Queue"},
-      {"queue.py", "Queue.", Kind::channel, "queue.Queue"},
-      {"concurrent/futures/_base.py", "Future.", Kind::result, "concurrent.futures.Future"},
-      {"concurrent/futures/_base.py", "wait", Kind::result, "concurrent.futures.wait"},
-      {"concurrent/futures/_base.py", "as_completed", Kind::result, "concurrent.futures.as_completed"},
-      {"multiprocessing/pool.py", "ApplyResult.", Kind::result, "multiprocessing.pool.AsyncResult"},
-      {"asyncio/locks.py", "Lock.acquire", Kind::lock, "asyncio.Lock"},
-      {"asyncio/locks.py", "Event.wait", Kind::signal, "asyncio.Event"},
-      {"asyncio/locks.py", "Condition.wait", Kind::signal, "asyncio.Condition"},
-      {"asyncio/locks.py", "Semaphore.acquire", Kind::signal, "asyncio.Semaphore"},
-      {"asyncio/locks.py", "Barrier.", Kind::signal, "asyncio.Barrier"},
-      {"asyncio/queues.py", "Queue.join", Kind::result, "asyncio.Queue"},
-      {"asyncio/queues.py", "Queue.", Kind::channel, "asyncio.Queue"},
-      {"asyncio/tasks.py", "sleep", Kind::timer, "asyncio.sleep"},
-      {"asyncio/tasks.py", "_wait", Kind::result, "asyncio.wait"},
-      {"asyncio/taskgroups.py", "TaskGroup.", Kind::result, "asyncio.TaskGroup"},
-      {"asyncio/streams.py", "StreamReader._wait_for_data", Kind::io, "asyncio.StreamReader"},
-      {"asyncio/streams.py", "FlowControlMixin._drain_helper", Kind::io, "asyncio.StreamWriter"},
-      {"asyncio/base_events.py", "Server.serve_forever", Kind::io, "asyncio.Server"},
+      {"threading", "Condition.wait", Kind::signal, "threading.Condition"},
+      {"threading", "Event.wait", Kind::signal, "threading.Event"},
+      {"threading", "Semaphore.acquire", Kind::signal, "threading.Semaphore"},
+      {"threading", "Barrier.", Kind::signal, "threading.Barrier"},
+      {"threading", "Timer.run", Kind::timer, "threading.Timer"},
+      {"queue", "Queue.join", Kind::result, "queue.Queue"},
+      {"queue", "Queue.", Kind::channel, "queue.Queue"},
+      {"concurrent.futures._base", "Future.", Kind::result, "concurrent.futures.Future"},
+      {"concurrent.futures._base", "wait", Kind::result, "concurrent.futures.wait"},
+      {"concurrent.futures._base", "as_completed", Kind::result, "concurrent.futures.as_completed"},
+      {"multiprocessing.pool", "ApplyResult.", Kind::result, "multiprocessing.pool.AsyncResult"},
+      {"asyncio.locks", "Lock.acquire", Kind::lock, "asyncio.Lock"},
+      {"asyncio.locks", "Event.wait", Kind::signal, "asyncio.Event"},
+      {"asyncio.locks", "Condition.wait", Kind::signal, "asyncio.Condition"},
+      {"asyncio.locks", "Semaphore.acquire", Kind::signal, "asyncio.Semaphore"},
+      {"asyncio.locks", "Barrier.", Kind::signal, "asyncio.Barrier"},
+      {"asyncio.queues", "Queue.join", Kind::result, "asyncio.Queue"},
+      {"asyncio.queues", "Queue.", Kind::channel, "asyncio.Queue"},
+      {"asyncio.tasks", "sleep", Kind::timer, "asyncio.sleep"},
+      {"asyncio.tasks", "_wait", Kind::result, "asyncio.wait"},
+      {"asyncio.taskgroups", "TaskGroup.", Kind::result, "asyncio.TaskGroup"},
+      {"asyncio.streams", "StreamReader._wait_for_data", Kind::io, "asyncio.StreamReader"},
+      {"asyncio.streams", "FlowControlMixin._drain_helper", Kind::io, "asyncio.StreamWriter"},
+      {"asyncio.base_events", "Server.serve_forever", Kind::io, "asyncio.Server"},
   });
   const auto* const found = std::ranges::find_if(all, [&](const WaitingFunction& function) {
-    return code.name.starts_with(function.start) && is_in_file(code, function.file);
+    return module == function.module && name.starts_with(function.start);
   });
   return found != all.end() ? &*found : nullptr;
 }
 
 }  // namespace
-
-bool is_in_file(const Code& code, std::string_view file) {
-  return code.file.size() > file.size() && code.file.ends_with(file) &&
-         code.file[code.file.size() - file.size() - 1] == '/';
-}
 
 RuntimeWait named_wait(RuntimeWait::Kind kind, std::string_view type, std::uint64_t object, LiveFrames& reader,
                        std::span<const LiveFrame> frames) {
@@ -65,7 +60,8 @@ std::optional<RuntimeWait> library_wait(LiveFrames& reader, std::span<const Live
   const WaitingFunction* outermost = nullptr;
   std::size_t count = 0;
   for (; count < frames.size() && (outermost == nullptr || outermost->kind == RuntimeWait::Kind::signal); ++count) {
-    const WaitingFunction* function = find_waiting_function(reader.code_of(frames[count]));
+    const WaitingFunction* function =
+        find_waiting_function(reader.module_of(frames[count]), reader.code_of(frames[count]).name);
     if (function == nullptr) break;
     outermost = function;
   }

@@ -12,7 +12,4 @@ std::optional<RuntimeWait> library_wait(LiveFrames& reader, std::span<const Live
 RuntimeWait named_wait(RuntimeWait::Kind kind, std::string_view type, std::uint64_t object, LiveFrames& reader,
                        std::span<const LiveFrame> frames);
 
-// `file` is a path inside the standard library, such as "asyncio/locks.py".
-bool is_in_file(const Code& code, std::string_view file);
-
 }  // namespace sampler::unwind::python

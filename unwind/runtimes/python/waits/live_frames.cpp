@@ -50,6 +50,16 @@ const Code& LiveFrames::code_of(const LiveFrame& frame) {
   return code != nullptr ? *code : unknown_code_;
 }
 
+const Heap::Items& LiveFrames::globals(const LiveFrame& frame) {
+  const auto [entry, is_new] = globals_.try_emplace(frame.globals);
+  if (is_new) entry->second = heap_.dict(frame.globals);
+  return entry->second;
+}
+
+const std::string& LiveFrames::module_of(const LiveFrame& frame) {
+  return heap_.name(heap_.find(globals(frame), "__name__"));
+}
+
 Frames LiveFrames::name(std::span<const LiveFrame> frames) {
   Frames named;
   for (const LiveFrame& frame : frames) {
@@ -91,9 +101,7 @@ std::string LiveFrames::variable_of(std::uint64_t object, std::span<const LiveFr
   constexpr std::size_t most_frames = 3;
   std::string local_name;
   for (const LiveFrame& frame : frames.first(std::min(frames.size(), most_frames))) {
-    const auto [globals, is_new] = globals_.try_emplace(frame.globals);
-    if (is_new) globals->second = heap_.dict(frame.globals);
-    if (std::string key = key_of(object, globals->second); !key.empty()) return key;
+    if (std::string key = key_of(object, globals(frame)); !key.empty()) return key;
     const Heap::Items variables = locals(frame);
     for (const Heap::Item& variable : variables) {
       if (heap_.is_a(variable.value, "module") || variable.value == object) continue;

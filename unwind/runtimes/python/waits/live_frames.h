@@ -35,6 +35,8 @@ class LiveFrames {
 
   // One with no name if it cannot be read.
   const Code& code_of(const LiveFrame& frame);
+  // "asyncio.locks"
+  const std::string& module_of(const LiveFrame& frame);
   Frames name(std::span<const LiveFrame> frames);
 
   // 0 if the frame has no such variable.
@@ -47,6 +49,7 @@ class LiveFrames {
   std::string variable_of(std::uint64_t object, std::span<const LiveFrame> frames);
 
  private:
+  const Heap::Items& globals(const LiveFrame& frame);
   Heap::Items locals(const LiveFrame& frame);
   std::string key_of(std::uint64_t object, const Heap::Items& items);
 

@@ -86,11 +86,11 @@ std::optional<RuntimeWait> LockWaits::for_recursive_lock(std::uint64_t lock, std
 std::optional<RuntimeWait> LockWaits::for_object(std::uint64_t futex, std::span<const LiveFrame> frames) {
   if (frames.empty()) return std::nullopt;
   const std::uint64_t object = find_object(futex, frames[0]);
-  const Code& code = reader_.code_of(frames[0]);
-  if (is_in_file(code, "threading.py")) {
+  if (reader_.module_of(frames[0]) == "threading") {
     if (auto wait = for_thread(object != 0 ? object : parked_address(futex))) return wait;
     // On its way out, it takes the condition's own lock again.
-    if (code.name == "Condition.wait" && object != 0 && object == reader_.local(frames[0], "waiter"))
+    if (reader_.code_of(frames[0]).name == "Condition.wait" && object != 0 &&
+        object == reader_.local(frames[0], "waiter"))
       return library_wait(reader_, frames);
   }
   const std::string& type = heap_.type_of(object).native_name;

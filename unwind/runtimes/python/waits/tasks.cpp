@@ -68,7 +68,7 @@ std::optional<RuntimeWait> Tasks::wait_of(const Reading& reading, std::span<cons
   const Fields& fields = reading.of_waiter;
   if (!fields.is_pending) return std::nullopt;
   if (fields.coroutine != 0) return RuntimeWait{RuntimeWait::Kind::result, "asyncio.Task", future, {}, future};
-  if (!frames.empty() && is_in_file(reader_.code_of(frames[0]), "asyncio/futures.py")) frames = frames.subspan(1);
+  if (!frames.empty() && reader_.module_of(frames[0]) == "asyncio.futures") frames = frames.subspan(1);
   if (auto wait = library_wait(reader_, frames)) return wait;
   const bool gathers = heap_.type_of(future).name == "_GatheringFuture";
   return RuntimeWait{RuntimeWait::Kind::result, gathers ? "asyncio.gather" : "asyncio.Future", future};
