@@ -82,6 +82,15 @@ TEST_CASE("a deadlock in Java's HTTP server is on the first screen") {
     CHECK(screen.find(part) != std::string::npos);
 }
 
+TEST_CASE("Java's static initialisers that need each other are a deadlock") {
+  const std::string runtime = GENERATE("java-17", "java-25");
+  CAPTURE(runtime);
+  const Target target(java_target(runtime, "Tangle") + Words{"classes"});
+  const Json dump = dump_when(target, [](const Json& each) { return !each.at("deadlocks").empty(); });
+  CHECK(deadlocks_of(dump) == std::set<std::set<std::string>>{{"prices", "taxes"}});
+  CHECK(dumped_thread(dump, "prices").at("wait").at("object") == "initialization of Tangle$Taxes");
+}
+
 void check_busy_java(const std::string& runtime, const std::string& threads, int dumps) {
   CAPTURE(runtime, threads);
   check_never_deadlocked(Target(java_target(runtime, "Tangle", {"-Xmx16m"}) + Words{"busy", threads}), dumps);

@@ -1,6 +1,6 @@
 #include "tests/fuzz/harnesses.h"
 #include "tests/fuzz/scene.h"
-#include "unwind/runtimes/hotspot/carriers.h"
+#include "unwind/runtimes/hotspot/chunk_reader.h"
 #include "unwind/runtimes/hotspot/stuck_reader.h"
 
 namespace sampler::test {
@@ -17,7 +17,7 @@ void use_hotspot_waits(attach::Bytes memory) {
                         (modes & 16) != 0, (modes & 32) != 0};
   fill(scene.input, objects.narrow_oop, objects.narrow_class, objects.collections, objects.klass, objects.z);
   LockLayout locks = {(modes & 64) != 0};
-  fill(scene.input, locks.thread, locks.lock_stack, locks.monitor, locks.methods);
+  fill(scene.input, locks.thread, locks.lock_stack, locks.monitor, locks.methods, locks.loaders);
 
   Stepper stepper(scene.context, vm);
   Heap heap(scene.process, vm, objects);
@@ -35,6 +35,9 @@ void use_hotspot_waits(attach::Bytes memory) {
   WaitReader waits(heap, locks);
   waits.of_platform({stack_address, 1, object}, {});
   waits.of_unmounted(object, Unmounted::blocked, {});
+  unwind::RuntimeWait wait;
+  waits.holders().set_initializer(object, wait);
+  waits.holders().set_monitor_owner(stack_address, object, wait);
   if (const auto chunks = Chunks::find(heap)) {
     ChunkReader copier(vm, locks, *chunks, {scene.input.read<std::uint64_t>(), scene.input.byte()});
     scene.notes_of(copier);

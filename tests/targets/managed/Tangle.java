@@ -5,7 +5,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.*;
 
 // A thread in each kind of wait, and three deadlocks. With "virtual" they are virtual threads. With "busy" there are
-// only locks that change hands, and always in one order.
+// only locks that change hands, and always in one order. With "classes" two static initialisers need each other.
 public class Tangle {
   static class Account {}
 
@@ -27,6 +27,26 @@ public class Tangle {
     public void run() {
       for (;;) LockSupport.park();
     }
+  }
+
+  static final Phaser initializers = new Phaser(2);
+
+  static class Prices {
+    static {
+      initializers.arriveAndAwaitAdvance();
+      Taxes.load();
+    }
+
+    static void load() {}
+  }
+
+  static class Taxes {
+    static {
+      initializers.arriveAndAwaitAdvance();
+      Prices.load();
+    }
+
+    static void load() {}
   }
 
   static Thread start(String name, Work work) {
@@ -151,6 +171,9 @@ public class Tangle {
     }
     if (modes.contains("busy")) {
       busy();
+    } else if (modes.contains("classes")) {
+      start("prices", () -> Prices.load());
+      start("taxes", () -> Taxes.load());
     } else {
       locks();
       signals();

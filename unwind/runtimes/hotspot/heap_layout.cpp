@@ -104,6 +104,8 @@ LockLayout make_lock_layout(const Published& published, std::string& missing) {
   layout.monitor = {find("ObjectMonitor::_object"), find("ObjectMonitor::_owner"),
                     find.if_any("ObjectMonitor::_stack_locker")};
   layout.methods = {find("InstanceKlass::_methods"), find("Method::_code")};
+  layout.loaders = {find("ClassLoaderDataGraph::_head"), find("ClassLoaderData::_next"),
+                    find("InstanceKlass::_init_thread")};
   return layout;
 }
 

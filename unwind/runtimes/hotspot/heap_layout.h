@@ -50,6 +50,10 @@ struct LockLayout {
   struct {
     std::uint64_t of_class = 0, code = 0;
   } methods;
+  struct {
+    std::uint64_t first = 0, next = 0,
+                  initializer = 0;  // the last is a thread, and a field of each of their classes
+  } loaders;
 };
 
 // In each, `missing` is the first thing that was not found.

@@ -22,6 +22,8 @@ class Holders {
   void set_monitor_owner(std::uint64_t monitor, const Object& object, RuntimeWait& wait);
   // The virtual thread whose end opens the latch that has this `Sync`.
   void set_joined(const Object& latch, RuntimeWait& wait);
+  // The thread that initialises the class that has this lock. Returns that class's name, or nothing.
+  std::string set_initializer(const Object& lock, RuntimeWait& wait);
 
  private:
   struct Holder {
@@ -39,6 +41,7 @@ class Holders {
   void add_fast_lock(std::uint64_t reference, const Holder& holder);
   void read_lock_stacks();
   void read_virtual_threads();
+  void read_initializers();
 
   Heap& heap_;
   const LockLayout& layout_;
@@ -54,6 +57,7 @@ class Holders {
   bool has_virtual_threads_ = false;
   ByAddress by_fast_lock_;
   ByAddress by_latch_;
+  std::optional<std::map<std::uint64_t, std::pair<std::string, Holder>>> by_class_lock_;
 };
 
 }  // namespace sampler::unwind::hotspot

@@ -68,11 +68,11 @@ class HotSpot final : public Runtime {
   }
 
   void read_waits(const Look& look, RuntimeThreads& threads) override {
-    read_stuck([&](StuckReader reader) { return reader.read_waits(look.threads, threads); });
+    read_stuck([&] { return stuck_->read_waits(look.threads, threads); });
   }
 
   void read_tasks(const Look& /*look*/, std::vector<Task>& tasks) override {
-    read_stuck([&](StuckReader reader) { return reader.read_tasks(tasks); });
+    read_stuck([&] { return stuck_->read_tasks(tasks); });
   }
 
   void add_to(RuntimeReport& report) override {
@@ -119,13 +119,14 @@ class HotSpot final : public Runtime {
     const HeapLayout objects = make_heap_layout(*context_.process, published, vm.flags, missing_);
     if (missing_.empty()) heap_.emplace(*context_.process, vm, objects);
     locks_ = make_lock_layout(published, missing_);
-    if (missing_.empty()) carriers_.emplace(context_, *stepper_, *heap_, locks_);
+    if (!missing_.empty()) return;
+    carriers_.emplace(context_, *stepper_, *heap_, locks_);
+    stuck_.emplace(context_, *stepper_, *heap_, locks_);
   }
 
-  void read_stuck(const std::function<StuckReader::Outcome(StuckReader)>& read) {
+  void read_stuck(const std::function<StuckReader::Outcome()>& read) {
     if (!stepper_ || outcome_ == StuckReader::Outcome::unknown_layout) return;
-    const auto outcome = heap_ && missing_.empty() ? read({context_, *stepper_, *heap_, locks_})
-                                                   : StuckReader::Outcome::unknown_layout;
+    const auto outcome = stuck_ ? read() : StuckReader::Outcome::unknown_layout;
     if (outcome != StuckReader::Outcome::read && context_.process->is_alive()) outcome_ = outcome;
   }
 
@@ -149,6 +150,7 @@ class HotSpot final : public Runtime {
   std::optional<Heap> heap_;
   LockLayout locks_;
   std::optional<Carriers> carriers_;
+  std::optional<StuckReader> stuck_;
   attach::ThreadNames names_;
   StuckReader::Outcome outcome_ = StuckReader::Outcome::read;
 };

@@ -19,6 +19,7 @@ RuntimeWait without_blocker(bool is_timed, const Calls& calls) {
   if (calls.has("java.lang.VirtualThread.sleepNanos")) return {WaitKind::timer, "Thread.sleep"};
   if (calls.has("sun.nio.ch.Poller.poll")) return {WaitKind::io, "socket"};
   if (calls.has("java.util.concurrent.ForkJoinTask.awaitDone")) return {WaitKind::result, "ForkJoinTask"};
+  if (calls.has("jdk.internal.misc.ThreadFlock.awaitAll")) return {WaitKind::result, "StructuredTaskScope"};
   return {is_timed ? WaitKind::timer : WaitKind::signal, "LockSupport.park"};
 }
 
@@ -67,6 +68,8 @@ RuntimeWait WaitReader::to_be_unparked(const Object& thread, bool is_timed, cons
   } else if (blocker.is_a("java.util.concurrent.FutureTask")) {
     wait = {WaitKind::result, "FutureTask", blocker.address};
     if (!is_timed) holders_.set_thread(heap_.field(blocker, "runner"), wait);
+  } else if (blocker.is_a("java.util.concurrent.ForkJoinTask") && wait.object != "CompletableFuture") {
+    wait = {WaitKind::result, "ForkJoinTask", blocker.address};
   } else if (wait.object == "CompletableFuture" || wait.object == "Phaser") {
     // Each waiter has a blocker of its own.
     wait = {wait.object == "Phaser" ? WaitKind::signal : WaitKind::result, wait.object};

@@ -24,10 +24,12 @@ StuckReader::Outcome StuckReader::read_waits(std::span<const SeenThread> seen, R
   std::unordered_map<attach::ThreadId, Calls> calls;
   for (const SeenThread& thread : seen) calls.emplace(thread.id, Calls(context_, thread.frames));
   RuntimeThreads found;
+  std::optional<std::uint64_t> epoch;
   bool has_named_thread = false;
   heap_.classes().forget();
   const bool is_steady = heap_.read_steadily(patience_, [&] {
     found.clear();
+    epoch = heap_.references().epoch();
     WaitReader waits(heap_, layout_);
     for (const JavaThread& thread : waits.holders().threads()) {
       if (!thread.object) continue;
@@ -38,6 +40,7 @@ StuckReader::Outcome StuckReader::read_waits(std::span<const SeenThread> seen, R
   if (!is_steady) return Outcome::always_collecting;
   if (!has_named_thread) return Outcome::unknown_layout;
   for (auto& [id, thread] : found) {
+    of_threads_.keep(static_cast<std::uint64_t>(id), epoch, thread.wait);
     if (thread.wait || thread.task) threads[id] = std::move(thread);
   }
   return Outcome::read;
@@ -58,7 +61,7 @@ std::optional<Task> StuckReader::read_task(const Object& thread, WaitReader& wai
   const auto [entry, is_new] = stacks_.try_emplace(frames);
   if (is_new) entry->second = {std::make_shared<const Frames>(frames), Calls(context_, frames)};
   Task task = {Task::Kind::virtual_thread,
-               false,
+               entry->second.calls.has("sun.nio.ch.Poller.subPollerLoop"),
                is_whole ? WalkEnd::root : WalkEnd::runtime_unread,
                java_id_of(heap_, thread),
                name_of(heap_, thread),
@@ -81,6 +84,7 @@ StuckReader::Outcome StuckReader::read_tasks(std::vector<Task>& tasks) {
   const auto chunks = Chunks::find(heap_);
   if (!chunks) return Outcome::unknown_layout;
   stepper_.start_round();
+  stacks_.clear();
   std::unordered_set<TaskId> done;
   const bool is_steady = heap_.read_steadily(4 * patience_, [&] {
     const auto epoch = heap_.references().epoch();
@@ -100,6 +104,7 @@ StuckReader::Outcome StuckReader::read_tasks(std::vector<Task>& tasks) {
       }
       if (heap_.references().epoch() != epoch) return;
       for (Task& task : batch) {
+        of_tasks_.keep(task.id, epoch, task.wait);
         if (done.insert(task.id).second) tasks.push_back(std::move(task));
       }
     }

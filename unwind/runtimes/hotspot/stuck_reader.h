@@ -1,6 +1,7 @@
 #pragma once
 
 #include "unwind/runtimes/hotspot/chunks.h"
+#include "unwind/runtimes/hotspot/first_addresses.h"
 #include "unwind/runtimes/hotspot/stepper.h"
 #include "unwind/runtimes/hotspot/wait_reader.h"
 
@@ -33,6 +34,8 @@ class StuckReader {
   attach::Duration patience_;
   std::map<Frames, Stack> stacks_;
   std::vector<std::uint64_t> room_;
+  FirstAddresses of_threads_;
+  FirstAddresses of_tasks_;
 };
 
 }  // namespace sampler::unwind::hotspot

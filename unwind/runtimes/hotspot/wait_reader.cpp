@@ -45,7 +45,10 @@ RuntimeThread WaitReader::of_platform(const JavaThread& thread, const Calls& cal
   } else if (const Object lock = heap_.in_handle(waiting + layout_.monitor.object);
              waiting != 0 && lock.is_a("[I")) {
     // The VM keeps an empty array as the lock of each class that is not yet initialised.
-    found.wait = {RuntimeWait::Kind::signal, "initialization of a class", lock.address};
+    RuntimeWait wait = {RuntimeWait::Kind::lock, "", lock.address};
+    const std::string name = holders_.set_initializer(lock, wait);
+    wait.object = "initialization of " + (name.empty() ? "a class" : name);
+    found.wait = wait;
   } else if (is(ThreadStatus::sleeping)) {
     found.wait = {RuntimeWait::Kind::timer, "Thread.sleep"};
   } else if (is(ThreadStatus::parked)) {
