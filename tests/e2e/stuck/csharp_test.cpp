@@ -86,10 +86,13 @@ TEST_CASE("C# locks that change hands are no deadlock") {
   check_never_deadlocked(Target(csharp_locks(each_runtime_with_monitors(), "handover")), 12);
 }
 
-TEST_CASE("C# locks that change hands are no deadlock in 1,000 dumps", "[long]") {
-  const std::string runtime = GENERATE("dotnet-10", "mono");
-  check_never_deadlocked(Target(Words{"env", "DOTNET_EnableDiagnostics=0"} + csharp_locks(runtime, "handover")),
-                         1000);
+TEST_CASE(".NET's locks that change hands are no deadlock in 1,000 dumps", "[long]") {
+  const Target target(Words{"env", "DOTNET_EnableDiagnostics=0"} + csharp_locks("dotnet-10", "handover"));
+  check_never_deadlocked(target, 1000);
+}
+
+TEST_CASE("Mono's locks that change hands are no deadlock in 1,000 dumps", "[long]") {
+  check_never_deadlocked(Target(csharp_locks("mono", "handover")), 1000);
 }
 
 // The SDK has what compiles against ASP.NET Core, but not what runs it.
