@@ -23,6 +23,7 @@ struct DumpedWait {
   std::optional<attach::ThreadId> holder_thread;
   std::optional<attach::ProcessId> holder_process;
   std::optional<unwind::TaskId> holder_task;
+  std::string holder_name;  // of that task, if its id is only an address
 
   bool has_holder() const { return holder_thread || holder_process || holder_task; }
   bool operator==(const DumpedWait&) const = default;

@@ -20,6 +20,7 @@ constexpr std::size_t many_tasks = 20;
 
 bool has_stayed(const Waiter* waiter) { return waiter->as_thread() != nullptr && waiter->as_thread()->has_stayed; }
 bool is_named(const Waiter& waiter) { return waiter.wait && waiter.wait->kind; }
+bool is_for_gil(const Waiter& waiter) { return waiter.wait && waiter.wait->object == "the GIL"; }
 std::string_view verb_for(const Waiters& waiters) { return waiters.size() == 1 ? "waits" : "wait"; }
 
 // The largest first.
@@ -68,7 +69,7 @@ class Finder {
       const bool runs_asyncio_task = thread->task && thread->runtime.holds_gil.has_value();
       const WaitKind kind = dump_.kind_of_wait(waiter);
       if (dump_.meaning_of(waiter).job != output::Job::of_event_loop && !runs_asyncio_task) return false;
-      if (kind == WaitKind::gil || (waiter.wait && waiter.wait->object == "the GIL")) return false;
+      if (kind == WaitKind::gil || is_for_gil(waiter)) return false;
       return thread->has_stayed || kind == WaitKind::timer || kind == WaitKind::peer || kind == WaitKind::disk;
     };
     for (const Waiters& loops : by_place(unexplained(is_blocked_loop))) {
@@ -123,7 +124,11 @@ class Finder {
     };
     for (Waiters& waiters : largest_groups(scattered, place_of_named)) locks.push_back(std::move(waiters));
     for (const Waiters& waiters : locks) {
-      if (waiters.size() >= many_waiters || std::ranges::any_of(waiters, has_stayed)) add_lock(waiters);
+      // Threads that compute take turns at the GIL, and are found at the same place each time.
+      const Waiter* holder = holders_.awaited_by(*waiters.front());
+      const bool is_passed_round = is_for_gil(*waiters.front()) && (holder == nullptr || !has_stayed(holder));
+      if (waiters.size() >= many_waiters || (!is_passed_round && std::ranges::any_of(waiters, has_stayed)))
+        add_lock(waiters);
     }
   }
 

@@ -9,8 +9,14 @@
 #include "output/base/text.h"
 
 namespace sampler::cli {
+namespace {
 
 using output::printable;
+
+// The id of an asyncio task is, and says nothing to a reader.
+bool is_address(unwind::TaskId id) { return id >> 40 != 0; }
+
+}  // namespace
 
 std::string_view noun_of(const Waiter& waiter) {
   constexpr std::array nouns = {"goroutine", "asyncio task", "virtual thread"};
@@ -21,7 +27,8 @@ std::string id_and_name(const Waiter& waiter) {
   // A goroutine is named after its outermost function, which its stack shows.
   if (waiter.task_kind && (waiter.name.empty() || waiter.task_kind == unwind::Task::Kind::goroutine))
     return std::to_string(waiter.id);
-  return fmt::format("{} \"{}\"", waiter.id, output::shortened(printable(waiter.name), 200));
+  const std::string name = fmt::format("\"{}\"", output::shortened(printable(waiter.name), 200));
+  return waiter.task_kind == unwind::Task::Kind::asyncio ? name : fmt::format("{} {}", waiter.id, name);
 }
 
 std::string id_and_title_of_process(const DumpedThread& thread) {
@@ -61,18 +68,29 @@ std::string object_of(const Waiter& waiter, bool with_address) {
   if (!waiter.wait) return {};
   const DumpedWait& wait = *waiter.wait;
   std::string text = printable(wait.object);
+  if (wait.kind == DumpedWait::Kind::signal && !text.empty()) text.insert(0, "a signal on ");
   if (wait.address && with_address && !text.empty()) text += fmt::format(" {:#x}", *wait.address);
   const std::string_view relation = wait.kind == DumpedWait::Kind::lock ? "held by " : "";
   if (wait.holder_thread) text += fmt::format(", {}thread {}", relation, *wait.holder_thread);
-  if (wait.holder_task) text += fmt::format(", {}task {}", relation, *wait.holder_task);
+  if (!wait.holder_name.empty()) {
+    text += fmt::format(", {}task \"{}\"", relation, output::shortened(printable(wait.holder_name), 200));
+  } else if (wait.holder_task && !is_address(*wait.holder_task)) {
+    text += fmt::format(", {}task {}", relation, *wait.holder_task);
+  }
   if (wait.holder_process) text += fmt::format(", locked by process {}", *wait.holder_process);
   return text;
 }
 
 std::string objects_of(const Waiters& waiters) {
-  const Waiter& first = *waiters.front();
-  if (std::ranges::all_of(waiters, [&](const Waiter* waiter) { return waiter->wait == first.wait; }))
-    return object_of(first);
+  const std::optional<DumpedWait>& first = waiters.front()->wait;
+  const auto is_same = [&](const Waiter* waiter) {
+    return waiter->wait == first ||
+           (first && first->address && waiter->wait && waiter->wait->address == first->address &&
+            waiter->process_id == waiters.front()->process_id);
+  };
+  // Some waiters may know a lock by the name of its variable.
+  const auto length = [](const Waiter* waiter) { return waiter->wait ? waiter->wait->object.size() : 0; };
+  if (std::ranges::all_of(waiters, is_same)) return object_of(*std::ranges::max(waiters, {}, length));
   std::set<std::string> objects;
   for (const Waiter* waiter : waiters) objects.insert(object_of(*waiter, false));
   for (const char* says_nothing : {"", "futex"}) objects.erase(says_nothing);
@@ -91,7 +109,8 @@ std::string state_of(const Waiters& waiters) {
   if (activity != unwind::Activity::none) text += fmt::format("; in the runtime for {}", name_of(activity));
   if (thread->runtime.holds_gil.value_or(false)) text += "; holds the GIL";
   if (!thread->runtime.domain.empty()) text += "; domain " + printable(thread->runtime.domain);
-  if (thread->task && waiters.size() == 1) text += fmt::format("; runs task {}", *thread->task);
+  if (thread->task && !is_address(*thread->task) && waiters.size() == 1)
+    text += fmt::format("; runs task {}", *thread->task);
   return text;
 }
 

@@ -140,6 +140,10 @@ void ProcessLook::add_tasks(Dump& dump, NameRequester& names) {
   const auto request = [&](const unwind::Frame& frame) {
     if (frames.insert(frame).second) names.add(frame);
   };
+  std::unordered_map<unwind::TaskId, std::string> task_names;
+  for (const unwind::Task& task : tasks) {
+    if (task.kind == unwind::Task::Kind::asyncio) task_names.emplace(task.id, task.name);
+  }
   for (unwind::Task& task : tasks) {
     if (stacks.insert(task.frames.get()).second) std::ranges::for_each(*task.frames, request);
     if (task.created_at) request(*task.created_at);
@@ -148,6 +152,9 @@ void ProcessLook::add_tasks(Dump& dump, NameRequester& names) {
                           std::move(task.state),
                           task.is_runtimes_own,
                           task.created_at});
+    std::optional<DumpedWait>& wait = dump.tasks.back().wait;
+    if (wait && wait->holder_task && task_names.contains(*wait->holder_task))
+      wait->holder_name = task_names.at(*wait->holder_task);
   }
 }
 

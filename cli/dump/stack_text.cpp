@@ -23,15 +23,25 @@ std::string function_text(const symbols::SourceFrame& source, const symbols::Nam
   return text;
 }
 
-// How many of its innermost functions are the kernel's or the C library's. A thread's start is not part of a wait.
-std::size_t depth_of_wait(const Waiter& waiter, const Dump& dump) {
-  if (waiter.as_thread() == nullptr || !waiter.as_thread()->is_blocked()) return 0;
+// How many of its innermost functions belong to its wait.
+struct WaitDepth {
+  std::size_t of_system = 0;  // the kernel's and the C library's
+  std::size_t whole = 0;      // with the runtime's code above those, as far as that has no names
+};
+
+WaitDepth depth_of_wait(const Waiter& waiter, const Dump& dump) {
+  if (waiter.as_thread() == nullptr || !waiter.as_thread()->is_blocked()) return {};
   const output::Profile& profile = dump.profile;
-  std::size_t depth = 0;
+  WaitDepth depth;
   for (const output::Index index : std::span(profile.stacks[waiter.stack].locations).subspan(1)) {
     const output::Location& location = profile.locations[index];
-    if (!is_systems(profile, location, profile.functions[location.lines.back().function])) break;
-    depth += location.lines.size();
+    const output::Function& function = profile.functions[location.lines.back().function];
+    if (depth.of_system == depth.whole && is_systems(profile, location, function)) {
+      depth.of_system += location.lines.size();
+    } else if (function.kind != output::code::runtime || function.name.find("+0x") == std::string::npos) {
+      break;
+    }
+    depth.whole += location.lines.size();
   }
   return depth;
 }
@@ -41,24 +51,19 @@ std::size_t depth_of_wait(const Waiter& waiter, const Dump& dump) {
 std::string stack_text(const Waiter& waiter, const Dump& dump, StackStyle style) {
   const unwind::Frames& frames = *waiter.frames;
   const std::vector<const symbols::Naming*> namings = dump.names.of_stack(frames);
-  const std::size_t folded = style.folds_wait ? depth_of_wait(waiter, dump) : 0;
+  const WaitDepth folded = style.folds_wait ? depth_of_wait(waiter, dump) : WaitDepth();
   std::string text;
-  std::size_t number = 0;
+  std::vector<std::string> parts;  // of the next line
+  std::size_t count = 0;
   for (std::size_t index = 0; index < namings.size(); ++index) {
     for (const symbols::SourceFrame& source : namings[index]->frames) {
-      const std::size_t at = number++;
-      if (number < folded) continue;
-      const std::string function =
-          function_text(source, *namings[index], frames[index], dump, style.shows_compilation);
-      if (!style.shows_compilation) {
-        text += fmt::format("  {}\n", function);
-      } else if (number == folded && folded > 1) {
-        const std::string leaf =
-            frames.front().code == kernel_code ? namings.front()->frames.front().name + " [kernel] " : "";
-        text += fmt::format("  #{:<3} {}... {}\n", fmt::format("0-{}", at), leaf, function);
-      } else {
-        text += fmt::format("  #{:<3} {}\n", at, function);
-      }
+      const bool is_kernels_leaf = ++count == 1 && frames[index].code == kernel_code && style.shows_compilation;
+      if (is_kernels_leaf || count == folded.of_system || count >= folded.whole)
+        parts.push_back(function_text(source, *namings[index], frames[index], dump, style.shows_compilation));
+      if (count < folded.whole) continue;
+      const std::string number = fmt::format("#{}{}", count == folded.whole && count > 1 ? "0-" : "", count - 1);
+      text += fmt::format("  {:<4} {}\n", style.shows_compilation ? number : "", fmt::join(parts, " ... "));
+      parts.clear();
     }
   }
   if (waiter.end != unwind::WalkEnd::root)

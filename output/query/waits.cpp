@@ -102,6 +102,7 @@ std::size_t Waits::find_callers(std::span<const Place> places, WaitMeaning& mean
     const WaitHint& hint = hint_of(place);
     is_between_jobs |= place.function->name.ends_with("ThreadPoolExecutor.getTask");
     if (meaning.job == Job::none && !is_between_jobs) meaning.job = hint.job;
+    if (hint.job != Job::none && meaning.own && !meaning.runner) meaning.runner = place;
     meaning.is_in_pool |= hint.is_pool_worker;
     // A native program may have locks of its own, as a database has. Their callers tell more.
     if (hint.kind == WaitKind::lock && depth == places.size()) meaning.own = meaning.called = std::nullopt;
@@ -147,6 +148,7 @@ std::vector<Place> innermost_places(const Profile& profile, const Stack& stack, 
                                     std::size_t most) {
   std::vector<Place> places = places_of(profile, stack);
   if (meaning.called) places.erase(places.begin(), std::ranges::find(places, meaning.called->line, &Place::line));
+  if (meaning.runner) places.erase(std::ranges::find(places, meaning.runner->line, &Place::line), places.end());
   std::erase_if(places, [&](const Place& place) { return is_systems(profile, *place.location, *place.function); });
   const auto is_foreign = [&](const Place& place) {
     return !is_own_code(profile, *place.location, *place.function);

@@ -21,6 +21,7 @@ struct WaitMeaning {
   bool is_in_pool = false;
   std::optional<Place> own;     // the innermost function of the program's own
   std::optional<Place> called;  // what that has called in order to wait
+  std::optional<Place> runner;  // of the job that `own` is part of
 };
 
 // None unless its thread was blocked.
