@@ -71,16 +71,14 @@ unwind::Walk Unwinder::walk(const attach::Snapshot& snapshot, unwind::Frames& fr
 
 UnwoundSample Unwinder::unwind(RawSample raw, WaitNames& waits) {
   UnwoundSample sample = {std::move(raw)};
-  std::uint64_t root = 0;
   if (sample.raw.kind == RawSample::Kind::new_stack) {
     const unwind::Walk result = walk(sample.raw.snapshot);
     sample.stack = {Stack::Kind::unwound, result.end, frames_};
-    root = result.root();
     give_feedback(result, sample);
     drop_copies(sample.raw.snapshot);
   }
   if (sample.raw.wait_info) sample.waits_on = waits.object_of(*sample.raw.wait_info, *runtimes_.context().process);
-  sample.raw.label = runtimes_.with_full_name(sample.raw.label, root);
+  sample.raw.label = runtimes_.with_full_name(sample.raw.label);
   return sample;
 }
 

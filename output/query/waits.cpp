@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "output/query/own_code.h"
@@ -137,8 +138,11 @@ WaitMeaning Waits::of(const Stack& stack) {
 
   // Native workers wait for work on bare conditions. Managed ones have queues, so theirs may stand for anything.
   const auto serves_managed_code = [&](const Place& place) { return hint_of(place).serves_managed_code; };
-  const bool is_managed = profile_.mappings.empty() ? std::ranges::any_of(places, serves_managed_code)
-                                                    : meaning.own && meaning.own->function->kind == code::managed;
+  // Python has no threads of its own.
+  const auto is_python = [](const Place& place) { return place.function->file.ends_with(".py"); };
+  const bool is_managed = (profile_.mappings.empty() && std::ranges::any_of(places, serves_managed_code)) ||
+                          (meaning.own && meaning.own->function->kind == code::managed) ||
+                          std::ranges::any_of(callees, is_python);
   meaning.is_idle = wait->state == "sleeping" && meaning.job == Job::none &&
                     meaning.kind < (is_managed ? WaitKind::condition : WaitKind::result);
   return meaning;
@@ -150,15 +154,15 @@ std::vector<Place> innermost_places(const Profile& profile, const Stack& stack, 
   if (meaning.called) places.erase(places.begin(), std::ranges::find(places, meaning.called->line, &Place::line));
   if (meaning.runner) places.erase(std::ranges::find(places, meaning.runner->line, &Place::line), places.end());
   std::erase_if(places, [&](const Place& place) { return is_systems(profile, *place.location, *place.function); });
-  const auto is_foreign = [&](const Place& place) {
-    return !is_own_code(profile, *place.location, *place.function);
+  const auto keep_only = [&](const auto& is_wanted) {
+    if (std::ranges::none_of(places, is_wanted)) return false;
+    std::erase_if(places, std::not_fn(is_wanted));
+    return true;
   };
-  const auto is_native = [](const Place& place) { return place.function->kind != code::managed; };
-  if (!std::ranges::all_of(places, is_foreign)) {
-    std::erase_if(places, is_foreign);
-  } else if (!std::ranges::all_of(places, is_native)) {
-    std::erase_if(places, is_native);
-  }
+  // A Python program may have been installed among its libraries.
+  if (!keep_only([&](const Place& place) { return is_own_code(profile, *place.location, *place.function); }) &&
+      !keep_only([](const Place& place) { return place.function->file.find("-packages/") != std::string::npos; }))
+    keep_only([](const Place& place) { return place.function->kind == code::managed; });
   places.resize(std::min(places.size(), most));
   return places;
 }

@@ -111,10 +111,6 @@ class Runtime : public FrameStepper {
 
   virtual std::vector<Pause> pauses_between(attach::Time /*start*/, attach::Time /*end*/) const { return {}; }
 
-  // The name that the runtime has for a thread, of which the system may keep only a part; or empty. `root` is where
-  // the thread's outermost frame ends.
-  virtual std::string full_thread_name(const attach::ThreadLabel& /*thread*/, std::uint64_t /*root*/) { return {}; }
-
   // Adds the names that it has for its threads, of which the system may keep only a part, or nothing.
   virtual void list_thread_names(attach::ThreadNames& /*names*/) {}
 

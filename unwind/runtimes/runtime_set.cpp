@@ -89,7 +89,7 @@ void RuntimeSet::list_thread_names(attach::ThreadNames& names) {
 }
 
 std::shared_ptr<const attach::ThreadLabel> RuntimeSet::with_full_name(
-    const std::shared_ptr<const attach::ThreadLabel>& thread, std::uint64_t /*root*/) {
+    const std::shared_ptr<const attach::ThreadLabel>& thread) {
   return all_.empty() ? thread : full_names_.of(thread);
 }
 

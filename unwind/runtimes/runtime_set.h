@@ -36,9 +36,9 @@ class RuntimeSet {
   RuntimeThreads read_waits(const Look& look);
   std::vector<Task> read_tasks(const Look& look);
 
-  // `thread` itself, unless a runtime knows more of its name. `root` is 0 if the walk did not get there.
+  // `thread` itself, unless a runtime knows more of its name.
   std::shared_ptr<const attach::ThreadLabel> with_full_name(
-      const std::shared_ptr<const attach::ThreadLabel>& thread, std::uint64_t root);
+      const std::shared_ptr<const attach::ThreadLabel>& thread);
 
  private:
   struct Found {

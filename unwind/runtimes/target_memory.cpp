@@ -33,14 +33,4 @@ std::string name_at(const attach::Process& process, std::uint64_t address) {
   return std::string(is_plain ? text : "");
 }
 
-std::vector<std::uint64_t> pointers_near_root(const attach::Process& process, std::uint64_t root) {
-  constexpr std::uint64_t below = 2048;
-  constexpr std::size_t count = 1280;
-  std::vector<std::uint64_t> words = words_at(process, (root - below) / 8 * 8, count);
-  std::erase_if(words, [](std::uint64_t word) { return !may_be_pointer(word); });
-  std::ranges::sort(words);
-  words.erase(std::unique(words.begin(), words.end()), words.end());
-  return words;
-}
-
 }  // namespace sampler::unwind

@@ -48,7 +48,4 @@ constexpr bool may_be_pointer(std::uint64_t value) {
 // Zero-terminated. Empty if it is not there, too long, or has control characters.
 std::string name_at(const attach::Process& process, std::uint64_t address);
 
-// What may be pointers in a thread's outermost frames, and in the thread-local data above them.
-std::vector<std::uint64_t> pointers_near_root(const attach::Process& process, std::uint64_t root);
-
 }  // namespace sampler::unwind

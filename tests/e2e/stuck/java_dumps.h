@@ -37,7 +37,7 @@ inline const JavaWaits tangled_waits = {
     {"timed-joiner", "result: Thread.join: "},
     {"orphan", "lock: ReentrantLock that the ended thread \"careless\" left locked: "},
     {"notified", "lock: monitor of Tangle$Mailbox: notifier"},
-    {"waiter", "signal: Object.wait on Tangle$Mailbox: "},
+    {"waiter", "signal: monitor of Tangle$Mailbox: "},
     {"condition", "signal: Condition: "},
     {"queue", "channel: LinkedBlockingQueue: "},
     {"latch", "signal: CountDownLatch: "},

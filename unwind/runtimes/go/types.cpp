@@ -46,7 +46,7 @@ std::string name_of_type(const attach::Process& process, symbols::AddressRange t
   constexpr std::uint8_t has_extra_star = 2;
   const std::uint64_t address = types.start + value_at<std::uint32_t>(process, type + descriptor::name);
   if (!types.contains(type) || !types.contains(address)) return {};
-  const std::string name = encoded_name_at(process, address);
+  std::string name = encoded_name_at(process, address);
   if ((value_at<std::uint8_t>(process, type + descriptor::flags) & has_extra_star) == 0) return name;
   return name.starts_with('*') ? name.substr(1) : "";
 }

@@ -10,9 +10,9 @@
 namespace sampler::unwind::go {
 namespace {
 
-bool has_word(attach::Bytes bytes, std::uint64_t word) {
-  for (std::size_t at = 0; at < bytes.size(); at += sizeof word) {
-    if (word_in(bytes, at) == word) return true;
+bool has_word(attach::Bytes bytes, std::uint64_t wanted) {
+  for (std::size_t at = 0; at < bytes.size(); at += sizeof wanted) {
+    if (word_in(bytes, at) == wanted) return true;
   }
   return false;
 }
@@ -29,7 +29,7 @@ void follow_slots(const attach::Process& process, std::span<const Waiter> waiter
     const auto [start, end] = waiter.site.slots;
     if (end - start > largest_frame) continue;
     for (std::uint64_t slot = start; slot < end; slot += sizeof slot) {
-      if (const std::uint64_t word = word_in(waiter.stack, slot); may_be_pointer(word)) pointers.push_back(word);
+      if (const std::uint64_t value = word_in(waiter.stack, slot); may_be_pointer(value)) pointers.push_back(value);
     }
     owners.resize(pointers.size(), &waiter);
   }

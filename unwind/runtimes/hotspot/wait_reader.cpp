@@ -22,7 +22,7 @@ std::optional<RuntimeWait> WaitReader::to_be_notified(std::uint64_t monitor, boo
   const Object object = heap_.in_handle(monitor + layout_.monitor.object);
   if (!object) return std::nullopt;
   if (!object.is_a("java.lang.Thread") || !calls.has("java.lang.Thread.join"))
-    return RuntimeWait{RuntimeWait::Kind::signal, "Object.wait on " + describe(object), object.address};
+    return RuntimeWait{RuntimeWait::Kind::signal, "monitor of " + describe(object), object.address};
   RuntimeWait wait = {RuntimeWait::Kind::result, "Thread.join", object.address};
   if (!is_timed) holders_.set_thread(object, wait);
   return wait;
