@@ -51,7 +51,6 @@ int dump_command(const TargetWords& words, const DumpOptions& options) {
       attach::open_more(targets.processes, options.selector, options.children, targets.refusals);
   for (auto process = more.begin(); process != more.end() && !stop_requested(); ++process)
     looks.try_emplace((*process)->id(), *process, options, dump);
-  const attach::Time first_look = attach::Clock::now();
   warn_of_stops(dump);
   warn_of_refusals(targets.refusals);
   if (targets.processes.empty() && more.empty())
@@ -69,7 +68,7 @@ int dump_command(const TargetWords& words, const DumpOptions& options) {
     Debuginfod(dump.modules, options.naming.debuginfod_timeout).complete(dump.names.files());
   dump.names.name_all();
   dump.interpret_stacks();
-  take_second_look(dump, looks, first_look);
+  take_second_look(dump, looks);
   dump.findings = list_findings(dump);
   const auto write = [](std::string_view text) { output::write_file(std::string(output::standard_output), text); };
   options.json ? write_dump_as_json(dump, write) : write(dump_as_text(dump, options.full));

@@ -26,6 +26,7 @@ struct DumpedWait {
   std::string holder_name;  // of that task, if its id is only an address
 
   bool has_holder() const { return holder_thread || holder_process || holder_task; }
+  bool is_for_gil() const { return object == "the GIL"; }
   bool operator==(const DumpedWait&) const = default;
 };
 
@@ -41,6 +42,7 @@ struct Waiter {
   std::shared_ptr<const unwind::Frames> frames;  // never null
   std::optional<unwind::WalkEnd> end;            // none if it could not be caught
   output::Index stack = 0;                       // in `Dump::profile`
+  bool has_stayed = false;                       // a second look found it in the same wait
 
   const DumpedThread* as_thread() const;
 };
@@ -51,7 +53,6 @@ struct DumpedThread : Waiter {
   std::optional<attach::StopHazard> hazard;
   bool call_shortened = false;
   bool call_is_hidden = false;
-  bool has_stayed = false;  // a second look found it blocked at the same place
   unwind::RuntimeState runtime;
   std::optional<unwind::TaskId> task;  // that it runs
   std::string process_status;
@@ -70,6 +71,9 @@ struct DumpedTask : Waiter {
 };
 
 using Waiters = std::vector<const Waiter*>;
+
+// Fewer at one lock are worth a word only if they stay there.
+constexpr std::size_t many_waiters = 3;
 
 // A likely reason why a program is stuck.
 struct Finding {

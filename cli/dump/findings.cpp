@@ -14,13 +14,11 @@ namespace {
 
 using output::WaitKind;
 
-// Fewer at one lock are worth a word only if they stay there.
-constexpr std::size_t many_waiters = 3;
 constexpr std::size_t many_tasks = 20;
 
-bool has_stayed(const Waiter* waiter) { return waiter->as_thread() != nullptr && waiter->as_thread()->has_stayed; }
+bool has_stayed(const Waiter* waiter) { return waiter->has_stayed; }
 bool is_named(const Waiter& waiter) { return waiter.wait && waiter.wait->kind; }
-bool is_for_gil(const Waiter& waiter) { return waiter.wait && waiter.wait->object == "the GIL"; }
+bool is_for_gil(const Waiter& waiter) { return waiter.wait && waiter.wait->is_for_gil(); }
 std::string_view verb_for(const Waiters& waiters) { return waiters.size() == 1 ? "waits" : "wait"; }
 
 // The largest first.
@@ -92,13 +90,19 @@ class Finder {
     };
     for (const Waiters& pool : largest_groups(workers, pool_of)) {
       Waiters waiting = pool;
-      std::erase_if(waiting, [&](const Waiter* worker) { return dump_.kind_of_wait(*worker) != WaitKind::result; });
-      if (4 * waiting.size() < 3 * pool.size() || std::ranges::none_of(waiting, has_stayed)) continue;
-      add_places(add(
-          Finding::Kind::starved_pool, waiting,
-          fmt::format("Starved thread pool: {} of {} like {} {} for a task to end", waiting.size(),
-                      format_count(pool.size(), "worker"), title_of(*waiting.front(), dump_), verb_for(waiting))));
+      std::erase_if(waiting, [&](const Waiter* worker) { return !awaits_task(*worker); });
+      if (waiting.size() < 2 || 4 * waiting.size() < 3 * pool.size() || std::ranges::none_of(waiting, has_stayed))
+        continue;
+      add_places(add(Finding::Kind::starved_pool, waiting,
+                     fmt::format("Starved thread pool: {} of {} workers like {} wait for a task to end",
+                                 waiting.size(), pool.size(), title_of(*waiting.front(), dump_))));
     }
+  }
+
+  // The result of a child process comes through another call, and needs no worker.
+  bool awaits_task(const Waiter& worker) const {
+    return dump_.kind_of_wait(worker) == WaitKind::result &&
+           (!worker.wait || worker.wait->call.starts_with("futex") || worker.wait->call == "restart_syscall");
   }
 
   // A lock with no holder and few waiters says little alone, so those at one place go together.
@@ -167,7 +171,7 @@ class Finder {
 
   void find_awaited_peers() {
     const auto awaits_peer = [&](const Waiter& waiter) {
-      return has_stayed(&waiter) && dump_.kind_of_wait(waiter) == WaitKind::peer;
+      return waiter.has_stayed && dump_.kind_of_wait(waiter) == WaitKind::peer;
     };
     for (const Waiters& waiters : by_place(unexplained(awaits_peer))) {
       const bool has_socket = waiters.front()->wait && waiters.front()->wait->object.starts_with("fd ");

@@ -36,9 +36,11 @@ ProcessLook::ProcessLook(std::shared_ptr<attach::Process> process, const DumpOpt
   dump.runtimes.append(resolver_->take_report());
   unwinder_->runtimes().add_to(dump.runtimes);
 
-  const auto has_holder = [](const Waiter& waiter) { return waiter.wait && waiter.wait->has_holder(); };
-  if (std::ranges::any_of(std::span(dump.threads).subspan(first_thread), has_holder) ||
-      std::ranges::any_of(std::span(dump.tasks).subspan(first_task), has_holder))
+  const auto may_be_read_again = [](const Waiter& waiter) {
+    return waiter.wait && (waiter.wait->has_holder() || waiter.wait->kind == DumpedWait::Kind::lock);
+  };
+  if (std::ranges::any_of(std::span(dump.threads).subspan(first_thread), may_be_read_again) ||
+      std::ranges::any_of(std::span(dump.tasks).subspan(first_task), may_be_read_again))
     return;
   seen_.clear();
   samples_.clear();
@@ -125,7 +127,7 @@ void ProcessLook::add_waits(std::span<DumpedThread> threads) {
     if (tries > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
     std::erase_if(unsure, [&](std::size_t index) {
       DumpedThread& thread = threads[index];
-      if (!is_where_it_was(thread)) return false;
+      if (!look_again(thread)) return false;
       thread.wait = joined(inspected_[index].wait, told[inner_ids_[thread_id_of(thread)]].wait);
       return true;
     });
@@ -170,8 +172,6 @@ std::optional<attach::Standstill> ProcessLook::look_again(const Waiter& thread, 
   return attach::look_again(*process_, place->first, place->second, wants_wait);
 }
 
-bool ProcessLook::is_where_it_was(const Waiter& thread) const { return look_again(thread, false).has_value(); }
-
 std::optional<DumpedWait> ProcessLook::joined(const std::optional<attach::Wait>& of_system,
                                               std::optional<unwind::RuntimeWait> of_runtime) const {
   if (!of_system && !of_runtime) return std::nullopt;
@@ -208,7 +208,7 @@ std::map<const Waiter*, ProcessLook::Reading> ProcessLook::read_again(const Wait
   if (!unwinder_) return readings;
   unwind::RuntimeThreads told = unwinder_->runtimes().read_waits(look());
   for (const auto& [thread, first] : before) {
-    if (const auto after = look_again(*thread, false)) {
+    if (const auto after = look_again(*thread)) {
       readings[thread] = {joined(first.wait, told[inner_ids_[thread_id_of(*thread)]].wait),
                           after->timeslices == first.timeslices};
     }

@@ -20,7 +20,8 @@ class ProcessLook final : private SampleSink {
   // Threads that are not blocked where they were are left out.
   std::map<const Waiter*, Reading> read_again(const Waiters& waiters);
 
-  bool is_where_it_was(const Waiter& thread) const;
+  // None unless it is blocked where it was.
+  std::optional<attach::Standstill> look_again(const Waiter& thread, bool wants_wait = false) const;
 
  private:
   void add(const Sample& sample) override { samples_.emplace(sample.thread->thread_id, sample); }
@@ -32,7 +33,6 @@ class ProcessLook final : private SampleSink {
   void add_tasks(Dump& dump, NameRequester& names);
 
   unwind::Look look();
-  std::optional<attach::Standstill> look_again(const Waiter& thread, bool wants_wait) const;
   std::optional<DumpedWait> joined(const std::optional<attach::Wait>& of_system,
                                    std::optional<unwind::RuntimeWait> of_runtime) const;
 

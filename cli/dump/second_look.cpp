@@ -51,10 +51,23 @@ std::vector<Waiters> confirm(std::vector<Waiters> cycles, ProcessLooks& looks) {
   return confirmed;
 }
 
-}  // namespace
+using Timeslices = std::map<DumpedThread*, std::uint64_t>;
 
-void take_second_look(Dump& dump, ProcessLooks& looks, attach::Time first_look) {
-  std::vector<Waiters> cycles = Holders(dump).cycles();
+// Of those that are blocked where they were.
+Timeslices count_timeslices(std::vector<DumpedThread*> threads, ProcessLooks& looks) {
+  Timeslices counts;
+  for (int tries = 0; tries < 5 && !threads.empty(); ++tries) {
+    if (tries > 0) std::this_thread::sleep_for(time_between_tries);
+    std::erase_if(threads, [&](DumpedThread* thread) {
+      const auto standstill = looks.at(thread->process_id).look_again(*thread);
+      if (standstill) counts[thread] = standstill->timeslices;
+      return standstill.has_value();
+    });
+  }
+  return counts;
+}
+
+std::vector<DumpedThread*> suspect_threads(Dump& dump) {
   std::vector<DumpedThread*> suspects;
   for (DumpedThread& thread : dump.threads) {
     const bool may_hold_up_others = dump.kind_of_wait(thread) != output::WaitKind::unknown ||
@@ -62,15 +75,43 @@ void take_second_look(Dump& dump, ProcessLooks& looks, attach::Time first_look) 
     if (thread.is_blocked() && (!dump.is_idle(thread) || thread.task) && may_hold_up_others)
       suspects.push_back(&thread);
   }
-  if (cycles.empty() && suspects.empty()) return;
-  std::this_thread::sleep_for(first_look + time_between_looks - attach::Clock::now());
-  dump.deadlocks = confirm(std::move(cycles), looks);
-  for (int tries = 0; tries < 5 && !suspects.empty(); ++tries) {
-    if (tries > 0) std::this_thread::sleep_for(time_between_tries);
-    std::erase_if(suspects, [&](DumpedThread* thread) {
-      return thread->has_stayed = looks.at(thread->process_id).is_where_it_was(*thread);
-    });
+  return suspects;
+}
+
+// All tasks must be read to find one again, so a crowd, which is a finding anyway, is left out.
+std::map<attach::ProcessId, Waiters> suspect_tasks(const Dump& dump) {
+  std::map<std::pair<attach::ProcessId, std::uint64_t>, Waiters> by_lock;
+  for (const DumpedTask& task : dump.tasks) {
+    if (task.wait && task.wait->kind == DumpedWait::Kind::lock && task.wait->address)
+      by_lock[{task.process_id, *task.wait->address}].push_back(&task);
   }
+  std::map<attach::ProcessId, Waiters> suspects;
+  for (const auto& [lock, tasks] : by_lock) {
+    if (tasks.size() < many_waiters) std::ranges::copy(tasks, std::back_inserter(suspects[lock.first]));
+  }
+  return suspects;
+}
+
+}  // namespace
+
+void take_second_look(Dump& dump, ProcessLooks& looks) {
+  std::vector<Waiters> cycles = Holders(dump).cycles();
+  const std::vector<DumpedThread*> threads = suspect_threads(dump);
+  const std::map<attach::ProcessId, Waiters> tasks = suspect_tasks(dump);
+  const Timeslices before = count_timeslices(threads, looks);
+  if (cycles.empty() && before.empty() && tasks.empty()) return;
+  std::this_thread::sleep_for(time_between_looks);
+
+  // A thread that comes back to the same call is not stuck. But waits may time out, and the GIL's does so often.
+  for (const auto& [thread, count] : count_timeslices(threads, looks)) {
+    const bool is_for_gil = thread->wait && thread->wait->is_for_gil();
+    thread->has_stayed = before.contains(thread) && (count - before.at(thread) <= 1 || is_for_gil);
+  }
+  dump.deadlocks = confirm(std::move(cycles), looks);
+  std::map<const Waiter*, ProcessLook::Reading> readings;
+  for (const auto& [process, waiters] : tasks) readings.merge(looks.at(process).read_again(waiters));
+  for (DumpedTask& task : dump.tasks)
+    task.has_stayed = readings.contains(&task) && is_same_hold(task.wait, readings.at(&task).wait);
 }
 
 }  // namespace sampler::cli

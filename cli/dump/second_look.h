@@ -6,8 +6,8 @@ namespace sampler::cli {
 
 using ProcessLooks = std::map<attach::ProcessId, ProcessLook>;
 
-// Sets the dump's `deadlocks`, and which of its threads have stayed in a wait that is not idle. If there is
-// anything to confirm, it lets some time pass since `first_look`.
-void take_second_look(Dump& dump, ProcessLooks& looks, attach::Time first_look);
+// Sets the dump's `deadlocks`, and who has stayed in a wait that is not idle. If there is anything to confirm, it
+// lets some time pass.
+void take_second_look(Dump& dump, ProcessLooks& looks);
 
 }  // namespace sampler::cli

@@ -22,7 +22,7 @@ WaitKind kind_told_by(const std::string& key) {
       {WaitKind::gil, Pattern("^take_gil")},
       {WaitKind::result,
        Pattern(
-           R"(^std::(__future_base|__atomic_futex_unsigned|(__basic_|shared_)?future<))"
+           R"(^std::(__atomic_futex_unsigned|(__future_base|(__basic_|shared_)?future<).*::(get|wait\w*)$))"
            R"(|^java\.util\.concurrent\.(\w*Future\w*|ForkJoinTask)\.(get|join|invoke\w*|awaitDone)$)"
            R"(|^java\.util\.concurrent\.\w+\.invoke(All|Any)$)"
            R"(|^System\.(Threading\.Tasks\.Task|Runtime\.CompilerServices\.\w*TaskAwaiter)\b.*[.:]\w*(Wait|Result))"
@@ -36,7 +36,7 @@ WaitKind kind_told_by(const std::string& key) {
            R"(|^java\.util\.concurrent\.[$\w]*(Queue|Deque)\.(take|poll)\w*$|^java\.lang\.ref\.ReferenceQueue\.remove)"
            R"(|^System\.Collections\.Concurrent\.BlockingCollection\b.*Take|LowLevelLifoSemaphore\.Wait)"
            R"(|Microsoft\.Extensions\.Hosting\.\w+\.Run$|WebApplication\.Run$)"
-           R"(|/(queue|multiprocessing/queues)\.py:get$|/concurrent/futures/thread\.py:_worker$)"
+           R"(|/python[\d.t]*/(queue|multiprocessing/queues)\.py:get$|/concurrent/futures/thread\.py:_worker$)"
            R"(|^runtime\.(stopm|gcstopm|mPark|sysmon|notet?sleepg?)$|^gomp_\w*barrier_wait)")},
       {WaitKind::timer,
        Pattern(
@@ -62,18 +62,20 @@ WaitHint hint_in(const Function& function) {
   static const Pattern pool_jobs(
       R"(^java\.util\.concurrent\.(FutureTask\.run|ForkJoinTask\.doExec$)|ThreadPoolExecutor\.runWorker$)"
       R"(|QueuedThreadPool\.runJob$|^System\.Threading\.ThreadPoolWorkQueue[.:]Dispatch)"
-      R"(|/concurrent/futures/thread\.py:run$|/gunicorn/workers/\w+\.py:handle_request$)");
+      R"(|/concurrent/futures/thread\.py:run$|/gunicorn/workers/\w+\.py:handle_request$)"
+      R"(|/socketserver\.py:finish_request$|/waitress/task\.py:service$)");
   static const Pattern loop_jobs(
       R"(/asyncio/events\.py:_run$|^node::(InternalMakeCallback|MakeCallback|Environment::RunTimers)$)"
       R"(|^io\.netty\..*\.(runAllTasks|processSelectedKeys?|processReady)$)");
   static const Pattern workers(
       R"((ThreadPoolExecutor|ForkJoinPool)\.runWorker$|PortableThreadPool.WorkerThread\.WorkerThreadStart)"
-      R"(|^System\.Threading\.ThreadPoolWorkQueue[.:]Dispatch|^worker_thread$|/concurrent/futures/thread\.py:_worker$)");
+      R"(|^System\.Threading\.ThreadPoolWorkQueue[.:]Dispatch|/concurrent/futures/thread\.py:_worker$)");
   static const Pattern runtimes(
       R"(^(PyThread_acquire_lock|_PyParkingLot|libcoreclr|mono_|Unsafe_Park|JVM_MonitorWait))");
   const std::string key = key_of(function);
   const Job job = loop_jobs.matches(key) ? Job::of_event_loop : pool_jobs.matches(key) ? Job::of_pool : Job::none;
-  return {kind_told_by(key), job, workers.matches(key), runtimes.matches(key)};
+  const bool is_monos_worker = function.kind == code::runtime && key == "worker_thread";
+  return {kind_told_by(key), job, is_monos_worker || workers.matches(key), runtimes.matches(key)};
 }
 
 }  // namespace sampler::output

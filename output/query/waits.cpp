@@ -31,9 +31,9 @@ WaitKind told_by_call(const Wait& wait) {
   static const Pattern work_calls("^(pause|sigsuspend|sigtimedwait|io_p?getevents|msgrcv|mq_timedreceive)$");
   static const Pattern polls("^p?(poll|select)$");
   static const Pattern sources_of_events(R"(^/dev/(tty|pts/|console)|eventfd\]|timerfd\]|signalfd\]|inotify$)");
-  // A socket that has only its own address listens, or is a server's end.
-  static const Pattern connections(R"(^(tcp|udp) .* -> |^(unix )?socket$)");
-  static const Pattern sockets("^(tcp|udp|unix) |^socket$");
+  // A socket that has only its own address listens, or takes datagrams from anyone.
+  static const Pattern connections(R"(^(tcp|udp|unix) .* -> |^(unix )?socket$)");
+  static const Pattern sockets("^(tcp |udp .* -> |unix |socket$)");
   if (wait.call == "flock" || wait.call == "fcntl") return WaitKind::lock;
   if (wait.state == "disk wait" || disk_calls.matches(wait.call)) return WaitKind::disk;
   if (loop_calls.matches(wait.call)) return WaitKind::event_loop;
@@ -67,6 +67,14 @@ WaitKind lock_entered_directly(const Profile& profile, std::span<const Place> ca
   return is_monitor ? WaitKind::lock : WaitKind::none;
 }
 
+// Pools of Node's workers wait for work in `Atomics.wait`.
+bool is_parked_node_worker(std::span<const Place> places) {
+  const auto has = [&](std::string_view start) {
+    return std::ranges::any_of(places, [&](const Place& place) { return place.function->name.starts_with(start); });
+  };
+  return has("v8::internal::FutexEmulation::Wait") && has("node::worker::Worker::Run");
+}
+
 }  // namespace
 
 std::optional<Wait> wait_of(const Profile& profile, const Stack& stack) {
@@ -97,12 +105,17 @@ WaitKind Waits::told_by_frames(std::span<const Place> callees, bool is_futex) {
 // Returns how many of the innermost places tell what the wait is for.
 std::size_t Waits::find_callers(std::span<const Place> places, WaitMeaning& meaning) {
   std::size_t depth = places.size();
-  bool is_between_jobs = false;
+  bool is_between_jobs = is_parked_node_worker(places);
+  bool has_managed = false;
   for (std::size_t index = 0; index < places.size(); ++index) {
     const Place& place = places[index];
     const WaitHint& hint = hint_of(place);
     is_between_jobs |= place.function->name.ends_with("ThreadPoolExecutor.getTask");
     if (meaning.job == Job::none && !is_between_jobs) meaning.job = hint.job;
+    // libuv may be stripped, and calls its handlers from many places.
+    has_managed |= place.function->kind == code::managed;
+    if (meaning.job == Job::none && !is_between_jobs && has_managed && place.function->name == "uv_run")
+      meaning.job = Job::of_event_loop;
     if (hint.job != Job::none && meaning.own && !meaning.runner) meaning.runner = place;
     meaning.is_in_pool |= hint.is_pool_worker;
     // A native program may have locks of its own, as a database has. Their callers tell more.
@@ -143,7 +156,8 @@ WaitMeaning Waits::of(const Stack& stack) {
   const bool is_managed = (profile_.mappings.empty() && std::ranges::any_of(places, serves_managed_code)) ||
                           (meaning.own && meaning.own->function->kind == code::managed) ||
                           std::ranges::any_of(callees, is_python);
-  meaning.is_idle = wait->state == "sleeping" && meaning.job == Job::none &&
+  // A ring may wait for a disk as well as for events.
+  meaning.is_idle = wait->state == "sleeping" && meaning.job == Job::none && wait->call != "io_uring_enter" &&
                     meaning.kind < (is_managed ? WaitKind::condition : WaitKind::result);
   return meaning;
 }

@@ -33,6 +33,10 @@ TEST_CASE("a wait is idle or not by the frames of its runtime") {
   CHECK(is_idle("Shop.consume" + take));
   CHECK(is_idle("main;[sleeping in poll: tcp 0.0.0.0:80]"));
   CHECK(is_idle("main;pthread_join;[sleeping in futex]"));
+  CHECK(is_idle("std::__future_base::_Task_setter<int>::operator();serve;[sleeping in epoll_wait]"));
+  CHECK(is_idle("main;[sleeping in poll: unix /run/shop.sock]"));
+  CHECK_FALSE(is_idle("main;[sleeping in poll: unix /run/shop.sock -> client]"));
+  CHECK_FALSE(is_idle("main;[sleeping in io_uring_enter]"));
   // In the middle of a job, a queue is more likely to be a pool of connections.
   CHECK_FALSE(is_idle(worker + ";Shop.borrow" + take));
   CHECK_FALSE(is_idle(worker + ";Shop.retry;java.lang.Thread.sleep;[sleeping in futex]"));

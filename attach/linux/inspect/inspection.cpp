@@ -253,6 +253,13 @@ class Inspector {
   std::unordered_map<ThreadId, ThreadToInspect*> awaited_;
 };
 
+// It is too slow to be done between the copies.
+void name_socket(const Process& process, Wait& wait) {
+  const std::size_t link = wait.object.find(' ', wait.object.find(':')) + 1;
+  if (const auto addresses = process.describe_socket(wait.object.substr(link)))
+    wait.object.replace(link, std::string::npos, *addresses);
+}
+
 }  // namespace
 
 Inspection inspect(const std::shared_ptr<Process>& process, const InspectionOptions& options,
@@ -267,6 +274,9 @@ Inspection inspect(const std::shared_ptr<Process>& process, const InspectionOpti
   const auto walk_one = [&](const Snapshot& snapshot) { return walk(inspection, snapshot); };
   for (int round = 0; round < most_reviews && inspector->review(walk_one); ++round) inspector->capture_all();
   inspection.threads = std::unique_ptr<Inspector>(inspector)->take_threads();
+  for (InspectedThread& thread : inspection.threads) {
+    if (thread.wait) name_socket(target, *thread.wait);
+  }
   inspection.status = process_status(read_text(target.task_folder(), target.live_path("cmdline")));
   return inspection;
 }

@@ -29,8 +29,9 @@ std::string endpoint(std::string_view text) {
 using Columns = std::array<std::string_view, 10>;
 
 std::optional<Columns> row_with(std::string_view table, std::size_t column, std::string_view inode) {
-  while (!table.empty()) {
-    std::string_view line = take_line(table);
+  for (std::size_t at = table.find(inode); at != std::string_view::npos; at = table.find(inode, at + 1)) {
+    std::string_view rest = table.substr(table.rfind('\n', at) + 1);
+    std::string_view line = take_line(rest);
     Columns columns;
     for (std::string_view& word : columns) word = take_word(line);
     if (columns[column] == inode) return columns;
@@ -40,33 +41,38 @@ std::optional<Columns> row_with(std::string_view table, std::size_t column, std:
 
 }  // namespace
 
-std::optional<std::string> socket_addresses(const LinuxProcess& process, std::string_view descriptor) {
+std::optional<std::string> SocketTables::find(const std::string& protocol, std::string_view inode) const {
+  const auto row = row_with(tables_.at(protocol), protocol == "unix" ? 6 : 9, inode);
+  if (!row) return std::nullopt;
+  if (protocol == "unix") {
+    const bool is_accepted = (*row)[4] != "0002" && (*row)[5] == "03";  // no datagrams, and connected
+    return (*row)[7].empty() ? "unix socket" : fmt::format("unix {}{}", (*row)[7], is_accepted ? " -> client" : "");
+  }
+  const std::string local = fmt::format("{} {}", protocol.substr(0, 3), endpoint((*row)[1]));
+  return (*row)[2].ends_with(":0000") ? local : fmt::format("{} -> {}", local, endpoint((*row)[2]));
+}
+
+std::optional<std::string> SocketTables::addresses_of(const LinuxProcess& process, std::string_view descriptor) {
   constexpr std::string_view prefix = "socket:[";
   if (!descriptor.starts_with(prefix)) return std::nullopt;
   const std::string_view inode = descriptor.substr(prefix.size(), descriptor.size() - prefix.size() - 1);
-  const auto table = [&](const std::string& name) {
-    return read_text(process.task_folder(), process.live_path("net/" + name));
-  };
-  for (const std::string protocol : {"tcp", "tcp6", "udp", "udp6"}) {
-    const std::string sockets = table(protocol);
-    const auto row = row_with(sockets, 9, inode);
-    if (!row) continue;
-    const std::string local = fmt::format("{} {}", protocol.substr(0, 3), endpoint((*row)[1]));
-    return (*row)[2].ends_with(":0000") ? local : fmt::format("{} -> {}", local, endpoint((*row)[2]));
+  if (Clock::now() > expiry_) tables_.clear();
+  for (const auto& [protocol, table] : tables_) {
+    if (auto addresses = find(protocol, inode)) return addresses;
   }
-  const std::string sockets = table("unix");
-  const auto row = row_with(sockets, 6, inode);
-  if (!row) return std::nullopt;
-  return (*row)[7].empty() ? "unix socket" : fmt::format("unix {}", (*row)[7]);
+  std::optional<std::string> addresses;
+  tables_.clear();
+  for (const std::string protocol : {"tcp", "tcp6", "udp", "udp6", "unix"}) {
+    tables_[protocol] = read_text(process.task_folder(), process.live_path("net/" + protocol));
+    addresses = find(protocol, inode);
+    if (addresses) break;
+  }
+  expiry_ = Clock::now() + std::chrono::seconds(1);
+  return addresses;
 }
 
 std::string read_descriptor(const LinuxProcess& process, int fd) {
   return read_link(process.task_folder(), process.live_path(fmt::format("fd/{}", fd)));
-}
-
-std::string describe_descriptor(const LinuxProcess& process, int fd) {
-  const std::string descriptor = read_descriptor(process, fd);
-  return descriptor.empty() ? "closed" : socket_addresses(process, descriptor).value_or(descriptor);
 }
 
 }  // namespace sampler::attach

@@ -146,7 +146,8 @@ std::optional<Duration> LinuxProcess::children_cpu_time() const {
 }
 
 std::optional<std::string> LinuxProcess::describe_socket(const std::string& descriptor) const {
-  return socket_addresses(*this, descriptor);
+  thread_local SocketTables tables;
+  return tables.addresses_of(*this, descriptor);
 }
 
 UniqueFd LinuxProcess::open_in_root(const std::string& path, bool follows_last_link) const {

@@ -68,8 +68,10 @@ std::optional<Wait> describe_wait(const LinuxProcess& process, const BlockedCall
       traits.name == unlisted_call ? fmt::format("{} {}", traits.name, call.number) : std::string(traits.name);
   const auto socket = polled_socket(process, number, call.arguments);
   const int fd = socket ? socket->fd : static_cast<int>(call.arguments[0]);
-  if (socket || traits.has(CallTraits::takes_fd))
-    wait.object = fmt::format("fd {}: {}", fd, describe_descriptor(process, fd));
+  if (socket || traits.has(CallTraits::takes_fd)) {
+    const std::string link = read_descriptor(process, fd);
+    wait.object = fmt::format("fd {}: {}", fd, link.empty() ? "closed" : link);
+  }
   if (number == SYS_futex) describe_futex(process, call, wait);
   if (number == SYS_flock || number == SYS_fcntl) wait.holder_process = file_lock_holder(process, fd);
   wait.is_for_lock |= wait.holder_process.has_value();

@@ -61,12 +61,15 @@ TEST_CASE("goroutines that run and move while they are read have no false frames
   }
 }
 
-TEST_CASE("a Go mutex that changes hands is no deadlock") {
-  check_never_deadlocked(Target({go_versions().back().of("restless_goroutines.go")}), 25);
-}
-
-TEST_CASE("a Go mutex that changes hands is no deadlock in 1,000 dumps", "[long]") {
-  check_never_deadlocked(Target({go_versions().back().of("restless_goroutines.go")}), 1000);
+TEST_CASE("two goroutines that wait for each other's mutex are a finding") {
+  for (const GoVariant& go : go_versions()) {
+    const Target target({go.of("two_mutexes.go")});
+    wait_until("both are stuck", [&] {
+      return dump_text(target).starts_with(
+          "Lock: 2 goroutines wait for sync.Mutex; no holder is recorded\n"
+          "    in main.transfer (two_mutexes.go:14)");
+    });
+  }
 }
 
 }  // namespace

@@ -93,9 +93,9 @@ std::map<attach::ThreadId, TaskId> find_running(const attach::Process& process, 
       const auto found = by_id.find(word_at(process, each.m + layout.m.procid));
       if (found == by_id.end() || word_at(process, each.m + layout.m.curg) != each.address) continue;
       const SeenThread& thread = *found->second;
-      // A thread that runs Go code may have had another goroutine when its stack was copied.
+      // It may have had another goroutine, or none, when its stack was copied.
       const bool is_same =
-          thread.is_blocked || each.status == Status::syscall ||
+          each.status == Status::syscall ||
           symbols::AddressRange{each.stack_start, each.stack_end}.contains(thread.snapshot.registers.sp());
       if (is_same) running[thread.id] = each.id;
     }

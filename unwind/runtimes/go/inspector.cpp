@@ -23,7 +23,7 @@ void Inspector::read_tasks(const Look& look, Frame gap, std::vector<Task>& tasks
                       "Go's own goroutine profile has all");
   }
   read_parked(process_, *layout(), look.space, gap, addresses, tasks);
-  // One that has parked since is shown with its thread, and not twice.
+  // One that its thread shows is not shown twice. One that has come to a thread since stays, with no frames.
   std::erase_if(tasks,
                 [&](const Task& task) { return task.kind == Task::Kind::goroutine && running_.contains(task.id); });
 }

@@ -22,7 +22,8 @@ class ParkedReader {
     }
     for (const Goroutine& moved : read_still(shallow)) read_alone(moved.address);
     for (const Goroutine& each : batch) {
-      if (each.is_parked() && each.depth() > largest_in_batch) read_alone(each.address);
+      if (each.status != Goroutine::Status::unused && (!each.is_parked() || each.depth() > largest_in_batch))
+        read_alone(each.address);
     }
   }
 
@@ -46,8 +47,8 @@ class ParkedReader {
   void read_alone(std::uint64_t address) {
     for (int tries_left = 8;; --tries_left) {
       const std::vector<Goroutine> now = read_goroutines(process_, layout_, {&address, 1});
-      if (!now[0].is_parked()) return;
-      if (tries_left == 0) return tasks_.push_back(task_of(now[0], unread_));
+      if (now[0].status == Goroutine::Status::unused) return;
+      if (tries_left == 0 || !now[0].is_parked()) return tasks_.push_back(task_of(now[0], unread_));
       if (read_still(now).empty()) return;
     }
   }
