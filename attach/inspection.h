@@ -62,6 +62,9 @@ using TrialWalker = std::function<TrialWalk(const Inspection&, const Snapshot&)>
 Inspection inspect(const std::shared_ptr<Process>& process, const InspectionOptions& options,
                    const TrialWalker& walk);
 
+// What is behind it: "/var/log/app.log", "tcp 10.0.0.2:41830 -> 10.0.0.9:5432". Empty if that is not known.
+std::string describe_descriptor(const Process& process, int fd);
+
 struct Standstill {
   std::uint64_t timeslices = 0;  // the same for as long as the thread does not run
   std::optional<Wait> wait;      // only if that was asked for

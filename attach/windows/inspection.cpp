@@ -38,6 +38,8 @@ Inspection inspect(const std::shared_ptr<Process>& process, const InspectionOpti
   return inspection;
 }
 
+std::string describe_descriptor(const Process& /*process*/, int /*fd*/) { return {}; }
+
 // No holder of a lock is known here, so there is nothing to confirm.
 std::optional<Standstill> look_again(const Process& /*process*/, ThreadId /*thread*/, const Registers& /*earlier*/,
                                      bool /*wants_wait*/) {

@@ -78,11 +78,13 @@ constexpr std::size_t many_waiters = 3;
 // A likely reason why a program is stuck.
 struct Finding {
   enum class Kind : std::uint8_t {
+    stopped,
     deadlock,
     blocked_loop,
     starved_pool,
     contended_lock,
     awaited_peer,
+    blocked_pool,
     piled_tasks
   };
 

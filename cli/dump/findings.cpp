@@ -14,7 +14,10 @@ namespace {
 
 using output::WaitKind;
 
+constexpr std::size_t many_workers = 4;
 constexpr std::size_t many_tasks = 20;
+// A library may keep one for each open connection.
+constexpr std::size_t many_tasks_of_library = 500;
 
 bool has_stayed(const Waiter* waiter) { return waiter->has_stayed; }
 bool is_named(const Waiter& waiter) { return waiter.wait && waiter.wait->kind; }
@@ -40,16 +43,27 @@ class Finder {
   explicit Finder(const Dump& dump) : dump_(dump), holders_(dump), places_(dump.profile.stacks.size()) {}
 
   std::vector<Finding> find_all() {
+    find_stopped();
     for (const Waiters& cycle : dump_.deadlocks) add_deadlock(cycle);
     find_blocked_loops();
     find_starved_pools();
     find_contended_locks();
     find_awaited_peers();
+    find_blocked_pools();
     find_piled_tasks();
     return std::move(findings_);
   }
 
  private:
+  void find_stopped() {
+    const Waiters stopped = unexplained([](const Waiter& waiter) {
+      return waiter.as_thread() != nullptr && waiter.as_thread()->state == attach::ThreadState::stopped;
+    });
+    if (stopped.empty()) return;
+    add(Finding::Kind::stopped, stopped,
+        fmt::format("Stopped: a signal or a debugger holds {}", subject_of(stopped, dump_)));
+  }
+
   void add_deadlock(const Waiters& cycle) {
     deadlocked_.insert(cycle.begin(), cycle.end());
     Finding& finding = add(Finding::Kind::deadlock, cycle, "Deadlock:");
@@ -79,8 +93,8 @@ class Finder {
     }
   }
 
-  // Threads of one pool have one name but for its last number. A pool that grows may have a newcomer at work.
-  void find_starved_pools() {
+  // Threads of one pool have one name but for its last number.
+  std::vector<Waiters> pools() const {
     Waiters workers;
     for (const DumpedThread& thread : dump_.threads) {
       if (dump_.meaning_of(thread).is_in_pool) workers.push_back(&thread);
@@ -88,11 +102,34 @@ class Finder {
     const auto pool_of = [](const Waiter& worker) {
       return std::pair(worker.process_id, worker.name.substr(0, worker.name.find_last_not_of("0123456789") + 1));
     };
-    for (const Waiters& pool : largest_groups(workers, pool_of)) {
+    return largest_groups(workers, pool_of);
+  }
+
+  // A pool that grows may have a newcomer at work.
+  static bool hold_up(const Waiters& workers, const Waiters& pool) {
+    return 4 * workers.size() >= 3 * pool.size() && std::ranges::any_of(workers, has_stayed);
+  }
+
+  void find_blocked_pools() {
+    for (const Waiters& pool : pools()) {
+      Waiters blocked = pool;
+      std::erase_if(blocked, [&](const Waiter* worker) {
+        return !worker->as_thread()->is_blocked() || dump_.meaning_of(*worker).job == output::Job::none ||
+               is_for_gil(*worker) || explained_.contains(worker);
+      });
+      if (blocked.size() < many_workers || !hold_up(blocked, pool)) continue;
+      add_places(add(Finding::Kind::blocked_pool, blocked,
+                     fmt::format("Blocked thread pool: {} of {} workers like {} wait in the middle of a job",
+                                 blocked.size(), pool.size(), title_of(*blocked.front(), dump_))));
+      findings_.back().lines.insert(findings_.back().lines.begin() + 1, "  " + state_of(by_place(blocked).front()));
+    }
+  }
+
+  void find_starved_pools() {
+    for (const Waiters& pool : pools()) {
       Waiters waiting = pool;
       std::erase_if(waiting, [&](const Waiter* worker) { return !awaits_task(*worker); });
-      if (waiting.size() < 2 || 4 * waiting.size() < 3 * pool.size() || std::ranges::none_of(waiting, has_stayed))
-        continue;
+      if (waiting.size() < 2 || !hold_up(waiting, pool)) continue;
       add_places(add(Finding::Kind::starved_pool, waiting,
                      fmt::format("Starved thread pool: {} of {} workers like {} wait for a task to end",
                                  waiting.size(), pool.size(), title_of(*waiting.front(), dump_))));
@@ -124,15 +161,17 @@ class Finder {
       }
     }
     const auto place_of_named = [&](const Waiter& waiter) {
-      return is_named(waiter) ? place(waiter) : std::string();
+      const auto& own = dump_.meaning_of(waiter).own;
+      return !is_named(waiter) ? std::string() : own ? describe(*own) : place(waiter);
     };
     for (Waiters& waiters : largest_groups(scattered, place_of_named)) locks.push_back(std::move(waiters));
     for (const Waiters& waiters : locks) {
       // Threads that compute take turns at the GIL, and are found at the same place each time.
       const Waiter* holder = holders_.awaited_by(*waiters.front());
       const bool is_passed_round = is_for_gil(*waiters.front()) && (holder == nullptr || !has_stayed(holder));
-      if (waiters.size() >= many_waiters || (!is_passed_round && std::ranges::any_of(waiters, has_stayed)))
-        add_lock(waiters);
+      // A lock that only the frames tell of may be one that a runtime takes for a moment.
+      const bool is_crowded = waiters.size() >= many_waiters && is_named(*waiters.front());
+      if (is_crowded || (!is_passed_round && std::ranges::any_of(waiters, has_stayed))) add_lock(waiters);
     }
   }
 
@@ -191,7 +230,7 @@ class Finder {
     std::stable_partition(piles.begin(), piles.end(),
                           [&](const Waiters& pile) { return dump_.meaning_of(*pile.front()).own.has_value(); });
     for (const Waiters& pile : piles) {
-      if (pile.size() < many_tasks) continue;
+      if (pile.size() < (dump_.meaning_of(*pile.front()).own ? many_tasks : many_tasks_of_library)) continue;
       add_places(add(Finding::Kind::piled_tasks, pile,
                      fmt::format("Pile: {} at one place: {}", subject_of(pile, dump_), state_of(pile))));
     }

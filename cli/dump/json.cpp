@@ -70,8 +70,8 @@ Json ids_json(const Waiters& waiters, bool of_tasks) {
 }
 
 Json findings_json(const Dump& dump) {
-  constexpr std::array kinds = {"deadlock",       "blocked_loop", "starved_pool",
-                                "contended_lock", "awaited_peer", "piled_tasks"};
+  constexpr std::array kinds = {"stopped",        "deadlock",     "blocked_loop", "starved_pool",
+                                "contended_lock", "awaited_peer", "blocked_pool", "piled_tasks"};
   Json findings = Json::array();
   for (const Finding& finding : dump.findings) {
     findings.push_back({{"kind", kinds.at(static_cast<std::size_t>(finding.kind))},

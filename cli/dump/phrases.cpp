@@ -69,7 +69,8 @@ std::string object_of(const Waiter& waiter, bool with_address) {
   const DumpedWait& wait = *waiter.wait;
   std::string text = printable(wait.object);
   if (wait.kind == DumpedWait::Kind::signal && !text.empty()) text.insert(0, "a signal on ");
-  if (wait.address && with_address && !text.empty()) text += fmt::format(" {:#x}", *wait.address);
+  if (wait.address && with_address && !text.empty() && wait.kind != DumpedWait::Kind::io)
+    text += fmt::format(" {:#x}", *wait.address);
   const std::string_view relation = wait.kind == DumpedWait::Kind::lock ? "held by " : "";
   if (wait.holder_thread) text += fmt::format(", {}thread {}", relation, *wait.holder_thread);
   if (!wait.holder_name.empty()) {

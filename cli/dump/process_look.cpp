@@ -1,5 +1,6 @@
 #include "cli/dump/process_look.h"
 
+#include <charconv>
 #include <thread>
 #include <unordered_set>
 
@@ -18,6 +19,24 @@ attach::RawSample raw_sample_of(const attach::InspectedThread& thread, attach::S
 
 attach::ThreadId thread_id_of(const Waiter& thread) { return static_cast<attach::ThreadId>(thread.id); }
 
+// A runtime knows only a task's descriptor. A server may have a great many, so each stack has its turn first.
+void name_descriptors(const attach::Process& process, std::span<DumpedTask> tasks) {
+  constexpr std::string_view prefix = "fd ";
+  std::map<const unwind::Frames*, std::size_t> counts;
+  std::multimap<std::size_t, std::string*> by_turn;
+  for (DumpedTask& task : tasks) {
+    if (task.wait && task.wait->object.starts_with(prefix))
+      by_turn.emplace(counts[task.frames.get()]++, &task.wait->object);
+  }
+  const attach::Time deadline = attach::Clock::now() + std::chrono::milliseconds(300);
+  for (const auto& [turn, object] : by_turn) {
+    if (attach::Clock::now() > deadline) return;
+    int fd = -1;
+    std::from_chars(object->data() + prefix.size(), object->data() + object->size(), fd);
+    if (const std::string name = attach::describe_descriptor(process, fd); !name.empty()) *object += ": " + name;
+  }
+}
+
 }  // namespace
 
 ProcessLook::ProcessLook(std::shared_ptr<attach::Process> process, const DumpOptions& options, Dump& dump)
@@ -32,6 +51,7 @@ ProcessLook::ProcessLook(std::shared_ptr<attach::Process> process, const DumpOpt
   add_threads(dump, names);
   add_waits(std::span(dump.threads).subspan(first_thread));
   if (!options.wants_thread && !inspected_.empty()) add_tasks(dump, names);
+  name_descriptors(*process_, std::span(dump.tasks).subspan(first_task));
   dump.names.add(names.take());
   dump.runtimes.append(resolver_->take_report());
   unwinder_->runtimes().add_to(dump.runtimes);

@@ -14,6 +14,7 @@ namespace {
 constexpr std::size_t most_findings_of_a_kind = 3;
 constexpr std::size_t most_lines_of_a_finding = 13;
 constexpr std::size_t most_names = 4;
+constexpr std::size_t most_name_columns = 30;  // before the last name
 
 std::string findings_text(const Dump& dump, bool is_full) {
   std::string text;
@@ -45,6 +46,17 @@ std::string shape_of(const Waiter& waiter) {
   return state_of({&bare});
 }
 
+// In the order of the text.
+enum class Rank : std::uint8_t { running, held_up, task, idle, idle_without_own_code };
+
+Rank rank_of(const Waiter& waiter, const Dump& dump) {
+  const DumpedThread* thread = waiter.as_thread();
+  if (thread == nullptr) return Rank::task;
+  if (!thread->is_blocked()) return Rank::running;
+  if (!dump.is_idle(*thread)) return Rank::held_up;
+  return dump.meaning_of(waiter).own ? Rank::idle : Rank::idle_without_own_code;
+}
+
 std::vector<Waiters> groups_of(const Waiters& waiters, const Dump& dump, bool is_full) {
   std::vector<Waiters> groups;
   std::map<std::string, std::size_t> by_text;
@@ -60,17 +72,8 @@ std::vector<Waiters> groups_of(const Waiters& waiters, const Dump& dump, bool is
     }
     (entry->second == groups.size() ? groups.emplace_back() : groups[entry->second]).push_back(waiter);
   }
-  // Running threads, those that are held up, tasks, idle threads, and then those that have none of the program's
-  // code.
   const auto rank = [&](const Waiters& group) {
-    const DumpedThread* thread = group.front()->as_thread();
-    const bool is_own = dump.meaning_of(*group.front()).own.has_value();
-    const int order = thread == nullptr        ? 2
-                      : !thread->is_blocked()  ? 0
-                      : !dump.is_idle(*thread) ? 1
-                      : is_own                 ? 3
-                                               : 4;
-    return std::pair(order, -std::ssize(group));
+    return std::pair(rank_of(*group.front(), dump), -std::ssize(group));
   };
   std::stable_sort(groups.begin(), groups.end(),
                    [&](const Waiters& a, const Waiters& b) { return rank(a) < rank(b); });
@@ -80,12 +83,16 @@ std::vector<Waiters> groups_of(const Waiters& waiters, const Dump& dump, bool is
 std::string group_text(const Waiters& group, const Dump& dump, bool is_full) {
   const Waiter& first = *group.front();
   std::vector<std::string> names;
-  for (const Waiter* waiter : std::span(group).first(is_full ? group.size() : std::min(group.size(), most_names)))
-    names.push_back(id_and_name(*waiter));
+  std::size_t width = 0;
+  for (const Waiter* waiter : group) {
+    if (!is_full && (names.size() == most_names || width > most_name_columns)) break;
+    width += names.emplace_back(id_and_name(*waiter)).size();
+  }
   std::string subject =
       group.size() == 1 ? std::string(noun_of(first)) : format_count(group.size(), noun_of(first));
   subject.front() = static_cast<char>(std::toupper(subject.front()));
-  return fmt::format("\n{} {}: {}\n{}", subject, first_few(std::move(names), group.size()), state_of(group),
+  return fmt::format("\n{} {}: {}{}\n{}", subject, first_few(std::move(names), group.size()), state_of(group),
+                     rank_of(first, dump) >= Rank::idle ? " [idle]" : "",
                      stack_text(first, dump, {.folds_wait = !is_full}));
 }
 
@@ -115,6 +122,11 @@ std::string dump_as_text(const Dump& dump, bool is_full) {
     if (waiters.empty()) order.push_back(waiter->process_id);
     waiters.push_back(waiter);
   }
+  // A master is of less interest than its one busy worker.
+  std::stable_partition(order.begin(), order.end(), [&](attach::ProcessId process) {
+    return std::ranges::any_of(by_process[process],
+                               [&](const Waiter* waiter) { return rank_of(*waiter, dump) < Rank::task; });
+  });
   std::string text = findings_text(dump, is_full);
   for (const attach::ProcessId process : order) {
     if (process != order.front()) text += '\n';

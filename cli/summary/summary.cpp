@@ -31,7 +31,7 @@ void print_hottest(const std::vector<output::HotFunction>& hottest) {
 bool print_not_idle(const std::vector<output::HotFunction>& places) {
   double all = 0;
   for (const output::HotFunction& place : places) all += place.self;
-  if (all <= 0) return false;
+  if (all < 0.0005) return false;
   log::info(fmt::format("  share  of the {} of the threads' time that was not idle", percent(all)));
   const std::size_t most = log::shows(log::Level::detail) ? 32 : 10;
   for (const output::HotFunction& place : std::span(places).first(std::min(places.size(), most))) {

@@ -32,7 +32,7 @@ WaitKind kind_told_by(const std::string& key) {
        Pattern(R"(SocketAsyncContext\.PerformSyncOperation|^PQ(exec|getResult)|^curl_easy_perform$)")},
       {WaitKind::work,
        Pattern(
-           R"(^java\.util\.concurrent\.(ThreadPoolExecutor\.getTask|ForkJoinPool\.awaitWork)$)"
+           R"(ThreadPoolExecutor\.getTask$|^java\.util\.concurrent\.ForkJoinPool\.awaitWork$)"
            R"(|^java\.util\.concurrent\.[$\w]*(Queue|Deque)\.(take|poll)\w*$|^java\.lang\.ref\.ReferenceQueue\.remove)"
            R"(|^System\.Collections\.Concurrent\.BlockingCollection\b.*Take|LowLevelLifoSemaphore\.Wait)"
            R"(|Microsoft\.Extensions\.Hosting\.\w+\.Run$|WebApplication\.Run$)"
@@ -63,13 +63,15 @@ WaitHint hint_in(const Function& function) {
       R"(^java\.util\.concurrent\.(FutureTask\.run|ForkJoinTask\.doExec$)|ThreadPoolExecutor\.runWorker$)"
       R"(|QueuedThreadPool\.runJob$|^System\.Threading\.ThreadPoolWorkQueue[.:]Dispatch)"
       R"(|/concurrent/futures/thread\.py:run$|/gunicorn/workers/\w+\.py:handle_request$)"
-      R"(|/socketserver\.py:finish_request$|/waitress/task\.py:service$)");
+      R"(|/socketserver\.py:finish_request$|/waitress/task\.py:service$|/anyio/_backends/_asyncio\.py:run$)");
   static const Pattern loop_jobs(
       R"(/asyncio/events\.py:_run$|^node::(InternalMakeCallback|MakeCallback|Environment::RunTimers)$)"
-      R"(|^io\.netty\..*\.(runAllTasks|processSelectedKeys?|processReady)$)");
+      R"(|^io\.netty\..*\.(runAllTasks|processSelectedKeys?|processReady)$)"
+      R"(|^(readQueryFromClient|ngx_http_core_run_phases|ngx_http_finalize_request)$)");
   static const Pattern workers(
       R"((ThreadPoolExecutor|ForkJoinPool)\.runWorker$|PortableThreadPool.WorkerThread\.WorkerThreadStart)"
-      R"(|^System\.Threading\.ThreadPoolWorkQueue[.:]Dispatch|/concurrent/futures/thread\.py:_worker$)");
+      R"(|^System\.Threading\.ThreadPoolWorkQueue[.:]Dispatch|/concurrent/futures/thread\.py:_worker$)"
+      R"(|/anyio/_backends/_asyncio\.py:run$|/waitress/task\.py:handler_thread$|QueuedThreadPool\$Runner\.run$)");
   static const Pattern runtimes(
       R"(^(PyThread_acquire_lock|_PyParkingLot|libcoreclr|mono_|Unsafe_Park|JVM_MonitorWait))");
   const std::string key = key_of(function);

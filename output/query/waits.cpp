@@ -67,6 +67,20 @@ WaitKind lock_entered_directly(const Profile& profile, std::span<const Place> ca
   return is_monitor ? WaitKind::lock : WaitKind::none;
 }
 
+// Two threads of .NET's own wait on pipes, for a signal and for a debugger.
+bool awaits_order_for_dotnet(const Profile& profile, std::span<const Place> places, const Wait& wait) {
+  const auto is_dotnets = [&](const Place& place) {
+    const std::string_view module = module_of(profile, *place.location);
+    return module == "libcoreclr.so" || module == "libSystem.Native.so";
+  };
+  const auto is_of_system = [&](const Place& place) {
+    return is_systems(profile, *place.location, *place.function);
+  };
+  return (wait.call == "read" || wait.call.starts_with("open")) && std::ranges::any_of(places, is_dotnets) &&
+         is_of_system(places.back()) &&
+         std::ranges::all_of(places, [&](const Place& place) { return is_dotnets(place) || is_of_system(place); });
+}
+
 // Pools of Node's workers wait for work in `Atomics.wait`.
 bool is_parked_node_worker(std::span<const Place> places) {
   const auto has = [&](std::string_view start) {
@@ -110,7 +124,8 @@ std::size_t Waits::find_callers(std::span<const Place> places, WaitMeaning& mean
   for (std::size_t index = 0; index < places.size(); ++index) {
     const Place& place = places[index];
     const WaitHint& hint = hint_of(place);
-    is_between_jobs |= place.function->name.ends_with("ThreadPoolExecutor.getTask");
+    // Some workers take their next job in the function that runs it.
+    is_between_jobs |= hint.job == Job::of_pool && index > 0 && hint_of(places[index - 1]).kind == WaitKind::work;
     if (meaning.job == Job::none && !is_between_jobs) meaning.job = hint.job;
     // libuv may be stripped, and calls its handlers from many places.
     has_managed |= place.function->kind == code::managed;
@@ -148,6 +163,11 @@ WaitMeaning Waits::of(const Stack& stack) {
   const auto polls = [](const Place& place) { return place.function->name.ends_with("poll"); };
   if (meaning.kind == WaitKind::unknown && is_restarted && std::ranges::any_of(callees, polls))
     meaning.kind = WaitKind::work;
+  if (meaning.kind == WaitKind::unknown && awaits_order_for_dotnet(profile_, places, *wait))
+    meaning.kind = WaitKind::work;
+  // In a job, a queue is more likely to be a pool of connections.
+  if (meaning.kind == WaitKind::work && by_frames == WaitKind::work && meaning.job != Job::none)
+    meaning.kind = WaitKind::condition;
 
   // Native workers wait for work on bare conditions. Managed ones have queues, so theirs may stand for anything.
   const auto serves_managed_code = [&](const Place& place) { return hint_of(place).serves_managed_code; };
@@ -199,7 +219,8 @@ bool is_systems(const Profile& profile, const Location& location, const Function
   static const Pattern libraries(
       R"(^(lib(c|pthread|rt)[-.].*so|ld-musl|\[vdso\]|(?i:ntdll|kernelbase|kernel32)\.dll))");
   // For a static program.
-  static const Pattern functions(R"(^_*(libc_|GI_|lll_|futex_|pthread_|new_sem_|IO_|(internal_)?syscall_cancel))");
+  static const Pattern functions(
+      R"(^_*(libc_|GI_|lll_|futex_|pthread_|(new_)?sem_|IO_|(internal_)?syscall_cancel))");
   return kind_of(profile, location, function) == CodeKind::kernel ||
          libraries.matches(module_of(profile, location)) ||
          (function.kind != code::managed && functions.matches(function.name));

@@ -128,8 +128,9 @@ std::string write_report(const Profile& profile, double kept, const ReportOption
                             : (report.left_out == 1 ? "branch" : "branches"));
   }
   if (report.rows.empty() && report.left_out == 0 && options.view == View::waits) {
-    text += profile.measure.name == "cpu" ? "\nA profile of CPU time has no waits; record with --mode wall\n"
-                                          : "\nThe program's own code never waits in this profile\n";
+    text += profile.measure.name == "cpu"
+                ? "\nA profile of CPU time has no waits; record with --mode wall\n"
+                : "\nNo thread waits in the program's own code; goroutines and other tasks are in `sampler dump`\n";
   }
   if (report.rows.empty() && report.left_out == 0 && options.callers_of)
     text += fmt::format("\nNothing matches {}\n", styled_name(options.callers_of->text(), style));

@@ -47,9 +47,9 @@ class Connections {
 // "a lock in pthread_mutex_lock", "tcp * -> 10.0.0.9:5432 in poll"
 std::string waits_on(const WaitMeaning& meaning, const Wait& wait, Connections& connections) {
   const bool has_object = !wait.object.empty() && wait.object != "socket";
-  const std::string what = has_object                          ? connections.name_of(wait.object)
-                           : meaning.kind == WaitKind::unknown ? std::string(wait.state)
-                                                               : std::string(name_of(meaning.kind));
+  const bool has_kind = meaning.kind != WaitKind::unknown && wait.state != "stopped";
+  const std::string what =
+      has_object ? connections.name_of(wait.object) : std::string(has_kind ? name_of(meaning.kind) : wait.state);
   const bool has_name = meaning.called && meaning.called->function->name.find("+0x") == std::string::npos;
   const std::string_view through = has_name && !has_object ? meaning.called->function->name : wait.call;
   return through.empty() ? what : fmt::format("{}, in {}", what, through);

@@ -36,6 +36,7 @@ TEST_CASE("a wait is idle or not by the frames of its runtime") {
   CHECK(is_idle("std::__future_base::_Task_setter<int>::operator();serve;[sleeping in epoll_wait]"));
   CHECK(is_idle("main;[sleeping in poll: unix /run/shop.sock]"));
   CHECK_FALSE(is_idle("main;[sleeping in poll: unix /run/shop.sock -> client]"));
+  CHECK_FALSE(is_idle("aeMain;readQueryFromClient;debugCommand;nanosleep;[sleeping in clock_nanosleep]"));
   CHECK_FALSE(is_idle("main;[sleeping in io_uring_enter]"));
   // In the middle of a job, a queue is more likely to be a pool of connections.
   CHECK_FALSE(is_idle(worker + ";Shop.borrow" + take));

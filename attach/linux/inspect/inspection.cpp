@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "attach/linux/perf/perf_event.h"
+#include "attach/linux/process/descriptor_names.h"
 #include "attach/linux/process/process_title.h"
 #include "attach/linux/ptrace/capture.h"
 #include "attach/linux/ptrace/tracer_thread.h"
@@ -279,6 +280,11 @@ Inspection inspect(const std::shared_ptr<Process>& process, const InspectionOpti
   }
   inspection.status = process_status(read_text(target.task_folder(), target.live_path("cmdline")));
   return inspection;
+}
+
+std::string describe_descriptor(const Process& process, int fd) {
+  const std::string link = read_descriptor(static_cast<const LinuxProcess&>(process), fd);
+  return process.describe_socket(link).value_or(link);
 }
 
 std::optional<Standstill> look_again(const Process& process, ThreadId thread, const Registers& earlier,

@@ -17,7 +17,11 @@ TEST_CASE("a goroutine leak in an HTTP server is on the first screen") {
   });
   CHECK(goroutines_in(dump, "main.lookUpPrice").at(0).at("created_at").at("name") == "main.handleQuote");
   CHECK(goroutines_in(dump, "net/http.(*conn).serve").size() == 300);
-  CHECK_HAS(first_screen(dump_text(target)), "main.lookUpPrice");
+  CHECK_HAS(goroutines_in(dump, "net/http.(*conn).serve").at(0).at("wait").at("object").get<std::string>(),
+            " -> 127.0.0.1:");
+  const std::string screen = first_screen(dump_text(target));
+  CHECK(screen.starts_with("Pile: 150 goroutines"));
+  CHECK_HAS(screen, "main.lookUpPrice");
 }
 
 TEST_CASE("a goroutine that waits in a call from C has its Go frames on both sides") {
@@ -67,7 +71,7 @@ TEST_CASE("two goroutines that wait for each other's mutex are a finding") {
     wait_until("both are stuck", [&] {
       return dump_text(target).starts_with(
           "Lock: 2 goroutines wait for sync.Mutex; no holder is recorded\n"
-          "    in main.transfer (two_mutexes.go:14)");
+          "    1 in main.transfer (two_mutexes.go:14)");
     });
   }
 }

@@ -113,7 +113,9 @@ TEST_CASE("a goroutine's wait has its object, and no holder") {
     check("choose", 1, "channel", "chan *main.order or chan struct {}");
     check("receiveNil", 1, "channel", "nil chan");
     check("sleep", 1, "timer", "time.Sleep");
-    check("readFile", 1, "io", "fd " + printed["readFile"]);
+    const std::string fd = printed["readFile"];
+    check("readFile", 1, "io",
+          "fd " + fd + ": " + std::filesystem::read_symlink("/proc/" + target.pid() + "/fd/" + fd).string());
     CHECK(dump.at("deadlocks").empty());
   }
 }

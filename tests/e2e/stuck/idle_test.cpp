@@ -51,7 +51,8 @@ TEST_CASE("--no-idle keeps the monitors of .NET and Mono") {
   CAPTURE(runtime);
   const Words flags = runtime == "dotnet-10" ? Words{"-d:HAS_LOCK"} : Words();
   check_no_idle(Target(run_managed(runtime, build_managed(runtime, flags)) + Words{"waits"}),
-                {{"enters", "lock"}, {"awaits a pulse", "condition"}}, {"holder", ".*Finalizer"});
+                {{"enters", "lock"}, {"awaits a pulse", "condition"}},
+                {"holder", ".*(Finalizer|DebugPipe|SigHandler)"});
 }
 
 TEST_CASE("--no-idle keeps Python's locks and futures") {

@@ -28,6 +28,10 @@ TEST_CASE("requests that wait like idle workers are kept, and each of many peers
                     thread.at("wait").at("object").get<std::string>().find(" -> ") != std::string::npos;
            }) == 201;
   });
+  const std::string screen = first_screen(dump_text(target));
+  CHECK_HAS(screen, "Blocked thread pool: 5 of 5 workers like thread ");
+  CHECK_HAS(screen, "in borrow (look_alikes.py:");
+
   const Scratch folder;
   const std::string file = folder / "wall.pb.gz";
   output_of({sampler_program(), "attach", target.pid(), "--mode", "wall", "-r", "10ms", "-d", "0.5", "-o", file});
@@ -38,6 +42,13 @@ TEST_CASE("requests that wait like idle workers are kept, and each of many peers
   for (const char* function : {"ask", "read_body", "Handler.do_GET"}) REQUIRE(rows.count(function) == 1);
   CHECK_HAS(rows.find("ask")->second, "tcp * -> 127.0.0.1:");
   CHECK_HAS(rows.find("read_body")->second, " -> client");
+}
+
+TEST_CASE("a process that a signal has stopped is a finding") {
+  const Target target(look_alikes("healthy"));
+  target.signal(SIGSTOP);
+  wait_until("it has stopped", [&] { return target.states().find_first_not_of('T') == std::string::npos; });
+  CHECK(dump_text(target).starts_with("Stopped: a signal or a debugger holds 8 threads\n"));
 }
 
 TEST_CASE("a handler blocks Node's event loop, and a parked worker does not") {

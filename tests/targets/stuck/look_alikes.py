@@ -28,8 +28,8 @@ def healthy():
     datagrams = socket.socket(type=socket.SOCK_DGRAM)
     datagrams.bind(("127.0.0.1", 0))
     start("udp", datagrams.recv, 1)
-    converters = concurrent.futures.ThreadPoolExecutor(4, "converter")
-    for _ in range(4):
+    converters = concurrent.futures.ThreadPoolExecutor(3, "converter")
+    for _ in range(3):
         converters.submit(subprocess.run, "cat", stdin=left, stdout=subprocess.DEVNULL)
     concurrent.futures.ThreadPoolExecutor(32, "roomy").submit(concurrent.futures.Future().result)
 
@@ -37,6 +37,10 @@ def healthy():
 class Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         queue.Queue().get()
+
+
+def borrow(connections):
+    connections.get()
 
 
 def read_body(connection):
@@ -59,6 +63,10 @@ def held_up():
     listener.listen()
     proxy.connect(listener.getsockname())
     start("body", read_body, listener.accept()[0])
+
+    workers = concurrent.futures.ThreadPoolExecutor(5, "worker")
+    for _ in range(5):
+        workers.submit(borrow, queue.Queue())
 
     silent = socket.create_server(("127.0.0.1", 0), backlog=256)
     for _ in range(200):
