@@ -32,7 +32,7 @@ void check_no_idle(const Child& target, const std::map<std::string, std::string>
   }
 }
 
-TEST_CASE("--no-idle keeps Java's locks and futures") {
+TEST_CASE("a report without idle waits keeps Java's locks and futures") {
   const std::string runtime = GENERATE("java-17", "java-25");
   CAPTURE(runtime);
   check_no_idle(Target(java_target(runtime, "Tangle")),
@@ -46,7 +46,7 @@ TEST_CASE("--no-idle keeps Java's locks and futures") {
                 {"keeper", "queue", "Finalizer", "Reference Handler", "Signal Dispatcher", "Common-Cleaner"});
 }
 
-TEST_CASE("--no-idle keeps the monitors of .NET and Mono") {
+TEST_CASE("a report without idle waits keeps the monitors of .NET and Mono") {
   const std::string runtime = GENERATE("dotnet-8", "dotnet-10", "mono", "mono-boehm");
   CAPTURE(runtime);
   const Words flags = runtime == "dotnet-10" ? Words{"-d:HAS_LOCK"} : Words();
@@ -55,7 +55,7 @@ TEST_CASE("--no-idle keeps the monitors of .NET and Mono") {
                 {"holder", ".*(Finalizer|DebugPipe|SigHandler)"});
 }
 
-TEST_CASE("--no-idle keeps Python's locks and futures") {
+TEST_CASE("a report without idle waits keeps Python's locks and futures") {
   const std::string runtime = GENERATE("python-3.11", "python-shared", "python-3.12", "python-3.13");
   CAPTURE(runtime);
   check_no_idle(Target({program_of(runtime), source_path("targets/stuck/python_threads.py"), "waits"}),
@@ -67,7 +67,7 @@ TEST_CASE("--no-idle keeps Python's locks and futures") {
                 {"queue", "notifier", "MainThread"});
 }
 
-TEST_CASE("--thread finds a sleeping thread by the end of a long name") {
+TEST_CASE("a sleeping thread is found by the end of a long name") {
   const Target target(java_target("java-17", "Tangle"));
   const Json dump = dump_json(target, {"--thread", "the-kernel's"});
   REQUIRE(dump.at("threads").size() == 1);
