@@ -91,6 +91,18 @@ TEST_CASE("Java's static initialisers that need each other are a deadlock") {
   CHECK(dumped_thread(dump, "prices").at("wait").at("object") == "initialization of Tangle$Taxes");
 }
 
+TEST_CASE("a Java thread that has got its monitor and is held at a safepoint does not wait for itself") {
+  const std::string runtime = GENERATE("java-17", "java-25");
+  CAPTURE(runtime);
+  const Target target(java_target(runtime, "Safepoint", {"-XX:+UseSerialGC", "-Xbatch", "-XX:-TieredCompilation"}));
+  const auto holder_in = [](const Json& dump) { return java_holder_of(dump, dumped_thread(dump, "waiter")); };
+  dump_when(target, [&](const Json& each) { return holder_in(each) != "main"; });
+  // That one may have caught the monitor changing hands.
+  const Json dump = dump_json(target);
+  CHECK(holder_in(dump).empty());
+  CHECK(dump.at("deadlocks").empty());
+}
+
 void check_busy_java(const std::string& runtime, const std::string& threads, int dumps) {
   CAPTURE(runtime, threads);
   check_never_deadlocked(Target(java_target(runtime, "Tangle", {"-Xmx16m"}) + Words{"busy", threads}), dumps);

@@ -10,12 +10,16 @@ std::string WaitReader::describe(const Object& object) {
          heap_.classes().name_at(word_at(heap_.process(), object.address + heap_.layout().klass.of_mirror));
 }
 
-std::optional<RuntimeWait> WaitReader::to_enter(std::uint64_t monitor) {
+// Monitors are reentrant. A waiter that owns this one has just got it, and may be held at a safepoint before it can
+// say so.
+std::optional<RuntimeWait> WaitReader::to_enter(std::uint64_t monitor, std::optional<attach::ThreadId> thread,
+                                                std::optional<TaskId> task) {
   const Object object = heap_.in_handle(monitor + layout_.monitor.object);
   if (!object) return std::nullopt;
   RuntimeWait wait = {RuntimeWait::Kind::lock, "monitor of " + describe(object), object.address};
   holders_.set_monitor_owner(monitor, object, wait);
-  return wait;
+  const bool is_its_own = (thread && wait.holder_thread == thread) || (task && wait.holder_task == task);
+  return is_its_own ? std::nullopt : std::optional(wait);
 }
 
 std::optional<RuntimeWait> WaitReader::to_be_notified(std::uint64_t monitor, bool is_timed, const Calls& calls) {
@@ -39,7 +43,7 @@ RuntimeThread WaitReader::of_platform(const JavaThread& thread, const Calls& cal
   if (mounted) found.task = java_id_of(heap_, mounted);
   // One that has been notified sleeps on, until the monitor is free.
   if (entering != 0 || (waiting != 0 && is(ThreadStatus::blocked))) {
-    found.wait = to_enter(entering != 0 ? entering : waiting);
+    found.wait = to_enter(entering != 0 ? entering : waiting, thread.id, found.task);
   } else if (waiting != 0 && is(ThreadStatus::in_object_wait)) {
     found.wait = to_be_notified(waiting, is(ThreadStatus::timed), calls);
   } else if (const Object lock = heap_.in_handle(waiting + layout_.monitor.object);
@@ -66,7 +70,7 @@ std::optional<RuntimeWait> WaitReader::of_unmounted(const Object& thread, Unmoun
   const std::uint64_t handle = heap_.value<std::uint64_t>(thread, "objectWaiter") + thread_in_waiter;
   if (heap_.references().in_handle(handle) != thread.address) return std::nullopt;
   const std::uint64_t monitor = word_at(heap_.process(), handle + 8);
-  return state == Unmounted::blocked ? to_enter(monitor)
+  return state == Unmounted::blocked ? to_enter(monitor, std::nullopt, java_id_of(heap_, thread))
                                      : to_be_notified(monitor, state == Unmounted::timed_waiting, calls);
 }
 

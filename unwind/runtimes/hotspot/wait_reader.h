@@ -18,7 +18,8 @@ class WaitReader {
 
  private:
   std::string describe(const Object& object);
-  std::optional<RuntimeWait> to_enter(std::uint64_t monitor);
+  std::optional<RuntimeWait> to_enter(std::uint64_t monitor, std::optional<attach::ThreadId> thread,
+                                      std::optional<TaskId> task);
   std::optional<RuntimeWait> to_be_notified(std::uint64_t monitor, bool is_timed, const Calls& calls);
   RuntimeWait for_synchronizer(const Object& blocker);
   RuntimeWait to_be_unparked(const Object& thread, bool is_timed, const Calls& calls);
