@@ -8,7 +8,8 @@ namespace sampler::unwind::hotspot {
 
 void Carriers::catch_up() {
   const std::uint64_t pc = stepper_.return_barrier();
-  if (pc == 0 || std::exchange(has_looked_, true)) return;
+  if (pc == 0 || reader_ || looks_left_ == 0) return;
+  --looks_left_;
   // mov ENTRY(%r15), %rsp
   const std::vector<std::uint8_t> code = context_.process->read_bytes(pc, 32);
   const std::uint64_t entry =

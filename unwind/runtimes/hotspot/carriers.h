@@ -12,7 +12,7 @@ class Carriers {
   Carriers(const RuntimeContext& context, Stepper& stepper, Heap& heap, const LockLayout& layout)
       : context_(context), stepper_(stepper), heap_(heap), layout_(layout), reader_(*context.process) {}
 
-  // The VM makes its return barrier a moment after its start.
+  // The VM makes its return barrier a moment after its start, and loads the classes of virtual threads later yet.
   void catch_up();
 
   // For a cursor that has come to the barrier. False if what lay behind it at that time is not known.
@@ -26,7 +26,7 @@ class Carriers {
   Heap& heap_;
   const LockLayout& layout_;
   ReaderSlot reader_;
-  bool has_looked_ = false;
+  int looks_left_ = 10'000;  // each takes a few reads
   std::uint64_t entry_method_ = 0;
 };
 

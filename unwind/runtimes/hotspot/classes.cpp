@@ -83,11 +83,14 @@ const Class* Classes::at(std::uint64_t address, int depth) {
   return &entry;
 }
 
+// A VM that is starting fills its table one class at a time.
 const Class* Classes::well_known(std::string_view name) {
-  constexpr std::size_t most = 96;
-  if (well_known_.empty()) {
-    for (const std::uint64_t address : words_at(process_, heap_.klass.well_known, most))
-      well_known_.emplace(name_at(address), address);
+  if (!well_known_.contains(name)) {
+    const std::vector<std::uint64_t> table = words_at(process_, heap_.klass.well_known, named_slots_.size());
+    for (std::size_t slot = 0; slot < table.size(); ++slot) {
+      if (table[slot] != 0 && !named_slots_[slot]) well_known_.emplace(name_at(table[slot]), table[slot]);
+      named_slots_[slot] = table[slot] != 0;
+    }
   }
   const auto found = well_known_.find(name);
   return found != well_known_.end() ? at(found->second) : nullptr;
@@ -97,7 +100,7 @@ const Class* Classes::well_known(std::string_view name) {
 const Class* Classes::internal(std::string_view name) {
   constexpr std::size_t most = 50'000;
   if (!booted_.contains(name)) {
-    const std::uint64_t loader = word_at(process_, heap_.klass.thread + layout_.pool.loader);
+    const std::uint64_t loader = word_at(process_, word_at(process_, heap_.klass.thread) + layout_.pool.loader);
     std::uint64_t address = word_at(process_, loader + heap_.klass.first_of_loader);
     const std::uint64_t listed = std::exchange(newest_booted_, address);
     for (std::size_t count = 0; count < most && address != listed && may_be_pointer(address); ++count) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <unordered_map>
 
 #include "unwind/runtimes/hotspot/heap_layout.h"
@@ -55,6 +56,7 @@ class Classes {
   std::unordered_map<std::uint64_t, Class> known_;
   // These are never unloaded.
   std::map<std::string, std::uint64_t, std::less<>> well_known_;
+  std::bitset<96> named_slots_;  // of the VM's table of those
   std::map<std::string, std::uint64_t, std::less<>> booted_;
   std::uint64_t newest_booted_ = 0;
 };

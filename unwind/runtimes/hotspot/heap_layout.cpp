@@ -37,7 +37,7 @@ void find_z(const attach::Process& process, const Finder& find, HeapLayout& layo
   }
 }
 
-void find_classes(const attach::Process& process, const Finder& find, HeapLayout& layout) {
+void find_classes(const Finder& find, HeapLayout& layout) {
   const auto well_known = [&](const std::string& name) {
     return find("vmClasses::_klasses[static_cast<int>(vmClassID::" + name + "_klass_knum)]");
   };
@@ -50,10 +50,10 @@ void find_classes(const attach::Process& process, const Finder& find, HeapLayout
                   find("InstanceKlass::_fieldinfo_stream", "InstanceKlass::_fields"),
                   layout.has_field_streams ? 0 : find("InstanceKlass::_java_fields_count"),
                   find("ClassLoaderData::_klasses"),
-                  value_at<std::uint32_t>(process, find("java_lang_Class::_klass_offset")),
+                  find("java_lang_Class::_klass_offset"),
                   find("Symbol::_vm_symbols[0]"),
                   well_known("Object"),
-                  word_at(process, well_known("Thread"))};
+                  well_known("Thread")};
 }
 
 }  // namespace
@@ -77,7 +77,7 @@ HeapLayout make_heap_layout(const attach::Process& process, const Published& pub
   const std::uint64_t heap = word_at(process, find("Universe::_collectedHeap"));
   layout.collections = {heap + find("CollectedHeap::_is_stw_gc_active", "CollectedHeap::_is_gc_active"),
                         heap + find("CollectedHeap::_total_collections")};
-  find_classes(process, find, layout);
+  find_classes(find, layout);
   if (flags.contains("UseShenandoahGC")) layout.collector = Collector::shenandoah;
   if (!flags.contains("UseZGC")) return layout;
   const bool has_generations = published.contains("ZGlobalsForVMStructs::_ZPointerLoadGoodMask");

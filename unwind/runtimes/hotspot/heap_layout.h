@@ -22,7 +22,9 @@ struct HeapLayout {
   } collections;
   struct {
     std::uint64_t super = 0, shape = 0, mirror = 0, next = 0, pool = 0, fields = 0, field_count = 0,
-                  first_of_loader = 0, of_mirror = 0, vm_symbols = 0, well_known = 0, thread = 0;
+                  first_of_loader = 0;
+    // The addresses of variables, which a VM that is starting has not set yet.
+    std::uint64_t of_mirror = 0, vm_symbols = 0, well_known = 0, thread = 0;
   } klass;
   struct {
     // The addresses of variables. With one generation `colours` has the bad ones, and with two the good one.

@@ -6,8 +6,8 @@ namespace sampler::unwind::hotspot {
 
 std::string WaitReader::describe(const Object& object) {
   if (object.type->name != "java.lang.Class") return object.type->name;
-  return "class " +
-         heap_.classes().name_at(word_at(heap_.process(), object.address + heap_.layout().klass.of_mirror));
+  const auto field = value_at<std::uint32_t>(heap_.process(), heap_.layout().klass.of_mirror);
+  return "class " + heap_.classes().name_at(word_at(heap_.process(), object.address + field));
 }
 
 // Monitors are reentrant. A waiter that owns this one has just got it, and may be held at a safepoint before it can
