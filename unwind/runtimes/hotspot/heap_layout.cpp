@@ -18,22 +18,27 @@ void find_generations(const attach::Process& process, const Finder& find, std::u
   }
 }
 
-void find_z(const attach::Process& process, const Finder& find, HeapLayout& layout) {
-  const std::uint64_t heap = word_at(process, find("Universe::_collectedHeap")) + find("ZCollectedHeap::_heap");
-  const std::uint64_t globals = word_at(process, find("ZGlobalsForVMStructs::_instance_p"));
+// `letter` starts the names of its types and globals.
+void find_z(const attach::Process& process, const Finder& find, const std::string& letter, HeapLayout& layout) {
+  const auto own = [&](const std::string& name) { return find(letter + name); };
+  const std::uint64_t heap = word_at(process, find("Universe::_collectedHeap")) + own("CollectedHeap::_heap");
+  const std::uint64_t globals = word_at(process, own("GlobalsForVMStructs::_instance_p"));
+  const auto global = [&](const char* name) {
+    return word_at(process, globals + own("GlobalsForVMStructs::_" + letter + name));
+  };
   auto& z = layout.z;
-  z.offset_mask = word_at(process, globals + find("ZGlobalsForVMStructs::_ZAddressOffsetMask"));
-  z.colours = word_at(process, globals + find("ZGlobalsForVMStructs::_ZAddressWeakBadMask",
-                                              "ZGlobalsForVMStructs::_ZPointerLoadGoodMask"));
-  z.start = find("ZForwarding::_virtual") + find("ZVirtualMemory::_start");
-  z.alignment = find("ZForwarding::_object_alignment_shift");
-  z.entry_count = find("ZForwarding::_entries") + find("ZAttachedArrayForForwarding::_length");
-  z.entries = find("ZForwarding");
+  z.offset_mask = global("AddressOffsetMask");
+  z.start = own("Forwarding::_virtual") + own("VirtualMemory::_start");
+  z.alignment = own("Forwarding::_object_alignment_shift");
+  z.entry_count = own("Forwarding::_entries") + own("AttachedArrayForForwarding::_length");
+  z.entries = own("Forwarding");
   if (layout.collector == HeapLayout::Collector::generational_z) {
+    z.colours = global("PointerLoadGoodMask");
     find_generations(process, find, heap, layout);
   } else {
+    z.colours = global("AddressWeakBadMask");
     z.young_table = z.old_table =
-        word_at(process, heap + find("ZHeap::_forwarding_table") + find("ZGranuleMapForForwarding::_map"));
+        word_at(process, heap + own("Heap::_forwarding_table") + own("GranuleMapForForwarding::_map"));
   }
 }
 
@@ -80,11 +85,12 @@ HeapLayout make_heap_layout(const attach::Process& process, const Published& pub
   find_classes(find, layout);
   if (flags.contains("UseShenandoahGC")) layout.collector = Collector::shenandoah;
   if (!flags.contains("UseZGC")) return layout;
-  const bool has_generations = published.contains("ZGlobalsForVMStructs::_ZPointerLoadGoodMask");
-  layout.collector = has_generations ? Collector::generational_z : Collector::z;
   // JDK 21 has both, and other names for the older one.
   const bool is_older_of_two = published.contains("XCollectedHeap") && !flags.contains("ZGenerational");
-  if (!is_older_of_two) find_z(process, find, layout);
+  const bool has_generations =
+      !is_older_of_two && published.contains("ZGlobalsForVMStructs::_ZPointerLoadGoodMask");
+  layout.collector = has_generations ? Collector::generational_z : Collector::z;
+  find_z(process, find, is_older_of_two ? "X" : "Z", layout);
   if (layout.z.young_table == 0 || layout.z.old_table == 0) missing = "ZGC's forwarding tables";
   return layout;
 }
