@@ -69,6 +69,36 @@ TEST_CASE("an executor's virtual threads are all tasks") {
   }
 }
 
+TEST_CASE("the virtual threads of nested StructuredTaskScopes are tasks, though no registry has them") {
+  const Target target(java_target("java-25", "Strands", {"--enable-preview", "-Djdk.trackAllThreads=false"}) +
+                      Words{"scopes"});
+  const Json dump = dump_when(target, [](const Json& each) { return each.at("tasks").size() == 6; });
+  std::multiset<std::string> waits;
+  for (const Json& task : dump.at("tasks")) waits.insert(task.at("wait").at("object").get<std::string>());
+  CHECK(waits.count("CountDownLatch") == 4);
+  CHECK(waits.count("StructuredTaskScope") == 2);
+}
+
+TEST_CASE("a join on one of many virtual threads costs no other wait, though the collector runs often") {
+  const Target target(java_target("java-25", "Strands", {"-XX:+UseG1GC", "-Xmn4m"}) + Words{"20000", "churn"});
+  const Result result = sampler({"dump", target.pid()});
+  INFO(first_screen(result.out) << result.err);
+  const auto has = [&](const char* pattern) { return RE2::PartialMatch(result.out + result.err, pattern); };
+  CHECK(has(R"("locker".* ReentrantLock \w+, held by thread)"));
+  CHECK(has(R"("main".* Thread.join)"));
+  // How much more there is time for depends on the machine.
+  CHECK(has(R"(Thread.join \w+, (task|virtual thread) \d|some holders and deadlocks may be missing)"));
+  CHECK(has("20,001 virtual threads|counts of tasks are lower bounds"));
+}
+
+TEST_CASE("a recording that starts with the JVM has the frozen frames of virtual threads") {
+  // Without its archive, the VM takes long enough to load its first classes that it is seen at that.
+  const Words java = java_target("java-25", "Strands", {"-Xshare:off"}) + Words{"run", "briefly"};
+  const Stacks stacks = Recorder("run", Words{"--"} + java).finish().stacks;
+  INFO(stacks.digest());
+  CHECK(stacks.weight(R"(\.runContinuation;.*Strands.buy;.*Strands.compute)") > 0);
+}
+
 TEST_CASE("a pinned virtual thread has its wait and its frozen frames on its carrier") {
   const Target target(java_target("java-25", "Strands") + Words{"pin"});
   Json carrier;

@@ -32,7 +32,7 @@ void use_hotspot_waits(attach::Bytes memory) {
   heap.references().meanings_on_stack(stack_address);
   const Object object = heap.at(stack_address);
   heap.items_of(object, 1024);
-  WaitReader waits(heap, locks);
+  WaitReader waits(heap, locks, Holders::Search::all);
   waits.of_platform({stack_address, 1, object}, {});
   waits.of_unmounted(object, Unmounted::blocked, {});
   unwind::RuntimeWait wait;

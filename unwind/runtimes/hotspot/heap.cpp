@@ -59,13 +59,14 @@ std::string Heap::text_of(const Object& string) {
              : decode_text(process_.read_bytes(array.address + array.type->first_item(), size), width);
 }
 
-std::vector<std::uint64_t> Heap::items_of(const Object& array, std::size_t most) const {
+std::vector<std::uint64_t> Heap::items_of(const Object& array, std::size_t most, Share share) const {
   if (!array || !array.type->name.starts_with("[L")) return {};
   const std::uint64_t count = std::min(bits_at(array, layout_.array_length(), 4), most);
   const std::vector<std::uint8_t> bytes =
       process_.read_bytes(array.address + array.type->first_item(), count * layout_.reference_size());
   std::vector<std::uint64_t> items;
-  for (attach::ByteReader reader(bytes); !reader.at_end();) {
+  for (std::size_t index = share.first; index < bytes.size() / layout_.reference_size(); index += share.step) {
+    attach::ByteReader reader(bytes, index * layout_.reference_size());
     const std::uint64_t item =
         layout_.has_narrow_oops ? reader.read<std::uint32_t>() : reader.read<std::uint64_t>();
     if (const std::uint64_t address = references_.follow(item)) items.push_back(address);

@@ -19,11 +19,28 @@ struct Object {
   std::uint32_t offset_of(std::string_view field) const { return type != nullptr ? type->offset_of(field) : 0; }
 };
 
+// Every so many items of an array.
+struct Share {
+  std::size_t first = 0;
+  std::size_t step = 1;
+};
+
 // Reads objects by the names of their fields, while the program and its collector run on.
 class Heap {
  public:
   Heap(const attach::Process& process, const Layout& vm, const HeapLayout& layout)
-      : process_(process), vm_(vm), layout_(layout), references_(process, layout), classes_(process, vm, layout_) {}
+      : process_(process),
+        vm_(vm),
+        layout_(layout),
+        references_(process, layout),
+        classes_(own_classes_.emplace(process, vm, layout_)) {}
+  // The same heap through another way to its memory. The classes are still those of `source`.
+  Heap(const attach::Process& process, Heap& source)
+      : process_(process),
+        vm_(source.vm_),
+        layout_(source.layout_),
+        references_(process, layout_),
+        classes_(source.classes_) {}
   Heap(const Heap&) = delete;
   Heap& operator=(const Heap&) = delete;
 
@@ -50,7 +67,7 @@ class Heap {
   // Of a `String`, up to 1,024 bytes of it.
   std::string text_of(const Object& string);
   // Those of an array that are not null.
-  std::vector<std::uint64_t> items_of(const Object& array, std::size_t most) const;
+  std::vector<std::uint64_t> items_of(const Object& array, std::size_t most, Share share = {}) const;
 
   // Calls `read` until no collection has moved objects meanwhile. False if that takes longer than `patience`.
   bool read_steadily(attach::Duration patience, const std::function<void()>& read);
@@ -62,7 +79,8 @@ class Heap {
   const Layout& vm_;
   HeapLayout layout_;
   References references_;
-  Classes classes_;
+  std::optional<Classes> own_classes_;
+  Classes& classes_;
 };
 
 }  // namespace sampler::unwind::hotspot

@@ -1,5 +1,6 @@
 #include "unwind/runtimes/hotspot/holders.h"
 
+#include "unwind/runtimes/hotspot/paged_heap.h"
 #include "unwind/runtimes/target_memory.h"
 
 namespace sampler::unwind::hotspot {
@@ -9,18 +10,13 @@ constexpr std::uint64_t most_fast_locks = 8;  // of one thread
 
 }  // namespace
 
-Holders::Holders(Heap& heap, const LockLayout& layout)
-    : heap_(heap), layout_(layout), threads_(list_java_threads(heap)), states_(heap) {
+Holders::Holders(Heap& heap, const LockLayout& layout, Search search)
+    : heap_(heap), layout_(layout), search_(search), threads_(list_java_threads(heap)), states_(heap) {
   for (const JavaThread& thread : threads_) {
     if (!thread.object) continue;
     by_record_[thread.address] = by_java_id_[java_id_of(heap, thread.object)] = {thread.id};
     if (const std::uint64_t id = java_id_of(heap, mounted_on(thread))) by_java_id_[id] = {std::nullopt, id};
   }
-}
-
-const std::vector<std::uint64_t>& Holders::virtual_threads() {
-  if (!virtual_threads_) virtual_threads_ = list_virtual_threads(heap_, threads_);
-  return *virtual_threads_;
 }
 
 Object Holders::mounted_on(const JavaThread& thread) {
@@ -57,25 +53,34 @@ void Holders::read_lock_stacks() {
 
 // One that leaves its carrier takes its lock stack along, at the start of its chunk. A collector may then compress
 // it.
-void Holders::read_virtual_threads() {
+void Holders::add_virtual_thread(Heap& heap, const Object& thread) {
   constexpr std::uint8_t has_bitmap = 16;
-  if (std::exchange(has_virtual_threads_, true)) return;
-  for (const std::uint64_t address : virtual_threads()) {
-    const Object thread = heap_.at(address);
-    if (!is_virtual(thread)) continue;
-    const Holder holder = {std::nullopt, java_id_of(heap_, thread)};
-    by_java_id_.emplace(*holder.task, holder);
-    if (const std::uint64_t latch = heap_.address_in(heap_.field(thread, "termination"), "sync"))
-      by_latch_[latch] = holder;
-    const Object chunk = states_.of(thread) ? heap_.field(heap_.field(thread, "cont"), "tail") : Object();
-    const std::uint64_t count = heap_.value<std::uint8_t>(chunk, "lockStackSize");
-    if (count == 0 || count > most_fast_locks) continue;
-    const bool is_narrow =
-        heap_.layout().has_narrow_oops && (heap_.value<std::uint8_t>(chunk, "flags") & has_bitmap) != 0;
-    for (const std::uint64_t reference :
-         words_at(heap_.process(), chunk.address + chunk.type->instance_size(), count))
-      add_fast_lock(is_narrow ? heap_.references().follow(reference & UINT32_MAX) : reference, holder);
+  if (!is_virtual(thread)) return;
+  const Holder holder = {std::nullopt, java_id_of(heap, thread)};
+  by_java_id_.emplace(*holder.task, holder);
+  if (const std::uint64_t latch = heap.address_in(heap.field(thread, "termination"), "sync"))
+    by_latch_[latch] = holder;
+  const Object chunk = states_.of(thread) ? heap.field(heap.field(thread, "cont"), "tail") : Object();
+  const std::uint64_t count = heap.value<std::uint8_t>(chunk, "lockStackSize");
+  if (count == 0 || count > most_fast_locks) return;
+  const bool is_narrow =
+      heap.layout().has_narrow_oops && (heap.value<std::uint8_t>(chunk, "flags") & has_bitmap) != 0;
+  for (const std::uint64_t reference : words_at(heap.process(), chunk.address + chunk.type->instance_size(), count))
+    add_fast_lock(is_narrow ? heap.references().follow(reference & UINT32_MAX) : reference, holder);
+}
+
+// False if there are some, and they are not to be searched.
+bool Holders::read_virtual_threads() {
+  if (has_searched_) return true;
+  if (search_ == Search::none && has_virtual_threads(heap_)) {
+    lacks_search_ = true;
+    return false;
   }
+  has_searched_ = true;
+  PagedHeap paged(heap_);
+  for (const VirtualThread& thread : list_virtual_threads(heap_, threads_))
+    add_virtual_thread(paged.view(), paged.view().at(thread.address));
+  return true;
 }
 
 Holders::Holder Holders::with_java_id(std::uint64_t id) {
@@ -100,8 +105,9 @@ Holders::Holder Holders::with_stack_at(std::uint64_t address) {
 Holders::Holder Holders::with_fast_lock(const Object& object) {
   read_lock_stacks();
   // With ZGC a match is proof only if there is no other.
-  if (!by_fast_lock_.contains(object.address) || heap_.layout().collector == HeapLayout::Collector::generational_z)
-    read_virtual_threads();
+  const bool is_sure =
+      by_fast_lock_.contains(object.address) && heap_.layout().collector != HeapLayout::Collector::generational_z;
+  if (!is_sure && !read_virtual_threads()) return {};
   const auto found = by_fast_lock_.find(object.address);
   return object && found != by_fast_lock_.end() ? found->second : Holder();
 }

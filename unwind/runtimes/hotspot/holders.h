@@ -8,10 +8,15 @@ namespace sampler::unwind::hotspot {
 // Finds the thread that a lock's record of its owner means. It is good for one reading of the heap.
 class Holders {
  public:
-  Holders(Heap& heap, const LockLayout& layout);
+  // Some holders are found only by a search of all virtual threads, which may outlast the reading.
+  enum class Search : std::uint8_t { none, all };
+
+  Holders(Heap& heap, const LockLayout& layout, Search search);
+
+  // Whether a holder was left out for lack of that search, since the last call.
+  bool take_lack() { return std::exchange(lacks_search_, false); }
 
   const std::vector<JavaThread>& threads() const { return threads_; }
-  const std::vector<std::uint64_t>& virtual_threads();
   const VirtualStates& states() const { return states_; }
 
   // Null unless it carries a virtual thread.
@@ -40,21 +45,23 @@ class Holders {
   Holder with_fast_lock(const Object& object);
   void add_fast_lock(std::uint64_t reference, const Holder& holder);
   void read_lock_stacks();
-  void read_virtual_threads();
+  bool read_virtual_threads();
+  void add_virtual_thread(Heap& heap, const Object& thread);
   void read_initializers();
 
   Heap& heap_;
   const LockLayout& layout_;
+  Search search_;
+  bool lacks_search_ = false;
   std::vector<JavaThread> threads_;
   VirtualStates states_;
   ByAddress by_record_;
   std::unordered_map<std::uint64_t, Holder> by_java_id_;
 
   // The rest is read when it is first needed.
-  std::optional<std::vector<std::uint64_t>> virtual_threads_;
   std::map<std::uint64_t, const JavaThread*> by_stack_end_;
   bool has_lock_stacks_ = false;
-  bool has_virtual_threads_ = false;
+  bool has_searched_ = false;
   ByAddress by_fast_lock_;
   ByAddress by_latch_;
   std::optional<std::map<std::uint64_t, std::pair<std::string, Holder>>> by_class_lock_;

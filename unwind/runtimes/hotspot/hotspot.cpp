@@ -78,14 +78,24 @@ class HotSpot final : public Runtime {
   void add_to(RuntimeReport& report) override {
     const std::string name = release_.empty() ? "HotSpot" : "HotSpot " + release_;
     report.names.insert(name);
-    if (outcome_ == StuckReader::Outcome::unknown_layout) {
+    if (outcomes_.contains(Outcome::unknown_layout)) {
       report.problems.emplace(
           fmt::format("{} is not laid out as expected ({}), so Java's locks and virtual threads are not shown",
                       name, missing_.empty() ? "its objects" : missing_),
           "`jstack -l` shows the locks, if the process still answers");
-    } else if (outcome_ == StuckReader::Outcome::always_collecting) {
-      report.problems.emplace("Java's collector kept moving objects, so locks and virtual threads may be missing",
+    }
+    if (outcomes_.contains(Outcome::lacks_locks)) {
+      report.problems.emplace("Java's collector kept moving objects, so locks may be missing",
                               "try again; if it lasts, the heap may be full");
+    } else if (outcomes_.contains(Outcome::lacks_holders)) {
+      report.problems.emplace(
+          "Java's collector left no time to search the virtual threads, so some holders and deadlocks may be "
+          "missing",
+          "try again");
+    }
+    if (outcomes_.contains(Outcome::lacks_tasks)) {
+      report.problems.emplace("Java's collector left no time to read all virtual threads",
+                              "the counts of tasks are lower bounds");
     }
     if (stepper_) {
       report.shown.insert(
@@ -102,6 +112,8 @@ class HotSpot final : public Runtime {
   }
 
  private:
+  using Outcome = StuckReader::Outcome;
+
   void look_at_vm() {
     if (published_.empty()) {
       symbols::Module::Variables variables = library_.module->variables("gHotSpotVM");
@@ -124,10 +136,10 @@ class HotSpot final : public Runtime {
     stuck_.emplace(context_, *stepper_, *heap_, locks_);
   }
 
-  void read_stuck(const std::function<StuckReader::Outcome()>& read) {
-    if (!stepper_ || outcome_ == StuckReader::Outcome::unknown_layout) return;
-    const auto outcome = stuck_ ? read() : StuckReader::Outcome::unknown_layout;
-    if (outcome != StuckReader::Outcome::read && context_.process->is_alive()) outcome_ = outcome;
+  void read_stuck(const std::function<Outcome()>& read) {
+    if (!stepper_ || outcomes_.contains(Outcome::unknown_layout)) return;
+    const auto outcome = stuck_ ? read() : Outcome::unknown_layout;
+    if (context_.process->is_alive()) outcomes_.insert(outcome);
   }
 
   // The serial collector, and a part of each other one, runs as an operation of the VM's own thread.
@@ -152,7 +164,7 @@ class HotSpot final : public Runtime {
   std::optional<Carriers> carriers_;
   std::optional<StuckReader> stuck_;
   attach::ThreadNames names_;
-  StuckReader::Outcome outcome_ = StuckReader::Outcome::read;
+  std::set<Outcome> outcomes_;
 };
 
 }  // namespace

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "unwind/runtimes/hotspot/chunks.h"
 #include "unwind/runtimes/hotspot/first_addresses.h"
 #include "unwind/runtimes/hotspot/stepper.h"
 #include "unwind/runtimes/hotspot/wait_reader.h"
@@ -10,7 +9,8 @@ namespace sampler::unwind::hotspot {
 // Reads what `dump` asks for, between the collector's pauses.
 class StuckReader {
  public:
-  enum class Outcome : std::uint8_t { read, unknown_layout, always_collecting };
+  // What is lacking is so because the collector left no time for it.
+  enum class Outcome : std::uint8_t { read, unknown_layout, lacks_locks, lacks_holders, lacks_tasks };
 
   StuckReader(const RuntimeContext& context, Stepper& stepper, Heap& heap, const LockLayout& layout,
               attach::Duration patience = std::chrono::seconds(1))
@@ -20,20 +20,11 @@ class StuckReader {
   Outcome read_tasks(std::vector<Task>& tasks);
 
  private:
-  struct Stack {
-    std::shared_ptr<const Frames> frames;
-    Calls calls;
-  };
-
-  std::optional<Task> read_task(const Object& thread, WaitReader& waits, const Chunks& chunks);
-
   const RuntimeContext& context_;
   Stepper& stepper_;
   Heap& heap_;
   const LockLayout& layout_;
   attach::Duration patience_;
-  std::map<Frames, Stack> stacks_;
-  std::vector<std::uint64_t> room_;
   FirstAddresses of_threads_;
   FirstAddresses of_tasks_;
 };

@@ -9,11 +9,11 @@ namespace sampler::unwind::hotspot {
 
 // The VM adds its counters as it starts.
 void Unloading::find_counters() {
-  constexpr std::size_t most_bytes = 64U << 10;
+  constexpr std::size_t most_counter_bytes = 64U << 10;
   const auto& field = layout_.counters;
   const auto count = value_at<std::uint32_t>(process_, layout_.counter_memory + field.count);
   if (std::exchange(entry_count_, count) == count) return;
-  const std::vector<std::uint8_t> bytes = process_.read_bytes(layout_.counter_memory, most_bytes);
+  const std::vector<std::uint8_t> bytes = process_.read_bytes(layout_.counter_memory, most_counter_bytes);
   const auto number_at = [&](std::uint64_t at) { return symbols::ByteReader(bytes, at).read<std::uint32_t>(); };
   std::map<std::string, std::uint64_t> offsets;
   for (std::uint64_t at = number_at(field.first); number_at(at + field.size) != 0; at += number_at(at + field.size))

@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "unwind/runtimes/hotspot/paged_heap.h"
 #include "unwind/runtimes/target_memory.h"
 
 namespace sampler::unwind::hotspot {
@@ -11,19 +12,20 @@ class ContainerSearch {
  public:
   explicit ContainerSearch(Heap& heap) : heap_(heap) {}
 
-  std::vector<std::uint64_t> run(std::span<const JavaThread> platform_threads) {
+  std::vector<VirtualThread> run(std::span<const JavaThread> platform_threads, Share share) {
     const auto set_in = [&](const std::string& type, std::string_view name) {
       return heap_.static_field(heap_.classes().internal("jdk.internal.vm.ThreadContainers" + type), name);
     };
-    add_threads(set_in("$RootContainer$TrackingRootContainer", "VTHREADS"));
-    for (const std::uint64_t reference : keys_of(set_in("", "CONTAINER_REGISTRY"))) {
+    add_threads(set_in("$RootContainer$TrackingRootContainer", "VTHREADS"), share);
+    for (const std::uint64_t reference : keys_of(set_in("", "CONTAINER_REGISTRY"), {})) {
       const Object container = heap_.field(heap_.at(reference), "referent");
-      for (const char* name : {"threads", "virtualThreads"}) add_threads(heap_.field(container, name));
+      for (const char* name : {"threads", "virtualThreads"}) add_threads(heap_.field(container, name), share);
     }
     // A `StructuredTaskScope` is known only to the thread that has opened it.
     if (heap_.classes().internal("jdk.internal.vm.StackableScope") == nullptr) return std::move(threads_);
-    for (const JavaThread& thread : platform_threads) add_scopes(thread.object);
-    for (std::size_t done = 0; done < with_scopes_.size();) add_scopes(heap_.at(with_scopes_[done++]));
+    for (const JavaThread& thread : platform_threads) add_scopes(thread.object, share);
+    // No other share leads to these.
+    for (std::size_t done = 0; done < with_scopes_.size();) add_scopes(heap_.at(with_scopes_[done++]), {});
     return std::move(threads_);
   }
 
@@ -38,50 +40,63 @@ class ContainerSearch {
 
   // Of a `ConcurrentHashMap.newKeySet()`. While it grows, a part of its keys is in the next table. A bin that has
   // become a tree still lists its nodes.
-  std::vector<std::uint64_t> keys_of(const Object& set) {
+  std::vector<std::uint64_t> keys_of(const Object& set, Share share) {
     const Object map = heap_.field(set, "map");
     std::vector<std::uint64_t> keys;
     for (const char* table : {"table", "nextTable"}) {
-      const std::vector<std::uint64_t> bins = heap_.items_of(visit(heap_.address_in(map, table)), bins_left_);
-      bins_left_ -= std::min(bins.size(), bins_left_);
-      for (const std::uint64_t bin : bins) {
-        for (Object node = visit(bin); node;
-             node = visit(heap_.address_in(node, node.offset_of("first") != 0 ? "first" : "next"))) {
+      std::vector<std::uint64_t> nodes = heap_.items_of(visit(heap_.address_in(map, table)), bins_left_, share);
+      bins_left_ -= std::min(nodes.size(), bins_left_);
+      // All bins advance together, so that each step reads a page only once.
+      while (!nodes.empty()) {
+        std::ranges::sort(nodes);
+        for (std::uint64_t& address : nodes) {
+          const Object node = visit(address);
           if (const std::uint64_t key = heap_.address_in(node, "key")) keys.push_back(key);
+          address = heap_.address_in(node, node.offset_of("first") != 0 ? "first" : "next");
         }
+        std::erase(nodes, 0U);
       }
     }
+    std::ranges::sort(keys);
     return keys;
   }
 
-  void add_threads(const Object& set) {
-    for (const std::uint64_t key : keys_of(set)) {
+  void add_threads(const Object& set, Share share) {
+    for (const std::uint64_t key : keys_of(set, share)) {
       const Object thread = visit(key);
       if (!is_virtual(thread)) continue;
-      threads_.push_back(key);
+      threads_.push_back({key, java_id_of(heap_, thread)});
       if (heap_.address_in(thread, "headStackableScopes") != 0) with_scopes_.push_back(key);
     }
   }
 
-  void add_scopes(const Object& thread) {
+  void add_scopes(const Object& thread, Share share) {
     for (Object scope = visit(heap_.address_in(thread, "headStackableScopes")); scope;
          scope = visit(heap_.address_in(scope, "previous")))
-      add_threads(heap_.field(heap_.field(scope, "flock"), "threads"));
+      add_threads(heap_.field(heap_.field(scope, "flock"), "threads"), share);
   }
 
   Heap& heap_;
   std::unordered_set<std::uint64_t> seen_;
   std::size_t bins_left_ = most_objects;
-  std::vector<std::uint64_t> threads_;
+  std::vector<VirtualThread> threads_;
   std::vector<std::uint64_t> with_scopes_;
 };
 
 }  // namespace
 
-std::vector<std::uint64_t> list_virtual_threads(Heap& heap, std::span<const JavaThread> platform_threads) {
-  // That class is initialised when the first one is made.
-  if (!heap.static_field(heap.classes().well_known("java.lang.VirtualThread"), "VTHREAD_SCOPE")) return {};
-  return ContainerSearch(heap).run(platform_threads);
+// That class is initialised when the first one is made.
+bool has_virtual_threads(Heap& heap) {
+  return bool{heap.static_field(heap.classes().well_known("java.lang.VirtualThread"), "VTHREAD_SCOPE")};
+}
+
+std::vector<VirtualThread> list_virtual_threads(Heap& heap, std::span<const JavaThread> platform_threads,
+                                                Share share) {
+  if (!has_virtual_threads(heap)) return {};
+  PagedHeap paged(heap);
+  std::vector<VirtualThread> threads = ContainerSearch(paged.view()).run(platform_threads, share);
+  std::ranges::sort(threads, {}, &VirtualThread::address);
+  return threads;
 }
 
 VirtualStates::VirtualStates(Heap& heap) : heap_(heap) {

@@ -4,9 +4,19 @@
 
 namespace sampler::unwind::hotspot {
 
-// The addresses of the virtual threads that have started and not ended. As `jcmd` does, it finds them in the JDK's
-// thread containers, so -Djdk.trackAllThreads=false hides those that no executor started.
-std::vector<std::uint64_t> list_virtual_threads(Heap& heap, std::span<const JavaThread> platform_threads);
+struct VirtualThread {
+  std::uint64_t address = 0;
+  std::uint64_t id = 0;
+};
+
+// Whether the program has ever made one.
+bool has_virtual_threads(Heap& heap);
+
+// Those that have started and not ended, by address. As `jcmd` does, it finds them in the JDK's thread containers,
+// so -Djdk.trackAllThreads=false hides those that no executor started. `share` is of the bins of the containers'
+// hash tables, which a thread keeps when it is moved.
+std::vector<VirtualThread> list_virtual_threads(Heap& heap, std::span<const JavaThread> platform_threads,
+                                                Share share = {});
 
 // What a virtual thread that is on no carrier waits for.
 enum class Unmounted : std::uint8_t { runnable, parked, timed_parked, blocked, waiting, timed_waiting };

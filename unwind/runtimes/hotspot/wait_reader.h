@@ -9,7 +9,8 @@ namespace sampler::unwind::hotspot {
 // one reading of the heap.
 class WaitReader {
  public:
-  WaitReader(Heap& heap, const LockLayout& layout) : heap_(heap), layout_(layout), holders_(heap, layout) {}
+  WaitReader(Heap& heap, const LockLayout& layout, Holders::Search search)
+      : heap_(heap), layout_(layout), holders_(heap, layout, search) {}
 
   Holders& holders() { return holders_; }
 
