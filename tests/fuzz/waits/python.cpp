@@ -29,7 +29,7 @@ void use_python_objects(Scene& scene, const unwind::python::Layout& layout) {
   reader.variable_of(object, frames);
   library_wait(reader, frames);
   Interpreters interpreters(heap, 1);
-  LockWaits(heap, interpreters, reader).for_object(object, frames);
+  LockWaits(heap, interpreters, reader).for_object(object, false, frames);
   heap.set(object);
 }
 

@@ -83,11 +83,16 @@ std::optional<RuntimeWait> LockWaits::for_recursive_lock(std::uint64_t lock, std
   return wait;
 }
 
-std::optional<RuntimeWait> LockWaits::for_object(std::uint64_t futex, std::span<const LiveFrame> frames) {
+std::optional<RuntimeWait> LockWaits::for_object(std::uint64_t futex, bool is_timed,
+                                                 std::span<const LiveFrame> frames) {
   if (frames.empty()) return std::nullopt;
   const std::uint64_t object = find_object(futex, frames[0]);
   if (reader_.module_of(frames[0]) == "threading") {
-    if (auto wait = for_thread(object != 0 ? object : parked_address(futex))) return wait;
+    if (auto wait = for_thread(object != 0 ? object : parked_address(futex))) {
+      // Such a join ends by itself, so it can be no part of a deadlock.
+      if (is_timed) wait->holder_thread.reset();
+      return wait;
+    }
     // On its way out, it takes the condition's own lock again.
     if (reader_.code_of(frames[0]).name == "Condition.wait" && object != 0 &&
         object == reader_.local(frames[0], "waiter"))

@@ -15,7 +15,7 @@ class LockWaits {
   std::optional<RuntimeWait> for_gil(std::uint64_t futex, const std::map<std::uint64_t, attach::ThreadId>& runners);
 
   // `frames` are the thread's innermost.
-  std::optional<RuntimeWait> for_object(std::uint64_t futex, std::span<const LiveFrame> frames);
+  std::optional<RuntimeWait> for_object(std::uint64_t futex, bool is_timed, std::span<const LiveFrame> frames);
 
   // Whether an `RLock` was not of the size that is known.
   bool met_unknown_layout() const { return met_unknown_layout_; }

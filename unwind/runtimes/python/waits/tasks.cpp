@@ -62,12 +62,30 @@ std::vector<TaskId> Tasks::registered() {
   return all;
 }
 
+// A frame inside `async with asyncio.timeout()` has the bound `__aexit__` among its operands. From 3.12 that of
+// `wait_for` is one, and before that it awaits a future of its own.
+bool Tasks::has_time_limit(TaskId task, std::span<const LiveFrame> frames) {
+  constexpr std::uint64_t method_self = 24;
+  const auto is_limit = [&](std::uint64_t object) {
+    if (heap_.is_a(object, "method")) object = heap_.word(object + method_self);
+    if (heap_.type_of(object).name != "Timeout") return false;
+    const Heap::Items items = heap_.attributes(object);
+    return heap_.find(items, "_task") == task && !heap_.is_a(heap_.find(items, "_timeout_handler"), "NoneType");
+  };
+  return std::ranges::any_of(
+      frames, [&](const LiveFrame& frame) { return std::ranges::any_of(reader_.slots(frame), is_limit); });
+}
+
 // A task whose future is done waits only for its turn.
-std::optional<RuntimeWait> Tasks::wait_of(const Reading& reading, std::span<const LiveFrame> frames) {
+std::optional<RuntimeWait> Tasks::wait_of(TaskId task, const Reading& reading, std::span<const LiveFrame> frames) {
   const std::uint64_t future = reading.own.waiter;
   const Fields& fields = reading.of_waiter;
   if (!fields.is_pending) return std::nullopt;
-  if (fields.coroutine != 0) return RuntimeWait{RuntimeWait::Kind::result, "asyncio.Task", future, {}, future};
+  if (fields.coroutine != 0) {
+    RuntimeWait wait = {RuntimeWait::Kind::result, "asyncio.Task", future};
+    if (!has_time_limit(task, frames)) wait.holder_task = future;
+    return wait;
+  }
   if (!frames.empty() && reader_.module_of(frames[0]) == "asyncio.futures") frames = frames.subspan(1);
   if (auto wait = library_wait(reader_, frames)) return wait;
   const bool gathers = heap_.type_of(future).name == "_GatheringFuture";
@@ -91,7 +109,7 @@ Task Tasks::describe(std::uint64_t task, const Reading& reading) {
           .id = task,
           .name = number != 0 ? "Task-" + std::to_string(number) : heap_.text(fields.name),
           .state = fields.is_cancelling ? "cancelling" : "pending",
-          .wait = wait_of(reading, frames),
+          .wait = wait_of(task, reading, frames),
           .frames = share(reader_.name(frames))};
 }
 

@@ -52,7 +52,8 @@ class Tasks {
   Fields fields_of(std::uint64_t future);
   Reading reading_of(std::uint64_t task);
   std::vector<TaskId> registered();
-  std::optional<RuntimeWait> wait_of(const Reading& reading, std::span<const LiveFrame> frames);
+  bool has_time_limit(TaskId task, std::span<const LiveFrame> frames);
+  std::optional<RuntimeWait> wait_of(TaskId task, const Reading& reading, std::span<const LiveFrame> frames);
   bool read_twice(std::span<const TaskId> ids, std::vector<Reading>& readings);
   void add(std::span<const TaskId> ids, std::vector<Task>& tasks);
   Task describe(std::uint64_t task, const Reading& reading);
