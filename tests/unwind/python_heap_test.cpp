@@ -33,6 +33,7 @@ struct PythonImage {
 
 TEST_CASE("a coroutine that awaits itself has one frame, and is not whole") {
   PythonImage image("coroutine");
+  image.put(PythonImage::type + 40, 8);  // the size of an item
   const std::uint64_t frame = PythonImage::object + image.heap_layout.generator.frame;
   image.bytes[PythonImage::object + image.heap_layout.generator.state] = 0xff;
   image.put(frame + python::frame_slots - 8, 1);

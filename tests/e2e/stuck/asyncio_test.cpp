@@ -23,6 +23,21 @@ std::map<std::string, std::string> asyncio_waits(const Json& dump) {
   return waits;
 }
 
+// The names in each. `deadlocks` has only cycles with a thread in them.
+std::set<std::set<std::string>> deadlocked_tasks(const Json& dump) {
+  std::set<std::set<std::string>> all;
+  for (const Json& finding : dump.at("findings")) {
+    if (finding.at("kind") != "deadlock") continue;
+    const Json& ids = finding.at("task_ids");
+    std::set<std::string> names;
+    for (const Json& task : dump.at("tasks")) {
+      if (std::count(ids.begin(), ids.end(), task.at("id")) > 0) names.insert(task.at("name"));
+    }
+    all.insert(names);
+  }
+  return all;
+}
+
 TEST_CASE("dump has the tasks of asyncio.all_tasks(), with their chains of await and what they wait for") {
   const std::string runtime = GENERATE("python-3.11", "python-shared", "python-3.12", "python-3.13");
   CAPTURE(runtime);
@@ -56,6 +71,10 @@ TEST_CASE("dump has the tasks of asyncio.all_tasks(), with their chains of await
   CHECK(waits["awaits-python"] == "result: asyncio.Task, python");
   CHECK(waits["ring-1"] == "result: asyncio.Task, ring-2");
   CHECK(waits["ring-2"] == "result: asyncio.Task, ring-1");
+  CHECK(waits["timeout-2"] == "result: asyncio.Task");
+  CHECK(waits["wait-for-2"].find(',') == std::string::npos);
+  CHECK(waits["no-limit"] == "result: asyncio.Task, unhurried");
+  CHECK(deadlocked_tasks(dump) == std::set<std::set<std::string>>{{"ring-1", "ring-2"}});
   CHECK(dumped_thread(dump, "MainThread").at("task").is_null());
   for (const Json& finding : dump.at("findings")) CHECK(finding.at("kind") != "blocked_loop");
 }
@@ -101,6 +120,17 @@ TEST_CASE("an asyncio task of an unknown layout gives a warning, and the threads
   CHECK(std::ranges::count(functions_of(dumped_thread(dump, "MainThread")), "BaseEventLoop.run_forever") == 1);
 }
 
+TEST_CASE("a chain of await ends at a type that only has the name of CPython's coroutines") {
+  const Target target(python_tasks(GENERATE("python-3.11", "python-3.13"), {"foreign"}));
+  const Json dump = dump_json(target);
+  REQUIRE(dump.at("tasks").size() == 21);
+  for (const Json& task : dump.at("tasks")) {
+    if (task.at("name") != "foreign") continue;
+    CHECK(functions_of(task) == Words{"await_it"});
+    CHECK(task.at("complete") == false);
+  }
+}
+
 TEST_CASE("asyncio tasks that move on have no false stacks, and show no deadlock") {
   const std::string runtime = GENERATE("python-3.11", "python-3.13");
   CAPTURE(runtime);
@@ -109,6 +139,7 @@ TEST_CASE("asyncio tasks that move on have no false stacks, and show no deadlock
   for (int left = 12; left > 0; --left) {
     const Json dump = dump_json(target);
     CHECK(dump.at("deadlocks").empty());
+    CHECK(deadlocked_tasks(dump).empty());
     for (const Json& finding : dump.at("findings")) CHECK(finding.at("kind") != "blocked_loop");
     for (const Json& task : dump.at("tasks")) {
       const Words functions = functions_of(task);

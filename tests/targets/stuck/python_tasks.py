@@ -86,6 +86,20 @@ async def await_last(tasks):
     await tasks[-1]
 
 
+async def await_in_time(tasks, seconds):
+    async with asyncio.timeout(seconds):
+        await await_last(tasks)
+
+
+async def wait_for_last(tasks):
+    await asyncio.wait_for(tasks[-1], 3600)
+
+
+def start_ring(name, first):
+    tasks = []
+    tasks.append(start(f"{name}-1", await_it(start(f"{name}-2", first(tasks)))))
+
+
 async def resist():
     try:
         await forever()
@@ -107,7 +121,7 @@ class Subclass(asyncio.Task):
 
 
 async def parked():
-    stock, event, tasks = Stock(), asyncio.Event(), []
+    stock, event = Stock(), asyncio.Event()
     start("holds", stock.take())
     start("lock-1", stock.take())
     start("lock-2", stock.take())
@@ -118,7 +132,10 @@ async def parked():
     start("default", next_page())
     start("old-style", await_it(old_style()))
     start("awaits-task", await_it(start("future", forever())))
-    tasks.append(start("ring-1", await_it(start("ring-2", await_last(tasks)))))
+    start_ring("ring", await_last)
+    start_ring("timeout", lambda tasks: await_in_time(tasks, 3600))
+    start_ring("wait-for", wait_for_last)
+    start("no-limit", await_in_time([start("unhurried", forever())], None))
     start("done", asyncio.sleep(0))
     python_task = asyncio.tasks._PyTask(await_it(asyncio.futures._PyFuture()), name="python")
     start("awaits-python", await_it(python_task))
@@ -138,6 +155,22 @@ async def parked():
 async def odd_layout():
     instance_size = 32
     ctypes.c_ssize_t.from_address(id(asyncio.Task) + instance_size).value += 8
+    asyncio.get_running_loop().call_soon(ready)
+    await forever()
+
+
+class Foreign:
+    def __await__(self):
+        return filter(lambda _: True, asyncio.Future().__await__())
+
+
+async def foreign():
+    """Cython 0.29 calls a type of its own "coroutine"."""
+    type_name = 24
+    kept.append(b"coroutine")
+    ctypes.c_char_p.from_address(id(filter) + type_name).value = kept[-1]
+    for _ in range(20):
+        start("foreign", await_it(Foreign()))
     asyncio.get_running_loop().call_soon(ready)
     await forever()
 

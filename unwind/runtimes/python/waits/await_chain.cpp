@@ -15,8 +15,10 @@ constexpr std::uint64_t frame_stack_top = 64;
 constexpr std::int8_t suspended_state = -1;
 constexpr std::int8_t executing_state = 0;
 
-bool has_frame(std::string_view type) {
-  return type == "coroutine" || type == "generator" || type == "async_generator";
+// Cython's types have the same names. Only CPython's end in a frame, whose slots are their items.
+bool has_frame(const Heap::Type& type) {
+  const std::string& name = type.native_name;
+  return type.has_items && (name == "coroutine" || name == "generator" || name == "async_generator");
 }
 
 bool wraps_awaitable(std::string_view type) {
@@ -44,7 +46,7 @@ AwaitChain follow_awaits(Heap& heap, const LiveFrames& reader, std::uint64_t cor
       continue;
     }
     chain.is_whole = type == "_asyncio.FutureIter";
-    if (!has_frame(type)) break;
+    if (!has_frame(heap.type_of(object))) break;
     const std::vector<std::uint8_t> copy = heap.bytes(object, offsets.frame + frame_slots);
     const auto state = attach::ByteReader(copy, offsets.state).read<std::int8_t>();
     if (copy.size() < offsets.frame + frame_slots || state > executing_state) break;

@@ -12,6 +12,7 @@ constexpr std::size_t longest_name = 256;
 namespace type_field {
 constexpr std::uint64_t name = 24;
 constexpr std::uint64_t instance_size = 32;
+constexpr std::uint64_t item_size = 40;
 constexpr std::uint64_t flags = 168;
 constexpr std::uint64_t base = 256;
 constexpr std::uint64_t dict_offset = 288;
@@ -80,6 +81,7 @@ Heap::Type Heap::read_type(std::uint64_t address) {
     if ((flags & is_on_heap) == 0 || own_name.find('.') != std::string::npos) {
       type.native_name = own_name;
       type.native_size = word_in(fields, type_field::instance_size);
+      type.has_items = word_in(fields, type_field::item_size) != 0;
       return type;
     }
     address = word_in(fields, type_field::base);

@@ -18,6 +18,7 @@ class Heap {
     std::uint64_t native_size = 0;
     std::uint64_t flags = 0;
     std::int64_t dict_offset = 0;
+    bool has_items = false;  // so its instances differ in size
   };
 
   struct Item {
