@@ -15,12 +15,14 @@ void FullNames::read() {
   attach::ThreadNames names;
   list_(names);
   std::erase_if(names, [](const auto& entry) { return entry.second.empty(); });
+  // Choosing threads by name relies on these readings, so they never become much rarer.
+  interval_ = names != *names_ ? 100ms : std::clamp<attach::Duration>(2 * interval_, 100ms, 1s);
   if (names != *names_) {
     names_ = std::make_shared<const attach::ThreadNames>(std::move(names));
     process_.feedback().set_thread_names(names_);
   }
   const attach::Duration cost = attach::Clock::now() - start;
-  next_reading_ = start + std::clamp<attach::Duration>(200 * cost, 100ms, 100ms + 10 * cost + 1s);
+  next_reading_ = start + std::clamp<attach::Duration>(200 * cost, interval_, 100ms + 10 * cost + 1s);
   next_urgent_reading_ = std::max(next_urgent_reading_, start - 1s) + 20 * cost;
 }
 

@@ -36,6 +36,7 @@ class FullNames {
   std::shared_ptr<const attach::ThreadNames> names_ = std::make_shared<const attach::ThreadNames>();
   std::map<attach::ThreadId, Thread> threads_;
   std::optional<bool> is_in_container_;
+  attach::Duration interval_{};  // it grows while the names stay the same
   attach::Time next_reading_;
   attach::Time next_urgent_reading_;
 };

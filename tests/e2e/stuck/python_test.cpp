@@ -50,6 +50,7 @@ TEST_CASE("dump names what Python's threads wait for, and a holder only where Py
                                         {"pays-forth", "lock: threading.RLock Account.guard, pays-back"},
                                         {"pays-back", "lock: threading.RLock Account.guard, pays-forth"},
                                         {"joins", "result: threading.Thread, pays-back"},
+                                        {"timed-joins", "result: threading.Thread"},
                                         {"event-1", "signal: threading.Event"},
                                         {"event-2", "signal: threading.Event"},
                                         {"condition", "signal: threading.Condition condition"},
@@ -90,6 +91,19 @@ TEST_CASE("dump knows Python's threads after a fork that was made in C") {
 TEST_CASE("a recording has the names of Python's threads") {
   const Target target(python_threads("python-3.12", {"busy"}));
   CHECK(record_samples(target, 20, {"--thread", "^worker-3$"}).stacks.share("work") > 0.9);
+}
+
+TEST_CASE("a recording finds a thread by a name that it gets after Python has long had no threads") {
+  const std::string program = R"(
+import time
+time.sleep(0.8)
+import threading
+def work():
+    end = time.monotonic() + 2
+    while time.monotonic() < end: pass
+threading.Thread(target=work, name="latecomer").start())";
+  const Words command = {"--thread", "^latecomer$", "--", program_of("python-3.12"), "-S", "-c", program};
+  CHECK(Recorder("run", command).finish().stacks.share("work") > 0.5);
 }
 
 TEST_CASE("Python's locks that change hands show no deadlock") {

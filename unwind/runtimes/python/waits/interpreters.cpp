@@ -14,7 +14,7 @@ Interpreters::Interpreters(Heap& heap, attach::ThreadId main_thread) : heap_(hea
     // There are none while it starts, and they are `None` for a moment as it ends.
     const std::uint64_t modules = heap.word(interpreter + heap.layout.modules);
     fit_layout_ &= modules == 0 || heap.is_a(modules, "dict") || heap.is_a(modules, "NoneType") || heap.is_spent();
-    modules_.push_back(heap.dict(modules));
+    modules_.push_back(modules);
     gils_.push_back(gil_address(heap.process, layout, interpreter));
     add_states(interpreter);
   }
@@ -46,10 +46,14 @@ attach::ThreadId Interpreters::current_id(std::uint64_t pthread, attach::ThreadI
   return noted;
 }
 
+Heap::Items Interpreters::globals_in(std::uint64_t modules, std::string_view module) {
+  return heap_.attributes(heap_.find(heap_.dict(modules), module));
+}
+
 std::vector<Heap::Items> Interpreters::globals_of(std::string_view module) {
   std::vector<Heap::Items> all;
   all.reserve(modules_.size());
-  for (const Heap::Items& modules : modules_) all.push_back(heap_.attributes(heap_.find(modules, module)));
+  for (const std::uint64_t modules : modules_) all.push_back(globals_in(modules, module));
   return all;
 }
 
@@ -63,21 +67,35 @@ std::optional<attach::ThreadId> Interpreters::thread_of_state(std::uint64_t stat
   return found != pthreads_.end() ? thread_of_pthread(found->second) : std::nullopt;
 }
 
-std::vector<Interpreters::Thread> Interpreters::threads() {
+std::vector<Interpreters::Thread> Interpreters::threads(ThreadTables& tables) {
   std::vector<Thread> found;
-  const std::vector<Heap::Items> modules = globals_of("threading");
-  for (const Heap::Items& globals : modules) {
-    for (const auto& [pthread, object] : heap_.dict(heap_.find(globals, "_active"))) {
+  tables.resize(modules_.size());
+  for (std::size_t index = 0; index < modules_.size(); ++index) {
+    ThreadTable& table = tables[index];
+    const std::uint64_t modules = modules_[index];
+    const std::uint64_t count = heap_.word(modules + first_field);
+    if (table.modules != modules || table.module_count != count) {
+      const Heap::Items globals = globals_in(modules, "threading");
+      table = {modules, count, heap_.find(globals, "_active")};
+      // It is still being imported, so the next reading must look again.
+      if (table.address == 0 && !globals.empty()) table = {};
+    }
+    for (const auto& [pthread, object] : heap_.dict(table.address)) {
       if (const auto id = thread_of_pthread(heap_.number(pthread)))
-        found.push_back({*id, object, &globals == &modules.back()});
+        found.push_back({*id, object, index + 1 == modules_.size()});
     }
   }
   return found;
 }
 
+std::vector<Interpreters::Thread> Interpreters::threads() {
+  ThreadTables tables;
+  return threads(tables);
+}
+
 // A thread that Python did not start is "Dummy-1" to it, and each subinterpreter has a "MainThread" of its own.
-void Interpreters::list_names(attach::ThreadNames& names) {
-  for (const Thread& thread : threads()) {
+void Interpreters::list_names(ThreadTables& tables, attach::ThreadNames& names) {
+  for (const Thread& thread : threads(tables)) {
     const std::string& type = heap_.type_of(thread.object).name;
     if (type == "_DummyThread" || (type == "_MainThread" && !thread.is_of_main_interpreter)) continue;
     std::string name = heap_.text(heap_.attribute(thread.object, "_name"));

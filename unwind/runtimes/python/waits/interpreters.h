@@ -17,6 +17,14 @@ class Interpreters {
     bool is_of_main_interpreter = false;
   };
 
+  // Where an interpreter has `threading._active`. Finding that takes most of the time of reading names.
+  struct ThreadTable {
+    std::uint64_t modules = 0;
+    std::uint64_t module_count = 0;
+    std::uint64_t address = 0;  // 0 if it has not imported that module
+  };
+  using ThreadTables = std::vector<ThreadTable>;
+
   Interpreters(Heap& heap, attach::ThreadId main_thread);
 
   // False if an interpreter has something other than a dictionary for its modules.
@@ -32,16 +40,19 @@ class Interpreters {
   std::optional<attach::ThreadId> thread_of_state(std::uint64_t state) const;
 
   std::vector<Thread> threads();
-  void list_names(attach::ThreadNames& names);
+  // `tables` are those of an earlier reading, or none. They are brought up to date.
+  void list_names(ThreadTables& tables, attach::ThreadNames& names);
 
  private:
+  Heap::Items globals_in(std::uint64_t modules, std::string_view module);
+  std::vector<Thread> threads(ThreadTables& tables);
   void add_states(std::uint64_t interpreter);
   attach::ThreadId current_id(std::uint64_t pthread, attach::ThreadId noted);
 
   Heap& heap_;
   attach::ThreadId main_thread_;
   bool fit_layout_ = true;
-  std::vector<Heap::Items> modules_;  // the main interpreter's are the last
+  std::vector<std::uint64_t> modules_;  // the main interpreter's are the last
   std::vector<std::uint64_t> gils_;
   std::map<std::uint64_t, std::uint64_t> pthreads_;  // by their states
   std::map<std::uint64_t, attach::ThreadId> ids_;    // by their pthreads

@@ -17,7 +17,10 @@ WaitReader::WaitReader(const RuntimeContext& context, const Layout& layout, symb
 // A recording asks for these, so it says nothing of a layout that is not known.
 void WaitReader::list_thread_names(attach::ThreadNames& names) {
   Heap heap(*context_.process, layout_, heap_layout_, most_reads_ / 200);
-  Interpreters(heap, main_thread_).list_names(names);
+  // A program may replace that table, or its module.
+  constexpr unsigned readings_per_search = 16;
+  if (++name_readings_ % readings_per_search == 0) thread_tables_.clear();
+  Interpreters(heap, main_thread_).list_names(thread_tables_, names);
 }
 
 void WaitReader::read_waits(std::span<const SeenThread> seen, RuntimeThreads& threads) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "unwind/runtimes/python/code_names.h"
-#include "unwind/runtimes/python/waits/heap_layout.h"
+#include "unwind/runtimes/python/waits/interpreters.h"
 
 namespace sampler::unwind::python {
 
@@ -30,6 +30,8 @@ class WaitReader {
   attach::ThreadId main_thread_;
   std::unique_ptr<CodeNames> names_;  // once waits or tasks have been asked for
   std::set<TaskId> on_threads_;       // as last reported
+  Interpreters::ThreadTables thread_tables_;
+  unsigned name_readings_ = 0;
   bool met_unknown_layout_ = false;
   bool has_too_many_tasks_ = false;
 };
