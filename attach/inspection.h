@@ -23,6 +23,7 @@ struct Wait {
   std::optional<ProcessId> holder_process;
   std::optional<std::uint64_t> futex;  // the word on which it sleeps, which need not be the start of its lock
   bool is_for_lock = false;
+  bool is_timed = false;  // only of a futex
 };
 
 struct InspectedThread {

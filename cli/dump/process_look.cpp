@@ -122,7 +122,7 @@ void ProcessLook::add_threads(Dump& dump, NameRequester& names) {
       dumped.runtime = sample.labels.runtime;
       for (const unwind::Frame& frame : sample.stack->frames) names.add(frames.emplace_back(frame));
       seen_.push_back({inner_ids_[id], dumped.is_blocked(), thread.wait ? thread.wait->futex : std::nullopt,
-                       *thread.snapshot, sample.stack->frames});
+                       *thread.snapshot, sample.stack->frames, thread.wait && thread.wait->is_timed});
       if (dumped.is_blocked()) places_.emplace(id, thread.snapshot->registers);
     } else if (std::string name = process_->feedback().thread_name(inner_ids_[id]); !name.empty()) {
       dumped.label.thread_name = std::move(name);

@@ -65,6 +65,7 @@ struct SeenThread {
   std::optional<std::uint64_t> futex;  // the word on which it sleeps
   const attach::Snapshot& snapshot;    // of a blocked thread, it may have only sp, pc and the call's arguments
   const Frames& frames;
+  bool is_timed = false;  // its sleep on `futex` ends whatever others do
 };
 
 // What a single look at a process has found so far.

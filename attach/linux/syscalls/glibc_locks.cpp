@@ -89,6 +89,7 @@ void describe_futex(const LinuxProcess& process, const BlockedCall& call, Wait& 
   const int operation = static_cast<int>(call.arguments[1]);
   wait.object = "futex";
   wait.address = wait.futex = futex;
+  wait.is_timed = call.arguments[3] != 0;
   wait.is_for_lock =
       describe_mutex(process, futex, expected, wait) || describe_rwlock(process, futex, expected, wait);
   // pthread_join waits on a word that holds the other thread's id, and that the kernel clears. So it is not

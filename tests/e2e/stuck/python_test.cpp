@@ -90,7 +90,10 @@ TEST_CASE("dump knows Python's threads after a fork that was made in C") {
 
 TEST_CASE("a recording has the names of Python's threads") {
   const Target target(python_threads("python-3.12", {"busy"}));
-  CHECK(record_samples(target, 20, {"--thread", "^worker-3$"}).stacks.share("work") > 0.9);
+  const Stacks stacks =
+      record_samples(target, 300, {"--mode", "wall", "--threads", "--thread", "^worker-3$"}).stacks;
+  CHECK(stacks.share("^worker-3\\b") == 1);
+  CHECK(stacks.share("\\.work") > 0.9);
 }
 
 TEST_CASE("a recording finds a thread by a name that it gets after Python has long had no threads") {

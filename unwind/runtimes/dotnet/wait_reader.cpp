@@ -28,9 +28,7 @@ std::optional<RuntimeWait> WaitReader::wait_of(const SeenThread& seen, std::span
   if (!wait) wait = lock_wait(waiter);
   if (!wait && is_in("System.Threading.Thread::", "Join")) wait = join_wait(waiter);
   if (!wait && is_in("System.Threading.ReaderWriterLockSlim::", "WaitOnEvent")) wait = reader_writer_wait(waiter);
-  // A wait with a time limit, which is the futex's fourth argument, ends whatever the holder does.
-  if (wait && (registers.get(attach::reg::r10) != 0U || wait->holder_thread == seen.id))
-    wait->holder_thread.reset();
+  if (wait && (seen.is_timed || wait->holder_thread == seen.id)) wait->holder_thread.reset();
   return wait;
 }
 

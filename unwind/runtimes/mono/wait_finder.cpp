@@ -37,9 +37,6 @@ bool is_in_condition(std::uint64_t futex, std::uint64_t condition) {
   return futex - condition < condition_size;
 }
 
-// A wait with a time limit, which is the futex's fourth argument, ends whatever the holder does.
-bool needs_holder(const SeenThread& seen) { return seen.snapshot.registers.get(attach::reg::r10) == 0U; }
-
 }  // namespace
 
 // The list has an event for each thread in Monitor.Wait.
@@ -70,7 +67,7 @@ std::optional<RuntimeWait> WaitFinder::monitor_wait(const SeenThread& seen) cons
     RuntimeWait wait = {enters ? RuntimeWait::Kind::lock : RuntimeWait::Kind::signal, "monitor of " + type,
                         address};
     const auto holder = std::ranges::find(threads_, monitor.holder, &AttachedThread::small_id);
-    if (enters && needs_holder(seen) && monitor.holder != 0 && holder != threads_.end() && holder->id != seen.id)
+    if (enters && !seen.is_timed && monitor.holder != 0 && holder != threads_.end() && holder->id != seen.id)
       wait.holder_thread = holder->id;
     return wait;
   }
@@ -88,7 +85,7 @@ std::optional<RuntimeWait> WaitFinder::join_wait(const SeenThread& seen) const {
     for (const std::uint64_t condition : words_at(process_, list.elements, std::min(list.count, most_waiters))) {
       if (!is_in_condition(seen.futex.value_or(0), condition)) continue;
       return RuntimeWait{RuntimeWait::Kind::result, "System.Threading.Thread", other.address,
-                         needs_holder(seen) ? std::optional(other.id) : std::nullopt};
+                         seen.is_timed ? std::nullopt : std::optional(other.id)};
     }
   }
   return std::nullopt;

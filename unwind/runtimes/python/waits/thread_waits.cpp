@@ -1,6 +1,5 @@
 #include "unwind/runtimes/python/waits/thread_waits.h"
 
-#include "attach/linux/kernel/cpu.h"
 #include "unwind/runtimes/python/frame_reader.h"
 
 namespace sampler::unwind::python {
@@ -34,7 +33,6 @@ std::vector<LiveFrame> ThreadWaits::frames_of(attach::ThreadId thread, std::size
 
 std::optional<RuntimeWait> ThreadWaits::wait_of(const SeenThread& thread, LockWaits& locks) const {
   constexpr std::size_t most_frames = 8;
-  constexpr std::size_t futex_timeout = 3;  // among the arguments of the call
   if (!thread.is_blocked || !thread.futex) return std::nullopt;
   if (auto wait = locks.for_gil(*thread.futex, runners_)) {
     // It has had its turn since.
@@ -43,8 +41,7 @@ std::optional<RuntimeWait> ThreadWaits::wait_of(const SeenThread& thread, LockWa
   }
   std::vector<LiveFrame> frames = frames_of(thread.id, most_frames);
   reader_.add_marks(frames);
-  const bool is_timed = thread.snapshot.registers.get(attach::call_argument_registers()[futex_timeout]) != 0U;
-  auto wait = locks.for_object(*thread.futex, is_timed, frames);
+  auto wait = locks.for_object(*thread.futex, thread.is_timed, frames);
   return wait && wait->holder_thread == thread.id ? std::nullopt : wait;
 }
 
