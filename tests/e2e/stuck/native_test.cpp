@@ -63,7 +63,7 @@ TEST_CASE("the peer behind a poll or a select on one connection is named") {
   const Json dump = dump_json(target);
   for (const char* name : {"poll", "select"})
     CHECK_HAS(dumped_thread(dump, name).at("wait").at("object").get<std::string>(), " -> " + target.peer);
-  CHECK(dumped_thread(dump, "loop").at("wait").at("object") == "");
+  CHECK(dumped_thread(dump, "loop").at("wait").at("object").get<std::string>().empty());
 
   const Scratch folder;
   output_of(
