@@ -23,13 +23,15 @@ Json wait_json(const Waiter& waiter) {
   constexpr std::array kinds = {"lock", "result", "signal", "channel", "timer", "io"};
   if (!waiter.wait) return {};
   const DumpedWait& wait = *waiter.wait;
-  return {{"call", wait.call},
-          {"object", printable(wait.object)},
-          {"address", wait.address ? address(*wait.address) : Json()},
-          {"holder_tid", or_null(wait.holder_thread)},
-          {"holder_pid", or_null(wait.holder_process)},
-          {"holder_task", or_null(wait.holder_task)},
-          {"kind", wait.kind ? kinds.at(static_cast<std::size_t>(*wait.kind)) : ""}};
+  Json fields;
+  fields["call"] = wait.call;
+  fields["object"] = printable(wait.object);
+  fields["address"] = wait.address ? address(*wait.address) : Json();
+  fields["holder_tid"] = or_null(wait.holder_thread);
+  fields["holder_pid"] = or_null(wait.holder_process);
+  fields["holder_task"] = or_null(wait.holder_task);
+  fields["kind"] = wait.kind ? kinds.at(static_cast<std::size_t>(*wait.kind)) : "";
+  return fields;
 }
 
 Json frames_json(const unwind::Frames& frames, const Dump& dump) {
@@ -131,18 +133,14 @@ void write_dump_as_json(const Dump& dump, const std::function<void(std::string_v
     if (stacks.size() > most_stacks_kept) stacks.clear();
     const auto [stack, is_new] = stacks.try_emplace({task.stack, task.created_at});
     if (is_new) stack->second = stack_fields(task, dump);
-    const Json fields = {
-        {"pid", task.process_id},
-        {"kind", kinds.at(static_cast<std::size_t>(task.task_kind.value_or(unwind::Task::Kind())))},
-        {"id", task.id},
-        {"name", printable(task.name)},
-        {"state", printable(task.state)},
-        {"wait", wait_json(task)},
-        {"runtime_own", task.is_runtimes_own},
-        {"complete", task.end == unwind::WalkEnd::root}};
-    text.append(&task == dump.tasks.data() ? "\n    " : ",\n    ").append(fields.dump());
-    text.back() = ',';
-    text.append(stack->second).append("}");
+    // A JSON object for each task would take as long as reading them all.
+    const auto quoted = [](const std::string& name) { return Json(printable(name)).dump(); };
+    text += fmt::format(R"({}{{"pid":{},"kind":"{}","id":{},"name":{},"state":{},)"
+                        R"("wait":{},"runtime_own":{},"complete":{},{}}})",
+                        &task == dump.tasks.data() ? "\n    " : ",\n    ", task.process_id,
+                        kinds.at(static_cast<std::size_t>(task.task_kind.value_or(unwind::Task::Kind()))), task.id,
+                        quoted(task.name), quoted(task.state), wait_json(task).dump(), task.is_runtimes_own,
+                        task.end == unwind::WalkEnd::root, stack->second);
     if (text.size() >= piece_bytes) write(std::exchange(text, {}));
   }
   write(text + (dump.tasks.empty() ? "]\n}\n" : "\n  ]\n}\n"));
