@@ -98,7 +98,9 @@ install_linters() {
 }
 
 install_runtimes() {
+  from_conda dotnet-6 dotnet-sdk=6
   from_conda dotnet-8 dotnet-sdk=8
+  from_conda dotnet-9 dotnet-sdk=9
   from_conda dotnet-10 dotnet-sdk=10
   from_conda aspnet-8 dotnet-aspnetcore=8
   from_conda aspnet-10 dotnet-aspnetcore=10

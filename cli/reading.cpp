@@ -11,19 +11,25 @@ namespace sampler::cli {
 namespace {
 
 // Many files together may be past the timeline's budget, where the span that is asked for is not.
-void read_span_again(const std::vector<std::string>& paths, output::Profile& profile, output::TimeRange& range) {
+void read_span_again(const std::vector<std::string>& paths, const output::TextOptions& text,
+                     output::Profile& profile, output::TimeRange& range) {
   const std::chrono::nanoseconds started = profile.started;
   range = output::as_dates(profile, range);
   profile = {};
   const auto ignore = [](std::string_view) {};
-  profile = output::read_merged(paths, ignore, import_trace, [&](output::Profile& file) {
-    output::select_spans(file, {output::span_of(file, range)});
+  profile = output::read_merged(
+      paths, ignore, import_trace,
+      [&](output::Profile& file) { output::select_spans(file, {output::span_of(file, range)}); }, text.measure);
+  output::choose_measure(profile, text);
+  const output::Nanoseconds later = (started - std::exchange(profile.started, started)).count();
+  output::for_each_measure(profile, [&](output::Profile& part) {
+    if (!part.timeline) return;
+    output::Timeline& timeline = *part.timeline;
+    // A file that lies outside the span has left a moment.
+    if (timeline.recorded_in(timeline.extent()) > 0)
+      std::erase_if(timeline.recorded, [](const output::Span& span) { return span.length() == 0; });
+    timeline.move_origin(later);
   });
-  output::Timeline& timeline = profile.timeline.value();
-  // A file that lies outside the span has left a moment.
-  if (timeline.recorded_in(timeline.extent()) > 0)
-    std::erase_if(timeline.recorded, [](const output::Span& span) { return span.length() == 0; });
-  timeline.move_origin((started - std::exchange(profile.started, started)).count());
 }
 
 // As "0:02" is, or a time from another zone.
@@ -37,16 +43,22 @@ void warn_of_distant_clock(const output::Profile& profile, const std::optional<o
 
 }  // namespace
 
-Selected read_selected(const std::vector<std::string>& paths, const output::Selection& selection, output::Key key,
-                       bool keeps_times) {
+Selected read_selected(const std::vector<std::string>& paths, const output::Selection& selection,
+                       const output::TextOptions& text, bool keeps_times) {
   const bool needs_times = keeps_times || selection.times.is_given();
   output::Nanoseconds stored_grain = 0;
-  Selected read = {output::read_merged(paths, log::warning, import_trace, [&](output::Profile& file) {
-    if (!needs_times) file.timeline.reset();
-    if (file.timeline) stored_grain = std::max(stored_grain, file.timeline->grain);
-  })};
+  Selected read = {output::read_merged(
+      paths, log::warning, import_trace,
+      [&](output::Profile& file) {
+        output::for_each_measure(file, [&](output::Profile& part) {
+          if (!needs_times) part.timeline.reset();
+          if (part.timeline) stored_grain = std::max(stored_grain, part.timeline->grain);
+        });
+      },
+      text.measure)};
   output::Profile& profile = read.profile;
-  output::require_data(profile, key);
+  output::choose_measure(profile, text);
+  output::require_data(profile, text.by);
   const output::Weight whole = output::total_weight(profile);
   output::Selection wanted = selection;
   std::string hint;
@@ -59,7 +71,7 @@ Selected read_selected(const std::vector<std::string>& paths, const output::Sele
     }
     const bool can_be_read_again = std::ranges::none_of(paths, output::is_stream);
     if (timeline.grain > stored_grain && hint.empty() && can_be_read_again)
-      read_span_again(paths, profile, wanted.times);
+      read_span_again(paths, text, profile, wanted.times);
   }
   output::select(profile, wanted);
   read.kept = whole > 0 ? static_cast<double>(output::total_weight(profile)) / static_cast<double>(whole) : 1;

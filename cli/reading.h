@@ -14,10 +14,10 @@ struct Selected {
   double kept = 1;  // the share of the weight that passed the filters
 };
 
-// Merges and filters, and makes sure that there is data for the key. Unless it `keeps_times`, the result may lack
-// them. Throws output::Error.
-Selected read_selected(const std::vector<std::string>& paths, const output::Selection& selection, output::Key key,
-                       bool keeps_times = false);
+// Merges, chooses the measure and filters, and makes sure that there is data for the key. Unless it `keeps_times`,
+// the result may lack them. Throws output::Error.
+Selected read_selected(const std::vector<std::string>& paths, const output::Selection& selection,
+                       const output::TextOptions& text, bool keeps_times = false);
 
 // As asked for, and cut to the terminal if stdout is one.
 output::Style style_for(output::Style::Kind kind);

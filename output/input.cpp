@@ -24,7 +24,7 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::string_view_literals;
 
-constexpr const char* give_a_profile = "give a pprof file (.pb.gz), folded stacks or an .etl file";
+constexpr const char* give_a_profile = "give a pprof file (.pb.gz), folded stacks, or a .nettrace or .etl file";
 
 void refuse_known_strangers(std::string_view bytes) {
   struct Stranger {
@@ -53,9 +53,9 @@ void refuse_known_strangers(std::string_view bytes) {
   }
 }
 
-Profile parse_unpacked(std::string_view bytes, const Allowance& allowance) {
+Profile parse_unpacked(std::string_view bytes, const Allowance& allowance, std::string_view measure) {
   refuse_known_strangers(bytes);
-  if (!is_wide_text(bytes) && is_pprof(bytes)) return read_unpacked_pprof(bytes, allowance);
+  if (!is_wide_text(bytes) && is_pprof(bytes)) return read_unpacked_pprof(bytes, allowance, measure);
   try {
     return read_folded(bytes, allowance);
   } catch (const Error&) {
@@ -65,12 +65,13 @@ Profile parse_unpacked(std::string_view bytes, const Allowance& allowance) {
   }
 }
 
-void read_one(const std::string& path, const TakeProfile& take, const Warn& warn, const Import& import) {
+void read_one(const std::string& path, const TakeProfile& take, const Warn& warn, const Import& import,
+              std::string_view measure) {
   std::string bytes = read_file(path);
   try {
     const auto warn_of_file = [&](std::string_view text) { warn(in_file(path, Error(std::string(text), ""))); };
     std::optional<Profile> profile = import ? import(bytes, warn_of_file) : std::nullopt;
-    if (!profile) profile = parse_profile(bytes);
+    if (!profile) profile = parse_profile(bytes, measure);
     std::string().swap(bytes);
     take(std::move(*profile));
   } catch (const ForeignFile& error) {
@@ -115,18 +116,20 @@ std::vector<std::string> files_in(const std::string& folder) {
 
 }  // namespace
 
-Profile parse_profile(std::string_view bytes) {
+Profile parse_profile(std::string_view bytes, std::string_view measure) {
   const Allowance allowance(bytes.size());
-  return is_gzip(bytes) ? parse_unpacked(gunzip_profile(bytes), allowance) : parse_unpacked(bytes, allowance);
+  return is_gzip(bytes) ? parse_unpacked(gunzip_profile(bytes), allowance, measure)
+                        : parse_unpacked(bytes, allowance, measure);
 }
 
-void for_each_profile(const std::string& path, const TakeProfile& take, const Warn& warn, const Import& import) {
+void for_each_profile(const std::string& path, const TakeProfile& take, const Warn& warn, const Import& import,
+                      std::string_view measure) {
   std::error_code ignored;
-  if (!fs::is_directory(as_path(path), ignored)) return read_one(path, take, warn, import);
+  if (!fs::is_directory(as_path(path), ignored)) return read_one(path, take, warn, import, measure);
   std::size_t found = 0;
   for (const std::string& file : files_in(path)) {
     try {
-      read_one(file, take, warn, import);
+      read_one(file, take, warn, import, measure);
       ++found;
     } catch (const ForeignFile& error) {
       warn(fmt::format("skipped {}", error.what()));
@@ -136,7 +139,7 @@ void for_each_profile(const std::string& path, const TakeProfile& take, const Wa
 }
 
 Profile read_merged(const std::vector<std::string>& paths, const Warn& warn, const Import& import,
-                    const std::function<void(Profile&)>& prepare) {
+                    const std::function<void(Profile&)>& prepare, std::string_view measure) {
   std::error_code ignored;
   // One file needs no second look at each of its stacks.
   const bool is_one_file = paths.size() == 1 && !fs::is_directory(as_path(paths.front()), ignored);
@@ -149,7 +152,7 @@ Profile read_merged(const std::vector<std::string>& paths, const Warn& warn, con
     if (!is_one_file) return merger.add(std::move(profile));
     only = std::move(profile);
   };
-  for (const std::string& path : paths) for_each_profile(path, take, warn, import);
+  for (const std::string& path : paths) for_each_profile(path, take, warn, import, measure);
   return is_one_file ? std::move(only) : merger.take();
 }
 

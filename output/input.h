@@ -9,8 +9,9 @@
 
 namespace sampler::output {
 
-// pprof or folded stacks, gzipped or not, whichever the bytes are. Throws Error or ForeignFile.
-Profile parse_profile(std::string_view bytes);
+// pprof or folded stacks, gzipped or not, whichever the bytes are. Of another tool's pprof file, only `measure` is
+// read, or else its default. Throws Error or ForeignFile.
+Profile parse_profile(std::string_view bytes, std::string_view measure = {});
 
 using TakeProfile = std::function<void(Profile)>;
 using Warn = std::function<void(std::string_view)>;
@@ -20,11 +21,11 @@ using Import = std::function<std::optional<Profile>(std::string_view bytes, cons
 // Reads a file, "-" for stdin, or each profile in a folder. A recording that is there in both formats is read once,
 // and files that are no profiles are skipped with a warning. Throws Error, which names the file, also for one
 // that `take` throws.
-void for_each_profile(const std::string& path, const TakeProfile& take, const Warn& warn,
-                      const Import& import = {});
+void for_each_profile(const std::string& path, const TakeProfile& take, const Warn& warn, const Import& import = {},
+                      std::string_view measure = {});
 
 // All of them as one. `prepare` may change each before that.
 Profile read_merged(const std::vector<std::string>& paths, const Warn& warn, const Import& import = {},
-                    const std::function<void(Profile&)>& prepare = {});
+                    const std::function<void(Profile&)>& prepare = {}, std::string_view measure = {});
 
 }  // namespace sampler::output

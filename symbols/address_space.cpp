@@ -1,5 +1,6 @@
 #include "symbols/address_space.h"
 
+#include "symbols/clr/unpacked_assembly.h"
 #include "symbols/copied_text.h"
 
 namespace sampler::symbols {
@@ -45,7 +46,19 @@ AddressSpace::AddressSpace(std::shared_ptr<const attach::Process> process, attac
   }
 }
 
+bool AddressSpace::add_unpacked_assembly(const attach::Region& region, ModuleSet& modules) {
+  const attach::Region* first = region.inode == 0 && region.path.empty() ? find_program(regions_) : nullptr;
+  Module* program = first != nullptr ? &modules.open(process_, *first) : nullptr;
+  if (program == nullptr || !program->exported("DotNetRuntimeInfo")) return false;
+  const auto base = find_unpacked_assembly(*process_, region);
+  const auto file = base ? copy_unpacked_assembly(*process_, *base) : nullptr;
+  Module* module = file ? modules.open_unpacked(process_, *program, file) : nullptr;
+  if (module != nullptr) code_.push_back({{region.start, region.end}, module, *base});
+  return module != nullptr;
+}
+
 void AddressSpace::add_new(const attach::Region& region, ModuleSet& modules) {
+  if (add_unpacked_assembly(region, modules)) return;
   Module& module = modules.open(process_, region);
   MappedCode rest = {
       {region.start, region.end}, &module, bias_of(region, module, code_.empty() ? nullptr : &code_.back())};

@@ -51,6 +51,7 @@ class AddressSpace {
 
  private:
   void add_new(const attach::Region& region, ModuleSet& modules);
+  bool add_unpacked_assembly(const attach::Region& region, ModuleSet& modules);
   const attach::MemoryMap& mapped_files();
 
   std::shared_ptr<const attach::Process> process_;

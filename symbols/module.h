@@ -46,6 +46,7 @@ class Module : public ModuleIdentity {
   using Variables = std::map<std::string_view, std::uint64_t, std::less<>>;
   virtual Variables variables(std::string_view /*prefix*/) const { return {}; }
   virtual attach::Bytes section(std::string_view /*name*/) const { return {}; }
+  virtual std::uint64_t section_address(std::string_view /*name*/) const { return 0; }
 
   // From `address` to the end of its segment.
   virtual attach::Bytes code_at(std::uint64_t /*address*/) const { return {}; }

@@ -31,6 +31,7 @@ Module& ModuleSet::keep(std::unique_ptr<Module> module) { return *(modules_[next
 void ModuleSet::forget_all_but(const std::unordered_set<ModuleId>& kept) {
   const auto is_unused = [&](ModuleId id) { return id > jit_code && !kept.contains(id); };
   std::erase_if(by_identity_, [&](const auto& entry) { return is_unused(entry.second->id()); });
+  std::erase_if(bundles_, [&](const auto& entry) { return is_unused(entry.first); });
   std::erase_if(modules_, [&](const auto& entry) { return is_unused(entry.first); });
 }
 
@@ -42,12 +43,33 @@ PdbSearch ModuleSet::pdb_search(const std::shared_ptr<const attach::Process>& pr
 Module& ModuleSet::open(const std::shared_ptr<const attach::Process>& process, const attach::Region& region) {
   attach::FileBytes file = process->open_mapped_file(region);
   const std::string identity = identity_of(file, region);
-  if (const auto known = by_identity_.find(identity); known != by_identity_.end()) return *known->second;
+  if (const auto known = by_identity_.find(identity); known != by_identity_.end())
+    return part_of(*known->second, process, region);
   if ((!file && region.inode == 0) || is_full()) return *modules_[anonymous_code];
 
   Module& module = keep(make_module(process, region, std::move(file)));
   if (region.image && region.image->is_kernel) module.set_kind(CodeKind::kernel);
-  return *(by_identity_[identity] = &module);
+  return part_of(*(by_identity_[identity] = &module), process, region);
+}
+
+// A program's file may go on after its own code, with assemblies.
+Module& ModuleSet::part_of(Module& whole, const std::shared_ptr<const attach::Process>& process,
+                           const attach::Region& region) {
+  const auto lies_before = [&](const Segment& code) {
+    return code.file_offset + (code.end - code.start) <= region.file_offset;
+  };
+  if (!region.executable || !whole.is_program() || !std::ranges::all_of(whole.code_segments(), lies_before))
+    return whole;
+  const Bundle& bundle =
+      bundles_.try_emplace(whole.id(), process->open_mapped_file(region), whole.path()).first->second;
+  const Bundle::Entry* entry = bundle.entry_at(region.file_offset + (region.end - region.start) / 2);
+  if (entry == nullptr || entry->is_packed) return whole;
+  const std::string identity = fmt::format("{} in {}", entry->start, whole.id());
+  if (const auto known = by_identity_.find(identity); known != by_identity_.end()) return *known->second;
+  const auto image = PeFile::open(bundle.open(*entry));
+  if (!image || !image->is_ready_to_run() || is_full()) return whole;
+  return *(by_identity_[identity] = &keep(std::make_unique<PrecompiledModule>(
+               next_id_, image, pdb_search(process, entry->path), entry->start)));
 }
 
 std::unique_ptr<Module> ModuleSet::make_module(const std::shared_ptr<const attach::Process>& process,
@@ -66,6 +88,17 @@ std::unique_ptr<Module> ModuleSet::make_module(const std::shared_ptr<const attac
   if (image) return std::make_unique<NativePeModule>(next_id_, image, where);
   auto elf = open_elf(next_id_, std::move(file), where);
   return elf ? std::move(elf) : std::make_unique<Module>(ModuleIdentity(next_id_, region.path));
+}
+
+Module* ModuleSet::open_unpacked(const std::shared_ptr<const attach::Process>& process, const Module& program,
+                                 const std::shared_ptr<const PeFile>& assembly) {
+  const std::string path =
+      fmt::format("{}{}.dll", program.path().substr(0, program.path().rfind('/') + 1), Assembly(assembly).name());
+  const std::string identity = fmt::format("{} in {}", path, program.id());
+  if (const auto known = by_identity_.find(identity); known != by_identity_.end()) return known->second;
+  if (is_full()) return nullptr;
+  return by_identity_[identity] =
+             &keep(std::make_unique<PrecompiledModule>(next_id_, assembly, pdb_search(process, path)));
 }
 
 Module& ModuleSet::open_recorded(const std::string& path, const std::string& build_id) {

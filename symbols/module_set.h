@@ -7,11 +7,13 @@
 #include <vector>
 
 #include "attach/target/process.h"
+#include "symbols/clr/bundle.h"
 #include "symbols/module.h"
 
 namespace sampler::symbols {
 
 class JitModule;
+class PeFile;
 struct DebugPlaces;
 struct PdbSearch;
 
@@ -26,6 +28,10 @@ class ModuleSet {
 
   // The module that an executable region shows. It stays readable after the process has gone.
   Module& open(const std::shared_ptr<const attach::Process>& process, const attach::Region& region);
+
+  // An assembly of the `program` that has no file of its own. Null if there is no room.
+  Module* open_unpacked(const std::shared_ptr<const attach::Process>& process, const Module& program,
+                        const std::shared_ptr<const PeFile>& assembly);
 
   // A module that was recorded elsewhere, from whatever file here has its build id.
   Module& open_recorded(const std::string& path, const std::string& build_id);
@@ -47,6 +53,8 @@ class ModuleSet {
  private:
   std::unique_ptr<Module> make_module(const std::shared_ptr<const attach::Process>& process,
                                       const attach::Region& region, attach::FileBytes file) const;
+  Module& part_of(Module& whole, const std::shared_ptr<const attach::Process>& process,
+                  const attach::Region& region);
   Module& keep(std::unique_ptr<Module> module);
 
   std::shared_ptr<DebugPlaces> places_;
@@ -54,6 +62,7 @@ class ModuleSet {
   ModuleId next_id_ = 0;
   JitModule* jit_ = nullptr;
   std::unordered_map<std::string, Module*> by_identity_;
+  std::unordered_map<ModuleId, Bundle> bundles_;
 };
 
 }  // namespace sampler::symbols

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <compare>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -9,12 +11,24 @@
 
 namespace sampler::unwind {
 
+// What a managed runtime does for its program. Where one is part of another, the later in this list counts.
+enum class Activity : std::uint8_t { none, allocation, monitors, loading, exceptions, tracing, jit, gc };
+
+constexpr std::string_view name_of(Activity activity) {
+  return std::array{"none", "allocation", "monitors", "loading", "exceptions", "tracing", "jit", "gc"}.at(
+      static_cast<std::size_t>(activity));
+}
+
 // A place in a piece of code. Not an address: those are reused, and differ from process to process.
 // For a caller, `offset` lies inside its call instruction, as the return address may be in the next function.
 struct Frame {
   symbols::ModuleId code = 0;
+  std::optional<Activity> activity;  // only of a runtime's own code; it stands in for a name that is missing
   std::uint64_t offset = 0;
 
+  constexpr Frame(symbols::ModuleId module = 0, std::uint64_t place = 0) : code(module), offset(place) {}
+
+  bool is_at(const Frame& other) const { return code == other.code && offset == other.offset; }
   auto operator<=>(const Frame&) const = default;
 };
 
@@ -38,6 +52,7 @@ enum class WalkEnd : std::uint8_t {
   too_deep,
   truncated_by_system,
   runtime_unread,
+  truncated_by_runtime,
 };
 
 constexpr std::string_view describe(WalkEnd end) {
@@ -51,6 +66,7 @@ constexpr std::string_view describe(WalkEnd end) {
     case WalkEnd::no_progress: return "the stack loops";
     case WalkEnd::truncated_by_system: return "Windows truncated the stack";
     case WalkEnd::runtime_unread: return "the runtime's frames could not be read";
+    case WalkEnd::truncated_by_runtime: return "the runtime keeps 100 frames";
     case WalkEnd::too_deep: break;
   }
   return "past the limit on frames";

@@ -12,6 +12,7 @@ namespace sampler::cli {
 struct Interval {
   Totals totals;
   SampleTimes times;                              // empty with --no-timeline
+  SampleTimes event_times;                        // apart, so that a flood of events does not blur those
   std::optional<attach::SamplingStats> sampling;  // none until the engine has ended it
   unwind::RuntimeReport runtimes;
   bool modules_were_many = false;
@@ -24,8 +25,10 @@ struct Interval {
     const std::vector<std::uint32_t> rows = totals.add(std::move(later.totals));
     if (is_first) {
       times = std::move(later.times);
+      event_times = std::move(later.event_times);
     } else {
       times.append(std::move(later.times), rows);
+      event_times.append(std::move(later.event_times), rows);
     }
     if (later.sampling) add(*later.sampling);
     runtimes.append(later.runtimes);

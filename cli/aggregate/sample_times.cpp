@@ -14,7 +14,21 @@ output::Nanoseconds step_for(attach::Duration period) {
 
 }  // namespace
 
+// Events can be very many, so those of one millisecond are one.
+void SampleTimes::add_event(std::uint32_t row, const Sample& sample) {
+  const auto coarse = [](attach::Time time) {
+    return time.time_since_epoch().count() / output::millisecond * output::millisecond;
+  };
+  const output::Slice slice = {
+      {coarse(sample.start), coarse(sample.end)}, static_cast<output::Weight>(sample.values.amount), row, 1};
+  output::Slice* last = row < lasts_.size() && lasts_[row] != 0 ? &slices_[lasts_[row] - 1] : nullptr;
+  if (last == nullptr || last->start != slice.start || last->end != slice.end) return push(slice, false);
+  last->weight += slice.weight;
+  ++last->samples;
+}
+
 void SampleTimes::add(std::uint32_t row, const Sample& sample) {
+  if (sample.labels.event) return add_event(row, sample);
   push({{sample.start.time_since_epoch().count(), sample.end.time_since_epoch().count()},
         sample.values.time.count(),
         row,
@@ -52,9 +66,16 @@ void SampleTimes::append(SampleTimes later, const std::vector<std::uint32_t>& ro
   }
 }
 
-output::Timeline SampleTimes::timeline(const attach::SamplingStats& sampling, attach::Duration period) const {
+output::Timeline SampleTimes::timeline(const attach::SamplingStats& sampling, attach::Duration period,
+                                       const std::vector<std::uint32_t>& rows) const {
   const attach::Time start = sampling.end + sampling.clock_lead - sampling.duration;
-  output::Timeline timeline = {step_for(period), grain_, false, {}, slices_};
+  output::Timeline timeline = {step_for(period), grain_};
+  timeline.slices.reserve(slices_.size());
+  for (const output::Slice& slice : slices_) {
+    const auto found = std::ranges::lower_bound(rows, slice.stack);
+    if (found != rows.end() && *found == slice.stack)
+      timeline.slices.emplace_back(slice).stack = static_cast<output::Index>(found - rows.begin());
+  }
   timeline.move_origin(start.time_since_epoch().count());
   timeline.recorded = {{0, sampling.duration.count()}};
   timeline.round();

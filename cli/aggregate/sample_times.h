@@ -17,10 +17,13 @@ class SampleTimes {
 
   std::size_t size() const { return slices_.size(); }
 
-  // Of a recording that went as `sampling` says. Its stacks are the rows.
-  output::Timeline timeline(const attach::SamplingStats& sampling, attach::Duration period) const;
+  // Of a recording that went as `sampling` says. It has only the `rows`, which are in order, and its stacks count
+  // those.
+  output::Timeline timeline(const attach::SamplingStats& sampling, attach::Duration period,
+                            const std::vector<std::uint32_t>& rows) const;
 
  private:
+  void add_event(std::uint32_t row, const Sample& sample);
   void push(const output::Slice& slice, bool continues_wait);
 
   std::vector<output::Slice> slices_;   // by the samples' own clock

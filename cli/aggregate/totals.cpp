@@ -26,6 +26,14 @@ std::uint32_t Totals::add(const Stack& stack, LabelSet labels, const Values& val
   return entry->second;
 }
 
+std::vector<std::uint32_t> Totals::rows_of(std::optional<unwind::EventKind> event) const {
+  std::vector<std::uint32_t> found;
+  for (std::uint32_t row = 0; row < rows_.size(); ++row) {
+    if (label_sets_[rows_[row].label_set].labels.event == event) found.push_back(row);
+  }
+  return found;
+}
+
 std::vector<std::uint32_t> Totals::add(Totals more) {
   std::vector<std::uint32_t> places(more.rows_.size());
   if (rows_.empty()) {

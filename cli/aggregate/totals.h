@@ -40,6 +40,8 @@ class Totals {
 
   const StackTable& stacks() const { return stacks_; }
   const std::vector<Row>& rows() const { return rows_; }
+  // The numbers of those of that kind of event, or of time.
+  std::vector<std::uint32_t> rows_of(std::optional<unwind::EventKind> event) const;
   const std::vector<LabelSet>& label_sets() const { return label_sets_; }
   const Values& sum() const { return sum_; }
   // What its memory grows with.

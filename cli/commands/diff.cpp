@@ -30,15 +30,17 @@ Draw drawer_for(const std::string& path, const std::string& format_name) {
   return format->name == "html" ? output::write_html : output::write_svg;
 }
 
-output::Runs read_runs(const ReadOptions& reading, output::Key key) {
+output::Runs read_runs(const ReadOptions& reading, const output::TextOptions& text) {
   output::RunCollector collector;
   for (const output::Side side : {output::Side::base, output::Side::changed}) {
     const auto take = [&](output::Profile run) {
-      output::require_data(run, key);
+      output::choose_measure(run, text);
+      output::require_data(run, text.by);
       output::select(run, reading.selection);
       collector.add(side, std::move(run));
     };
-    output::for_each_profile(reading.paths.at(static_cast<std::size_t>(side)), take, log::warning, import_trace);
+    output::for_each_profile(reading.paths.at(static_cast<std::size_t>(side)), take, log::warning, import_trace,
+                             text.measure);
   }
   return collector.take();
 }
@@ -62,16 +64,17 @@ void scale_to_length(output::Profile& base, const output::Profile& changed) {
 }
 
 // Each side is one timeline, even if it is a folder. Without a span of its own, the base is the rest.
-output::Runs read_spans(const ReadOptions& reading, const output::TimeRange& base_times, output::Key key) {
+output::Runs read_spans(const ReadOptions& reading, const output::TimeRange& base_times,
+                        const output::TextOptions& text) {
   const std::string& base_path = reading.paths.front();
   const std::string& new_path = reading.paths.back();
   if (base_path == new_path && output::is_stream(base_path))
     throw UsageError("`diff` reads a profile twice to compare its spans", "save it to a file first");
-  output::Profile changed = read_selected({new_path}, reading.selection, key, true).profile;
+  output::Profile changed = read_selected({new_path}, reading.selection, text, true).profile;
   output::require_timeline(changed, "a comparison of spans");
   output::Selection selection = reading.selection;
   selection.times = base_times;
-  output::Profile base = read_selected({base_path}, selection, key, true).profile;
+  output::Profile base = read_selected({base_path}, selection, text, true).profile;
   if (!base_times.is_given()) {
     const output::Span span = output::span_of(base, reading.selection.times);
     output::select_spans(base, {{INT64_MIN, span.start}, {span.end, INT64_MAX}});
@@ -100,7 +103,7 @@ int diff_command(const ReadOptions& reading, const DiffOptions& options) {
     output::check_writable(path);
   }
   const output::Runs runs =
-      compares_spans ? read_spans(reading, options.base_times, graphs.text.by) : read_runs(reading, graphs.text.by);
+      compares_spans ? read_spans(reading, options.base_times, graphs.text) : read_runs(reading, graphs.text);
   const output::Comparison comparison(runs, {.by = graphs.text.by});
   std::optional<output::Judgement> judgement;
   if (options.fail_above) judgement = output::judge(comparison, *options.fail_above);

@@ -7,7 +7,7 @@
 namespace sampler::cli {
 
 int report_command(const ReadOptions& reading, const ReportCommandOptions& options) {
-  const Selected read = read_selected(reading.paths, reading.selection, options.table.text.by, options.timeline);
+  const Selected read = read_selected(reading.paths, reading.selection, options.table.text, options.timeline);
   const output::Style style = style_for(reading.style);
   // A script gets all, and a person one screen.
   const std::size_t usual_top = reading.style == output::Style::Kind::json ? 0 : 10;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "output/base/text.h"
+#include "output/profile/frames.h"
 
 namespace sampler::cli {
 namespace {
@@ -15,6 +16,8 @@ std::string function_text(const symbols::SourceFrame& source, const symbols::Nam
     text += fmt::format(" ({}:{})", source.file, source.line);
   } else if (frame.code == kernel_code) {
     text += " [kernel]";
+  } else if (output::is_runtime_row(source.name)) {
+    text += fmt::format(" ({}+{:#x})", output::printable(attach::file_name_of(dump.path_of(frame))), frame.offset);
   } else if (naming.is_named) {
     text += fmt::format(" ({})", output::printable(attach::file_name_of(dump.path_of(frame))));
   }
@@ -38,7 +41,7 @@ WaitDepth depth_of_wait(const Waiter& waiter, const Dump& dump) {
     const output::Function& function = profile.functions[location.lines.back().function];
     if (depth.of_system == depth.whole && is_systems(profile, location, function)) {
       depth.of_system += location.lines.size();
-    } else if (function.kind != output::code::runtime || function.name.find("+0x") == std::string::npos) {
+    } else if (function.kind != output::code::runtime || !function.system_name.empty()) {
       break;
     }
     depth.whole += location.lines.size();

@@ -11,6 +11,7 @@
 #include "cli/usage_error.h"
 #include "output/io/files.h"
 #include "output/io/paths.h"
+#include "output/profile/measures.h"
 
 namespace sampler::cli {
 namespace {
@@ -81,7 +82,11 @@ const output::Format* format_from_flag(const std::string& name) {
 
 std::string render(const output::Format& format, const output::Profile& profile,
                    const output::TextOptions& text) try {
-  return format.write(profile, text);
+  // A stored profile keeps all its measures.
+  if (text.measure.empty() || format.name == "pprof" ||
+      (profile.events.empty() && answers_to(profile.measure, text.measure)))
+    return format.write(profile, text);
+  return format.write(output::with_measure(profile, text.measure), text);
 } catch (const std::bad_alloc&) {
   const output::Error shortage = out_of_memory();
   throw output::Error(fmt::format("cannot make the {} file: {}", format.name, shortage.what()), shortage.remedy());
@@ -137,8 +142,8 @@ output::Error Destinations::rescue(const output::Profile& profile, attach::Proce
   std::error_code ignored;
   for (const fs::path& folder :
        {fs::current_path(ignored), fs::temp_directory_path(ignored), fs::path("/var/tmp"), fs::path("/dev/shm")}) {
-    const Saved saved =
-        save_under_default_names(profile, id, output::as_text(folder / ""), usual_formats(), text, hook);
+    const Saved saved = save_under_default_names(profile, id, output::as_text(folder / ""), usual_formats(),
+                                                 {text.processes, text.threads, text.by}, hook);
     // The first of them has it all.
     if (!saved.files.empty())
       return {failure.what(), fmt::format("the profile was saved as {} instead", fmt::join(saved.files, " and "))};

@@ -19,8 +19,8 @@ constexpr std::size_t longest_label_value = 256;
 
 bool is_own_label(std::string_view key) {
   using namespace output::label;
-  constexpr std::array own = {process, process_id, title,  thread, thread_id, state, cpu_mode,
-                              wait,    waits_on,   domain, gc,     activity,  gil};
+  constexpr std::array own = {process,  process_id, title, thread,   thread_id, state, cpu_mode, wait,
+                              waits_on, domain,     gc,    activity, gil,       type,  holder};
   return std::ranges::find(own, key) != own.end();
 }
 
@@ -77,7 +77,9 @@ void parse_label(const std::string& text, UserLabels& labels) {
 }
 
 void label_samples(output::Profile& profile, const UserLabels& labels) {
-  for (output::Labels& set : profile.label_sets) set.insert(labels.begin(), labels.end());
+  output::for_each_measure(profile, [&](output::Profile& part) {
+    for (output::Labels& set : part.label_sets) set.insert(labels.begin(), labels.end());
+  });
 }
 
 std::string labels_json(const UserLabels& labels) {

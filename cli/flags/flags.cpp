@@ -39,6 +39,12 @@ void add_lines(CLI::App& command, output::TextOptions& text) {
       "--lines", [&] { text.by = output::Key::line; }, "Write text frames as 'function (file:line)'");
 }
 
+void add_measure(CLI::App& command, output::TextOptions& text) {
+  add_value(command, "--measure", "NAME",
+            "What to show in place of time: alloc, exceptions, contention, or a pprof sample type",
+            [&](Text name) { text.measure = name; });
+}
+
 void add_output(CLI::App& command, OutputOptions& output) {
   std::vector<std::string_view> extensions;
   std::vector<std::string_view> names;
@@ -52,6 +58,7 @@ void add_output(CLI::App& command, OutputOptions& output) {
             [&](Text text) { output.format = text; });
   add_root_names(command, output.text);
   add_lines(command, output.text);
+  add_measure(command, output.text);
 }
 
 }  // namespace sampler::cli::flags

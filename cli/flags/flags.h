@@ -29,6 +29,7 @@ void add_each(CLI::App& command, Text flag, Text value_name, Text help, const st
 void add_verbosity(CLI::App& command);
 void add_root_names(CLI::App& command, output::TextOptions& text);
 void add_lines(CLI::App& command, output::TextOptions& text);
+void add_measure(CLI::App& command, output::TextOptions& text);
 void add_output(CLI::App& command, OutputOptions& output);
 
 // The ids, --name, --cgroup, --unit and --all. Call the second once they are parsed; it throws UsageError.

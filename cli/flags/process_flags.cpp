@@ -8,6 +8,7 @@
 #include "cli/usage_error.h"
 #include "output/io/paths.h"
 #include "output/io/text_file.h"
+#include "output/profile/measures.h"
 
 namespace sampler::cli::flags {
 namespace {
@@ -52,22 +53,40 @@ void add_force_stops(CLI::App& command, bool& is_forced) {
   command.add_flag("--force-stops", is_forced, "Stop threads also where that is not known to be safe");
 }
 
+// Null if there is no such event.
+bool* switch_of(std::string_view name, unwind::RuntimeOptions& events) {
+  return name == "gc"                        ? &events.collections
+         : name == output::event::alloc      ? &events.allocations
+         : name == output::event::exceptions ? &events.exceptions
+         : name == output::event::contention ? &events.contention
+                                             : nullptr;
+}
+
 void parse_events(std::string_view list, unwind::RuntimeOptions& events) {
   events.collections = list != "none";
-  events.exceptions = events.contention = false;
+  events.allocations = events.exceptions = events.contention = false;
   for (std::size_t start = 0; start <= list.size();) {
     const std::string_view item = list.substr(start, list.find(',', start) - start);
     const std::string_view name = output::trimmed(item);
     start += item.size() + 1;
-    bool* wanted = name == "gc"           ? &events.collections
-                   : name == "exceptions" ? &events.exceptions
-                   : name == "contention" ? &events.contention
-                                          : nullptr;
+    bool* wanted = switch_of(name, events);
     if (wanted != nullptr) *wanted = true;
     if (wanted != nullptr || list == "none") continue;
     throw UsageError(fmt::format("there is no event '{}' for --events", name),
-                     "give some of gc,exceptions,contention, or none alone");
+                     "give some of gc,alloc,exceptions,contention, or none alone");
   }
+}
+
+// What is to be shown is recorded too.
+void record_measure(RecordOptions& options) {
+  const std::string& name = options.output.text.measure;
+  const char* time = options.sampling.mode == attach::Mode::cpu ? "cpu" : "wall";
+  if (name.empty() || name == time) return;
+  if (output::event_measure_named(name) == nullptr) {
+    throw UsageError(fmt::format("this recording will have no measure '{}'", name),
+                     fmt::format("choose one of: {}, alloc, exceptions, contention", time));
+  }
+  *switch_of(name, options.runtimes) = true;
 }
 
 void add_sampling_options(CLI::App& command, RecordOptions& options) {
@@ -86,7 +105,7 @@ void add_sampling_options(CLI::App& command, RecordOptions& options) {
             "The largest share of its time that a thread may be stopped; default 10%",
             [&](Text text) { sampling.max_overhead = parse_share("--max-overhead", text); });
   add_value(command, "--events", "LIST",
-            "Runtime events to record besides gc: exceptions, contention; or none at all",
+            ".NET's events to record with their stacks: alloc, exceptions, contention; none leaves out gc too",
             [&](Text text) { parse_events(text, options.runtimes); });
   command.add_flag("--kernel", sampling.kernel_frames, "In cpu mode, add the kernel's frames");
   command.add_flag("--no-timeline", options.no_timeline, "Store totals only, and not when each sample was taken");
@@ -152,6 +171,7 @@ RecordOptions checked(RecordOptions options, const CLI::App& command) {
   if (options.sampling.selector.all && command.count("--rate") == 0)
     options.sampling.period = std::chrono::milliseconds(5);
   complete_flight_options(options, command.count("--mode") > 0);
+  record_measure(options);
   check_naming(options.naming);
   check_intervals(options);
   check_formats(options);
@@ -197,6 +217,7 @@ Command add_top(CLI::App& app) {
   CLI::App* command = app.add_subcommand("top", "Show a live table of the hottest functions");
   add_targets(*command, parsed->words, parsed->options.sampling.selector);
   add_sampling_options(*command, parsed->options);
+  command->get_option("--measure")->description("What the -o files show in place of time");
   return {command, [parsed, command] {
             complete_targets(parsed->words, parsed->options.sampling.selector);
             return top_command(parsed->words, checked(parsed->options, *command));

@@ -105,7 +105,7 @@ Command make_command(CLI::App& app, Text name, Text help, int (*run)(const ReadO
 }
 
 constexpr const char* files_help =
-    "Profiles (pprof, folded or .etl), folders of them, or - for stdin; several are merged";
+    "Profiles (pprof, folded, .nettrace or .etl), folders of them, or - for stdin; several are merged";
 
 void declare_report(CLI::App& command, ReadOptions& reading, ReportCommandOptions& options) {
   output::ReportOptions& report = options.table;
@@ -124,6 +124,7 @@ void declare_report(CLI::App& command, ReadOptions& reading, ReportCommandOption
   add_cutoff(command, report.cutoff);
   add_root_names(command, report.text);
   add_lines(command, report.text);
+  add_measure(command, report.text);
   command.get_option("--top")->each([&](Text) { options.has_top = true; });
   CLI::Option* timeline = command.add_flag("--timeline", options.timeline, "Activity over time, and the spikes");
   for (const char* flag : {"--tree", "--callers", "--by", "--lines", "--sort", "--threshold"})
@@ -153,6 +154,7 @@ void declare_diff(CLI::App& command, ReadOptions& reading, DiffOptions& diff) {
             "BASE and NEW: each a profile, or a folder of repeated runs; or one profile, to compare --from and "
             "--to with the rest",
             reading, diff.graphs.text);
+  add_measure(command, diff.graphs.text);
   add_time_range(command, base_span_flags, diff.base_times);
   add_cutoff(command, diff.cutoff);
   add_style(command, reading);
@@ -163,6 +165,7 @@ void declare_check(CLI::App& command, ReadOptions& reading, CheckOptions& check)
            "The share that matching functions and their callees may take; repeatable", check.budgets);
   add_list(command, "--budgets", "FILE", "A file with one budget a line; repeatable", check.budget_files);
   add_input(command, "FILE", files_help, reading, check.text);
+  add_measure(command, check.text);
   add_style(command, reading);
 }
 

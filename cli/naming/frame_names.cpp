@@ -18,6 +18,14 @@ symbols::Naming made_printable(symbols::Naming naming) {
   return naming;
 }
 
+// One name for many functions. Each keeps its offset, for `symbolize`.
+void name_by_activity(const unwind::Frame& frame, symbols::Naming& naming) {
+  if (naming.is_named || !frame.activity) return;
+  naming.frames.back().name = frame.activity == unwind::Activity::none
+                                  ? "[runtime]"
+                                  : fmt::format("[runtime: {}]", name_of(*frame.activity));
+}
+
 }  // namespace
 
 void FrameNames::add(NameRequests requests) {
@@ -54,8 +62,11 @@ bool FrameNames::name_some() {
   for (; next != waiting_.end() && next->code == module.id() && addresses.size() < most_at_once; ++next)
     addresses.push_back(next->offset);
   std::vector<symbols::Naming> namings = find_names(module, addresses);
-  for (std::size_t index = 0; index < addresses.size(); ++index)
-    names_.at({module.id(), addresses[index]}).naming = made_printable(std::move(namings[index]));
+  auto frame = waiting_.begin();
+  for (symbols::Naming& naming : namings) {
+    if (!no_symbols_) name_by_activity(*frame, naming);
+    names_.at(*frame++).naming = made_printable(std::move(naming));
+  }
   waiting_.erase(waiting_.begin(), next);
   return true;
 }

@@ -7,6 +7,7 @@
 
 #include "cli/naming/function_table.h"
 #include "output/base/text.h"
+#include "output/profile/unused_parts.h"
 
 namespace sampler::cli {
 namespace {
@@ -21,11 +22,13 @@ Index append(std::vector<Item>& items, Item item) {
 
 output::Labels labels_of(const Totals::LabelSet& set) {
   if (!set.thread) return {};
-  const auto& [state, call, waits_on, runtime, in_kernel] = set.labels;
+  const auto& [state, call, waits_on, runtime, in_kernel, event, type, holder] = set.labels;
   output::Labels labels = {{output::label::process, output::printable(set.thread->process_name)},
                            {output::label::process_id, std::to_string(set.thread->process_id)},
-                           {output::label::thread, output::printable(set.thread->thread_name)},
-                           {output::label::state, std::string(attach::state_name(state))}};
+                           {output::label::thread, output::printable(set.thread->thread_name)}};
+  if (!event) labels[output::label::state] = attach::state_name(state);
+  if (!type.empty()) labels[output::label::type] = output::printable(type);
+  if (!holder.empty()) labels[output::label::holder] = output::printable(holder);
   if (set.thread->thread_id != 0) labels[output::label::thread_id] = std::to_string(set.thread->thread_id);
   if (!set.thread->process_title.empty())
     labels[output::label::title] = output::printable(set.thread->process_title);
@@ -51,14 +54,15 @@ class Builder {
  public:
   Builder(const Totals& totals, const FrameNames& names) : totals_(totals), names_(names) {}
 
-  output::Profile build() {
+  output::Profile build(std::optional<unwind::EventKind> event) {
     add_mappings();
     for (const Totals::LabelSet& set : totals_.label_sets()) {
       const auto [entry, is_new] = label_indexes_.try_emplace(labels_of(set));
       if (is_new) entry->second = append(profile_.label_sets, entry->first);
       label_sets_.push_back(entry->second);
     }
-    for (const Totals::Row& row : totals_.rows()) add_stack(row);
+    for (const std::uint32_t row : totals_.rows_of(event)) add_stack(totals_.rows()[row]);
+    if (profile_.stacks.size() < totals_.rows().size()) output::drop_unused_parts(profile_);
     return std::move(profile_);
   }
 
@@ -84,8 +88,11 @@ class Builder {
   }
 
   void add_stack(const Totals::Row& row) {
-    output::Stack stack = {{}, label_sets_[row.label_set], row.values.samples, row.values.time.count()};
     const SampleLabels& labels = totals_.label_sets()[row.label_set].labels;
+    output::Stack stack = {{},
+                           label_sets_[row.label_set],
+                           labels.event ? row.values.events : row.values.samples,
+                           labels.event ? static_cast<output::Weight>(row.values.amount) : row.values.time.count()};
     if (labels.is_blocked()) stack.locations.push_back(location_of(wait_marker(labels)));
     const unwind::Frames frames = totals_.stacks().frames_of(row.stack);
     const std::vector<const symbols::Naming*> namings = names_.of_stack(frames);
@@ -143,8 +150,9 @@ class Builder {
 
 }  // namespace
 
-output::Profile build_profile(const Totals& totals, const FrameNames& names) {
-  return Builder(totals, names).build();
+output::Profile build_profile(const Totals& totals, const FrameNames& names,
+                              std::optional<unwind::EventKind> event) {
+  return Builder(totals, names).build(event);
 }
 
 }  // namespace sampler::cli

@@ -7,12 +7,14 @@ Counter::Counter(const RecordOptions& options, std::function<void()> on_interval
     : on_interval_end_(std::move(on_interval_end)),
       keeps_times_(options.keeps_times()),
       modules_(options.naming.debug_folders),
-      resolver_(modules_, options.runtimes, *this, std::move(environment)) {}
+      resolver_(modules_, options.runtimes, *this, std::move(environment)) {
+  resolver_.keep_events_of(options.sampling.wants_thread);
+}
 
 void Counter::add(const Sample& sample) {
   if (sample.values.is_zero()) return;
   const std::uint32_t row = interval_.totals.add(sample);
-  if (keeps_times_) interval_.times.add(row, sample);
+  if (keeps_times_) (sample.labels.event ? interval_.event_times : interval_.times).add(row, sample);
   samples_ += sample.values.samples;
 }
 

@@ -10,7 +10,7 @@
 namespace sampler::cli {
 
 // The first half of a recording: batches become samples, and those are added up. One thread owns it.
-class Counter final : private SampleSink {
+class Counter final : public SampleSink {
  public:
   // `on_interval_end` may take the interval. If it does not, the next one is added to it.
   explicit Counter(const RecordOptions& options, std::function<void()> on_interval_end = {},
@@ -31,10 +31,11 @@ class Counter final : private SampleSink {
   // All that has been counted since the last call.
   Handover take_interval();
 
- private:
+  // The resolver calls these, or the reader of a trace that needs none.
   void add(const Sample& sample) override;
   void end_interval(const attach::SamplingStats& stats) override;
 
+ private:
   std::function<void()> on_interval_end_;
   bool keeps_times_;
   symbols::ModuleSet modules_;

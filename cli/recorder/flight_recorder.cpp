@@ -24,7 +24,7 @@ FlightRecorder::FlightRecorder(const RecordOptions& options)
 std::optional<output::Triggers::Onset> FlightRecorder::add(Recording::Result interval) {
   output::Profile& profile = interval.profile;
   triggers_.add(profile, interval.details.sampling.cpu_used);
-  if (!stores_times_) profile.timeline.reset();
+  if (!stores_times_) output::for_each_measure(profile, [](output::Profile& part) { part.timeline.reset(); });
   end_ += profile.duration.count();
   date_of_end_ = profile.started + profile.duration;
   // The parts must meet, even if the system's clock has been set meanwhile.
@@ -63,23 +63,27 @@ void FlightRecorder::keep_within_budget() {
   // The newest keep their detail.
   for (std::size_t index = segments_.size(); index-- > 0;) {
     output::Profile& profile = segments_[index].profile;
-    stacks += profile.stacks.size();
-    for (const output::Stack& stack : profile.stacks) frames += stack.locations.size();
+    output::for_each_measure(profile, [&](const output::Profile& part) {
+      stacks += part.stacks.size();
+      for (const output::Stack& stack : part.stacks) frames += stack.locations.size();
+    });
     if ((stacks > most_stacks || frames > most_frames) && index + 1 < segments_.size()) {
       if (!std::exchange(was_too_large_, true))
         log::warning("the time that --last asks for holds more distinct stacks than the limit, so less is kept");
       for (std::size_t left = index + 1; left > 0; --left) forget_oldest();
       return;
     }
-    if (!profile.timeline) continue;
-    output::Timeline& timeline = *profile.timeline;
-    constexpr std::size_t half = output::Timeline::most_slices / 2;
-    const std::size_t room = std::max(half - std::min(slices, half), half / segments_in_ring);
-    if (output::SliceBudget(room).enforce(timeline.slices, timeline.grain)) {
-      timeline.slices.shrink_to_fit();
-      timeline.sort();
-    }
-    slices += timeline.slices.size();
+    output::for_each_measure(profile, [&](output::Profile& part) {
+      if (!part.timeline) return;
+      output::Timeline& timeline = *part.timeline;
+      constexpr std::size_t half = output::Timeline::most_slices / 2;
+      const std::size_t room = std::max(half - std::min(slices, half), half / segments_in_ring);
+      if (output::SliceBudget(room).enforce(timeline.slices, timeline.grain)) {
+        timeline.slices.shrink_to_fit();
+        timeline.sort();
+      }
+      slices += timeline.slices.size();
+    });
   }
 }
 

@@ -9,6 +9,7 @@
 #include "cli/summary/process_summary.h"
 #include "cli/units.h"
 #include "output/base/text.h"
+#include "output/profile/measures.h"
 #include "output/reports/wait_view.h"
 #include "symbols/helper_process.h"
 
@@ -55,6 +56,23 @@ void Recording::note_counts(output::Statistics& statistics, SummaryDetails& deta
   details.stacks_were_many = totals.is_full();
 }
 
+// If no runtime listened, there is no such measure. An empty one would say that nothing happened.
+void Recording::add_events(output::Profile& profile) const {
+  const unwind::RuntimeOptions& options = options_.runtimes;
+  const std::array wanted = {options.allocations, options.exceptions, options.contention};
+  for (std::size_t index = 0; index < wanted.size(); ++index) {
+    if (!wanted[index] || !recorded_.runtimes.has_events) continue;
+    const auto kind = static_cast<unwind::EventKind>(index);
+    output::Profile& events = profile.events.emplace_back(build_profile(recorded_.totals, names_, kind));
+    events.measure = output::event_measures()[index].measure;
+    events.period = output::event_measures()[index].period;
+    // Weights are rounded as times are, and these may be bytes.
+    if (profile.timeline)
+      events.timeline =
+          recorded_.event_times.timeline(recorded_.sampling.value(), {}, recorded_.totals.rows_of(kind));
+  }
+}
+
 Recording::Result Recording::result() {
   const attach::SamplingStats& sampling = recorded_.sampling.value();
   const unwind::RuntimeReport& runtimes = recorded_.runtimes;
@@ -67,15 +85,17 @@ Recording::Result Recording::result() {
   profile.started = std::chrono::system_clock::now().time_since_epoch() - (attach::Clock::now() - sampling.end) -
                     sampling.duration;
   profile.host = output::printable(attach::host_name());
-  if (options_.keeps_times()) profile.timeline = recorded_.times.timeline(sampling, options_.sampling.period);
+  if (options_.keeps_times())
+    profile.timeline = recorded_.times.timeline(sampling, options_.sampling.period, recorded_.totals.rows_of({}));
+  add_events(profile);
 
   UnnamedCode unnamed = find_unnamed_code(recorded_.totals, names_, !reads_files());
   made.summary = {{{}, profile.measure.name, {}, id_, seconds(options_.sampling.period)},
                   output::hot_functions(profile),
                   std::move(unnamed.modules),
                   find_unoptimised(profile)};
-  made.details.runtimes = {options_.runtimes, runtimes.knows_collections, runtimes.has_events, runtimes.problems,
-                           runtimes.hidden_inlining};
+  made.details.runtimes = {options_.runtimes, runtimes.knows_collections, runtimes.has_events,
+                           runtimes.problems, runtimes.hidden_inlining,   find_event_sites(profile)};
   made.details.sampling = sampling;
   if (options_.sampling.mode == attach::Mode::wall) made.details.not_idle = output::busy_places(profile);
   made.details.threads_were_filtered = static_cast<bool>(options_.sampling.wants_thread);

@@ -41,6 +41,7 @@ class Recording {
   void warn_of_problems() const;
 
  private:
+  void add_events(output::Profile& profile) const;
   void note_counts(output::Statistics& statistics, SummaryDetails& details) const;
   bool reads_files() const { return reads_target_ && !options_.naming.no_symbols; }
 

@@ -15,6 +15,8 @@ Resolver::Targets::iterator Resolver::prepare(const std::shared_ptr<const attach
                          environment_.detectors.first(process->can_be_read() ? environment_.detectors.size() : 0),
                          rules_)
             .first;
+    if (options_.wants_stacked_events())
+      entry->second.events.emplace(entry->second.unwinder->runtimes(), wants_thread_);
   }
   Unwinder& unwinder = *entry->second.unwinder;
   // A single look reads the runtimes as close to its snapshots as it can, and not again.
@@ -39,6 +41,7 @@ void Resolver::add(attach::Batch batch) {
   waiting.samples.reserve(batch.samples.size());
   for (attach::RawSample& raw : batch.samples) {
     const UnwoundSample& sample = waiting.samples.emplace_back(unwinder.unwind(std::move(raw), waits_));
+    if (auto& events = entry->second.events) events->note_thread(sample.raw.label);
     waiting.bytes += sizeof sample + sample.stack.frames.size() * sizeof(unwind::Frame);
   }
   waiting.unwound = environment_.now();
@@ -98,21 +101,30 @@ Resolver::Targets::iterator Resolver::resolve_ready(Targets::iterator entry) {
     }
     if (batch.is_last) {
       for (auto& [feedback, thread] : target.threads) thread.flush(sink_);
+      if (target.events) target.events->give_out_until(attach::Time::max(), sink_);
       runtimes.add_to(report_);
       return targets_.erase(entry);
     }
   }
+  if (target.events)
+    target.events->give_out_until(ended_intervals_.empty() ? attach::Time::max() : ended_intervals_.front().end,
+                                  sink_);
   if (target.threads.size() > target.next_thread_sweep) forget_ended_threads(target);
   return std::next(entry);
 }
 
+bool Resolver::holds_up_interval(const Target& target) const {
+  if (!target.queue.empty() && target.queue.front().interval == interval_) return true;
+  const attach::Time end = ended_intervals_.front().end;
+  return target.events && target.unwinder->runtimes().known_until() < end &&
+         environment_.now() < end + longest_wait;
+}
+
 void Resolver::resolve_all_ready() {
-  const auto holds_up_interval = [&](const Targets::value_type& entry) {
-    return !entry.second.queue.empty() && entry.second.queue.front().interval == interval_;
-  };
+  const auto is_awaited = [&](const Targets::value_type& entry) { return holds_up_interval(entry.second); };
   for (;;) {
     for (auto entry = targets_.begin(); entry != targets_.end();) entry = resolve_ready(entry);
-    if (ended_intervals_.empty() || std::ranges::any_of(targets_, holds_up_interval)) return;
+    if (ended_intervals_.empty() || std::ranges::any_of(targets_, is_awaited)) return;
     flush();
     const attach::SamplingStats stats = std::move(ended_intervals_.front());
     ended_intervals_.pop_front();
@@ -151,6 +163,7 @@ void Resolver::forget_unused() {
     modules.insert(runtimes.known_modules().begin(), runtimes.known_modules().end());
     for (const symbols::MappedCode& code : target.unwinder->space().code()) modules.insert(code.module->id());
     for (const auto& [feedback, thread] : target.threads) thread.list_modules(modules);
+    if (target.events) target.events->list_modules(modules);
     for (const WaitingBatch& batch : target.queue) {
       for (const UnwoundSample& sample : batch.samples) {
         for (const unwind::Frame& frame : sample.stack.frames) modules.insert(frame.code);

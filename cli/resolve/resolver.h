@@ -5,6 +5,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "cli/resolve/event_queue.h"
 #include "cli/resolve/thread_history.h"
 
 namespace sampler::cli {
@@ -29,6 +30,9 @@ class Resolver {
   Resolver(symbols::ModuleSet& modules, const unwind::RuntimeOptions& options, SampleSink& sink,
            ResolverEnvironment environment = {})
       : modules_(modules), options_(options), sink_(sink), environment_(std::move(environment)) {}
+
+  // The engine does the same for its samples.
+  void keep_events_of(attach::ThreadFilter wants_thread) { wants_thread_ = std::move(wants_thread); }
 
   void add(attach::Batch batch);
   // The sink hears of it after the samples that were added before it.
@@ -74,6 +78,7 @@ class Resolver {
     std::deque<WaitingBatch> queue;
     std::unordered_map<const attach::Feedback::ForThread*, ThreadHistory> threads;
     std::size_t next_thread_sweep = 0;
+    std::optional<EventQueue> events;  // if any were asked for
   };
   using Targets = std::map<const attach::Process*, Target>;
 
@@ -81,11 +86,13 @@ class Resolver {
                             const std::shared_ptr<const attach::MemoryMap>& code, attach::Time newest_snapshot);
   bool is_ready(const WaitingBatch& batch, Target& target) const;
   Targets::iterator resolve_ready(Targets::iterator entry);
+  bool holds_up_interval(const Target& target) const;
   void resolve_all_ready();
   void forget_ended_threads(Target& target);
 
   symbols::ModuleSet& modules_;
   unwind::RuntimeOptions options_;
+  attach::ThreadFilter wants_thread_;
   SampleSink& sink_;
   ResolverEnvironment environment_;
   unwind::RuleCache rules_;

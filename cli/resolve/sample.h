@@ -32,6 +32,10 @@ struct SampleLabels {
   std::string waits_on;
   unwind::RuntimeState runtime;
   bool in_kernel = false;  // of a running thread
+  // A runtime's event has only these.
+  std::optional<unwind::EventKind> event;
+  std::string type;
+  std::string holder;
 
   bool is_blocked() const { return state > attach::ThreadState::queued; }
   auto operator<=>(const SampleLabels&) const = default;
@@ -41,17 +45,21 @@ struct SampleLabels {
 struct Values {
   std::uint64_t samples = 0;
   attach::Duration time{};
+  std::uint64_t events = 0;
+  std::uint64_t amount = 0;  // of those, in their own unit
 
-  bool is_zero() const { return samples == 0 && time <= attach::Duration(); }
+  bool is_zero() const { return samples == 0 && time <= attach::Duration() && events == 0; }
   bool operator==(const Values&) const = default;
   Values& operator+=(const Values& more) {
     samples += more.samples;
     time += more.time;
+    events += more.events;
+    amount = std::min<std::uint64_t>(amount + more.amount, INT64_MAX);
     return *this;
   }
 };
 
-// Some of a thread's time, and where it went. Nothing that is learned later changes it.
+// Some of a thread's time and where it went, or one of its events. Nothing that is learned later changes it.
 struct Sample {
   const std::shared_ptr<const attach::ThreadLabel> thread;  // and its process
   // Its time lies between these. It need not fill them: a wait has a sample for each kind of brief pause within it.

@@ -101,8 +101,11 @@ std::vector<ThreadHistory::Truncated> ThreadHistory::take_truncated() {
 void ThreadHistory::replace_truncated(const Sample& whole, std::uint64_t needed, SampleSink& sink) {
   for (const auto& [sample, copied] : take_truncated()) {
     const unwind::Frames& frames = sample.stack->frames;
-    const bool continues_it = needed == UnwoundSample::other_stack ||
-                              (!frames.empty() && std::ranges::count(whole.stack->frames, frames.back()) > 0);
+    const bool continues_it =
+        needed == UnwoundSample::other_stack ||
+        (!frames.empty() && std::ranges::any_of(whole.stack->frames, [&](const unwind::Frame& frame) {
+          return frame.is_at(frames.back());
+        }));
     if (needed <= copied || !continues_it) {
       sink.add(sample);
     } else if (sample.labels.state == attach::ThreadState::queued) {

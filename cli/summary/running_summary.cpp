@@ -65,6 +65,7 @@ void add_interval(output::Summary& total, SummaryDetails& total_details, const o
   total_details.runtimes.problems.insert(details.runtimes.problems.begin(), details.runtimes.problems.end());
   total_details.runtimes.hidden_inlining.insert(details.runtimes.hidden_inlining.begin(),
                                                 details.runtimes.hidden_inlining.end());
+  add_event_sites(total_details.runtimes.sites, details.runtimes.sites);
   for (const auto& [reason, count] : details.incomplete) total_details.incomplete[reason] += count;
   total_details.threads_were_filtered = details.threads_were_filtered;
   total_details.has_kernel_frames |= details.has_kernel_frames;

@@ -44,21 +44,6 @@ std::string describe_collections(const Statistics& statistics) {
       statistics.gc_longest_pause_s > 0 ? " and at most " + format_time(statistics.gc_longest_pause_s) : "");
 }
 
-void add_exceptions(const Statistics& statistics, Facts& facts) {
-  std::multimap<std::uint64_t, std::string_view, std::greater<>> by_count;
-  for (const auto& [type, count] : statistics.exceptions) by_count.emplace(count, type);
-  if (by_count.empty()) facts.emplace_back("Thrown", "no exception");
-  std::size_t lines = 0;
-  for (const auto& [count, type] : by_count) {
-    if (lines == most_lines) {
-      facts.emplace_back(
-          "", fmt::format("and {}; --stats has them", format_count(by_count.size() - lines, "more type")));
-      return;
-    }
-    facts.emplace_back(lines++ == 0 ? "Thrown" : "", fmt::format("{} {}", format_count(count, ""), type));
-  }
-}
-
 }  // namespace
 
 void note_runtimes(const unwind::RuntimeReport& report, const output::Profile& profile, Statistics& statistics) {
@@ -69,6 +54,7 @@ void note_runtimes(const unwind::RuntimeReport& report, const output::Profile& p
   for (const auto& [type, count] : report.exceptions)
     statistics.exceptions[output::shortened(output::printable(type), 200)] += count;
   output::limit_exception_types(statistics);
+  statistics.allocated_bytes = report.allocated_bytes;
   statistics.contentions = report.contentions;
   statistics.contention_s = seconds(report.contended);
   statistics.lost_runtime_events = report.lost_events;
@@ -117,16 +103,18 @@ std::vector<output::UnoptimisedMethod> find_unoptimised(const output::Profile& p
   return found;
 }
 
-Facts describe_runtimes(const output::Summary& summary, const RuntimeDetails& details) {
+Facts describe_runtimes(const output::Summary& summary, const RuntimeDetails& details,
+                        const std::string& stored_in) {
   const Statistics& statistics = summary.statistics;
   if (statistics.runtimes.empty()) return {};
   Facts facts = {{"Runtime", describe_activity(statistics)}};
   if (details.knows_collections) facts.emplace_back("GC", describe_collections(statistics));
-  if (details.wanted.exceptions && details.has_events) add_exceptions(statistics, facts);
-  if (details.wanted.contention && details.has_events) {
-    facts.emplace_back("Locks",
-                       fmt::format("{} for a monitor, {} in all", format_count(statistics.contentions, "wait"),
-                                   format_time(statistics.contention_s)));
+  if (details.has_events) {
+    for (auto& fact : describe_events(statistics, details.wanted, details.sites)) facts.push_back(std::move(fact));
+  }
+  if (!details.sites.empty() && !stored_in.empty()) {
+    facts.emplace_back("", fmt::format("`sampler report --measure {} {}` shows the stacks",
+                                       details.sites.begin()->first, stored_in));
   }
   std::string_view title = "Inlined";
   for (const std::string& text : details.hidden_inlining) facts.emplace_back(std::exchange(title, ""), text);
@@ -144,8 +132,14 @@ void warn_of_runtimes(const Statistics& statistics, const RuntimeDetails& detail
     if (++shown <= most_lines || log::shows(log::Level::detail))
       log::warning(fmt::format("{}; {}", problem, remedy));
   }
+  const bool has_more_events = details.wanted.wants_stacked_events();
+  if (has_more_events && !details.has_events) {
+    log::warning(statistics.runtimes.contains("Mono")
+                     ? "Mono sends no events to another process; `report --by activity` and `--focus` show the "
+                       "stacks of its collections, exceptions and monitors"
+                     : "no events were recorded: they come only from .NET, through its diagnostics socket");
+  }
   if (statistics.lost_runtime_events > 0) {
-    const bool has_more_events = details.wanted.exceptions || details.wanted.contention;
     log::warning(fmt::format(
         "the runtime had no room for {}, so its counts may be too low, and methods may lack their tiers and "
         "lines{}",

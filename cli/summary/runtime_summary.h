@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/summary/event_summary.h"
 #include "output/profile/profile.h"
 #include "unwind/runtimes/options.h"
 
@@ -21,6 +22,7 @@ struct RuntimeDetails {
   bool has_events = false;
   std::map<std::string, std::string> problems;
   std::set<std::string> hidden_inlining;
+  EventSites sites;
 };
 
 void note_runtimes(const unwind::RuntimeReport& report, const output::Profile& profile,
@@ -31,7 +33,8 @@ std::vector<output::UnoptimisedMethod> find_unoptimised(const output::Profile& p
 
 // Titles and their texts.
 std::vector<std::pair<std::string, std::string>> describe_runtimes(const output::Summary& summary,
-                                                                   const RuntimeDetails& details);
+                                                                   const RuntimeDetails& details,
+                                                                   const std::string& stored_in = {});
 
 void warn_of_runtimes(const output::Statistics& statistics, const RuntimeDetails& details);
 

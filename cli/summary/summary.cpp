@@ -141,7 +141,8 @@ void print_summary(const output::Summary& summary, const SummaryDetails& details
   print_core_use(summary.statistics, details);
   print_cost(summary.statistics);
   print_unstopped(details.sampling);
-  for (const auto& [title, text] : describe_runtimes(summary, details.runtimes)) print_fact(title, text);
+  for (const auto& [title, text] : describe_runtimes(summary, details.runtimes, details.stored_in))
+    print_fact(title, text);
   print_gaps(summary, details);
   print_spike(summary.spikes);
   if (!summary.spikes.empty() && !details.stored_in.empty()) {

@@ -16,6 +16,12 @@ class LaterVersion : public Error {
   using Error::Error;
 };
 
+// The file is whole, but lacks what --measure asks for.
+class NoSuchMeasure : public Error {
+ public:
+  using Error::Error;
+};
+
 // The file is no profile at all, as opposed to a damaged one.
 class ForeignFile : public Error {
  public:

@@ -2,6 +2,7 @@
 import { exactSeconds } from "./format.js";
 
 export const firstView = {
+  measure: "",
   thread: -1,
   from: null, // the span
   to: null,

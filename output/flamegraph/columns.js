@@ -20,7 +20,7 @@ async function unpackNumbers({ count, scale, rises, packed }) {
   return isSmall ? new Int32Array(numbers) : numbers;
 }
 
-export async function readColumns(json) {
+export async function readColumns(columns) {
   const unpack = async ([name, value]) => [name, value.packed ? await unpackNumbers(value) : value];
-  return Object.fromEntries(await Promise.all(Object.entries(JSON.parse(json)).map(unpack)));
+  return Object.fromEntries(await Promise.all(Object.entries(columns).map(unpack)));
 }

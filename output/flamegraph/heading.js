@@ -17,6 +17,9 @@ function startOf({ startedMs }) {
 function sizeOf({ measure, unit }, { samples, now }) {
   const [count, weight] = [formatCount(samples, "sample"), formatWeight(now.all, unit)];
   if (measure === "samples" && (unit === "count" || unit === "millionths")) return count;
+  if (measure === "alloc") return `${count}, ${weight} allocated`;
+  if (measure === "exceptions") return formatCount(samples, "exception");
+  if (measure === "contention") return `${formatCount(samples, "wait")} for a lock, ${weight} in all`;
   if (unit !== "nanoseconds") return `${weight} of ${measure}`;
   return `${count}, ${now.all > 0 ? weight : "0 s"} of ${measure === "cpu" ? "CPU" : measure} time`;
 }

@@ -7,6 +7,7 @@
 #include "output/flamegraph/columns.h"
 #include "output/flamegraph/graph.h"
 #include "output/flamegraph/page.h"
+#include "output/profile/measures.h"
 #include "output/profile/processes.h"
 #include "output/timeline/spikes.h"
 
@@ -123,8 +124,19 @@ std::string page_data(const GraphInput& input) {
   data.add_text("key", name_of(input.text.by));
   add_tree_columns(graph, input.runs, data);
   if (input.runs != nullptr) add_finding_columns(graph.findings, data);
-  if (input.runs == nullptr && input.profile.timeline) add_time_columns(input.profile, graph, data);
+  if (input.runs == nullptr && input.profile.timeline && !input.profile.measure.is_events())
+    add_time_columns(input.profile, graph, data);
   return data.take();
+}
+
+// By the names of their measures.
+std::string event_data(const GraphInput& input) {
+  std::vector<std::string> members;
+  members.reserve(input.profile.events.size());
+  for (const Profile& events : input.profile.events)
+    members.push_back(
+        fmt::format(R"("{}":{})", events.measure.name, page_data({as_whole(events, input.profile), input.text})));
+  return fmt::format("{{{}}}", fmt::join(members, ","));
 }
 
 }  // namespace
@@ -132,7 +144,9 @@ std::string page_data(const GraphInput& input) {
 std::string write_html(const GraphInput& input) {
   constexpr std::string_view opening = R"(type="application/json">)";
   std::string page(page_template());
-  return page.insert(page.find(opening) + opening.size(), page_data(input));
+  const std::size_t first = page.find(opening) + opening.size();
+  page.insert(page.find(opening, first) + opening.size(), event_data(input));
+  return page.insert(first, page_data(input));
 }
 
 }  // namespace sampler::output

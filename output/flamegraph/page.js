@@ -3,12 +3,13 @@ import { readColumns } from "./columns.js";
 import { listenToButtons, listenToPointer } from "./controls.js";
 import { fillHeading } from "./heading.js";
 import { listenToKeys } from "./keys.js";
+import { chooseMeasure } from "./measures.js";
 import { Profile } from "./profile.js";
 import { Viewer } from "./viewer.js";
 
 async function start() {
   const ui = Object.fromEntries([...document.querySelectorAll("[id]")].map((found) => [found.id, found]));
-  const profile = new Profile(await readColumns(ui.profile.textContent));
+  const profile = new Profile(await readColumns(chooseMeasure(ui)));
   fillHeading(ui, profile);
   const viewer = new Viewer(ui, profile);
   const prefersDark = matchMedia("(prefers-color-scheme: dark)");

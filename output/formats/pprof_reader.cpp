@@ -14,6 +14,8 @@
 #include "output/profile/frames.h"
 #include "output/profile/interner.h"
 #include "output/profile/limits.h"
+#include "output/profile/measures.h"
+#include "output/profile/unused_parts.h"
 
 namespace sampler::output {
 namespace {
@@ -59,20 +61,24 @@ class Ids {
 
 class PprofReader {
  public:
-  PprofReader(std::string_view bytes, const Allowance& allowance) : root_(bytes), allowance_(allowance) {}
+  PprofReader(std::string_view bytes, const Allowance& allowance, std::string_view wanted)
+      : root_(bytes), allowance_(allowance), wanted_(wanted) {}
 
   Profile read() try {
     if (ends_as_ours(root_.bytes())) allowance_.lift();
     allowance_.spend(root_.bytes().size());
-    const PprofValues values = read_head();
+    read_head();
     for_each(field::profile::mapping, [&](const ProtoMessage& message) { read_mapping(message); });
     for_each(field::profile::function, [&](const ProtoMessage& message) { read_function(message); });
     for_each(field::profile::location, [&](const ProtoMessage& message) { read_location(message); });
-    for_each(field::profile::sample, [&](const ProtoMessage& message) { read_stack(message, values); });
+    for_each(field::profile::sample, [&](const ProtoMessage& message) { read_stack(message); });
     profile_.label_sets = label_sets_.take();
     for_each(field::profile::timeline, [&](const ProtoMessage& message) { read_timeline(message); });
+    share_lists();
     return std::move(profile_);
   } catch (const LaterVersion&) {
+    throw;
+  } catch (const NoSuchMeasure&) {
     throw;
   } catch (const Error& error) {
     throw Error(at_place(error.what()), error.remedy());
@@ -83,6 +89,15 @@ class PprofReader {
   }
 
  private:
+  // One of the measures that are read.
+  struct Column {
+    PprofValues values;
+    Weight weight = 0;
+    Weight samples = 0;
+  };
+
+  Profile& profile_of(std::size_t column) { return column == 0 ? profile_ : profile_.events[column - 1]; }
+
   std::string at_place(std::string_view fault) const {
     return fmt::format("byte {}: {}", format_count(place_, ""), fault);
   }
@@ -113,7 +128,7 @@ class PprofReader {
   }
 
   // One pass over the whole file, so a fault in its framing shows here, with its place.
-  PprofValues read_head() {
+  void read_head() {
     std::unordered_map<std::uint32_t, std::uint64_t> numbers;
     std::vector<std::string_view> types;
     std::string_view period_type;
@@ -148,11 +163,33 @@ class PprofReader {
     std::vector<Measure> measures;
     measures.reserve(types.size());
     for (const std::string_view type : types) measures.push_back(measure_of(type));
-    PprofValues values(measures, text(numbers[field::profile::default_sample_type]), measure_of(period_type),
-                       static_cast<Weight>(numbers[field::profile::period]));
+    const std::size_t usual = default_column(measures, text(numbers[field::profile::default_sample_type]));
+    const std::size_t first = wanted_.empty() || is_ours_ ? usual : column_named(measures, wanted_);
+    const PprofValues values(measures, first, measure_of(period_type),
+                             static_cast<Weight>(numbers[field::profile::period]));
+    columns_ = {{values}};
     profile_.measure = values.measure();
     profile_.period = values.period();
-    return values;
+    if (is_ours_) add_event_columns(measures);
+  }
+
+  void add_event_columns(const std::vector<Measure>& types) {
+    for (const EventMeasure& known : event_measures()) {
+      const auto found = std::ranges::find(types, known.measure);
+      if (found == types.end() || known.measure.name == profile_.measure.name) continue;
+      columns_.push_back({{types, static_cast<std::size_t>(found - types.begin()), known.measure, known.period}});
+      profile_.events.push_back({known.measure, known.period});
+    }
+  }
+
+  void share_lists() {
+    for (Profile& events : profile_.events) {
+      events.mappings = profile_.mappings;
+      events.functions = profile_.functions;
+      events.locations = profile_.locations;
+      events.label_sets = profile_.label_sets;
+    }
+    if (!profile_.events.empty()) for_each_measure(profile_, drop_unused_parts);
   }
 
   void read_mapping(const ProtoMessage& message) {
@@ -234,7 +271,7 @@ class PprofReader {
     return *no_stack_;
   }
 
-  void read_stack(const ProtoMessage& message, const PprofValues& columns) {
+  void read_stack(const ProtoMessage& message) {
     path_.clear();
     message.for_each_number(field::sample::location_id, [&](std::uint64_t id) {
       path_.push_back(locations_.index_of(id));
@@ -249,22 +286,34 @@ class PprofReader {
       values_.push_back(static_cast<Weight>(value));
       limit::check(values_.size(), most_types, "kinds of value");
     });
-    Stack stack = {path_, labels_of(message)};
-    columns.fill(values_, stack);
-    weight_ = limit::sum(weight_, stack.weight);
-    samples_ = limit::sum(samples_, static_cast<Weight>(stack.samples));
-    profile_.stacks.push_back(std::move(stack));
+    const Index labels = labels_of(message);
+    bool is_event = false;
+    for (std::size_t index = columns_.size(); index-- > 0;) {
+      Column& column = columns_[index];
+      Stack stack = {{}, labels};
+      column.values.fill(values_, stack);
+      if (stack.weight == 0 && stack.samples == 0 && (index > 0 || is_event)) continue;
+      is_event = true;
+      stack.locations = path_;
+      column.weight = limit::sum(column.weight, stack.weight);
+      column.samples = limit::sum(column.samples, static_cast<Weight>(stack.samples));
+      profile_of(index).stacks.push_back(std::move(stack));
+    }
   }
 
-  // Another tool may use the field's number for something else.
+  // Another tool may use the field's number for something else. There is one for each measure, in their order.
   void read_timeline(const ProtoMessage& message) {
     const Nanoseconds started = profile_.started.count();
-    if (is_ours_ && !profile_.timeline && started >= 0 && started <= latest_time)
-      profile_.timeline = read_pprof_timeline(message, profile_.stacks, allowance_);
+    if (!is_ours_ || timelines_ == columns_.size() || started < 0 || started > latest_time) return;
+    Profile& part = profile_of(timelines_++);
+    part.timeline = read_pprof_timeline(message, part.stacks, allowance_);
   }
 
   ProtoMessage root_;
   Allowance allowance_;
+  std::string_view wanted_;
+  std::vector<Column> columns_;  // that of `profile_`, then those of its events
+  std::size_t timelines_ = 0;
   std::size_t place_ = 0;
   std::vector<std::string_view> strings_;
   Profile profile_;
@@ -278,8 +327,6 @@ class PprofReader {
 
   std::size_t text_bytes_ = 0;
   std::size_t frame_count_ = 0;
-  Weight weight_ = 0;
-  Weight samples_ = 0;
 
   std::string label_bytes_;
   std::vector<Index> path_;
@@ -313,8 +360,8 @@ std::string gunzip_profile(std::string_view file) {
   });
 }
 
-Profile read_unpacked_pprof(std::string_view bytes, Allowance allowance) {
-  return PprofReader(bytes, allowance).read();
+Profile read_unpacked_pprof(std::string_view bytes, Allowance allowance, std::string_view measure) {
+  return PprofReader(bytes, allowance, measure).read();
 }
 
 Profile read_pprof(std::string_view file) {

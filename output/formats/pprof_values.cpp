@@ -6,6 +6,7 @@
 
 #include "output/base/error.h"
 #include "output/profile/limits.h"
+#include "output/profile/measures.h"
 
 namespace sampler::output {
 namespace {
@@ -21,15 +22,27 @@ Weight nanoseconds_in(std::string_view unit) {
 
 }  // namespace
 
-PprofValues::PprofValues(const std::vector<Measure>& types, std::string_view preferred, const Measure& period_type,
-                         Weight period)
-    : count_(types.size()) {
+std::size_t default_column(const std::vector<Measure>& types, std::string_view preferred) {
   if (types.empty()) throw Error("the pprof data does not say what it measures", "copy or record it again");
-  weight_column_ = types.size() - 1;
-  for (std::size_t column = 0; column < types.size(); ++column) {
-    if (!preferred.empty() && types[column].name == preferred) weight_column_ = column;
+  for (std::size_t column = types.size(); column-- > 0;) {
+    if (!preferred.empty() && types[column].name == preferred) return column;
   }
-  measure_ = types[weight_column_];
+  return types.size() - 1;
+}
+
+std::size_t column_named(const std::vector<Measure>& types, std::string_view name) {
+  std::vector<std::string_view> present;
+  present.reserve(types.size());
+  for (const Measure& type : types) {
+    if (answers_to(type, name)) return present.size();
+    present.push_back(type.name);
+  }
+  refuse_measure(name, present);
+}
+
+PprofValues::PprofValues(const std::vector<Measure>& types, std::size_t column, const Measure& period_type,
+                         Weight period)
+    : count_(types.size()), weight_column_(column), measure_(types[column]) {
   const std::size_t counted =
       measure_.unit == unit::count || weight_column_ == 0 ? weight_column_ : weight_column_ - 1;
   if (types[counted].unit == unit::count) samples_column_ = counted;

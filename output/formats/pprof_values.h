@@ -12,9 +12,8 @@ namespace sampler::output {
 // A pprof sample has any number of values. This takes from them the two that a Stack has.
 class PprofValues {
  public:
-  // `preferred` is the file's default type. Without one the last is taken, as pprof does. Throws Error.
-  PprofValues(const std::vector<Measure>& types, std::string_view preferred, const Measure& period_type,
-              Weight period);
+  // Takes its weight from that one of the `types`. Throws Error.
+  PprofValues(const std::vector<Measure>& types, std::size_t column, const Measure& period_type, Weight period);
 
   const Measure& measure() const { return measure_; }
   Weight period() const { return period_; }
@@ -30,5 +29,10 @@ class PprofValues {
   Weight scale_ = 1;
   Weight period_ = 1;
 };
+
+// The file's `preferred` type, or else the last, as pprof does. Throws Error.
+std::size_t default_column(const std::vector<Measure>& types, std::string_view preferred);
+// The one that --measure asks for. Throws Error.
+std::size_t column_named(const std::vector<Measure>& types, std::string_view name);
 
 }  // namespace sampler::output

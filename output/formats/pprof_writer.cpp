@@ -1,4 +1,4 @@
-#include <array>
+#include <algorithm>
 #include <protozero/pbf_writer.hpp>
 #include <unordered_map>
 
@@ -6,6 +6,7 @@
 #include "output/formats/pprof.h"
 #include "output/formats/pprof_fields.h"
 #include "output/formats/pprof_timeline.h"
+#include "output/profile/measures.h"
 
 namespace sampler::output {
 namespace {
@@ -21,13 +22,12 @@ class Writer {
 
   std::string write() {
     const Measure& measure = profile_.measure;
-    if (!is_bare_count()) add_value_type(field::profile::sample_type, "samples", unit::count);
-    add_value_type(field::profile::sample_type, measure.name, measure.unit);
-    for (const Stack& stack : profile_.stacks) add_stack(stack);
-    add_mappings();
-    for (std::size_t index = 0; index < profile_.locations.size(); ++index) add_location(index);
-    for (std::size_t index = 0; index < profile_.functions.size(); ++index) add_function(index);
-    if (profile_.timeline) root_.add_bytes(field::profile::timeline, write_pprof_timeline(profile_));
+    for_each_measure(profile_, [&](const Profile& part) { add_sample_types(part); });
+    for_each_measure(profile_, [&](const Profile& part) { add_lists(part); });
+    for_each_measure(profile_, [&](const Profile& part) {
+      if (profile_.timeline)
+        root_.add_bytes(field::profile::timeline, part.timeline ? write_pprof_timeline(part) : "");
+    });
     root_.add_int64(field::profile::time_nanos,
                     profile_.started.count() + (profile_.timeline ? profile_.timeline->extent().start : 0));
     root_.add_int64(field::profile::duration_nanos, profile_.duration.count());
@@ -43,7 +43,30 @@ class Writer {
 
  private:
   // The weight is then the number of samples, and one value says both.
-  bool is_bare_count() const { return profile_.measure.unit == unit::count; }
+  static bool is_bare_count(const Profile& part) { return part.measure.unit == unit::count; }
+
+  void add_sample_types(const Profile& part) {
+    const Measure& measure = part.measure;
+    if (!is_bare_count(part)) {
+      add_value_type(field::profile::sample_type,
+                     measure.is_events() ? event_measure_named(measure.name)->count_name : "samples", unit::count);
+    }
+    add_value_type(field::profile::sample_type, measure.name, measure.unit);
+    values_.resize(values_.size() + (is_bare_count(part) ? 1 : 2));
+  }
+
+  // Those of each measure follow those of the one before.
+  void add_lists(const Profile& part) {
+    for (const Stack& stack : part.stacks) add_stack(part, stack);
+    add_mappings(part);
+    for (std::size_t index = 0; index < part.locations.size(); ++index) add_location(part.locations[index], index);
+    for (std::size_t index = 0; index < part.functions.size(); ++index) add_function(part.functions[index], index);
+    std::ranges::fill(values_, 0);
+    earlier_.values += is_bare_count(part) ? 1 : 2;
+    earlier_.mappings += part.mappings.size();
+    earlier_.locations += part.locations.size();
+    earlier_.functions += part.functions.size();
+  }
 
   std::uint64_t intern(std::string_view text) {
     const auto [entry, is_new] = string_ids_.try_emplace(text, strings_.size());
@@ -57,30 +80,32 @@ class Writer {
     message.add_uint64(field::value_type::unit, intern(unit));
   }
 
-  void add_stack(const Stack& stack) {
+  void add_stack(const Profile& part, const Stack& stack) {
     Message message(root_, field::profile::sample);
     std::vector<std::uint64_t> ids(stack.locations.size());
-    std::transform(stack.locations.begin(), stack.locations.end(), ids.begin(), id_of);
+    std::ranges::transform(stack.locations, ids.begin(),
+                           [&](Index index) { return id_of(earlier_.locations + index); });
     message.add_packed_uint64(field::sample::location_id, ids.begin(), ids.end());
-    const std::array values = {static_cast<std::int64_t>(stack.samples), stack.weight};
-    message.add_packed_int64(field::sample::value, values.begin() + (is_bare_count() ? 1 : 0), values.end());
-    for (const auto& [key, value] : profile_.label_sets[stack.labels]) {
+    values_[earlier_.values] = static_cast<std::int64_t>(stack.samples);
+    values_[earlier_.values + (is_bare_count(part) ? 0 : 1)] = stack.weight;
+    message.add_packed_int64(field::sample::value, values_.begin(), values_.end());
+    for (const auto& [key, value] : part.label_sets[stack.labels]) {
       Message label(message, field::sample::label);
       label.add_uint64(field::label::key, intern(key));
       label.add_uint64(field::label::str, intern(value));
     }
   }
 
-  void add_mappings() {
-    std::vector<bool> has_lines(profile_.mappings.size());
-    for (const Location& location : profile_.locations) {
+  void add_mappings(const Profile& part) {
+    std::vector<bool> has_lines(part.mappings.size());
+    for (const Location& location : part.locations) {
       if (location.mapping && !location.lines.empty() && location.lines.front().number != 0)
         has_lines[*location.mapping] = true;
     }
-    for (std::size_t index = 0; index < profile_.mappings.size(); ++index) {
-      const Mapping& mapping = profile_.mappings[index];
+    for (std::size_t index = 0; index < part.mappings.size(); ++index) {
+      const Mapping& mapping = part.mappings[index];
       Message message(root_, field::profile::mapping);
-      message.add_uint64(field::mapping::id, id_of(index));
+      message.add_uint64(field::mapping::id, id_of(earlier_.mappings + index));
       message.add_uint64(field::mapping::memory_start, mapping.start);
       message.add_uint64(field::mapping::memory_limit, mapping.end);
       message.add_uint64(field::mapping::file_offset, mapping.file_offset);
@@ -94,24 +119,23 @@ class Writer {
     }
   }
 
-  void add_location(std::size_t index) {
-    const Location& location = profile_.locations[index];
+  void add_location(const Location& location, std::size_t index) {
     Message message(root_, field::profile::location);
-    message.add_uint64(field::location::id, id_of(index));
-    if (location.mapping) message.add_uint64(field::location::mapping_id, id_of(*location.mapping));
+    message.add_uint64(field::location::id, id_of(earlier_.locations + index));
+    if (location.mapping)
+      message.add_uint64(field::location::mapping_id, id_of(earlier_.mappings + *location.mapping));
     message.add_uint64(field::location::address, location.address);
     for (const Line& line : location.lines) {
       Message part(message, field::location::line);
-      part.add_uint64(field::line::function_id, id_of(line.function));
+      part.add_uint64(field::line::function_id, id_of(earlier_.functions + line.function));
       part.add_uint64(field::line::line, line.number);
       if (line.discriminator != 0) part.add_uint64(field::line::discriminator, line.discriminator);
     }
   }
 
-  void add_function(std::size_t index) {
-    const Function& function = profile_.functions[index];
+  void add_function(const Function& function, std::size_t index) {
     Message message(root_, field::profile::function);
-    message.add_uint64(field::function::id, id_of(index));
+    message.add_uint64(field::function::id, id_of(earlier_.functions + index));
     message.add_uint64(field::function::name, intern(function.name));
     message.add_uint64(field::function::system_name, intern(function.system_name));
     message.add_uint64(field::function::filename, intern(function.file));
@@ -123,7 +147,16 @@ class Writer {
     message.add_uint64(field::function::assembly, intern(function.assembly));
   }
 
+  struct Counts {
+    std::size_t values = 0;
+    std::size_t mappings = 0;
+    std::size_t locations = 0;
+    std::size_t functions = 0;
+  };
+
   const Profile& profile_;
+  Counts earlier_;  // of the measures that are written
+  std::vector<std::int64_t> values_;
   std::string bytes_;
   Message root_{bytes_};
   std::vector<std::string_view> strings_;

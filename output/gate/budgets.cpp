@@ -39,13 +39,13 @@ Budget parse_unquoted(std::string_view text) {
   return {Pattern(std::string(pattern)), *number / 100};
 }
 
-void judge(BudgetResult& spending, double samples) {
+void judge(BudgetResult& spending, bool has_enough_samples) {
   const double limit = spending.budget.limit;
   const auto decide = [&](Verdict verdict, const char* reason) {
     spending.verdict = verdict;
     spending.reason = reason;
   };
-  if (samples < fewest_samples) return decide(Verdict::cannot_judge, "too few samples");
+  if (!has_enough_samples) return decide(Verdict::cannot_judge, "too few samples");
   if (spending.largest.empty()) return decide(Verdict::cannot_judge, "matches nothing");
   if (spending.share - spending.noise > limit) return decide(Verdict::fail, "over its budget");
   if (spending.share > limit + 1e-12) return decide(Verdict::cannot_judge, "over, but within noise");
@@ -123,15 +123,16 @@ std::vector<BudgetResult> check_budgets(const Profile& profile, const TextOption
   }
 
   const double quantile = normal_quantile(0.05 / static_cast<double>(std::max<std::size_t>(budgets.size(), 2)));
+  const bool is_exact = profile.measure.is_complete();
   std::vector<BudgetResult> spendings;
   for (std::size_t budget = 0; budget < budgets.size(); ++budget) {
     const Account& account = accounts[budget];
     BudgetResult spending = {budgets[budget], share_of(account.spent, all),
-                             quantile * std::sqrt(share_variance(account.spent, all))};
+                             is_exact ? 0 : quantile * std::sqrt(share_variance(account.spent, all))};
     const auto largest = std::ranges::max_element(
         account.by_name, {}, [](const auto& entry) { return std::pair(entry.second, entry.first); });
     if (largest != account.by_name.end()) spending.largest = names[largest->first];
-    judge(spending, all.samples);
+    judge(spending, is_exact || all.samples >= fewest_samples);
     spendings.push_back(std::move(spending));
   }
   return spendings;

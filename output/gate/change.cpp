@@ -40,7 +40,7 @@ bool Change::shrank_by(double limit) const {
 }
 
 ChangeEstimator::ChangeEstimator(const Runs& runs, const ByRun& all, std::size_t tests, double risk)
-    : base_count_(runs.base_count), count_(runs.count) {
+    : measure_(runs.profile.measure), base_count_(runs.base_count), count_(runs.count) {
   for (std::size_t run = 0; run < base_count_; ++run)
     base_total_ += all[run].weight / static_cast<double>(base_count_);
   const double risk_of_each = risk / static_cast<double>(std::max<std::size_t>(tests, 1));
@@ -73,7 +73,37 @@ double ChangeEstimator::margin(const Difference& difference, double student) con
   return std::sqrt(normal_ * normal_ * difference.sampling_variance + student * student * excess);
 }
 
+// Exceptions are counted exactly. Every wait for a lock is there too, but how many there are is chance.
+double ChangeEstimator::variance_of(const Tally& events) const {
+  constexpr double bytes_between_samples = 102'400;
+  const double variance = measure_.name == event::alloc        ? events.weight * bytes_between_samples
+                          : measure_.name == event::contention ? events.squares
+                                                               : 0;
+  return variance / std::pow(std::max(base_total_, 1.0), 2);
+}
+
+// The same work allocates and throws the same on any runner, so amounts are compared as they are.
+Change ChangeEstimator::measure_events(std::span<const Tally> part, std::span<const Tally> whole) const {
+  const double unit = std::max(base_total_, 1.0);
+  const Difference amounts = compare([&](std::size_t run) {
+    return Observation{part[run].weight / unit, variance_of(part[run])};
+  });
+  const Difference shares = compare([&](std::size_t run) { return Observation{share_of(part[run], whole[run])}; });
+  const double noise = margin(amounts, student_);
+  return {.base = amounts.means[0] * unit,
+          .changed = amounts.means[1] * unit,
+          .growth = amounts.size(),
+          .beside_rest = amounts.size(),
+          .noise = noise,
+          .at_most = amounts.size() + margin(amounts, student_alone_),
+          .share = std::max(shares.means[0], shares.means[1]),
+          .has_rest = true,
+          .is_repeated = true,
+          .noise_of_runs = noise};
+}
+
 Change ChangeEstimator::measure(std::span<const Tally> part, std::span<const Tally> whole) const {
+  if (measure_.is_events()) return measure_events(part, whole);
   const double unit = std::max(base_total_, 1.0);
   const Difference wholes = compare([&](std::size_t run) { return Observation{whole[run].weight / unit}; });
   const auto share_times = [&](std::size_t run, double scale) {
@@ -108,7 +138,7 @@ double ChangeEstimator::resolution(std::span<const Tally> whole) const {
     Tally half = whole[run];
     half.weight /= 2;
     half.squares /= 2;
-    return Observation{0, share_variance(half, whole[run])};
+    return Observation{0, measure_.is_events() ? variance_of(half) : share_variance(half, whole[run])};
   };
   return margin(compare(half_of), 0);
 }

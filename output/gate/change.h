@@ -22,8 +22,8 @@ struct Change {
   double at_most = 0;      // a growth past this is ruled out
   double share = 0;        // of its own side: the larger of the two
   bool has_rest = false;
-  int share_moved = 0;  // beyond noise: 1 if up, -1 if down
-  bool is_repeated = false;
+  int share_moved = 0;       // beyond noise: 1 if up, -1 if down
+  bool is_repeated = false;  // or it is of events: either way, the runner's speed cannot explain it
   double noise_of_runs = 0;  // from the spread of the times themselves, which takes in the runner's speed
 
   // The noise of whichever test is the sharper.
@@ -52,7 +52,10 @@ class ChangeEstimator {
   template <typename Observe>
   Difference compare(const Observe& observe) const;
   double margin(const Difference& difference, double student) const;
+  double variance_of(const Tally& events) const;
+  Change measure_events(std::span<const Tally> part, std::span<const Tally> whole) const;
 
+  const Measure& measure_;
   std::size_t base_count_;
   std::size_t count_;
   double base_total_ = 0;

@@ -27,6 +27,11 @@ std::string reason_for(const Comparison& comparison, const Judgement& judgement,
   const std::string limit = format_limit(judgement.limit);
   std::vector<std::string> growths;
   growths.reserve(judgement.functions.size());
+  if (judgement.reason == Reason::function_grew && overall.base <= 0) {
+    const Culprit& first = judgement.functions.front();
+    return fmt::format("the base has none, and {} has {}", styled_name(qualified(first.name, first.home), style),
+                       format_weight(comparison.runs().profile.measure, first.change.changed));
+  }
   for (const Culprit& culprit : judgement.functions) {
     growths.push_back(fmt::format(
         "{} by {}{}", styled_name(qualified(culprit.name, culprit.home), style) + (growths.empty() ? " grew" : ""),
@@ -42,9 +47,10 @@ std::string reason_for(const Comparison& comparison, const Judgement& judgement,
                          with_noise(overall.growth, overall.noise_of_runs), limit);
     case Reason::too_few_samples:
       return fmt::format(
-          "too few samples for a limit of {}; record about {} a side, with a longer job or a faster --rate", limit,
+          "too few samples for a limit of {}; record about {} a side, with a longer job{}", limit,
           format_count(static_cast<std::uint64_t>(std::ceil(std::min(judgement.samples_needed, 1e15) / 100)) * 100,
-                       ""));
+                       ""),
+          comparison.runs().profile.measure.is_events() ? "" : " or a faster --rate");
     case Reason::function_in_doubt:
       return fmt::format("{}, and noise leaves open whether that is over {}; record longer, or more runs",
                          growths.front(), limit);
@@ -128,7 +134,9 @@ std::string describe_totals(const Runs& runs, const Change& overall) {
   const Measure& measure = runs.profile.measure;
   const auto side_text = [&](Side side, double weight) {
     const std::size_t count = runs.count_on(side);
-    const std::string amount = format_weight(measure, weight) + (measure.is_samples() ? " samples" : "");
+    const std::string amount =
+        format_weight(measure, weight) +
+        (measure.is_samples() || measure.name == event::exceptions ? " " + measure.name : "");
     return count > 1 ? fmt::format("{} (mean of {} runs)", amount, count) : amount;
   };
   // The margin is a share of the base.

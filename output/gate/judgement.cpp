@@ -44,7 +44,8 @@ Judgement judge(const Comparison& comparison, double limit) {
                        Reason::too_few_samples,
                        {},
                        std::max(2 * std::max(samples, 10.0) * coarseness * coarseness, 2 * fewest_samples)};
-  if (samples < fewest_samples) return too_few;
+  // That one side has no events is a finding.
+  if (samples < fewest_samples && !comparison.runs().profile.measure.is_events()) return too_few;
 
   Blame blame = find_blame(comparison, limit);
   if (!blame.culprits.empty()) return {limit, Verdict::fail, Reason::function_grew, std::move(blame.culprits)};

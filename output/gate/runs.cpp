@@ -25,6 +25,7 @@ void RunCollector::add(Side side, Profile run) {
     labels.erase(label::thread_id);
   }
   run.timeline.reset();
+  run.events.clear();
   merger_.add(std::move(run));
   ++runs_.count;
   runs_.base_count += side == Side::base ? 1 : 0;

@@ -51,6 +51,11 @@ std::string describe_size(const Profile& profile) {
   std::string samples = format_count(total_samples(profile), "sample");
   if (measure.is_samples()) return samples;
   const std::string weight = format_weight(measure, static_cast<double>(total_weight(profile)));
+  if (measure.is_events()) {
+    if (measure.name == event::alloc) return fmt::format("{}, {} allocated", samples, weight);
+    if (measure.name == event::exceptions) return format_count(total_samples(profile), "exception");
+    return fmt::format("{} for a lock, {} in all", format_count(total_samples(profile), "wait"), weight);
+  }
   if (!measure.is_time()) return fmt::format("{} of {}", weight, measure.name);
   return fmt::format("{}, {} of {} time", samples, weight, measure.name == "cpu" ? "CPU" : measure.name);
 }

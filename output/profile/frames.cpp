@@ -33,6 +33,8 @@ bool is_marker(std::string_view frame) {
          parse_wait(frame);
 }
 
+bool is_runtime_row(std::string_view frame) { return frame == "[runtime]" || frame.starts_with("[runtime: "); }
+
 CodeKind kind_of(const Profile& profile, const Location& location, const Function& function) {
   const std::string_view name = function.name;
   const std::string_view module = module_of(profile, location);
@@ -42,7 +44,7 @@ CodeKind kind_of(const Profile& profile, const Location& location, const Functio
       name.ends_with("_[k]"))
     return CodeKind::kernel;
   if (function.kind == code::managed || name.ends_with("_[j]") || name.ends_with("_[i]")) return CodeKind::managed;
-  if (function.kind == code::runtime) return CodeKind::runtime;
+  if (function.kind == code::runtime || is_runtime_row(name)) return CodeKind::runtime;
   if (is_bracketed(name) || name.find("+0x") != nowhere || name.starts_with("0x")) return CodeKind::unknown;
   const bool is_library = module.ends_with(".so") || module.find(".so.") != nowhere || module.ends_with(".dll") ||
                           module == "[vdso]" || name.ends_with("@plt");

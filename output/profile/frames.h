@@ -21,6 +21,9 @@ std::optional<Wait> parse_wait(std::string_view frame);
 // A wait, or a marker that stands for no code. `[kernel]` does stand for some.
 bool is_marker(std::string_view frame);
 
+// "[runtime]" or "[runtime: gc]": code of a managed runtime that has no symbols. Each stands for many functions.
+bool is_runtime_row(std::string_view frame);
+
 enum class CodeKind : std::uint8_t { program, library, managed, runtime, kernel, wait, unknown };
 
 CodeKind kind_of(const Profile& profile, const Location& location, const Function& function);

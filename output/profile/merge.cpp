@@ -6,6 +6,7 @@
 
 #include "output/base/error.h"
 #include "output/profile/limits.h"
+#include "output/profile/measures.h"
 
 namespace sampler::output {
 namespace {
@@ -35,6 +36,7 @@ std::size_t Merger::SamePath::operator()(const Stack& stack) const {
 }
 
 void Merger::add(Profile profile) {
+  add_events(profile);
   if (!head_) {
     head_ = {profile.measure, profile.period, profile.started, profile.duration};
     head_->statistics = profile.statistics;
@@ -104,6 +106,27 @@ void Merger::add_parts(Profile& profile) {
   timelines_.add(profile, places);
 }
 
+void Merger::add_events(Profile& profile) {
+  for (Profile& events : profile.events) {
+    events_.resize(event_measures().size());
+    events.started = profile.started;
+    const auto kind = event_measure_named(events.measure.name) - event_measures().data();
+    events_.at(static_cast<std::size_t>(kind)).add(std::move(events));
+  }
+}
+
+void Merger::take_events(Profile& merged) {
+  for (Merger& merger : std::exchange(events_, {})) {
+    if (!merger.head_) continue;
+    Profile& events = merged.events.emplace_back(merger.take());
+    const std::chrono::nanoseconds started = std::exchange(events.started, {});
+    if (!merged.timeline) events.timeline.reset();
+    if (!merged.timeline || !events.timeline) continue;
+    events.timeline->move_origin((merged.started - started).count());
+    events.timeline->recorded = merged.timeline->recorded;
+  }
+}
+
 Profile Merger::take() {
   Profile merged = std::exchange(head_, std::nullopt).value_or(Profile());
   merged.mappings = mappings_.take();
@@ -112,6 +135,7 @@ Profile Merger::take() {
   merged.label_sets = label_sets_.take();
   merged.stacks = stacks_.take();
   merged.timeline = std::exchange(timelines_, {}).take();
+  take_events(merged);
   weight_ = 0;
   frames_ = 0;
   return merged;

@@ -9,7 +9,7 @@
 namespace sampler::output {
 
 // Adds profiles up. Bare counts, as in folded stacks, are taken to be at the period of the first profile that has
-// one. The sum has a timeline if all of them have one.
+// one. The sum has a timeline if all of them have one, and each kind of event that any of them has.
 class Merger {
  public:
   // Throws Error if it measures something else than those before it.
@@ -26,6 +26,8 @@ class Merger {
 
   void agree_on_measure(Profile& profile);
   void add_parts(Profile& profile);
+  void add_events(Profile& profile);
+  void take_events(Profile& merged);
 
   std::optional<Profile> head_;  // all but its lists
   Interner<Mapping> mappings_;
@@ -36,6 +38,7 @@ class Merger {
   Weight weight_ = 0;
   std::size_t frames_ = 0;
   TimelineMerger timelines_;
+  std::vector<Merger> events_;  // for each of the `event_measures`, once a profile has had any
 };
 
 }  // namespace sampler::output

@@ -77,6 +77,8 @@ constexpr const char* domain = "appdomain";
 constexpr const char* gc = "gc";
 constexpr const char* activity = "activity";
 constexpr const char* gil = "gil";
+constexpr const char* type = "object_type";    // that was allocated, thrown or locked
+constexpr const char* holder = "lock_holder";  // a thread's name
 }  // namespace label
 
 // Frames that stand for no code.
@@ -95,16 +97,25 @@ constexpr const char* count = "count";
 constexpr const char* millionths = "millionths";  // of a count, for folded stacks that have fractions
 }  // namespace unit
 
+namespace event {
+constexpr const char* alloc = "alloc";
+constexpr const char* exceptions = "exceptions";
+constexpr const char* contention = "contention";
+}  // namespace event
+
 constexpr Weight one_count = 1'000'000;  // in millionths
 
-// What the weights measure. A recording has "cpu" or "wall" time, folded stacks have bare "samples", and another
-// tool's pprof file may have anything.
+// What the weights measure. A recording has "cpu" or "wall" time and a runtime's events, folded stacks have bare
+// "samples", and another tool's pprof file may have anything.
 struct Measure {
   std::string name = "cpu";
   std::string unit = unit::nanoseconds;
 
   bool is_time() const { return unit == unit::nanoseconds; }
   bool is_samples() const { return name == "samples" && (unit == unit::count || unit == unit::millionths); }
+  bool is_events() const;
+  // Every one of its events is there, so its shares have no noise.
+  bool is_complete() const { return is_events() && name != event::alloc; }
   bool operator==(const Measure&) const = default;
 };
 
@@ -131,9 +142,17 @@ struct Profile {
   std::optional<Timeline> timeline;
   std::string host;     // on which it was recorded; may be empty
   std::string filters;  // the flags that have narrowed it since it was read; may be empty
+  // Its other measures. Each has only a measure, a period, lists and a timeline; the rest is as above.
+  std::vector<Profile> events;
 
   bool operator==(const Profile&) const = default;
 };
+
+template <typename Whole, typename Visit>
+void for_each_measure(Whole& profile, const Visit& visit) {
+  visit(profile);
+  for (auto& events : profile.events) visit(events);
+}
 
 // Empty if there is none.
 std::string_view label_of(const Labels& labels, std::string_view key);

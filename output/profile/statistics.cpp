@@ -53,6 +53,7 @@ void for_each_field(Record& statistics, const Visit& visit) {
   visit("gc_longest_pause_s", statistics.gc_longest_pause_s);
   visit("activity_s", statistics.activity_s);
   visit("exceptions", statistics.exceptions);
+  visit("allocated_bytes", statistics.allocated_bytes);
   visit("contentions", statistics.contentions);
   visit("contention_s", statistics.contention_s);
   visit("lost_runtime_events", statistics.lost_runtime_events);
@@ -76,7 +77,7 @@ void add_statistics(Statistics& sum, const Statistics& more) {
   for (const auto count :
        {&S::samples, &S::complete_stacks, &S::ticks, &S::missed_ticks, &S::stops, &S::spared_stops,
         &S::refused_stops, &S::refused_processes, &S::restarted_calls, &S::shortened_calls, &S::event_samples,
-        &S::lost_records, &S::contentions, &S::lost_runtime_events, &S::rejected_jit_records})
+        &S::lost_records, &S::allocated_bytes, &S::contentions, &S::lost_runtime_events, &S::rejected_jit_records})
     sum.*count += more.*count;
   for (const auto most : {&S::unnamed_frames, &S::threads, &S::processes})
     sum.*most = std::max(sum.*most, more.*most);

@@ -8,6 +8,7 @@
 #include "output/base/error.h"
 #include "output/profile/core_use.h"
 #include "output/profile/frames.h"
+#include "output/profile/measures.h"
 #include "output/profile/processes.h"
 
 namespace sampler::output {
@@ -71,7 +72,10 @@ std::vector<std::string> label_values(const Profile& profile, Key key) {
     for (Index labels = 0; labels < profile.label_sets.size(); ++labels)
       values.push_back(title_with_id(processes.of(labels).title, processes.of(labels).id));
   } else {
-    for (const Labels& labels : profile.label_sets) values.emplace_back(label_of(labels, name_of(key)));
+    const std::string_view name = key == Key::type     ? label::type
+                                  : key == Key::holder ? label::holder
+                                                       : name_of(key);
+    for (const Labels& labels : profile.label_sets) values.emplace_back(label_of(labels, name));
   }
   return values;
 }
@@ -99,7 +103,9 @@ Index Grouping::index_of(std::string_view name) {
 void Grouping::name_frames() {
   for (const Location& location : profile_.locations) {
     starts_.push_back(of_locations_.size());
-    is_marker_.push_back(is_marker(profile_.functions[location.lines.front().function].name));
+    const std::string& innermost = profile_.functions[location.lines.front().function].name;
+    is_marker_.push_back(is_marker(innermost));
+    is_runtime_row_.push_back(is_runtime_row(innermost));
     for (const Line& line : location.lines) {
       const std::string& function = profile_.functions[line.function].name;
       const std::string value = is_marker_.back() ? "" : value_of(profile_, location, line, key_);
@@ -171,12 +177,23 @@ void Grouping::path_of(const Stack& stack, std::vector<Index>& path) const {
       if (!every_frame && is_marker_[location]) continue;
       for (const Index name : names_at(location)) {
         if (name == only_at_leaf_ && !path.empty()) continue;
-        if (every_frame || path.empty() || path.back() != name) path.push_back(name);
+        if ((every_frame && !is_runtime_row_[location]) || path.empty() || path.back() != name)
+          path.push_back(name);
       }
     }
     if (path.empty()) path.push_back(names_at(stack.locations.front()).front());
   }
   path.insert(path.end(), of_labels_[stack.labels].begin(), of_labels_[stack.labels].end());
+}
+
+void choose_measure(Profile& profile, const TextOptions& options) {
+  const auto has_key = [&](const Profile& part) { return Grouping(part, {.by = options.by}).has_data(); };
+  std::string name = options.measure;
+  if (name.empty() && options.by >= Key::type && !has_key(profile)) {
+    const auto found = std::ranges::find_if(profile.events, has_key);
+    if (found != profile.events.end()) name = found->measure.name;
+  }
+  if (!name.empty()) profile = with_measure(std::move(profile), name);
 }
 
 void require_data(const Profile& profile, Key key) {
@@ -188,9 +205,12 @@ void require_data(const Profile& profile, Key key) {
   for (std::size_t index = 0; index < key_names.size(); ++index) {
     if (works(static_cast<Key>(index))) usable.push_back(key_names[index]);
   }
-  throw Error(fmt::format("the profile has no data for --by {}", name_of(key)),
-              fmt::format("it has data for: {}{}", fmt::join(usable, ", "),
-                          profile.mappings.empty() ? "; a .pb.gz file keeps more than folded stacks" : ""));
+  throw Error(
+      fmt::format("the profile has no data for --by {}", name_of(key)),
+      fmt::format("it has data for: {}{}", fmt::join(usable, ", "),
+                  profile.mappings.empty() ? "; a .pb.gz file keeps more than folded stacks"
+                  : key >= Key::type && !profile.measure.is_events() ? "; that key is for what --events records"
+                                                                     : ""));
 }
 
 }  // namespace sampler::output

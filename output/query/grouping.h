@@ -22,7 +22,7 @@ enum class Key : std::uint8_t {
   assembly,
   kind,
   tier,
-  // From here on each is a label of the whole stack, under the key's own name.
+  // From here on each is a label of the whole stack.
   thread,
   process,
   pid,
@@ -31,11 +31,13 @@ enum class Key : std::uint8_t {
   gc,
   activity,
   gil,
+  type,
+  holder,
 };
 
-constexpr std::array<std::string_view, 16> key_names = {
-    "function", "line",    "file", "class", "module",    "assembly", "kind",     "tier",
-    "thread",   "process", "pid",  "state", "appdomain", "gc",       "activity", "gil"};
+constexpr std::array<std::string_view, 18> key_names = {
+    "function", "line", "file",  "class",     "module", "assembly", "kind", "tier", "thread",
+    "process",  "pid",  "state", "appdomain", "gc",     "activity", "gil",  "type", "holder"};
 
 constexpr std::string_view name_of(Key key) { return key_names[static_cast<std::size_t>(key)]; }
 
@@ -44,6 +46,7 @@ struct TextOptions {
   bool processes = false;
   bool threads = false;
   Key by = Key::function;
+  std::string measure;  // empty means the profile's own
 };
 
 // Turns the stacks of a profile into lists of names: of functions, of modules, of the thread, and so on.
@@ -60,7 +63,7 @@ class Grouping {
   std::string title_of(Index name) const { return qualified(names_[name], home_of(name)); }
 
   // Leaf first, and never empty. Unless the key is a function or a line, a name that repeats is given once, and
-  // markers are left out.
+  // markers are left out. A runtime's row that repeats is always given once.
   void path_of(const Stack& stack, std::vector<Index>& path) const;
 
   // One for each of the location's lines; none if the key is a label.
@@ -86,9 +89,14 @@ class Grouping {
   std::vector<std::size_t> starts_;
   std::vector<Index> of_locations_;
   std::vector<bool> is_marker_;  // by location
+  std::vector<bool> is_runtime_row_;
   std::vector<std::vector<Index>> of_labels_;
   std::vector<std::optional<Index>> leaf_of_labels_;  // a name that the labels put beneath all frames
 };
+
+// Leaves only the measure that `options` name. If they name none, and their key is one that only events have, it is
+// the first of those that has data for it. Throws Error.
+void choose_measure(Profile& profile, const TextOptions& options);
 
 // Throws Error, which lists the keys that would work, if the profile has stacks but no data for `key`.
 void require_data(const Profile& profile, Key key);

@@ -52,7 +52,7 @@ std::vector<NamedSighting> find_sightings(const Profile& profile, const std::vec
       const auto [place, is_new] = places.try_emplace(sighting_key(location, line), found.size());
       if (is_new) {
         const bool is_managed = function.kind == code::managed;
-        const std::string_view module = module_of(profile, location);
+        const std::string_view module = is_runtime_row(function.name) ? "" : module_of(profile, location);
         // Such as "[freed script]", which stands for a file that is not known.
         const std::string_view file = function.file.starts_with('[') ? std::string_view() : function.file;
         found.push_back({{is_managed ? function.assembly : module, file, function.start_line, is_managed},

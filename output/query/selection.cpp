@@ -4,6 +4,7 @@
 
 #include "output/base/error.h"
 #include "output/base/text.h"
+#include "output/profile/unused_parts.h"
 #include "output/query/waits.h"
 
 namespace sampler::output {
@@ -47,40 +48,6 @@ std::vector<bool> wanted_label_sets(const Profile& profile, const Selection& sel
   return wanted;
 }
 
-// `for_each_use` calls its argument with every index into `items`.
-template <typename Item, typename ForEachUse>
-void drop_unused(std::vector<Item>& items, const ForEachUse& for_each_use) {
-  constexpr Index unused = UINT32_MAX;
-  std::vector<Index> moved_to(items.size(), unused);
-  for_each_use([&](Index& index) { moved_to[index] = 0; });
-  std::vector<Item> kept;
-  for (std::size_t index = 0; index < items.size(); ++index) {
-    if (moved_to[index] == unused) continue;
-    moved_to[index] = static_cast<Index>(kept.size());
-    kept.push_back(std::move(items[index]));
-  }
-  for_each_use([&](Index& index) { index = moved_to[index]; });
-  items = std::move(kept);
-}
-
-// Names of what was filtered out must not travel on in a file.
-void drop_unused_parts(Profile& profile) {
-  drop_unused(profile.label_sets, [&](const auto& use) {
-    for (Stack& stack : profile.stacks) use(stack.labels);
-  });
-  drop_unused(profile.locations, [&](const auto& use) {
-    for (Stack& stack : profile.stacks) std::ranges::for_each(stack.locations, use);
-  });
-  drop_unused(profile.functions, [&](const auto& use) {
-    for (Location& location : profile.locations) std::ranges::for_each(location.lines, use, &Line::function);
-  });
-  drop_unused(profile.mappings, [&](const auto& use) {
-    for (Location& location : profile.locations) {
-      if (location.mapping) use(*location.mapping);
-    }
-  });
-}
-
 // Returns whether there were any.
 template <typename IsDropped>
 bool drop_stacks(Profile& profile, const IsDropped& is_dropped) {
@@ -98,6 +65,7 @@ bool drop_stacks(Profile& profile, const IsDropped& is_dropped) {
     for (Slice& slice : profile.timeline->slices) slice.stack = moved_to[slice.stack];
     std::erase_if(profile.timeline->slices, [](const Slice& slice) { return slice.stack == gone; });
   }
+  // Names of what was filtered out must not travel on in a file.
   drop_unused_parts(profile);
   return true;
 }
@@ -115,14 +83,7 @@ void note_filters(Profile& profile, const Selection& selection) {
   if (selection.times.to) note(selection.times.to->text);
 }
 
-}  // namespace
-
-void select_spans(Profile& profile, const std::vector<Span>& spans) {
-  keep_spans(profile, spans);
-  drop_stacks(profile, [](const Stack& stack) { return stack.samples == 0 && stack.weight == 0; });
-}
-
-double select(Profile& profile, const Selection& selection) {
+void filter_stacks(Profile& profile, const Selection& selection) {
   const std::vector<bool> wanted = wanted_label_sets(profile, selection);
   const std::vector<bool> focused = matching_locations(profile, selection.focus);
   const std::vector<bool> ignored = matching_locations(profile, selection.ignore);
@@ -130,7 +91,6 @@ double select(Profile& profile, const Selection& selection) {
     return std::ranges::any_of(stack.locations, [&](Index location) { return locations[location]; });
   };
   auto waits = selection.no_idle ? std::optional<Waits>(profile) : std::nullopt;
-  const Weight before = total_weight(profile);
   bool makes_holes = false;
   drop_stacks(profile, [&](const Stack& stack) {
     if (!wanted[stack.labels]) return true;
@@ -141,6 +101,21 @@ double select(Profile& profile, const Selection& selection) {
     return is_dropped;
   });
   if (profile.timeline) profile.timeline->has_holes |= makes_holes;
+}
+
+}  // namespace
+
+void select_spans(Profile& profile, const std::vector<Span>& spans) {
+  std::erase_if(profile.events, [](const Profile& events) { return !events.timeline; });
+  for_each_measure(profile, [&](Profile& part) {
+    keep_spans(part, spans);
+    drop_stacks(part, [](const Stack& stack) { return stack.samples == 0 && stack.weight == 0; });
+  });
+}
+
+double select(Profile& profile, const Selection& selection) {
+  const Weight before = total_weight(profile);
+  for_each_measure(profile, [&](Profile& part) { filter_stacks(part, selection); });
   if (selection.times.is_given()) select_spans(profile, {span_of(profile, selection.times)});
   note_filters(profile, selection);
   // Two such parts of one file are not the same time twice.

@@ -73,7 +73,7 @@ WaitHint hint_in(const Function& function) {
       R"(|^System\.Threading\.ThreadPoolWorkQueue[.:]Dispatch|/concurrent/futures/thread\.py:_worker$)"
       R"(|/anyio/_backends/_asyncio\.py:run$|/waitress/task\.py:handler_thread$|QueuedThreadPool\$Runner\.run$)");
   static const Pattern runtimes(
-      R"(^(PyThread_acquire_lock|_PyParkingLot|libcoreclr|mono_|Unsafe_Park|JVM_MonitorWait))");
+      R"(^(PyThread_acquire_lock|_PyParkingLot|libcoreclr|\[runtime(: \w+)?\]|mono_|Unsafe_Park|JVM_MonitorWait))");
   const std::string key = key_of(function);
   const Job job = loop_jobs.matches(key) ? Job::of_event_loop : pool_jobs.matches(key) ? Job::of_pool : Job::none;
   const bool is_monos_worker = function.kind == code::runtime && key == "worker_thread";

@@ -14,9 +14,10 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-// Half the width of the 95% interval. A count of bytes or of events is no sample of time, and has none.
+// Half the width of the 95% interval. Another tool's count of bytes or of events has none that is known.
 double error_of(const Tally& part, const Report& report, const Measure& measure) {
-  const bool is_sampled = measure.is_time() || measure.is_samples();
+  const bool is_sampled =
+      (measure.is_time() || measure.is_samples() || measure.is_events()) && !measure.is_complete();
   return is_sampled && part.weight > 0 ? 1.96 * std::sqrt(share_variance(part, report.all)) : 0;
 }
 

@@ -120,4 +120,21 @@ std::string draw_activity(const Activity& activity, const Threads& threads, cons
   return text + chart_line("", "", time_axis(activity)) + "\n" + legend;
 }
 
+std::string draw_events(const Activity& activity, const Threads& threads, const Measure& measure) {
+  const double peak = std::max(std::ranges::max(activity.all.cores), 1e-30);
+  const auto line_of = [&](std::string_view title, const Activity::Lane& lane) {
+    const double share =
+        static_cast<double>(lane.running) / std::max(static_cast<double>(activity.all.running), 1.0);
+    return chart_line(title, fmt::format("{:.0f}%", 100 * share), bars_of(activity, lane, peak));
+  };
+  std::string text = chart_line("thread", "share", "");
+  if (threads.all().size() > 1) text += line_of("all threads", activity.all);
+  for (const Activity::Lane& lane : activity.lanes) text += line_of(threads.all()[lane.thread].title, lane);
+  if (activity.threads_left_out > 0)
+    text += fmt::format("and {} with less to show\n", format_count(activity.threads_left_out, "thread"));
+  return text + chart_line("", "", time_axis(activity)) +
+         fmt::format("\nA column is {}. A full bar is {} a second.\n", format_time(in_seconds(activity.column)),
+                     format_weight(measure, peak * one_second));
+}
+
 }  // namespace sampler::output

@@ -23,13 +23,21 @@ struct TimelineReport {
   Activity activity;
 };
 
+std::string span_flags(const Span& span, const Style& style) {
+  return styled_name(fmt::format("--from {:.3f}s --to {:.3f}s", in_seconds(span.start), in_seconds(span.end)),
+                     style);
+}
+
 std::string timeline_json(const TimelineReport& report) {
   const Profile& profile = report.profile;
   const Activity& activity = report.activity;
+  const bool is_events = profile.measure.is_events();
+  const double scale = is_events ? 1e3 * one_second : 1e3;
+  const char* first_columns = is_events ? "per_second" : "running";
   const auto columns_of = [&](const std::vector<double>& values) {
     Json list = Json::array();
     for (std::size_t index = 0; index < values.size(); ++index)
-      list.push_back(activity.is_recorded[index] ? Json(std::round(values[index] * 1e3) / 1e3) : Json());
+      list.push_back(activity.is_recorded[index] ? Json(std::round(values[index] * scale) / 1e3) : Json());
     return list;
   };
   Json threads = Json::array();
@@ -38,7 +46,7 @@ std::string timeline_json(const TimelineReport& report) {
     threads.push_back({{"name", label_of(labels, label::thread)},
                        {"pid", number_in(labels, label::process_id)},
                        {"tid", number_in(labels, label::thread_id)},
-                       {"running", columns_of(lane.cores)},
+                       {first_columns, columns_of(lane.cores)},
                        {"stalled", columns_of(lane.stalled)},
                        {"queued", columns_of(lane.queued)}});
   }
@@ -58,7 +66,7 @@ std::string timeline_json(const TimelineReport& report) {
                      {"spikes", records_of(profile, report.spikes)},
                      {"spikes_left_out", report.spikes_left_out},
                      {"column_s", in_seconds(activity.column)},
-                     {"running", columns_of(activity.all.cores)},
+                     {first_columns, columns_of(activity.all.cores)},
                      {"queued", columns_of(activity.all.queued)},
                      {"threads", threads},
                      {"threads_left_out", activity.threads_left_out}};
@@ -98,9 +106,7 @@ std::string spike_table(const TimelineReport& report, const Style& style) {
     text += "\nTo see where a thread waits, record with --mode wall.\n";
   if (is_off_cpu(first)) return text;
   return text + fmt::format("\nFor the stacks of the first, pass {} to report, convert or diff.\n",
-                            styled_name(fmt::format("--from {:.3f}s --to {:.3f}s", in_seconds(first.start),
-                                                    in_seconds(first.end)),
-                                        style));
+                            span_flags(first, style));
 }
 
 std::string timeline_text(const TimelineReport& report, const Style& style) {
@@ -116,6 +122,13 @@ std::string timeline_text(const TimelineReport& report, const Style& style) {
   if (profile.stacks.empty()) return text;
   // Longer than a thread's name can be.
   const std::string fence = is_markdown ? std::string(chart_margin, '`') + "\n" : "";
+  if (profile.measure.is_events()) {
+    const std::vector<double>& rates = report.activity.all.cores;
+    const Span busiest =
+        report.activity.span_of(static_cast<std::size_t>(std::ranges::max_element(rates) - rates.begin()));
+    return text + "\n" + fence + draw_events(report.activity, report.threads, profile.measure) + fence +
+           fmt::format("\nFor the stacks of the highest column, pass {}.\n", span_flags(busiest, style));
+  }
   text += "\n" + fence + draw_activity(report.activity, report.threads, report.spikes) + fence + "\n";
   if (!report.spikes.empty()) return text + spike_table(report, style);
   return text + (profile.measure.name == "cpu"
@@ -128,7 +141,8 @@ std::string timeline_text(const TimelineReport& report, const Style& style) {
 std::string write_timeline(const Profile& profile, double kept, std::size_t top, const Style& style) {
   constexpr std::size_t usual_width = 130;
   require_timeline(profile, "--timeline");
-  TimelineReport report = {profile, kept, Threads(profile), find_spikes(profile)};
+  TimelineReport report = {profile, kept, Threads(profile)};
+  if (!profile.measure.is_events()) report.spikes = find_spikes(profile);
   const std::size_t most = top == 0 ? SIZE_MAX : top;
   report.spikes_left_out = report.spikes.size() - std::min(report.spikes.size(), most);
   report.spikes.resize(report.spikes.size() - report.spikes_left_out);

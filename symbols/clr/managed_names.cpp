@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "symbols/clr/source_names.h"
+
 namespace sampler::symbols {
 namespace {
 
@@ -60,7 +62,9 @@ std::string display_type(std::string_view runtime_spelling) {
     rest.remove_prefix(name.size());
     const std::size_t after_commas = rest.find_first_not_of(',', 1);
     const bool is_array = rest.starts_with('[') && after_commas != absent && rest[after_commas] == ']';
-    add_plain_name(depth > 0 ? keyword_of(name) : name, rest.starts_with('[') && !is_array, text);
+    const SourceName written = source_name(depth > 0 ? keyword_of(name) : name, "");
+    add_plain_name(written.type, rest.starts_with('[') && !is_array, text);
+    if (!written.member.empty()) text.append(".").append(written.member);
     if (rest.empty()) break;
     const std::string_view mark = rest.substr(0, is_array ? after_commas + 1 : 1);
     depth += mark == "[" ? 1 : mark == "]" ? -1 : 0;
@@ -72,8 +76,11 @@ std::string display_type(std::string_view runtime_spelling) {
 
 void name_method(std::string_view type, std::string_view method, SourceFrame& source, Origin& origin) {
   origin.kind = CodeKind::managed;
-  origin.class_name = display_type(type);
-  source.name = fmt::format("{}{}{}", origin.class_name, type.empty() ? "" : ".", method);
+  const std::string_view plain = type.substr(0, type.find('['));
+  SourceName written = source_name(plain, method);
+  if (!written.hides_parameters) written.type += type.substr(plain.size());
+  origin.class_name = display_type(written.type);
+  source.name = fmt::format("{}{}{}", origin.class_name, type.empty() ? "" : ".", written.member);
   source.system_name = fmt::format("{}::{}", type, method);
 }
 

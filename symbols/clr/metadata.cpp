@@ -53,6 +53,7 @@ Metadata::Metadata(Bytes bytes) {
     if (name == "#~") tables = stream;
     if (name == "#Strings") strings_ = stream;
     if (name == "#Blob") blobs_ = stream;
+    if (name == "#GUID") guids_ = stream;
     if (name == "#Pdb") pdb_ = stream;
   }
   lay_out(tables);

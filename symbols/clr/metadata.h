@@ -13,6 +13,7 @@ namespace sampler::symbols {
 class Metadata {
  public:
   enum Table : std::uint8_t {
+    module = 0x00,
     type_ref = 0x01,
     type_def = 0x02,
     method_def = 0x06,
@@ -31,6 +32,8 @@ class Metadata {
   std::string_view text(Table table, std::uint32_t row, std::size_t column) const;
   Bytes blob(std::uint32_t offset) const;
 
+  // Differs from build to build.
+  Bytes module_id() const { return slice(guids_, 16 * (std::uint64_t{cell(module, 1, 2)} - 1), 16); }
   // Empty unless this is a PDB.
   Bytes pdb_id() const { return slice(pdb_, 0, 16); }
 
@@ -46,6 +49,7 @@ class Metadata {
 
   Bytes strings_;
   Bytes blobs_;
+  Bytes guids_;
   Bytes pdb_;
   std::array<std::uint32_t, 64> rows_{};
   std::array<Layout, table_count> layouts_;

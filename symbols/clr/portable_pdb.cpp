@@ -1,9 +1,5 @@
 #include "symbols/clr/portable_pdb.h"
 
-#include <fmt/core.h>
-
-#include "symbols/inflate.h"
-
 namespace sampler::symbols {
 namespace {
 
@@ -37,15 +33,6 @@ void for_each_point(const Metadata& metadata, std::uint32_t method, const Visit&
   }
 }
 
-attach::FileBytes embedded_pdb(const PeFile& assembly) {
-  const Bytes record = assembly.debug_record(PeFile::DebugKind::embedded_pdb);
-  const auto size = ByteReader(record, 4).read<std::uint32_t>();
-  std::vector<std::uint8_t> plain(may_unpack(record.size(), size) ? size : 0);
-  return !plain.empty() && inflate(Wrapper::none, slice(record, 8), plain)
-             ? attach::FileBytes::from_copy(std::move(plain))
-             : attach::FileBytes();
-}
-
 }  // namespace
 
 std::string PortablePdb::document_name(std::uint32_t row) const {
@@ -72,25 +59,6 @@ void PortablePdb::locate(std::uint32_t method, std::optional<std::uint32_t> il_o
   source.file = document_name(found->document);
   source.start_line = found->document == first->document ? first->line : 0;
   source.line = il_offset ? found->line : 0;
-}
-
-Bytes pdb_id_of(const PeFile& assembly) {
-  return slice(assembly.debug_record(PeFile::DebugKind::code_view), 4, 16);
-}
-
-std::optional<PortablePdb> PdbSearch::find(const PeFile* assembly, Bytes id) const {
-  if (id.empty()) return std::nullopt;
-  std::optional<PortablePdb> found;
-  const auto consider = [&](attach::FileBytes file) {
-    if (PortablePdb pdb(std::move(file)); std::ranges::equal(pdb.id(), id)) found = std::move(pdb);
-  };
-  const std::string beside = path.substr(0, path.rfind('.')) + ".pdb";
-  if (assembly != nullptr) consider(embedded_pdb(*assembly));
-  if (!found && open_own_file) consider(open_own_file(beside));
-  for (const std::string& folder : folders) {
-    if (!found) consider(attach::open_file(fmt::format("{}/{}", folder, attach::file_name_of(beside))));
-  }
-  return found;
 }
 
 }  // namespace sampler::symbols

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 
 #include "symbols/clr/metadata.h"
-#include "symbols/pe/pe_file.h"
 #include "symbols/source_frame.h"
 
 namespace sampler::symbols {
@@ -28,18 +26,5 @@ class PortablePdb {
   attach::FileBytes file_;
   Metadata metadata_;
 };
-
-// Where to look for the PDB of the assembly at `path`.
-struct PdbSearch {
-  std::string path;
-  std::function<attach::FileBytes(const std::string&)> open_own_file;  // of the target
-  std::vector<std::string> folders;
-
-  // Inside `assembly`, which may be null; beside it; then in the folders. Only one with this id will do.
-  std::optional<PortablePdb> find(const PeFile* assembly, Bytes id) const;
-};
-
-// The id of the PDB that was built with it; empty if there was none.
-Bytes pdb_id_of(const PeFile& assembly);
 
 }  // namespace sampler::symbols

@@ -22,23 +22,33 @@ class PrecompiledNames final : public ModuleNames {
     naming.origin.assembly = code_.assembly().name();
     if (!naming.is_named) return naming;
     name_method(method->type, method->name, naming.frames[0], naming.origin);
-    if (!pdb_) pdb_ = search_.find(code_.file().get(), pdb_id_of(*code_.file()));
-    if (*pdb_) (*pdb_)->locate(method->row, std::nullopt, naming.frames[0]);
+    if (!lines_) lines_ = search_.find(code_.assembly());
+    if (!*lines_) return naming;
+    const CodeSource source = {{{method->row, *lines_}}, code_.methods().il_places(*method)};
+    source(static_cast<std::uint32_t>(address - code_.function(method->first_function).start), naming.frames);
     return naming;
   }
 
  private:
   PrecompiledModule code_;
   PdbSearch search_;
-  std::optional<std::optional<PortablePdb>> pdb_;
+  std::optional<LineFinder> lines_;
 };
+
+std::vector<Segment> moved_by(std::vector<Segment> segments, std::uint64_t distance) {
+  for (Segment& segment : segments) segment.file_offset += distance;
+  return segments;
+}
 
 }  // namespace
 
-PrecompiledModule::PrecompiledModule(ModuleId id, const std::shared_ptr<const PeFile>& file, PdbSearch search)
+PrecompiledModule::PrecompiledModule(ModuleId id, const std::shared_ptr<const PeFile>& file, PdbSearch search,
+                                     std::uint64_t file_offset)
     : PeModule({id,
                 search.path,
-                {.code_segments = file->code_segments(), .is_readable = true, .holds_managed_code = true}},
+                {.code_segments = moved_by(file->code_segments(), file_offset),
+                 .is_readable = true,
+                 .holds_managed_code = true}},
                file),
       assembly_(file),
       search_(std::move(search)) {}

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "symbols/clr/portable_pdb.h"
+#include "symbols/clr/pdb_search.h"
 #include "symbols/clr/ready_to_run.h"
 #include "symbols/pe/pe_module.h"
 
@@ -9,7 +9,9 @@ namespace sampler::symbols {
 // A .NET assembly with ReadyToRun code. The file alone names it, so the runtime need not be asked.
 class PrecompiledModule final : public PeModule {
  public:
-  PrecompiledModule(ModuleId id, const std::shared_ptr<const PeFile>& file, PdbSearch search);
+  // `file_offset` is where it starts in a bundle.
+  PrecompiledModule(ModuleId id, const std::shared_ptr<const PeFile>& file, PdbSearch search,
+                    std::uint64_t file_offset = 0);
 
   bool is_stub(std::uint64_t address) const override { return methods().is_thunk(address); }
 

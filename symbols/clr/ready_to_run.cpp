@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "symbols/clr/compiler_records.h"
 #include "symbols/clr/signatures.h"
 
 namespace sampler::symbols {
@@ -33,33 +34,58 @@ std::uint32_t read_function_index(ByteReader& reader) {
   return value >> ((value & 1) != 0 ? 2 : 1);
 }
 
-// Each 16 elements of a sparse array are a binary tree. False if this one is absent.
-bool seek_element(ByteReader& tree, std::uint32_t index) {
-  for (unsigned bit = 8; bit > 0; bit >>= 1) {
-    const std::uint64_t node = tree.offset();
-    const std::uint32_t value = read_varint(tree);
-    const bool goes_right = (index & bit) != 0;
-    if ((value & (goes_right ? 2 : 1)) == 0) return tree.ok() && value == (index & 15) << 2;
-    if (goes_right) tree.seek(node + (value >> 2));
+// A sparse array. Each 16 of its elements are a binary tree.
+class SparseArray {
+ public:
+  explicit SparseArray(Bytes bytes) {
+    ByteReader header(bytes);
+    sizes_ = read_varint(header);
+    blocks_ = slice(bytes, header.offset());
   }
-  return tree.ok();
-}
+
+  std::uint32_t size() const { return sizes_ >> 2; }
+
+  // A reader that stands at the element, unless that is absent.
+  std::optional<ByteReader> element(std::uint32_t index) const {
+    if (index >= size()) return std::nullopt;
+    ByteReader tree(blocks_, read_index(blocks_, index / 16, sizes_ & 3));
+    for (unsigned bit = 8; bit > 0; bit >>= 1) {
+      const std::uint64_t node = tree.offset();
+      const std::uint32_t value = read_varint(tree);
+      const bool goes_right = (index & bit) != 0;
+      if ((value & (goes_right ? 2 : 1)) == 0) {
+        if (value != (index & 15) << 2) tree.fail();
+        break;
+      }
+      if (goes_right) tree.seek(node + (value >> 2));
+    }
+    return tree.ok() ? std::optional(tree) : std::nullopt;
+  }
+
+  Bytes from(std::uint64_t offset) const { return slice(blocks_, offset); }
+
+ private:
+  std::uint32_t sizes_ = 0;
+  Bytes blocks_;
+};
 
 }  // namespace
 
 ReadyToRun::ReadyToRun(const Assembly& assembly) : assembly_(assembly) {
-  enum Section { definitions = 103, thunks = 106, instances = 109, cold_parts = 120 };
+  enum Section { definitions = 103, debug_records = 105, thunks = 106, instances = 109, cold_parts = 120 };
   constexpr std::uint32_t signature = 0x525452;
   const PeFile& file = assembly.file();
   ByteReader clr_header(file.directory(PeFile::Directory::clr), 64);
   ByteReader header(file.loaded_at(clr_header.read<std::uint32_t>()));
   if (header.read<std::uint32_t>() != signature) return;
+  version_ = header.read<std::uint16_t>();
   header.seek(12);
   std::array<Bytes, 2> entry_points;
   for (auto left = std::min(header.read<std::uint32_t>(), 256U); left > 0; --left) {
     const auto [kind, address, size] = header.read<std::array<std::uint32_t, 3>>();
     if (kind == definitions || kind == instances)
       entry_points.at(kind == instances ? 1 : 0) = file.loaded_at(address);
+    if (kind == debug_records) debug_records_ = file.loaded_at(address);
     if (kind == thunks) thunks_ = {address, std::uint64_t{address} + size};
     if (kind == cold_parts) is_whole_ = false;
   }
@@ -69,13 +95,10 @@ ReadyToRun::ReadyToRun(const Assembly& assembly) : assembly_(assembly) {
 }
 
 void ReadyToRun::add_definitions(Bytes array) {
-  ByteReader header(array);
-  const std::uint32_t sizes = read_varint(header);
-  const Bytes blocks = slice(array, header.offset());
-  const std::uint32_t count = std::min(sizes >> 2, assembly_.metadata().row_count(Metadata::method_def));
+  const SparseArray definitions(array);
+  const std::uint32_t count = std::min(definitions.size(), assembly_.metadata().row_count(Metadata::method_def));
   for (std::uint32_t index = 0; index < count; ++index) {
-    ByteReader tree(blocks, read_index(blocks, index / 16, sizes & 3));
-    if (seek_element(tree, index)) entries_.push_back({read_function_index(tree), index + 1});
+    if (auto element = definitions.element(index)) entries_.push_back({read_function_index(*element), index + 1});
   }
 }
 
@@ -101,9 +124,24 @@ std::optional<ReadyToRun::Method> ReadyToRun::method_of(std::size_t function) co
   if (above == entries_.begin()) return std::nullopt;
   const Entry& entry = *std::prev(above);
   if (!is_whole_ && entry.start != function) return std::nullopt;
-  if (!entry.signature.empty()) return read_method_signature(entry.signature, assembly_);
-  return Method{assembly_.type_name(Metadata::type_def, assembly_.owner_of(entry.row)),
-                std::string(assembly_.method_name(entry.row)), entry.row};
+  std::optional<Method> method =
+      !entry.signature.empty() ? read_method_signature(entry.signature, assembly_)
+                               : Method{assembly_.type_name(Metadata::type_def, assembly_.owner_of(entry.row)),
+                                        std::string(assembly_.method_name(entry.row)), entry.row};
+  if (method) method->first_function = entry.start;
+  return method;
+}
+
+// A method whose record equals an earlier one has only the distance back to that.
+std::vector<IlPlace> ReadyToRun::il_places(const Method& method) const {
+  constexpr std::uint16_t of_dotnet_10 = 16;
+  const SparseArray records(debug_records_);
+  auto element = version_ <= of_dotnet_10 ? records.element(method.first_function) : std::nullopt;
+  if (!element) return {};
+  const std::uint64_t start = element->offset();
+  const std::uint32_t distance = read_varint(*element);
+  return read_il_places(records.from(distance != 0 ? start - distance : element->offset()),
+                        version_ == of_dotnet_10);
 }
 
 }  // namespace sampler::symbols

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "symbols/clr/assembly.h"
+#include "symbols/clr/code_source.h"
 
 namespace sampler::symbols {
 
@@ -15,6 +16,7 @@ class ReadyToRun {
     std::string type;  // as the runtime spells it
     std::string name;
     std::uint32_t row = 0;  // 0 if another assembly defines it
+    std::uint32_t first_function = 0;
   };
 
   // `assembly` must outlive this.
@@ -22,6 +24,9 @@ class ReadyToRun {
 
   // By its index among the runtime functions. A method's handlers follow it as functions of their own.
   std::optional<Method> method_of(std::size_t function) const;
+
+  // Offsets count from the start of its first function. None in a format that is not known.
+  std::vector<IlPlace> il_places(const Method& method) const;
 
   // Whether `address` is in the code through which a first call finds its target.
   bool is_thunk(std::uint64_t address) const { return thunks_.contains(address); }
@@ -39,6 +44,8 @@ class ReadyToRun {
   const Assembly& assembly_;
   std::vector<Entry> entries_;
   AddressRange thunks_;
+  Bytes debug_records_;
+  std::uint16_t version_ = 0;
   bool is_whole_ = true;  // else a function might be taken for a handler of the one before
 };
 

@@ -23,6 +23,10 @@ class ElfModule final : public Module {
   std::optional<AddressRange> exported(std::string_view name) override;
   Variables variables(std::string_view prefix) const override { return find_variables(*file_, prefix); }
   attach::Bytes section(std::string_view name) const override { return file_->contents(name); }
+  std::uint64_t section_address(std::string_view name) const override {
+    const ElfSection* found = file_->section(name);
+    return found != nullptr ? found->addresses().start : 0;
+  }
   attach::Bytes code_at(std::uint64_t address) const override { return file_->loaded_at(address); }
 
   std::optional<FrameRule> frame_rule(std::uint64_t address) override;

@@ -43,7 +43,7 @@ void JitModule::rename(MethodId method, Naming naming) {
 Naming JitModule::name(std::uint64_t address) const {
   const Method& method = methods_.at(method_of(address));
   Naming naming = method.naming;
-  if (method.lines) method.lines(static_cast<std::uint32_t>(address), naming.frames[0]);
+  if (method.lines) method.lines(static_cast<std::uint32_t>(address), naming.frames);
   if (naming.frames[0].name.empty()) naming.frames[0].name = anonymous_name;
   naming.generated_address = method.process_address + (address & UINT32_MAX);
   return naming;

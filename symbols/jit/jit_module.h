@@ -13,8 +13,8 @@ namespace sampler::symbols {
 class JitModule final : public Module {
  public:
   using MethodId = std::uint32_t;
-  // Gives the file and line at an offset.
-  using Lines = std::function<void(std::uint32_t offset, SourceFrame&)>;
+  // Gives a method's frame the file and line at an offset, and may put inlined ones before it.
+  using Lines = std::function<void(std::uint32_t offset, std::vector<SourceFrame>&)>;
 
   using MethodIds = std::unordered_set<MethodId>;
 

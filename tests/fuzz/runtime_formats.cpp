@@ -9,7 +9,7 @@
 #include "symbols/pe/pdb_file.h"
 #include "symbols/pe/pe_symbols.h"
 #include "tests/fuzz/fake_process.h"
-#include "unwind/runtimes/dotnet/activity_log.h"
+#include "unwind/runtimes/dotnet/collection_log.h"
 #include "unwind/runtimes/dotnet/method_log.h"
 #include "unwind/runtimes/jit_maps/followed_map.h"
 
@@ -54,7 +54,7 @@ void use_nettrace(Bytes stream) {
   symbols::ModuleSet modules(std::vector<std::string>{});
   const unwind::RuntimeContext context = {std::make_shared<FakeProcess>(Bytes()), modules};
   MethodLog methods(context);
-  ActivityLog activity;
+  CollectionLog activity;
   std::vector<std::uint8_t> pending(stream.begin(), stream.end());
   NettraceReader().read(pending, [&](const Event& event) {
     methods.add(event, Time());
@@ -99,8 +99,8 @@ void use_assembly(Bytes file) {
   const auto image = symbols::PeFile::open({file});
   if (!image) return;
   const symbols::PdbSearch search = {"/absent.dll", [](const std::string&) { return attach::FileBytes(); }};
-  search.find(image.get(), symbols::pdb_id_of(*image));
   const symbols::Assembly assembly(image);
+  search.find(assembly);
   for (std::uint32_t method = 0; method < 40; ++method) {
     assembly.method_name(method);
     assembly.type_name(symbols::Metadata::type_def, assembly.owner_of(method));

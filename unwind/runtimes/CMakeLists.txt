@@ -11,5 +11,7 @@ if(NOT WIN32 AND SAMPLER_CPU STREQUAL "x86_64")
   sampler_folders(runtimes dotnet hotspot mono node)
 else()
   # What a trace of .NET needs.
-  target_sources(sampler_runtimes PRIVATE dotnet/method_log.cpp dotnet/traced.cpp)
+  target_sources(sampler_runtimes PRIVATE
+    dotnet/collection_log.cpp dotnet/event_log.cpp dotnet/managed_roles.cpp dotnet/method_log.cpp dotnet/nettrace.cpp
+    dotnet/trace_file.cpp dotnet/traced.cpp dotnet/version.cpp)
 endif()

@@ -20,6 +20,7 @@ void RuntimeReport::append(const RuntimeReport& later) {
   paused += later.paused;
   longest_pause = std::max(longest_pause, later.longest_pause);
   for (const auto& [type, count] : later.exceptions) exceptions[type] += count;
+  allocated_bytes += later.allocated_bytes;
   contentions += later.contentions;
   contended += later.contended;
   lost_events += later.lost_events;

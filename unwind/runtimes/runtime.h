@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <map>
 #include <memory>
 #include <set>
@@ -12,6 +13,7 @@
 #include "symbols/jit/jit_module.h"
 #include "unwind/frame_stepper.h"
 #include "unwind/runtimes/options.h"
+#include "unwind/runtimes/stacked_event.h"
 #include "unwind/runtimes/waits.h"
 
 namespace sampler::unwind {
@@ -50,12 +52,6 @@ struct WalkedSample {
   std::span<const attach::CaptureNotes> notes;  // only the first word of each
 };
 
-enum class Activity : std::uint8_t { none, gc, jit, exceptions, monitors };
-
-constexpr std::string_view name_of(Activity activity) {
-  return std::array{"none", "gc", "jit", "exceptions", "monitors"}.at(static_cast<std::size_t>(activity));
-}
-
 // What the runtime was doing at a moment.
 struct RuntimeState {
   bool knows_collections = false;
@@ -79,11 +75,12 @@ struct RuntimeReport {
   std::set<std::string> shown;            // for `doctor`: what its frames will tell
   std::set<std::string> hidden_inlining;  // what was sampled that hides inlined calls, and how to show them
   bool knows_collections = false;
-  bool has_events = false;                     // of exceptions and contention, if those were asked for
+  bool has_events = false;                     // those that were asked for
   std::array<std::uint64_t, 3> collections{};  // by their oldest generation
   attach::Duration paused{};
   attach::Duration longest_pause{};
   std::map<std::string, std::uint64_t> exceptions;  // by type
+  std::uint64_t allocated_bytes = 0;
   std::uint64_t contentions = 0;
   attach::Duration contended{};
   std::uint64_t lost_events = 0;
@@ -110,6 +107,9 @@ class Runtime : public FrameStepper {
   virtual void resolve(const WalkedSample& sample, RuntimeState& state) = 0;
 
   virtual std::vector<Pause> pauses_between(attach::Time /*start*/, attach::Time /*end*/) const { return {}; }
+
+  // Adds those that have come since the last call, in the order of their ends.
+  virtual void take_events(std::deque<StackedEvent>& /*events*/) {}
 
   // Adds the names that it has for its threads, of which the system may keep only a part, or nothing.
   virtual void list_thread_names(attach::ThreadNames& /*names*/) {}

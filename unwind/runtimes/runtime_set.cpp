@@ -62,6 +62,10 @@ std::vector<Pause> RuntimeSet::pauses_between(attach::Time start, attach::Time e
   return {};
 }
 
+void RuntimeSet::take_events(std::deque<StackedEvent>& events) {
+  for (const auto& [index, found] : all_) found.runtime->take_events(events);
+}
+
 void RuntimeSet::add_to(RuntimeReport& report) {
   for (const auto& [index, found] : all_) found.runtime->add_to(report);
 }

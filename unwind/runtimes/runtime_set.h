@@ -31,6 +31,7 @@ class RuntimeSet {
   attach::Time known_until() const;
   RuntimeState resolve(const WalkedSample& sample);
   std::vector<Pause> pauses_between(attach::Time start, attach::Time end) const;
+  void take_events(std::deque<StackedEvent>& events);
   void add_to(RuntimeReport& report);
 
   RuntimeThreads read_waits(const Look& look);

@@ -15,7 +15,7 @@ void use_dotnet_waits(attach::Bytes memory) {
                                 &layout.object_handle, &layout.local_data.emplace()})
     *offset = scene.input.byte();
   const ThreadStore store(scene.process, published, layout, stack_address);
-  RuntimeObjects objects(scene.process);
+  RuntimeObjects objects(scene.process, 6 + scene.input.byte() % 5);
   WaitReader reader(scene.process, store, objects);
   attach::Snapshot snapshot;
   snapshot.registers.set(attach::reg::sp, scene.input.read<std::uint16_t>() * 4U);

@@ -9,7 +9,8 @@ using symbols::RuntimeFunction;
 
 // The runtime's RealCodeHeader. Its functions' addresses count from the start of their heap.
 struct Header {
-  std::array<std::uint64_t, 3> unused;
+  std::uint64_t record;
+  std::array<std::uint64_t, 2> unused;
   std::uint64_t method_id;
   std::uint32_t count;
   RuntimeFunction first;
@@ -42,6 +43,7 @@ std::unique_ptr<CodeBlock> CodeBlock::at(const attach::Process& process, std::ui
   auto block = std::make_unique<CodeBlock>(CodeCopy(process, {start, start + parts.back().end}));
   block->header_ = header_address;
   block->method_id_ = header.method_id;
+  block->record_ = header.record;
   block->parts_ = std::move(parts);
   return block->code_.bytes().empty() ? nullptr : std::move(block);
 }

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "symbols/clr/code_source.h"
 #include "symbols/jit/jit_module.h"
 #include "symbols/pe/unwind_codes.h"
 #include "unwind/runtimes/code_copy.h"
@@ -26,7 +27,12 @@ class CodeBlock {
 
   const Place& place_of(const Cursor& cursor);
 
+  // Where the JIT's record for debuggers is.
+  std::uint64_t record() const { return record_; }
+
   // The runtime's notes on it.
+  std::optional<symbols::Naming> naming;
+  std::optional<symbols::CodeSource> source;  // if it has lines or inlined methods
   std::optional<symbols::JitModule::MethodId> named;
   attach::Time named_since = attach::Time::min();
   bool is_collectible = false;
@@ -45,6 +51,7 @@ class CodeBlock {
   CodeCopy code_;
   std::uint64_t header_ = 0;
   std::uint64_t method_id_ = 0;
+  std::uint64_t record_ = 0;
   std::vector<Part> parts_;  // by their offsets
 };
 

@@ -10,7 +10,6 @@ namespace {
 
 using attach::Error;
 using Message = std::vector<std::uint8_t>;
-using namespace std::chrono_literals;
 
 constexpr std::uint8_t event_pipe_commands = 2;
 enum Command : std::uint8_t { stop_tracing = 1, collect_tracing_2 = 3, collect_tracing_4 = 5 };
@@ -32,13 +31,13 @@ void append(Message& message, const Value&... values) {
 
 // The newer command (.NET 9) can leave out the stack of each event, and the precompiled methods of a rundown.
 Message request_for(const DiagnosticsSocket::Subscription& subscription, Command command) {
-  constexpr std::uint32_t buffer_megabytes = 32;
+  constexpr std::uint32_t buffer_megabytes = 64;
   constexpr std::uint32_t nettrace_format = 1;
   constexpr std::uint64_t jit_loader_and_lines_at_end = 0x20118;
   Message message;
   append(message, buffer_megabytes, nettrace_format);
   if (command == collect_tracing_4) {
-    append(message, subscription.ends_with_rundown ? jit_loader_and_lines_at_end : 0, false);
+    append(message, subscription.ends_with_rundown ? jit_loader_and_lines_at_end : 0, subscription.has_stacks);
   } else {
     append(message, subscription.ends_with_rundown);
   }
@@ -52,8 +51,8 @@ Message request_for(const DiagnosticsSocket::Subscription& subscription, Command
 }
 
 // Removes it from `received`. Success, and then a session's id or the number of the error.
-std::pair<bool, std::uint64_t> read_answer(const attach::Connection& connection, Message& received) {
-  const attach::Time deadline = attach::Clock::now() + 3s;
+std::pair<bool, std::uint64_t> read_answer(const attach::Connection& connection, Message& received,
+                                           const DiagnosticsSocket::Wait& wait) {
   for (bool is_open = true;;) {
     symbols::ByteReader reader(received);
     const auto header = reader.read<MessageHeader>();
@@ -63,9 +62,10 @@ std::pair<bool, std::uint64_t> read_answer(const attach::Connection& connection,
       received.erase(received.begin(), received.begin() + static_cast<std::ptrdiff_t>(reader.offset()));
       return {is_success, value};
     }
-    if (!is_open || reader.ok() || attach::Clock::now() > deadline)
-      throw Error("its diagnostics socket does not answer", "try again when the process is not stopped or stuck");
-    attach::Connection::wait_for_any(std::array{&connection}, 100ms);
+    if (reader.ok())
+      throw Error("its diagnostics socket answers in a form that is not known", "use a newer sampler");
+    if (!is_open) throw DiagnosticsSocket::Closed();
+    wait(connection);
     is_open = connection.receive(received);
   }
 }
@@ -97,18 +97,18 @@ std::unique_ptr<attach::Connection> DiagnosticsSocket::send(std::uint8_t command
                                 .command = command});
   message.insert(message.end(), payload.begin(), payload.end());
   auto connection = process_.connect(path_);
-  if (!connection->send(message)) throw Error("its diagnostics socket has closed", "try again");
+  if (!connection->send(message)) throw Closed();
   return connection;
 }
 
-DiagnosticsSocket::Stream DiagnosticsSocket::start(const Subscription& subscription) {
+DiagnosticsSocket::Stream DiagnosticsSocket::start(const Subscription& subscription, const Wait& wait) {
   constexpr std::uint64_t unknown_command = 0x80131385;
   const Command command = knows_newer_command_ ? collect_tracing_4 : collect_tracing_2;
   Stream stream = {0, send(command, request_for(subscription, command))};
-  const auto [is_started, value] = read_answer(*stream.connection, stream.received);
+  const auto [is_started, value] = read_answer(*stream.connection, stream.received, wait);
   stream.id = value;
   if (is_started) return stream;
-  if (value == unknown_command && std::exchange(knows_newer_command_, false)) return start(subscription);
+  if (value == unknown_command && std::exchange(knows_newer_command_, false)) return start(subscription, wait);
   throw Error(fmt::format("its runtime refused to send events (error {:#x})", value),
               "end other tools that trace it, and try again");
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -9,13 +10,15 @@
 
 namespace sampler::unwind::dotnet {
 
-// The commands of the runtime's diagnostics socket. Each takes a connection of its own, and throws attach::Error.
+// The commands of the runtime's diagnostics socket. Each takes a connection of its own, and throws attach::Error
+// or `Closed`.
 class DiagnosticsSocket {
  public:
   struct Subscription {
     std::uint64_t keywords = 0;
     std::uint32_t level = 0;
     bool ends_with_rundown = false;
+    bool has_stacks = false;
   };
   struct Stream {
     std::uint64_t id = 0;
@@ -23,9 +26,14 @@ class DiagnosticsSocket {
     std::vector<std::uint8_t> received;
   };
 
+  // The runtime has closed the connection, as it does when it exits.
+  struct Closed {};
+  // Waits briefly for something to come through the connection. It may throw.
+  using Wait = std::function<void(const attach::Connection&)>;
+
   explicit DiagnosticsSocket(const attach::Process& process);
 
-  Stream start(const Subscription& subscription);
+  Stream start(const Subscription& subscription, const Wait& wait);
 
   // Does not wait for the answer, which comes only once the stream has been read. Keep the connection until then.
   std::unique_ptr<attach::Connection> stop(std::uint64_t stream) const;

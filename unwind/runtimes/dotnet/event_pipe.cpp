@@ -1,5 +1,6 @@
 #include "unwind/runtimes/dotnet/event_pipe.h"
 
+#include "symbols/clr/unpacked_assembly.h"
 #include "unwind/runtimes/dotnet/collectible_code.h"
 
 namespace sampler::unwind::dotnet {
@@ -12,35 +13,47 @@ using namespace std::chrono_literals;
 // The runtime sends what it has ten times a second.
 constexpr auto longest_delay = 400ms;
 constexpr std::size_t most_waiting_bytes = 256U << 20;
+constexpr auto longest_silence = 1s;
 
 namespace keyword {
 constexpr std::uint64_t gc = 0x1;
 constexpr std::uint64_t code = 0x20018;  // loader, JIT, and the maps from IL to machine code
 constexpr std::uint64_t contention = 0x4000;
 constexpr std::uint64_t exceptions = 0x8000;
+constexpr std::uint64_t allocation_samples = 0x800'0000'0000;
 }  // namespace keyword
 
+constexpr std::uint32_t errors = 2;
 constexpr std::uint32_t informational = 4;
 constexpr std::uint32_t verbose = 5;
 
+// A session has one level for all its keywords. At the verbose level the collector reports every 100 KB that are
+// allocated, and above that of errors each exception brings four more events.
+std::vector<DiagnosticsSocket::Subscription> subscriptions_for(const RuntimeOptions& options,
+                                                               unsigned major_version) {
+  const bool needs_ticks = options.allocations && major_version < 10;
+  const std::uint64_t keywords = (options.collections || needs_ticks ? keyword::gc : 0) |
+                                 (options.contention ? keyword::contention : 0) |
+                                 (options.allocations && !needs_ticks ? keyword::allocation_samples : 0);
+  std::vector<DiagnosticsSocket::Subscription> all;
+  if (keywords != 0)
+    all.push_back(
+        {keywords, needs_ticks ? verbose : informational, false, options.allocations || options.contention});
+  if (options.exceptions) all.push_back({keyword::exceptions, errors, false, true});
+  return all;
+}
+
+attach::Error silence() {
+  return {"its diagnostics socket did not answer in time",
+          "that happens during long collections, and in a process that is stopped or stuck"};
+}
+
 }  // namespace
 
-EventPipe::EventPipe(std::shared_ptr<const attach::Process> process, const RuntimeOptions& options)
-    : process_(std::move(process)), options_(options) {
-  thread_ = std::thread([this] {
-    std::optional<attach::Error> failure;
-    try {
-      if (wait_for_start()) listen();
-    } catch (const attach::Error& error) {
-      if (process_->is_alive()) failure = error;
-    } catch (const std::exception& error) {
-      failure.emplace(error.what(), "try again");
-    }
-    sessions_.clear();
-    const std::lock_guard lock(mutex_);
-    news_.failure = failure;
-    news_.known_until = Time::max();
-  });
+EventPipe::EventPipe(std::shared_ptr<const attach::Process> process, const RuntimeOptions& options,
+                     unsigned major_version)
+    : process_(std::move(process)), options_(options), major_version_(major_version), silent_since_(Time::max()) {
+  thread_ = std::thread([this] { run(); });
 }
 
 EventPipe::~EventPipe() {
@@ -48,83 +61,163 @@ EventPipe::~EventPipe() {
   thread_.join();
 }
 
-// Commands have crashed runtimes that were still starting. One that has loaded a second assembly is past that.
-bool EventPipe::wait_for_start() const {
-  for (const Time deadline = Clock::now() + 2s; Clock::now() < deadline; std::this_thread::sleep_for(5ms)) {
-    const attach::MemoryMap map = process_->read_map();
-    const auto is_assembly = [](const attach::Region& region) {
-      return (region.path.ends_with(".dll") || region.path.ends_with(".exe")) &&
-             !region.path.ends_with("System.Private.CoreLib.dll");
-    };
-    if (std::ranges::any_of(map, is_assembly)) break;
-    if (map.empty() || is_stopping_) return false;
+void EventPipe::run() {
+  std::optional<attach::Error> failure;
+  try {
+    listen();
+  } catch (const DiagnosticsSocket::Closed&) {
+    // What it has written before its exit is still to be read.
+    const auto is_open = [](const Session& session) { return session.stream.connection != nullptr; };
+    try {
+      while (std::ranges::any_of(sessions_, is_open) && Clock::now() < silent_since_.load() + 200ms) receive();
+    } catch (const attach::Error& error) {
+      failure = error;
+    }
+  } catch (const attach::Error& error) {
+    // One that is exiting removes its socket first.
+    for (const Time end = Clock::now() + 300ms; !is_stopping_ && Clock::now() < end;)
+      std::this_thread::sleep_for(5ms);
+    if (process_->is_alive()) failure = error;
+  } catch (const std::exception& error) {
+    failure.emplace(error.what(), "try again");
+  }
+  sessions_.clear();
+  const std::lock_guard lock(mutex_);
+  news_.failure = failure;
+  news_.is_silent = true;
+  news_.known_until = Time::max();
+}
+
+// A rundown has crashed runtimes that were still starting. One that has loaded a second assembly is past that.
+bool EventPipe::has_started() const {
+  const attach::MemoryMap map = process_->read_map();
+  if (map.empty()) throw DiagnosticsSocket::Closed();
+  const auto is_assembly = [](const attach::Region& region) {
+    return region.path.ends_with(".dll") || region.path.ends_with(".exe");
+  };
+  if (std::ranges::any_of(map, is_assembly)) {
+    return std::ranges::any_of(map, [&](const attach::Region& region) {
+      return is_assembly(region) && !region.path.ends_with("System.Private.CoreLib.dll");
+    });
+  }
+  // In a bundle they have no files of their own, and the program's own code counts too.
+  const attach::Region* program = symbols::find_program(map);
+  return program != nullptr && std::ranges::count_if(map, [&](const attach::Region& region) {
+                                 return (region.executable && region.inode == program->inode) ||
+                                        symbols::find_unpacked_assembly(*process_, region);
+                               }) > 2;
+}
+
+bool EventPipe::wait_for_start() {
+  for (const Time deadline = Clock::now() + 2s; !has_started() && Clock::now() < deadline;) {
+    if (is_stopping_) return false;
+    std::this_thread::sleep_for(5ms);
   }
   return true;
 }
 
-// Names need the verbose level, at which the collector would report every 100 KB allocated. So there are two
-// sessions.
+// As soon as it is there, so that even the first line of `Main` has its events.
+DiagnosticsSocket EventPipe::find_socket() {
+  for (const Time deadline = Clock::now() + 2s;; std::this_thread::sleep_for(2ms)) {
+    const bool is_overdue = has_started() || Clock::now() > deadline;
+    try {
+      return DiagnosticsSocket(*process_);
+    } catch (const attach::Error&) {
+      if (is_overdue) throw;
+      if (is_stopping_) throw DiagnosticsSocket::Closed();
+    }
+  }
+}
+
 void EventPipe::listen() {
-  DiagnosticsSocket socket(*process_);
+  if (!options_.wants_stacked_events() && !wait_for_start()) return;
+  DiagnosticsSocket socket = find_socket();
   std::vector<Session*> live;
   if (!options_.is_one_look) {
-    const std::uint64_t wanted = (options_.collections ? keyword::gc : 0) |
-                                 (options_.contention ? keyword::contention : 0) |
-                                 (options_.exceptions ? keyword::exceptions : 0);
-    if (wanted != 0) live.push_back(&open(socket, {wanted, informational}));
+    for (const auto& subscription : subscriptions_for(options_, major_version_)) {
+      live.push_back(&open(socket, subscription));
+      const std::lock_guard lock(mutex_);
+      news_.has_listened = true;
+    }
     live.push_back(&open(socket, {keyword::code, verbose}));
   }
   {
     const std::lock_guard lock(mutex_);
     news_.listening_since = live.empty() ? Time::min() : live.back()->opened;
   }
+  if (options_.wants_stacked_events() && !wait_for_start()) return;
   // The runtime destroys an assembly before it frees its code, and crashes if it lists that code in between.
   const bool may_unload = has_collectible_code(*process_);
-  if (!may_unload) close(socket, {&open(socket, {0, informational, true})}, 5s);
+  const bool is_listed = may_unload || close(socket, {&open(socket, {0, informational, true})}, 2s);
+  if (!is_listed && options_.is_one_look) throw silence();
   {
     const std::lock_guard lock(mutex_);
     news_.lacks_rundown = may_unload;
     rundown_end_ = Clock::now();
   }
+  silent_since_ = Time::max();
   const auto is_open = [](const Session* session) { return session->stream.connection != nullptr; };
   while (!is_stopping_ && !live.empty() && std::ranges::all_of(live, is_open)) receive();
-  close(socket, live, 2s);
+  close(socket, live, options_.wants_stacked_events() ? 2s : 500ms);
+}
+
+// While the recording lasts, an answer is welcome however late it comes.
+bool EventPipe::gives_up_after(attach::Duration patience) const {
+  return is_stopping_ && Clock::now() - patience > silent_since_.load();
 }
 
 EventPipe::Session& EventPipe::open(DiagnosticsSocket& socket,
                                     const DiagnosticsSocket::Subscription& subscription) {
-  DiagnosticsSocket::Stream stream = socket.start(subscription);
-  return sessions_.emplace_back(Session{std::move(stream), Clock::now()});
+  const Time requested = silent_since_ = Clock::now();
+  DiagnosticsSocket::Stream stream = socket.start(subscription, [&](const attach::Connection& connection) {
+    if (gives_up_after(500ms)) throw silence();
+    receive(&connection);
+  });
+  return sessions_.emplace_back(Session{std::move(stream), requested, Clock::now()});
 }
 
-// A session that does not end in time ends when the runtime finds its connection closed.
-void EventPipe::close(const DiagnosticsSocket& socket, std::vector<Session*> sessions, attach::Duration patience) {
+// False unless they ended in time. They then end when the runtime finds their connections closed.
+bool EventPipe::close(const DiagnosticsSocket& socket, std::vector<Session*> sessions, attach::Duration patience) {
   const auto is_closed = [](const Session* session) { return session->stream.connection == nullptr; };
   std::erase_if(sessions, is_closed);
+  silent_since_ = Clock::now();
   try {
     for (Session* session : sessions) session->stop_command = socket.stop(session->stream.id);
   } catch (const attach::Error&) {
-    // It is exiting, and what it has written is still to be read.
-    patience = 200ms;
+    throw DiagnosticsSocket::Closed();
   }
-  const Time start = Clock::now();
-  const auto is_late = [&] { return Clock::now() > start + (is_stopping_ ? patience : 10 * patience); };
-  while (!std::ranges::all_of(sessions, is_closed) && !is_late()) receive();
+  const auto count_received = [&] {
+    std::uint64_t sum = 0;
+    for (const Session* session : sessions) sum += session->received;
+    return sum;
+  };
+  // Events may keep coming from a runtime that cannot end the session.
+  Time deadline = Time::max();
+  while (!std::ranges::all_of(sessions, is_closed) && !gives_up_after(patience) && Clock::now() < deadline) {
+    const std::uint64_t before = count_received();
+    receive();
+    if (count_received() != before) silent_since_ = Clock::now();
+    if (is_stopping_) deadline = std::min(deadline, Clock::now() + 3 * patience);
+  }
+  const bool have_ended = std::ranges::all_of(sessions, is_closed);
   for (Session* session : sessions) {
     session->stream.connection.reset();
     session->stop_command.reset();
   }
+  return have_ended;
 }
 
-void EventPipe::receive() {
-  std::vector<const attach::Connection*> connections;
+void EventPipe::receive(const attach::Connection* also) {
+  std::vector<const attach::Connection*> connections(also != nullptr ? 1 : 0, also);
   for (const Session& session : sessions_) {
     if (session.stream.connection) connections.push_back(session.stream.connection.get());
   }
   attach::Connection::wait_for_any(connections, 20ms);
   for (Session& session : sessions_) {
     if (!session.stream.connection) continue;
+    const std::size_t unread = session.stream.received.size();
     if (!session.stream.connection->receive(session.stream.received)) session.stream.connection.reset();
+    session.received += session.stream.received.size() - unread;
     read(session);
     if (session.reader.is_damaged())
       throw attach::Error("its events are in a form that is not known", "use a newer sampler");
@@ -135,8 +228,8 @@ void EventPipe::read(Session& session) {
   const std::lock_guard lock(mutex_);
   session.reader.read(session.stream.received, [&](Event event) {
     // A container may have a clock of its own.
-    const attach::Duration behind = session.opened - session.reader.started().value_or(session.opened);
-    if (behind < 0s || behind > 4s) event.time += behind;
+    const Time started = session.reader.start() ? session.reader.start()->time : session.opened;
+    if (started < session.requested - 1s || started > session.opened) event.time += session.opened - started;
     event.time = std::min(event.time, Clock::now());
     const std::size_t size = sizeof event + event.payload.size();
     if (waiting_bytes_ + size > most_waiting_bytes) {
@@ -150,14 +243,18 @@ void EventPipe::read(Session& session) {
 }
 
 // Sessions deliver at their own pace. What a rundown lists may have been there long before, so nothing is known
-// until it is over.
+// until it is over, or until the runtime has been silent for too long.
 EventPipe::News EventPipe::take_news() {
   const std::lock_guard lock(mutex_);
-  if (const Time complete_until = Clock::now() - longest_delay; complete_until >= rundown_end_)
-    news_.known_until = std::max(news_.known_until, complete_until);
+  const Time now = Clock::now();
+  const bool is_silent = rundown_end_ == Time::max() && now - longest_silence > silent_since_.load();
+  if (now - longest_delay >= rundown_end_ || is_silent)
+    news_.known_until = std::max(news_.known_until, now - longest_delay);
   News taken = {{},
                 news_.known_until,
                 news_.listening_since,
+                news_.has_listened,
+                news_.is_silent || is_silent,
                 std::exchange(news_.lost, 0),
                 news_.failure,
                 news_.lacks_rundown};

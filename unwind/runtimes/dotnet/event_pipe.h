@@ -19,13 +19,15 @@ class EventPipe {
   struct News {
     std::vector<Event> events;  // in the order of their times, which are by our clock
     attach::Time known_until = attach::Time::min();
-    attach::Time listening_since = attach::Time::max();
+    attach::Time listening_since = attach::Time::max();  // to events about methods
+    bool has_listened = false;                           // to the others that were asked for
+    bool is_silent = false;                              // so samples do not wait for events
     std::uint64_t lost = 0;
     std::optional<attach::Error> failure;
     bool lacks_rundown = false;
   };
 
-  EventPipe(std::shared_ptr<const attach::Process> process, const RuntimeOptions& options);
+  EventPipe(std::shared_ptr<const attach::Process> process, const RuntimeOptions& options, unsigned major_version);
   EventPipe(const EventPipe&) = delete;
   EventPipe& operator=(const EventPipe&) = delete;
   ~EventPipe();
@@ -38,20 +40,29 @@ class EventPipe {
  private:
   struct Session {
     DiagnosticsSocket::Stream stream;
+    attach::Time requested;
     attach::Time opened;
     NettraceReader reader;
     std::unique_ptr<attach::Connection> stop_command;
+    std::uint64_t received = 0;
   };
 
-  bool wait_for_start() const;
+  void run();
+  bool has_started() const;
+  bool wait_for_start();
+  DiagnosticsSocket find_socket();
   void listen();
   Session& open(DiagnosticsSocket& socket, const DiagnosticsSocket::Subscription& subscription);
-  void close(const DiagnosticsSocket& socket, std::vector<Session*> sessions, attach::Duration patience);
-  void receive();
+  bool close(const DiagnosticsSocket& socket, std::vector<Session*> sessions, attach::Duration patience);
+  bool gives_up_after(attach::Duration patience) const;
+  void receive(const attach::Connection* also = nullptr);
   void read(Session& session);
 
   std::shared_ptr<const attach::Process> process_;
   RuntimeOptions options_;
+  unsigned major_version_;
+  std::atomic<attach::Time>
+      silent_since_;  // since the last request or answer; the end of time if nothing is awaited
   std::atomic<bool> is_stopping_ = false;
   std::list<Session> sessions_;
 

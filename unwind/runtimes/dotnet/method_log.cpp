@@ -31,6 +31,7 @@ constexpr std::size_t most_modules = 100'000;
 
 // Unoptimised code of a debug build counts as tier0, and code that is optimised at once as tier1.
 Tier tier_of(std::uint32_t flags) {
+  if ((flags & is_compiled_by_jit) == 0) return Tier::precompiled;
   constexpr std::array tiers = {Tier::unknown, Tier::tier0, Tier::tier1, Tier::tier0,
                                 Tier::tier1,   Tier::osr,   Tier::tier0, Tier::tier1};
   return tiers[flags >> 7 & 7];
@@ -78,7 +79,8 @@ void MethodLog::add_method(const Event& event, Time listening_since) {
   const auto [id, module, start] = reader.read<std::array<std::uint64_t, 3>>();
   const auto [size, token, flags] = reader.read<std::array<std::uint32_t, 3>>();
   const symbols::AddressRange range = {start, start + size};
-  if ((flags & is_compiled_by_jit) == 0 || range.end <= range.start || table_.size() >= most_methods) return;
+  const bool is_wanted = (flags & is_compiled_by_jit) != 0 || precompiled_ == Precompiled::kept;
+  if (!is_wanted || range.end <= range.start || table_.size() >= most_methods) return;
   Method method = {
       id, token, flags, attach::read_utf16(reader), attach::read_utf16(reader), item_of(modules_, module)};
   if (!reader.ok()) return;
@@ -111,7 +113,7 @@ void MethodLog::add_il_offsets(const Event& event) {
   ByteReader offsets(reader.take(4 * count));
   ByteReader starts(reader.take(4 * count));
 
-  std::vector<IlOffset>* list = &next_in_rundown_.second;
+  std::vector<symbols::IlPlace>* list = &next_in_rundown_.second;
   if (event.id == il_map) {
     const auto start = last_compiled_.find(event.thread);
     Entry* entry = start != last_compiled_.end() ? table_.latest(start->second) : nullptr;
@@ -121,9 +123,9 @@ void MethodLog::add_il_offsets(const Event& event) {
     list->clear();
   }
   while (!starts.at_end() && list->size() < most_offsets) {
-    const IlOffset next = {starts.read<std::uint32_t>(), offsets.read<std::uint32_t>()};
-    if (next.offset == prologue || next.offset < epilogue)
-      list->push_back({next.start, next.offset == prologue ? 0 : next.offset});
+    const auto start = starts.read<std::uint32_t>();
+    const auto offset = offsets.read<std::uint32_t>();
+    if (offset == prologue || offset < epilogue) list->push_back({start, offset == prologue ? 0 : offset});
   }
 }
 
@@ -149,15 +151,15 @@ void MethodLog::add_assembly(const Event& event) {
   assembly.name = full_name.substr(0, full_name.find(", Version="));
 }
 
-const std::optional<symbols::PortablePdb>& MethodLog::pdb_of(LoadedModule& module) const {
-  if (!module.pdb) {
+const symbols::LineFinder& MethodLog::lines_of(LoadedModule& module) const {
+  if (!module.lines) {
     const auto file = symbols::PeFile::open(context_.process->open_own_file(module.path));
-    module.pdb = context_.modules.pdb_search(context_.process, module.path).find(file.get(), module.pdb_id);
+    module.lines = context_.modules.pdb_search(context_.process, module.path).find(file.get(), module.pdb_id);
   }
-  return *module.pdb;
+  return *module.lines;
 }
 
-Frame MethodLog::frame_in(Entry& entry, std::uint64_t address) {
+Frame MethodLog::frame_in(Entry& entry, std::uint64_t address, const symbols::CodeSource* source) {
   Method& method = entry.code;
   if (method.named) return context_.frame_in(*method.named, address - entry.start);
   symbols::Naming naming = {{symbols::SourceFrame()}, true};
@@ -167,14 +169,12 @@ Frame MethodLog::frame_in(Entry& entry, std::uint64_t address) {
   naming.origin.path = method.module->path;
 
   symbols::JitModule::Lines lines;
-  if ((method.flags & is_dynamic) == 0 && pdb_of(*method.module)) {
+  if (source != nullptr) {
+    lines = *source;
+  } else if ((method.flags & is_dynamic) == 0 && lines_of(*method.module)) {
     symbols::sort_by_start(method.il_offsets);
-    lines = [module = method.module, row = method.token & 0xff'ffff, offsets = std::move(method.il_offsets)](
-                std::uint32_t offset, symbols::SourceFrame& source) {
-      const auto above = symbols::first_above(offsets, offset);
-      (*module->pdb)
-          ->locate(row, above != offsets.begin() ? std::optional(std::prev(above)->offset) : std::nullopt, source);
-    };
+    lines =
+        symbols::CodeSource{{{method.token & 0xff'ffff, lines_of(*method.module)}}, std::move(method.il_offsets)};
   }
   method.named = context_.add_method(std::move(naming), std::move(lines));
   return context_.frame_in(*method.named, address - entry.start);

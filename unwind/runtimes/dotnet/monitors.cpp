@@ -22,8 +22,8 @@ struct ThreadBlockingInfo {
 struct AwareLock {
   std::uint32_t state;
   std::uint32_t recursion;
-  std::uint64_t holder;  // its Thread in .NET 8; in .NET 10 its managed id, and padding
-  std::uint64_t holder_id;
+  std::uint64_t holder;     // its Thread up to .NET 9; in .NET 10 its managed id, and padding
+  std::uint64_t holder_id;  // .NET 6 lacks this field
   std::uint32_t users;
   std::uint32_t sync_index;
 };
@@ -44,6 +44,14 @@ struct ThreadLocalData {
 
 constexpr std::uint32_t is_locked_bit = 1;
 
+AwareLock monitor_at(const attach::Process& process, std::uint64_t address, const ThreadStore::Layout& layout) {
+  auto monitor = value_at<AwareLock>(process, address);
+  if (layout.locks_have_thread_ids) return monitor;
+  monitor.sync_index = static_cast<std::uint32_t>(monitor.holder_id >> 32);
+  monitor.holder_id = word_at(process, monitor.holder + layout.id);
+  return monitor;
+}
+
 }  // namespace
 
 // The Thread points at the record, from a field whose offset is not published.
@@ -55,7 +63,7 @@ std::optional<RuntimeWait> WaitReader::monitor_wait(const Waiter& waiter) {
     if (item.kind > Blocking::monitor_wait || !may_be_pointer(item.domain) ||
         std::ranges::count(globals_, item.domain) == 0)
       continue;
-    const auto monitor = value_at<AwareLock>(process_, item.monitor);
+    const auto monitor = monitor_at(process_, item.monitor, layout_);
     const auto object = object_of(item.monitor, monitor.sync_index);
     if (!object) continue;
     const std::string type = *object != 0 ? type_of(*object) : "";
@@ -69,6 +77,11 @@ std::optional<RuntimeWait> WaitReader::monitor_wait(const Waiter& waiter) {
     return wait;
   }
   return std::nullopt;
+}
+
+std::string WaitReader::type_of_monitor(std::uint64_t address) {
+  const std::uint64_t object = object_of(address, monitor_at(process_, address, layout_).sync_index).value_or(0);
+  return object != 0 ? type_of(object) : "";
 }
 
 // None unless that is a sync block: the entry at its index in the sync table points back at it. The entry's object

@@ -40,8 +40,8 @@ std::optional<std::uint64_t> number_in_contract(std::string_view text, std::stri
 
 }  // namespace
 
-Published Published::in(const symbols::MappedCode& library) {
-  Published published;
+Published Published::in(const symbols::MappedCode& library, unsigned major_version) {
+  Published published = {.dac_base = major_version < 8 ? library.bias : 0};
   if (const auto table = library.module->exported("g_dacTable"))
     published.dac_table = {library.bias + table->start, library.bias + table->end};
   if (const auto contract = library.module->exported("DotNetRuntimeContractDescriptor"))
@@ -55,10 +55,15 @@ ThreadStore::ThreadStore(const attach::Process& process, const Published& publis
   constexpr std::uint64_t most_variables = 256;
   const symbols::AddressRange& table = published.dac_table;
   variables_ = words_at(process, table.start, std::min((table.end - table.start) / 8, most_variables));
+  if (published.dac_base == 0) return;
+  for (const std::uint64_t pair : std::exchange(variables_, {}))
+    variables_.insert(variables_.end(),
+                      {published.dac_base + (pair & UINT32_MAX), published.dac_base + (pair >> 32)});
 }
 
 std::optional<ThreadStore> ThreadStore::open(const attach::Process& process, const Published& published) {
-  ThreadStore store(process, published, Layout(), 0);
+  const Layout of_dotnet_6 = {.link = 240, .id = 432, .object_handle = 440, .locks_have_thread_ids = false};
+  ThreadStore store(process, published, published.dac_base != 0 ? of_dotnet_6 : Layout(), 0);
   const bool is_found = published.contract != 0 ? store.read_contract(published.contract) : store.find_store();
   return is_found ? std::optional(store) : std::nullopt;
 }
@@ -84,20 +89,20 @@ bool ThreadStore::read_contract(std::uint64_t descriptor) {
              need("Thread", "OSId"),
              need("Thread", "GCHandle"),
              number_in_contract(text, "Thread", "ThreadLocalDataPtr"),
-             number_in_contract(text, "SyncBlock", "InteropInfo") == monitor_size,
-             8};
+             number_in_contract(text, "SyncBlock", "InteropInfo") == monitor_size};
   store_ = word_at(*process_, word_at(*process_, contract.pointers + 8 * need("globals", "ThreadStore")));
   return has_all && store_ != 0;
 }
 
-// The store's list points at its own head, and has the finalizer's thread, which is the next variable.
+// The store's list points at its own head, and has the finalizer's thread, which is one of the variables.
 bool ThreadStore::find_store() {
   const std::vector<std::uint64_t> values = globals();
-  for (std::size_t index = 0; index + 1 < values.size(); ++index) {
-    store_ = values[index];
+  for (const std::uint64_t value : values) {
+    store_ = value;
     const std::uint64_t head = store_ + layout_.first_link;
     if (!may_be_pointer(store_) || word_at(*process_, head + 8) != head) continue;
-    return std::ranges::count(list(), values[index + 1], &ManagedThread::address) > 0;
+    return std::ranges::any_of(
+        list(), [&](const ManagedThread& thread) { return std::ranges::count(values, thread.address) > 0; });
   }
   return false;
 }

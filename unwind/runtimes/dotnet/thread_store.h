@@ -11,10 +11,11 @@ namespace sampler::unwind::dotnet {
 
 // Where the runtime describes itself to debuggers. It does so even if diagnostics are off.
 struct Published {
-  static Published in(const symbols::MappedCode& library);
+  static Published in(const symbols::MappedCode& library, unsigned major_version);
 
   symbols::AddressRange dac_table;  // the addresses of its variables, in an order that differs between versions
   std::uint64_t contract = 0;       // offsets by name, since .NET 9
+  std::uint64_t dac_base = 0;       // up to .NET 7 the table has distances of 32 bits from here
 };
 
 struct ManagedThread {
@@ -36,7 +37,7 @@ class ThreadStore {
     std::uint64_t object_handle = 432;
     std::optional<std::uint64_t> local_data;
     bool has_known_locks = true;
-    unsigned row_shift = 16;  // of a type's row, in the flags of its MethodTable
+    bool locks_have_thread_ids = true;
   };
 
   ThreadStore(const attach::Process& process, const Published& published, const Layout& layout,

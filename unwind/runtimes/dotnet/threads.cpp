@@ -2,13 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "symbols/clr/precompiled_module.h"
 #include "unwind/runtimes/dotnet/wait_reader.h"
 
 namespace sampler::unwind::dotnet {
 
 bool Threads::open() {
-  if (!store_) store_ = ThreadStore::open(*context_.process, Published::in(library_));
+  if (!store_) store_ = ThreadStore::open(*context_.process, Published::in(library_, major_version_));
   return store_.has_value();
 }
 
@@ -19,14 +18,17 @@ void Threads::list_names(attach::ThreadNames& names) {
   }
 }
 
-// Empty unless it is a managed method.
-std::string Threads::method_at(const Frame& frame) const {
-  if (frame.code == symbols::jit_code)
-    return context_.modules.jit().method_at(frame.offset).frames.back().system_name;
-  const auto* module = dynamic_cast<const symbols::PrecompiledModule*>(&context_.modules[frame.code]);
-  const auto function = module != nullptr ? module->index_at(frame.offset) : std::nullopt;
-  const auto method = function ? module->methods().method_of(*function) : std::nullopt;
-  return method ? fmt::format("{}::{}", method->type, method->name) : "";
+void Threads::name_locks(std::vector<LoggedEvent>& events) {
+  const auto has_lock = [](const LoggedEvent& logged) { return logged.lock != 0; };
+  if (std::ranges::none_of(events, has_lock) || !open() || !store_->layout().has_known_locks) return;
+  WaitReader reader(*context_.process, *store_, objects_);
+  std::unordered_map<std::uint64_t, std::string> types;
+  for (LoggedEvent& logged : events) {
+    if (!has_lock(logged)) continue;
+    const auto [entry, is_new] = types.try_emplace(logged.lock);
+    if (is_new) entry->second = reader.type_of_monitor(logged.lock);
+    logged.event.type = entry->second;
+  }
 }
 
 void Threads::read_waits(const Look& look, RuntimeThreads& threads) {
@@ -38,7 +40,7 @@ void Threads::read_waits(const Look& look, RuntimeThreads& threads) {
     if (!seen.is_blocked) continue;
     std::vector<std::string> callers;
     for (const Frame& frame : seen.frames) {
-      if (std::string name = method_at(frame); !name.empty()) callers.push_back(std::move(name));
+      if (std::string name = method_at(context_.modules, frame); !name.empty()) callers.push_back(std::move(name));
       if (callers.size() == methods_of_a_wait) break;
     }
     if (auto wait = reader.wait_of(seen, callers)) threads[seen.id].wait = std::move(wait);
@@ -49,7 +51,7 @@ void Threads::add_to(RuntimeReport& report) const {
   if (!lacks_waits_) return;
   report.problems.emplace(fmt::format("{} is a build of .NET whose locks are not known, so no holders are shown",
                                       library_.module->path()),
-                          "those of .NET 8 and 10 are known, once the runtime has started");
+                          "those of .NET 6, 8, 9 and 10 are known, once the runtime has started");
 }
 
 }  // namespace sampler::unwind::dotnet

@@ -41,7 +41,7 @@ const ManagedThread* WaitReader::thread_with(std::uint64_t id) const {
 // The collector keeps marks in the low bits of an object's first word.
 const std::string& WaitReader::type_of(std::uint64_t object) {
   const auto [entry, is_new] = type_names_.try_emplace(word_at(process_, object) / 8 * 8);
-  if (is_new) entry->second = objects_.type_name(entry->first, layout_.row_shift);
+  if (is_new) entry->second = objects_.type_name(entry->first);
   return entry->second;
 }
 

@@ -17,6 +17,9 @@ class WaitReader {
   // `callers` are the thread's innermost managed methods, leaf first, as in "System.Threading.Thread::Join".
   std::optional<RuntimeWait> wait_of(const SeenThread& seen, std::span<const std::string> callers);
 
+  // Of the object that it belongs to. Empty if that is not known.
+  std::string type_of_monitor(std::uint64_t address);
+
  private:
   struct Waiter {
     const ManagedThread& thread;

@@ -42,11 +42,11 @@ symbols::Naming naming_of(const Entry& entry) {
 
 symbols::JitModule::Lines lines_of(const Entry& entry) {
   if (!entry.code.details || entry.code.details->lines.empty()) return {};
-  return [details = entry.code.details](std::uint32_t offset, symbols::SourceFrame& source) {
+  return [details = entry.code.details](std::uint32_t offset, std::vector<symbols::SourceFrame>& frames) {
     const auto above = symbols::first_above(details->lines, offset);
     if (above == details->lines.begin()) return;
-    source.line = std::prev(above)->number;
-    source.file = details->files[std::prev(above)->file];
+    frames[0].line = std::prev(above)->number;
+    frames[0].file = details->files[std::prev(above)->file];
   };
 }
 
@@ -163,7 +163,7 @@ class JitMaps final : public Runtime {
       if (entry == nullptr || entry != find(unnamed.first, unnamed.second.last)) return false;
       symbols::Naming naming = naming_of(*entry);
       if (const auto lines = lines_of(*entry))
-        lines(static_cast<std::uint32_t>(unnamed.first - entry->start), naming.frames[0]);
+        lines(static_cast<std::uint32_t>(unnamed.first - entry->start), naming.frames);
       context_.modules.jit().rename(unnamed.second.method, std::move(naming));
       return true;
     });

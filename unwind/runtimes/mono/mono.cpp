@@ -3,10 +3,12 @@
 
 #include "symbols/byte_reader.h"
 #include "symbols/jit/code_table.h"
+#include "unwind/runtimes/activities.h"
 #include "unwind/runtimes/code_copy.h"
 #include "unwind/runtimes/mono/aot_image.h"
 #include "unwind/runtimes/mono/collector.h"
 #include "unwind/runtimes/mono/faults.h"
+#include "unwind/runtimes/mono/lines.h"
 #include "unwind/runtimes/mono/tables.h"
 #include "unwind/runtimes/mono/wait_finder.h"
 #include "unwind/x86_64/generated_frames.h"
@@ -31,13 +33,17 @@ Activity activity_of(const symbols::Naming& method) {
   if (method.origin.kind != CodeKind::runtime) return Activity::none;
   if (name.starts_with("generic_trampoline")) return Activity::jit;
   if (has("throw_") && has("exception")) return Activity::exceptions;
+  if (has("System.Object.Alloc") || has("SlowAlloc") || has("mono_gc_alloc") || has("_object_new") ||
+      has("_array_new") || has("_string_alloc"))
+    return Activity::allocation;
+  if (has("_class_init") || name.starts_with("rgctx_fetch")) return Activity::loading;
   return has("mono_monitor_") ? Activity::monitors : Activity::none;
 }
 
 class Mono final : public Runtime {
  public:
   Mono(const RuntimeContext& context, const symbols::MappedCode& runtime)
-      : context_(context), runtime_(runtime), collector_(*context.process, runtime) {}
+      : context_(context), runtime_(runtime), collector_(*context.process, runtime), lines_(context) {}
 
   bool catch_up(const symbols::AddressSpace& space) override {
     if (!space.still_has(runtime_)) return false;
@@ -71,22 +77,28 @@ class Mono final : public Runtime {
                           frames);
   }
 
-  // What the runtime does for a thread shows between the leaf and the innermost method of the program.
   void resolve(const WalkedSample& sample, RuntimeState& state) override {
-    state.activity = Activity::none;
     const symbols::JitModule& jit = context_.modules.jit();
-    std::size_t count = 0;
-    for (; count < sample.frames.size(); ++count) {
-      if (sample.frames[count].code != symbols::jit_code) continue;
-      const symbols::Naming& method = jit.method_at(sample.frames[count].offset);
-      if (state.activity == Activity::none) state.activity = activity_of(method);
-      if (method.origin.kind != CodeKind::managed) continue;
-      state.domain = method.origin.domain.empty() ? root_domain_name_ : method.origin.domain;
-      break;
-    }
+    std::size_t innermost_method = sample.frames.size();
     const bool is_worker = sample.thread.thread_name == "SGen worker" && !sample.is_blocked;
-    const auto generation = is_worker ? 1 : collector_.generation_in(std::span(sample.frames).first(count));
-    if (generation) state.activity = Activity::gc;
+    const auto role_of = [&](std::size_t index) -> CodeRole {
+      const Frame& frame = sample.frames[index];
+      if (frame.code == runtime_.module->id())
+        return {CodeRole::runtime, collector_.generation_in({&frame, 1}) ? Activity::gc : Activity::none};
+      if (frame.code != symbols::jit_code)
+        return {frame.code == symbols::anonymous_code ? CodeRole::program : CodeRole::foreign};
+      const symbols::Naming& method = jit.method_at(frame.offset);
+      if (method.origin.kind != CodeKind::managed) return {CodeRole::helper, activity_of(method)};
+      innermost_method = index;
+      return {CodeRole::program, activity_of(method)};
+    };
+    state.activity = mark_activities(sample.frames, is_worker ? Activity::gc : Activity::none, role_of);
+    if (innermost_method < sample.frames.size()) {
+      const std::string& domain = jit.method_at(sample.frames[innermost_method].offset).origin.domain;
+      state.domain = domain.empty() ? root_domain_name_ : domain;
+    }
+    const auto generation =
+        is_worker ? 1 : collector_.generation_in(std::span(sample.frames).first(innermost_method));
     state.knows_collections = context_.options.collections && collector_.is_known();
     if (state.knows_collections) state.generation = generation;
   }
@@ -143,6 +155,7 @@ class Mono final : public Runtime {
     Time checked = Time::max();  // the latest round; or never, if it cannot be freed
     Time certain_since = Time::min();
     bool is_in_reused_place = false;
+    std::optional<MethodId> with_lines;
   };
 
   static constexpr std::uint64_t prompt_tries = 4;
@@ -187,8 +200,8 @@ class Mono final : public Runtime {
     auto naming = tables_->name(*code);
     if (!naming) return nullptr;
     const bool is_called_from_stub = naming->frames[0].name.starts_with("generic_trampoline");
-    const MethodId named = context_.add_method(std::move(*naming));
     const bool may_be_freed = code->is_dynamic || code->domain != tables_->root_domain();
+    const MethodId named = context_.add_method(*naming);
     has_met_other_domain_ |= code->domain != tables_->root_domain();
     if (known != nullptr && known->start == code->start && known->code.named == named &&
         known->code.code.is_same(*code)) {
@@ -200,6 +213,8 @@ class Mono final : public Runtime {
     }
     Method method = {CodeCopy(*context_.process, *code), named, *code, is_called_from_stub};
     if (method.copy.bytes().empty()) return nullptr;
+    if (auto lines = lines_.of(*code, *naming))
+      method.with_lines = context_.add_method(std::move(*naming), std::move(lines));
     if (may_be_freed) method.checked = round_;
     if (may_be_freed || known != nullptr || has_met_other_domain_) method.certain_since = quiet_since(*code);
     method.is_in_reused_place = known != nullptr;
@@ -221,7 +236,8 @@ class Mono final : public Runtime {
 
   // Before it was certain, another method may have had its place.
   Frame frame_of(const Method& method, const Cursor& cursor) const {
-    if (cursor.time >= method.certain_since) return context_.frame_in(method.named);
+    if (cursor.time >= method.certain_since)
+      return context_.frame_in(method.with_lines.value_or(method.named), cursor.place() - method.copy.start);
     if (!method.code.is_dynamic) return {symbols::anonymous_code, cursor.place()};
     return context_.frame_in(context_.add_method(symbols::dynamic_naming()));
   }
@@ -234,6 +250,7 @@ class Mono final : public Runtime {
   bool lacks_waits_ = false;
   std::string root_domain_name_;
   Collector collector_;
+  Lines lines_;
   std::unordered_map<symbols::ModuleId, std::optional<AotImage>> images_;
   symbols::CodeTable<Method> methods_;
   Time round_;

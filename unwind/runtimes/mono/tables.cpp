@@ -32,6 +32,8 @@ struct Record {
   std::uint32_t unwind_info;
   std::uint32_t size;
   std::uint32_t flags;
+  std::uint64_t collector_info;
+  std::uint64_t sequence_points;
 };
 
 // The bit fields that follow a method's name.
@@ -126,8 +128,8 @@ std::vector<std::uint64_t> Tables::chunks_of(std::uint64_t domain) const {
 std::optional<Tables::Code> Tables::code_of(std::uint64_t record, std::uint64_t domain) const {
   const auto read = process_->read_value<Record>(record);
   if (!read) return std::nullopt;
-  return Code{
-      {read->start, read->start + read->size}, domain, read->owner, (read->flags & Record::is_trampoline) != 0};
+  return Code{{read->start, read->start + read->size},    domain, read->owner,
+              (read->flags & Record::is_trampoline) != 0, false,  read->sequence_points};
 }
 
 std::optional<Tables::Code> Tables::find_in(std::uint64_t domain, std::uint64_t address) const {

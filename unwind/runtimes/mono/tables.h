@@ -16,6 +16,7 @@ class Tables {
     std::uint64_t owner = 0;  // a MonoMethod, or a MonoTrampInfo
     bool is_trampoline = false;
     bool is_dynamic = false;
+    std::uint64_t sequence_points = 0;
 
     bool is_same(const Code& other) const {
       return start == other.start && end == other.end && owner == other.owner;

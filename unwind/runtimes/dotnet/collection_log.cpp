@@ -1,11 +1,9 @@
-#include "unwind/runtimes/dotnet/activity_log.h"
+#include "unwind/runtimes/dotnet/collection_log.h"
 
 namespace sampler::unwind::dotnet {
 namespace {
 
-using namespace std::chrono_literals;
-
-enum ActivityEvent { gc_start = 1, restart_end = 3, suspend_begin = 9, exception_thrown = 80, contention_end = 91 };
+enum CollectionEvent { gc_start = 1, restart_end = 3, suspend_begin = 9 };
 enum SuspendReason { for_collection = 1, for_background_collection = 6 };
 
 constexpr int oldest_generation = 2;
@@ -13,7 +11,7 @@ constexpr std::size_t most_pauses = 100'000;
 
 }  // namespace
 
-void ActivityLog::add(const Event& event) {
+void CollectionLog::add(const Event& event) {
   symbols::ByteReader reader(event.payload);
   if (event.id == suspend_begin) {
     const auto reason = reader.read<std::uint32_t>();
@@ -27,23 +25,10 @@ void ActivityLog::add(const Event& event) {
     ++counts_.collections.at(*generation_);
   } else if (event.id == restart_end) {
     end_pause(event);
-  } else if (event.id == exception_thrown) {
-    const std::string type = attach::read_utf16(reader);
-    const bool fits = counts_.exceptions.size() < most_exception_types || counts_.exceptions.contains(type);
-    ++counts_.exceptions[fits ? type : "[other]"];
-  } else if (event.id == contention_end) {
-    const bool is_monitor = reader.byte() == 0;
-    reader.take(2);
-    const auto nanoseconds = reader.read<double>();
-    const bool is_time = nanoseconds >= 0 && nanoseconds < 1e15;
-    if (!is_monitor || !is_time) return;
-    ++counts_.contentions;
-    counts_.contended =
-        std::min<attach::Duration>(counts_.contended + 1ns * static_cast<std::int64_t>(nanoseconds), 1'000'000h);
   }
 }
 
-void ActivityLog::end_pause(const Event& event) {
+void CollectionLog::end_pause(const Event& event) {
   const auto suspended = suspending_.extract(event.thread);
   if (!suspended || !generation_) return;
   const attach::Time start = std::max(suspended.mapped(), pauses_.empty() ? attach::Time() : pauses_.back().end);
@@ -53,7 +38,7 @@ void ActivityLog::end_pause(const Event& event) {
   if (pauses_.size() > most_pauses) pauses_.pop_front();
 }
 
-std::vector<Pause> ActivityLog::pauses_between(attach::Time start, attach::Time end) const {
+std::vector<Pause> CollectionLog::pauses_between(attach::Time start, attach::Time end) const {
   std::vector<Pause> found;
   auto next =
       std::partition_point(pauses_.begin(), pauses_.end(), [&](const Pause& pause) { return pause.end < start; });
@@ -66,15 +51,12 @@ std::vector<Pause> ActivityLog::pauses_between(attach::Time start, attach::Time 
   return found;
 }
 
-void ActivityLog::add_to(RuntimeReport& report) {
+void CollectionLog::add_to(RuntimeReport& report) {
   const RuntimeReport counts = std::exchange(counts_, {});
   for (std::size_t generation = 0; generation < counts.collections.size(); ++generation)
     report.collections[generation] += counts.collections[generation];
   report.paused += counts.paused;
   report.longest_pause = std::max(report.longest_pause, counts.longest_pause);
-  for (const auto& [type, count] : counts.exceptions) report.exceptions[type] += count;
-  report.contentions += counts.contentions;
-  report.contended += counts.contended;
 }
 
 }  // namespace sampler::unwind::dotnet

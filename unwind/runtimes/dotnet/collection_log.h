@@ -7,11 +7,9 @@
 
 namespace sampler::unwind::dotnet {
 
-// Collections, exceptions and contention, from events in the order of their times.
-class ActivityLog {
+// Collections, from events in the order of their times.
+class CollectionLog {
  public:
-  static constexpr std::size_t most_exception_types = 1000;
-
   void add(const Event& event);
 
   // One that is still going on has no end.

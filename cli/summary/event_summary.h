@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "output/profile/profile.h"
+#include "unwind/runtimes/options.h"
+
+// What the summary says of allocations, exceptions and waits for locks.
+namespace sampler::cli {
+
+struct EventSite {
+  std::string function;  // the innermost of the program's own, if there is one
+  std::string type;
+  std::string holder;
+
+  auto operator<=>(const EventSite&) const = default;
+};
+
+// The weight at each site, by the name of the measure.
+using EventSites = std::map<std::string, std::map<EventSite, double>>;
+
+EventSites find_event_sites(const output::Profile& profile);
+// Only the heaviest are kept.
+void add_event_sites(EventSites& sum, const EventSites& more);
+
+// Titles and their texts.
+std::vector<std::pair<std::string, std::string>> describe_events(const output::Statistics& statistics,
+                                                                 const unwind::RuntimeOptions& wanted,
+                                                                 const EventSites& sites);
+
+}  // namespace sampler::cli

@@ -1,0 +1,145 @@
+#include "unwind/runtimes/dotnet/event_log.h"
+
+#include <cmath>
+
+#include "symbols/clr/managed_names.h"
+
+namespace sampler::unwind::dotnet {
+namespace {
+
+using namespace std::chrono_literals;
+
+enum StackedEventId : std::uint32_t {
+  allocation_tick = 10,
+  exception_thrown = 80,
+  contention_start = 81,
+  contention_stop = 91,
+  allocation_sampled = 303,
+};
+
+constexpr std::uint64_t largest_allocation = 1ULL << 40;
+constexpr std::size_t longest_type_name = 2000;
+
+LoggedEvent logged_event(EventKind kind, const Event& event, std::uint64_t amount, std::string_view type) {
+  return {{kind, event.time, event.time, static_cast<attach::ThreadId>(event.thread), amount,
+           symbols::display_type(type.substr(0, longest_type_name))},
+          event.stack};
+}
+
+// The runtime picks each byte with the same small chance, so an object stands for its size over the chance that one
+// of its bytes is picked.
+std::uint64_t bytes_for_sample(std::uint64_t size) {
+  constexpr double mean_distance = 100 * 1024;
+  const auto bytes = static_cast<double>(std::clamp<std::uint64_t>(size, 1, largest_allocation));
+  return static_cast<std::uint64_t>(std::llround(bytes / -std::expm1(-bytes / mean_distance)));
+}
+
+}  // namespace
+
+WalkEnd end_of_stack(const std::vector<std::uint64_t>& stack) {
+  constexpr std::size_t most_frames = 100;
+  return stack.size() == most_frames ? WalkEnd::truncated_by_runtime : WalkEnd::root;
+}
+
+void trim_to_cause(StackedEvent& event, const symbols::ModuleSet& modules, ManagedRoles& roles) {
+  if (event.kind == EventKind::allocation) return;
+  const Activity reporting = event.kind == EventKind::exception ? Activity::exceptions : Activity::monitors;
+  Frames& frames = event.frames;
+  std::size_t cause = 0;
+  for (std::size_t index = 0; index + 1 < frames.size(); ++index) {
+    const CodeRole role = roles.of(frames[index]);
+    // A method that the runtime called as part of that may itself throw.
+    if (role.activity != reporting && role.activity != Activity::tracing &&
+        method_at(modules, frames[index]).find("::IL_STUB") == std::string::npos)
+      break;
+    cause = index + 1;
+  }
+  if (event.kind == EventKind::contention && cause > 0 &&
+      method_at(modules, frames[cause - 1]).starts_with("System.Threading.Lock"))
+    event.type = "System.Threading.Lock";
+  frames.erase(frames.begin(), frames.begin() + static_cast<std::ptrdiff_t>(cause));
+}
+
+void EventLog::add(const Event& event, attach::Time listening_since) {
+  switch (event.id) {
+    case allocation_tick:
+    case allocation_sampled: return add_allocation(event);
+    case exception_thrown: return add_exception(event);
+    case contention_start: return begin_wait(event);
+    case contention_stop: return end_wait(event, listening_since);
+    default: return;
+  }
+}
+
+// A tick has the bytes since the one before, and the type of the object that made them more than 100 KB.
+void EventLog::add_allocation(const Event& event) {
+  const bool is_tick = event.id == allocation_tick;
+  has_random_samples_ |= !is_tick;
+  if (is_tick && has_random_samples_) return;
+  symbols::ByteReader reader(event.payload, is_tick ? 10 : 6);
+  std::uint64_t bytes = is_tick ? std::min(reader.read<std::uint64_t>(), largest_allocation) : 0;
+  reader.take(pointer_size_);
+  const std::string type = attach::read_utf16(reader);
+  if (!is_tick) {
+    reader.take(pointer_size_);
+    bytes = bytes_for_sample(reader.read<std::uint64_t>());
+  }
+  if (!reader.ok()) return;
+  counts_.allocated_bytes += bytes;
+  logged_.push_back(logged_event(EventKind::allocation, event, bytes, type));
+}
+
+void EventLog::add_exception(const Event& event) {
+  symbols::ByteReader reader(event.payload);
+  const std::string type = attach::read_utf16(reader);
+  const bool fits = counts_.exceptions.size() < most_exception_types || counts_.exceptions.contains(type);
+  ++counts_.exceptions[fits ? type : "[other]"];
+  logged_.push_back(logged_event(EventKind::exception, event, 1, type));
+}
+
+// Before .NET 8 it tells neither the lock nor its holder.
+void EventLog::begin_wait(const Event& event) {
+  symbols::ByteReader reader(event.payload);
+  if (reader.byte() != 0) return;
+  if (waits_.size() > attach::max_threads) waits_.clear();
+  LoggedEvent& wait = waits_[event.thread] = logged_event(EventKind::contention, event, 0, "");
+  reader.take(2);
+  wait.lock = symbols::ByteReader(reader).read<std::uint64_t>();
+  reader.take(2 * std::uint64_t{pointer_size_});
+  wait.event.holder = static_cast<attach::ThreadId>(reader.read<std::uint64_t>());
+}
+
+void EventLog::end_wait(const Event& event, attach::Time listening_since) {
+  symbols::ByteReader reader(event.payload);
+  if (reader.byte() != 0) return;
+  reader.take(2);
+  const auto nanoseconds = reader.read<double>();
+  auto begun = waits_.extract(event.thread);
+  if (begun) {
+    const attach::Time start = begun.mapped().event.start;
+    log_wait(std::move(begun.mapped()), start, event.time);
+  } else if (nanoseconds > 0 && nanoseconds < 1e15) {
+    const attach::Time start = event.time - 1ns * static_cast<std::int64_t>(nanoseconds);
+    log_wait({logged_event(EventKind::contention, event, 0, "").event}, std::max(start, listening_since),
+             event.time);
+  }
+}
+
+void EventLog::end_waits(attach::Time time) {
+  for (auto& [thread, wait] : std::exchange(waits_, {})) {
+    const attach::Time start = wait.event.start;
+    log_wait(std::move(wait), start, time);
+  }
+}
+
+void EventLog::log_wait(LoggedEvent wait, attach::Time start, attach::Time end) {
+  const attach::Duration time = std::clamp<attach::Duration>(end - start, {}, 10'000h);
+  wait.event.start = end - time;
+  wait.event.end = end;
+  wait.event.amount = static_cast<std::uint64_t>(time / 1ns);
+  ++counts_.contentions;
+  counts_.contended = std::min<attach::Duration>(counts_.contended + time, 1'000'000h);
+  logged_.push_back(std::move(wait));
+}
+
+}  // namespace sampler::unwind::dotnet

@@ -1,0 +1,60 @@
+#include "unwind/runtimes/mono/lines.h"
+
+#include "unwind/runtimes/target_memory.h"
+
+namespace sampler::unwind::mono {
+
+std::vector<symbols::IlPlace> read_sequence_points(const attach::Process& process, std::uint64_t address) {
+  enum Flag : std::uint8_t { has_debugger_data = 1, is_inline = 2 };
+  constexpr std::uint64_t largest = 1U << 20;
+  constexpr std::uint32_t at_entry = UINT32_MAX;
+  constexpr std::uint32_t at_exit = 0xff'ffff;
+  const std::vector<std::uint8_t> start = process.read_bytes(address, 16);
+  attach::ByteReader header(start);
+  const std::uint64_t size_and_flags = header.uleb();
+  const std::uint64_t data =
+      (size_and_flags & is_inline) != 0 ? address + header.offset() : header.read<std::uint64_t>();
+  const std::vector<std::uint8_t> bytes = process.read_bytes(data, std::min(size_and_flags >> 2, largest));
+  attach::ByteReader reader(bytes);
+  const auto read_difference = [&] {
+    const auto value = static_cast<std::uint32_t>(reader.uleb());
+    return value >> 1 ^ (0 - (value & 1));
+  };
+  std::vector<symbols::IlPlace> places;
+  for (std::uint32_t offset = 0, native = 0; !reader.at_end();) {
+    offset += read_difference();
+    native += read_difference();
+    if ((size_and_flags & has_debugger_data) != 0) {
+      reader.uleb();
+      for (std::uint64_t successors = reader.uleb(); successors > 0 && reader.ok(); --successors) reader.uleb();
+    }
+    if (offset != at_exit) places.push_back({native, offset == at_entry ? 0 : offset});
+  }
+  if (!reader.ok()) return {};
+  symbols::sort_by_start(places);
+  return places;
+}
+
+const Lines::File& Lines::file_at(const std::string& path) {
+  constexpr std::size_t most_files = 2000;
+  if (files_.size() > most_files) files_.clear();
+  const auto [entry, is_new] = files_.try_emplace(path);
+  const auto image = is_new ? symbols::PeFile::open(context_.process->open_own_file(path)) : nullptr;
+  File& file = entry->second;
+  if (image) file.lines = context_.modules.pdb_search(context_.process, path).find(file.assembly.emplace(image));
+  return file;
+}
+
+symbols::JitModule::Lines Lines::of(const Tables::Code& code, const symbols::Naming& naming) {
+  constexpr std::uint64_t token_field = 4;
+  if (naming.origin.path.empty()) return {};
+  const File& file = file_at(naming.origin.path);
+  if (!file.lines) return {};
+  const std::uint32_t row = value_at<std::uint32_t>(*context_.process, code.owner + token_field) & 0xff'ffff;
+  // The file may have been built again since it was loaded.
+  const std::string_view name = file.assembly->method_name(row);
+  if (name.empty() || !naming.frames[0].system_name.ends_with("::" + std::string(name))) return {};
+  return symbols::CodeSource{{{row, file.lines}}, read_sequence_points(*context_.process, code.sequence_points)};
+}
+
+}  // namespace sampler::unwind::mono
