@@ -134,10 +134,11 @@ void warn_of_runtimes(const Statistics& statistics, const RuntimeDetails& detail
   }
   const bool has_more_events = details.wanted.wants_stacked_events();
   if (has_more_events && !details.has_events) {
-    log::warning(statistics.runtimes.contains("Mono")
-                     ? "Mono sends no events to another process; `report --by activity` and `--focus` show the "
-                       "stacks of its collections, exceptions and monitors"
-                     : "no events were recorded: they come only from .NET, through its diagnostics socket");
+    log::warning(
+        statistics.runtimes.contains("Mono")
+            ? "Mono sends no events to another process, so nothing was counted; `sampler report --callers "
+              "'runtime: allocation'` shows who spends time allocating, and likewise for exceptions and monitors"
+            : "no events were recorded: they come only from .NET, through its diagnostics socket");
   }
   if (statistics.lost_runtime_events > 0) {
     log::warning(fmt::format(

@@ -28,7 +28,13 @@ std::string stable_name(std::string name) {
       rule(R"(::h[0-9a-f]{16}\b|\[[0-9a-f]{12,16}\])", ""),
       // Go: main.serve.func2.1
       rule(R"((\.[^.]*\.(func|gowrap|deferwrap))\d+(\.\d+)*\b)", R"(\1)"),
-      // C#: <>c__DisplayClass3_0.<Main>b__0, <Run>d__4, <Main>g__Local|2_0
+      // C#, as other tools and older profiles have it: <>c__DisplayClass3_0.<Main>b__0, <Run>d__4,
+      // <Main>g__Local|2_0
+      rule(R"(<(\w+)>\$)", R"(\1)"),
+      rule(R"([.+]<>c(__DisplayClass[\d_]+)?\.<)", ".<"),
+      rule(R"(<([^<>]+)>b__[\d_]+)", R"(\1.{lambda})"),
+      rule(R"(<([^<>]+)>g__(\w+)\|[\d_]+)", R"(\1.\2)"),
+      rule(R"([.+]<([^<>]+)>d(__\d+)?\.MoveNext)", R"(.\1)"),
       rule(R"((c__DisplayClass|>[bdm]__|>c__[A-Za-z]+|>g__\w+\|)[\d_]+)", R"(\1)"),
       // Java: Shop$$Lambda$14/0x0000000800c01, lambda$main$0
       rule(R"((\$\$Lambda)[$/.][\dxa-f/.]*[\da-f]\b|(lambda\$\w+)\$\d+)", R"(\1\2)"),

@@ -11,13 +11,13 @@ int main(int count, char** arguments) try {
       {"speed", bench_speed},     {"stalls", bench_stalls},     {"crowd", bench_crowd},
       {"growth", bench_growth},   {"managed", bench_managed},   {"gate", bench_gate},
       {"report", bench_report},   {"feedback", bench_feedback}, {"timeline", bench_timeline},
-      {"service", bench_service}, {"stuck", bench_stuck}};
+      {"service", bench_service}, {"stuck", bench_stuck},       {"web", bench_web}};
   const Words chosen(arguments + 1, arguments + count);
   for (const std::string& name : chosen) {
     if (std::ranges::none_of(benchmarks, [&](const auto& known) { return known.first == name; }))
       throw std::runtime_error(
-          "choose among speed, stalls, crowd, service, growth, managed, gate, report, feedback, timeline and "
-          "stuck");
+          "choose among speed, stalls, crowd, service, growth, managed, web, gate, report, feedback, timeline "
+          "and stuck");
   }
   bool all_met = true;
   for (const auto& [name, measure] : benchmarks) {

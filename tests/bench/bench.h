@@ -20,6 +20,7 @@ bool bench_speed();
 bool bench_stalls();
 bool bench_stuck();
 bool bench_timeline();
+bool bench_web();
 
 // Prints whether the value is in its range, and returns that.
 bool judge(const std::string& what, double value, double least, double most);

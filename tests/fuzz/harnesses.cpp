@@ -171,6 +171,8 @@ void texts(Bytes bytes) {
 std::map<std::string, Harness>& harnesses() {
   static std::map<std::string, Harness> all = {{"assembly", use_assembly},
                                                {"budgets", [](Bytes bytes) { use_budgets(as_text(bytes)); }},
+                                               {"bundle", use_bundle},
+                                               {"compiler-record", use_compiler_record},
                                                {"dwarf", dwarf},
                                                {"elf", elf},
                                                {"etl", use_etl},

@@ -2,6 +2,9 @@
 
 #include "cli/recorder/trace_import.h"
 #include "output/base/error.h"
+#include "symbols/clr/compiler_records.h"
+#include "symbols/clr/mono_symbols.h"
+#include "symbols/clr/portable_pdb.h"
 #include "symbols/clr/precompiled_module.h"
 #include "symbols/module_names.h"
 #include "symbols/module_set.h"
@@ -63,6 +66,7 @@ void use_nettrace(Bytes stream) {
     const auto start = symbols::ByteReader(event.payload, 16).read<std::uint64_t>();
     if (auto* entry = methods.find(start, event.time)) modules.jit().name(methods.frame_in(*entry, start).offset);
   });
+  use_etl(stream);
 }
 
 void use_jitdump(Bytes file) { use_map(file, symbols::jitdump_reader); }
@@ -73,6 +77,28 @@ void use_pdb(Bytes file) {
   const symbols::PortablePdb pdb({file});
   symbols::SourceFrame source;
   for (std::uint32_t method = 0; method < 40; ++method) pdb.locate(method, 3 * method, source);
+  const symbols::MonoSymbols mdb({file});
+  for (std::uint32_t method = 0; method < 40; ++method) mdb.locate(method, 3 * method, source);
+}
+
+void use_compiler_record(Bytes bytes) {
+  for (const unsigned version : {6, 8, 10}) {
+    const auto record = symbols::read_compiler_record(bytes, version);
+    if (!record) continue;
+    symbols::CodeSource source = {
+        std::vector<symbols::CodeSource::Method>(std::max<std::size_t>(record->calls.size(), 1)), record->places};
+    for (std::size_t index = 0; index < record->calls.size(); ++index)
+      source.methods[index].caller = record->calls[index].caller;
+    for (std::uint32_t offset = 0; offset < 200; offset += 7) {
+      std::vector<symbols::SourceFrame> frames(1);
+      source(offset, frames);
+    }
+  }
+}
+
+void use_bundle(Bytes file) {
+  const symbols::Bundle bundle({file}, "/absent/program");
+  if (!bundle.entries().empty()) bundle.open(bundle.entries().back());
 }
 
 // Not `source_frames`: that is libdwarf's work.

@@ -87,6 +87,51 @@ TEST_CASE("precompiled methods have the names that the runtime gives them") {
   CHECK(compared > 300);
 }
 
+TEST_CASE("what a compiler has generated is named as in the source") {
+  const auto name_of = [](std::string_view type, std::string_view method) {
+    symbols::SourceFrame source;
+    symbols::Origin origin;
+    symbols::name_method(type, method, source, origin);
+    CHECK(source.system_name == std::string(type) + "::" + std::string(method));
+    return source.name;
+  };
+  CHECK(name_of("Service+<Quote>d__9", "MoveNext") == "Service.Quote");
+  CHECK(name_of("Service+<Prices>d__2", "System.IDisposable.Dispose") ==
+        "Service.Prices.{state machine}.System.IDisposable.Dispose");
+  CHECK(name_of("Service+<>c", "<Main>b__9_2") == "Service.Main.{lambda#3}");
+  CHECK(name_of("Service+<>c", ".cctor") == "Service.{closure}..cctor");
+  CHECK(name_of("Service+<>c__DisplayClass3_0+<<Main>b__0>d", "MoveNext") == "Service.Main.{lambda#1}");
+  CHECK(name_of("Service", "<Main>g__Check|2_0") == "Service.Main.Check");
+  CHECK(name_of("Program+<<Main>$>d__0", "MoveNext") == "Program.Main");
+  CHECK(name_of("Program+<<<Main>$>g__Load|0_1>d", "MoveNext") == "Program.Main.Load");
+  CHECK(name_of("Cart`1+<Each>d__3[System.Int32]", "MoveNext") == "Cart<int>.Each");
+  CHECK(name_of("Cart+<Each>d__3`1[System.Int32]", "MoveNext") == "Cart.Each");
+  CHECK(name_of("Service+<Quote>c__async0", "MoveNext") == "Service.Quote");
+  CHECK(name_of("Service+<Main>c__AnonStorey1", "<>m__A") == "Service.Main.{lambda#11}");
+  CHECK(name_of("<Module>", ".cctor") == "<Module>..cctor");
+  CHECK(name_of("Interop+<Read", "<") == "Interop.<Read.<");
+  CHECK(symbols::display_type("Box`1[Service+<Quote>d__9]") == "Box<Service.Quote.{state machine}>");
+}
+
+TEST_CASE("events that the runtime has dropped are counted") {
+  const Scratch folder;
+  Target target(Words{"env", "DOTNET_EnableEventPipe=1", "DOTNET_EventPipeOutputPath=" + folder / "trace",
+                      "DOTNET_EventPipeCircularMB=1", "DOTNET_EventPipeOutputStreaming=0",
+                      "DOTNET_EventPipeRundown=0",
+                      "DOTNET_EventPipeConfig=Microsoft-Windows-DotNETRuntime:0x8000:2"} +
+                managed_target("dotnet-10", "throw"));
+  target.signal(SIGUSR1);
+  wait_until("it has thrown", [&] { return std::ranges::count(target.out(), '\n') == 2; });
+  target.finish();
+  const std::string stream = read_file(folder / "trace");
+  unwind::dotnet::NettraceReader reader;
+  std::uint64_t thrown = 0;
+  reader.read_from({reinterpret_cast<const std::uint8_t*>(stream.data()), stream.size()},
+                   [&](const Event& event) { thrown += event.id == 80 ? 1 : 0; });
+  CHECK(thrown < 20'000);
+  CHECK(thrown + reader.take_lost() == 40'000);
+}
+
 TEST_CASE("managed types are shown as C# writes them") {
   using symbols::display_type;
   CHECK(display_type("Shop.Cart") == "Shop.Cart");

@@ -9,19 +9,6 @@ namespace fs = std::filesystem;
 
 std::string each_version() { return GENERATE("dotnet-8", "dotnet-10"); }
 
-std::string line_that_says(const std::string& words) {
-  const std::string source = read_file(source_path("targets/managed/Program.cs"));
-  const std::string before = source.substr(0, source.find(words));
-  return fmt::format("Program.cs:{}", std::ranges::count(before, '\n') + 1);
-}
-
-double share_at(const Recording& recording, const std::string& place) {
-  double share = 0;
-  for (const auto& [row, self] : shares_by(recording, "line"))
-    share += row.find(place) != std::string::npos ? self : 0;
-  return share;
-}
-
 TEST_CASE(".NET frames have files and lines from a PDB beside the assembly or inside it") {
   const std::string runtime = each_version();
   const Words flags = GENERATE(Words(), Words{"-debug:embedded"});
@@ -65,11 +52,11 @@ TEST_CASE("a .NET process that can unload an assembly is not asked to list its m
   const auto unloading = dump_of("unload");
   CHECK_HAS(unloading.err, "has an assembly that can be unloaded");
   CHECK_HAS(unloading.out, "Shop.Program.Main");
-  // Only the list gives lines.
-  CHECK(unloading.out.find("Program.cs") == std::string::npos);
+  // Only the list gives the tier of a method that was compiled before.
+  CHECK(unloading.out.find("[tier") == std::string::npos);
   const auto steady = dump_of("split");
   CHECK(steady.err.find("unloaded") == std::string::npos);
-  CHECK_HAS(steady.out, "Program.cs");
+  CHECK_HAS(steady.out, "[tier");
 }
 
 TEST_CASE("the summary lists hot methods that are not optimised and no others") {
@@ -102,7 +89,7 @@ TEST_CASE("a .NET target is left with no file and no open session") {
 }
 
 TEST_CASE("with the socket off .NET is named from its memory and the summary says so", "[auto]") {
-  const Target target(Words{"env", "DOTNET_EnableDiagnostics=0"} + managed_target(each_version(), "library"));
+  const Target target(Words{"env", "DOTNET_EnableDiagnostics=0"} + managed_target(each_dotnet(), "library"));
   const Recording recording = record_main_thread(target, 1000);
   INFO(recording.stacks.digest());
   CHECK_HAS(recording.result.err, "its diagnostics socket is turned off");

@@ -19,7 +19,19 @@ inline Recording record_main_thread(const Child& target, std::uint64_t samples, 
 }
 
 // The self share of each row of `report --by KEY`.
-std::map<std::string, double> shares_by(const Recording& recording, const std::string& key);
+std::map<std::string, double> shares_by(const Recording& recording, const std::string& key,
+                                        const Words& flags = {});
+std::map<std::string, double> shares_in_file(const std::string& path, const std::string& key,
+                                             const Words& flags = {});
+
+// The stacks of one measure of a stored profile, as `convert` writes them.
+Stacks stacks_of(const Recording& recording, const Words& flags);
+
+// "Program.cs:12", for the first line of that file in tests/targets/managed that has these words.
+std::string line_that_says(const std::string& words, const std::string& file = "Program.cs");
+double share_at(const Recording& recording, const std::string& place, const Words& flags = {});
+
+inline std::string each_dotnet() { return GENERATE("dotnet-6", "dotnet-8", "dotnet-9", "dotnet-10"); }
 
 // How many of the target's threads serve its diagnostics socket or a session of events.
 int event_threads(const std::string& pid);

@@ -4,7 +4,9 @@
 namespace sampler::test {
 namespace {
 
-std::string each_runtime_with_monitors() { return GENERATE("dotnet-8", "dotnet-10", "mono", "mono-boehm"); }
+std::string each_runtime_with_monitors() {
+  return GENERATE("dotnet-6", "dotnet-8", "dotnet-9", "dotnet-10", "mono", "mono-boehm");
+}
 
 Words csharp_locks(const std::string& runtime, const std::string& mode) {
   const Words flags = runtime == "dotnet-10" ? Words{"-d:HAS_LOCK"} : Words();
@@ -95,30 +97,9 @@ TEST_CASE("Mono's locks that change hands are no deadlock in 1,000 dumps", "[lon
   check_never_deadlocked(Target(csharp_locks("mono", "handover")), 1000);
 }
 
-// The SDK has what compiles against ASP.NET Core, but not what runs it.
-Words starving_server(const std::string& version, const Scratch& scratch) {
-  namespace fs = std::filesystem;
-  const std::string launcher = downloaded("aspnet-" + version + "/lib/dotnet/dotnet");
-  const fs::path pack =
-      *fs::directory_iterator(dotnet_root("dotnet-" + version) + "/packs/Microsoft.AspNetCore.App.Ref");
-  std::set<std::string> flags = {"-d:WEB"};
-  for (const fs::path library : fs::directory_iterator(pack / "ref" / ("net" + version + ".0"))) {
-    if (library.extension() == ".dll") flags.insert("-r:" + library.string());
-  }
-  const Json options = {{"framework", {{"name", "Microsoft.AspNetCore.App"}, {"version", version + ".0.0"}}},
-                        {"configProperties", {{"System.Globalization.Invariant", true}}}};
-  write_text(scratch / "web.json", Json{{"runtimeOptions", options}}.dump());
-  return {launcher,
-          "exec",
-          "--runtimeconfig",
-          scratch / "web.json",
-          build_managed("dotnet-" + version, {flags.begin(), flags.end()}),
-          "starve"};
-}
-
 TEST_CASE("a handler that starves Kestrel's thread pool is on the first screen") {
   const Scratch scratch;
-  const Target server(starving_server(GENERATE("8", "10"), scratch));
+  const Target server(web_target(GENERATE("8", "10"), "starve", scratch));
   const auto is_starved = [](const Json& finding) {
     return finding.at("kind") == "starved_pool" && finding.at("tids").size() >= 12;
   };

@@ -65,8 +65,8 @@ namespace Shop {
 
     [MethodImpl(MethodImplOptions.NoInlining)]
     static void Fail(int round) {
-      if (round % 4 == 0) throw new ArgumentException();
-      throw new OutOfStockException();
+      if (round % 4 == 0) throw new ArgumentException(); // line of the rare throw
+      throw new OutOfStockException(); // line of the common throw
     }
 
     public static void Throw() {

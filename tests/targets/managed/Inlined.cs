@@ -12,5 +12,19 @@ namespace Shop {
       for (int round = 0; round < 100000; ++round) value = Cube(value);
       Program.Sink += value;
     }
+
+    [MethodImpl(MethodImplOptions.AggressiveInlining)]
+    static long Scramble(long value) {
+      for (int round = 0; round < 1000; ++round) value = value * value * value + round; // line of the inlined loop
+      return value;
+    }
+
+    [MethodImpl(MethodImplOptions.AggressiveInlining)]
+    static void Add() { Program.Sink += Scramble(Program.Sink | 3); }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static void Statements() {
+      for (int round = 0; round < 100; ++round) Add();
+    }
   }
 }

@@ -55,6 +55,16 @@ namespace Shop {
         case "throw": Events.WhenNudged(Events.Throw); break;
         case "contend": Events.WhenNudged(Events.Contend); break;
         case "allocate": Repeat(Events.Allocate); break;
+        case "orders": Repeat(Sites.OrdersAndNodes); break;
+        case "buffers": Repeat(Sites.BuffersAndNodes); break;
+        case "job": Sites.Job(int.Parse(arguments[1])); break;
+        case "collect-forever": Sites.CollectForever(); break;
+        case "throw-once": Sites.ThrowOnce(); break;
+        case "throw-forever": Repeat(Events.Throw); break;
+        case "renamed": Repeat(Sites.Renamed); break;
+        case "in-library": Sites.WaitInLibrary(arguments[1]); break;
+        case "statements": Repeat(Inlined.Statements); break;
+        case "nothing": break;
         case "threads": Events.NamedThreads(); break;
         case "deadlock": Locks.Deadlock(); break;
         case "mixed-deadlock": Locks.MixedDeadlock(); break;
@@ -62,6 +72,7 @@ namespace Shop {
         case "handover": Locks.Handover(); break;
 #if WEB
         case "starve": Web.Starve(); break;
+        case "serve": Web.Serve(arguments[1]); break;
 #endif
         case "gauge": Gauge.Report(); break;
         default: return 2;

@@ -1,4 +1,4 @@
-// An ASP.NET Core server whose handler blocks on a task, and more clients than its pool has threads.
+// ASP.NET Core servers.
 #if WEB
 using System;
 using System.Collections.Generic;
@@ -22,11 +22,35 @@ namespace Shop {
     [MethodImpl(MethodImplOptions.NoInlining)]
     static string GetQuote() { return FetchRateAsync().Result.ToString(); }
 
-    public static void Starve() {
+    static WebApplication OnLoopback() {
       WebApplicationBuilder builder = WebApplication.CreateBuilder();
       builder.Logging.ClearProviders();
       WebApplication server = builder.Build();
       server.Urls.Add("http://127.0.0.1:0");
+      return server;
+    }
+
+    public record Line(int Id, string Name, decimal Price);
+
+    static async Task<List<Line>> ListOrders(int count) {
+      await Task.Yield();
+      return Enumerable.Range(0, count).Select(id => new Line(id, "item " + id, id * 1.25m))
+          .OrderByDescending(line => line.Price % 7).ToList();
+    }
+
+    // Writes its address to that file.
+    public static void Serve(string file) {
+      WebApplication server = OnLoopback();
+      server.MapGet("/orders/{count}", ListOrders);
+      server.Start();
+      System.IO.File.WriteAllText(file, server.Urls.First() + "/orders/20");
+      Bridge.Ready();
+      while (!Bridge.Finishing) Thread.Sleep(50);
+    }
+
+    // Its handler blocks on a task, and it has more clients than its pool has threads.
+    public static void Starve() {
+      WebApplication server = OnLoopback();
       server.MapGet("/quote", GetQuote);
       server.Start();
       int workers = Math.Max(12, Environment.ProcessorCount);

@@ -114,11 +114,7 @@ class Dotnet final : public Runtime {
 
   void add_to(RuntimeReport& report) override {
     report.names.insert(version_.title());
-    if (has_sampled_methods_ && !code_.has_inlined_calls()) {
-      report.hidden_inlining.insert(fmt::format(
-          ".NET's inlined methods are hidden, and count for their callers{}",
-          version_.release() < 7 ? "" : "; start it with DOTNET_RichDebugInfo=1 to see those in JIT code"));
-    }
+    if (has_sampled_methods_) report.hidden_inlining.insert(describe_inlining());
     report.knows_collections |= knows_collections();
     report.has_events |= news_.has_listened;
     report.lost_events += std::exchange(lost_events_, 0);
@@ -146,6 +142,14 @@ class Dotnet final : public Runtime {
     if (module.is_program()) return name == "dotnet" || context_.process->open_own_file(module.path() + ".dll");
     return name.starts_with("libclr") || name.starts_with("libSystem.") || name == "libhostfxr.so" ||
            name == "libhostpolicy.so" || name == "libcoreclrtraceptprovider.so";
+  }
+
+  std::string describe_inlining() const {
+    if (code_.has_inlined_calls())
+      return "inlined methods that are one expression, or in precompiled code, count for their callers";
+    return fmt::format(".NET's inlined methods are hidden, and count for their callers{}{}",
+                       version_.release() < 7 ? "" : "; DOTNET_RichDebugInfo=1 shows many of them",
+                       version_.release() < 10 ? "" : ", and DOTNET_JitNoInline=1 stops inlining");
   }
 
   bool knows_collections() const {

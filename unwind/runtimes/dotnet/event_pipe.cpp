@@ -148,7 +148,8 @@ void EventPipe::listen() {
   if (options_.wants_stacked_events() && !wait_for_start()) return;
   // The runtime destroys an assembly before it frees its code, and crashes if it lists that code in between.
   const bool may_unload = has_collectible_code(*process_);
-  const bool is_listed = may_unload || close(socket, {&open(socket, {0, informational, true})}, 2s);
+  const bool is_listed =
+      may_unload || close(socket, {&open(socket, {0, informational, true})}, options_.is_one_look ? 1s : 2s);
   if (!is_listed && options_.is_one_look) throw silence();
   {
     const std::lock_guard lock(mutex_);
@@ -170,7 +171,7 @@ EventPipe::Session& EventPipe::open(DiagnosticsSocket& socket,
                                     const DiagnosticsSocket::Subscription& subscription) {
   const Time requested = silent_since_ = Clock::now();
   DiagnosticsSocket::Stream stream = socket.start(subscription, [&](const attach::Connection& connection) {
-    if (gives_up_after(500ms)) throw silence();
+    if (gives_up_after(options_.is_one_look ? 250ms : 500ms)) throw silence();
     receive(&connection);
   });
   return sessions_.emplace_back(Session{std::move(stream), requested, Clock::now()});
