@@ -131,6 +131,15 @@ CompilerRecord read_inlining(Bytes record) {
   return reader.ok() ? read : CompilerRecord();
 }
 
+// They tell how to replace a method while it runs, and end with the place of each of its locals.
+std::uint64_t size_of_patchpoints(ByteReader reader, unsigned major_version) {
+  constexpr std::uint64_t numbers = 6;
+  if (major_version < 7) return reader.read<std::uint32_t>();
+  const std::uint64_t words = major_version < 10 ? 1 : 2;
+  reader.take(8 * words);
+  return 8 * words + 4 * (numbers + reader.read<std::uint32_t>());
+}
+
 }  // namespace
 
 std::vector<IlPlace> read_il_places(Bytes record, bool is_packed) {
@@ -139,14 +148,10 @@ std::vector<IlPlace> read_il_places(Bytes record, bool is_packed) {
 
 std::optional<CompilerRecord> read_compiler_record(Bytes record, unsigned major_version) {
   enum Extra : std::uint8_t { patchpoints = 1, inlining = 2 };
-  constexpr std::uint64_t patchpoint_header = 32;
   ByteReader reader(record);
   const std::uint8_t extras = reader.byte();
   if (extras > (patchpoints | inlining)) return CompilerRecord();
-  if ((extras & patchpoints) != 0) {
-    const auto [size, unused, locals] = ByteReader(reader).read<std::array<std::uint32_t, 3>>();
-    reader.take(major_version < 7 ? size : patchpoint_header + 4 * std::uint64_t{locals});
-  }
+  if ((extras & patchpoints) != 0) reader.take(size_of_patchpoints(reader, major_version));
   CompilerRecord read;
   if ((extras & inlining) != 0) read = read_inlining(reader.take(reader.read<std::uint32_t>()));
   if (!reader.ok()) return std::nullopt;

@@ -170,7 +170,8 @@ TEST_CASE_METHOD(Bench, "a wait is one slice of the timeline until it ends or a 
     if (!sample.values.is_zero()) times.add(totals.add(sample), sample);
   }
   std::vector<std::array<std::int64_t, 3>> slices;
-  for (const output::Slice& slice : times.timeline({.end = now + 1s, .duration = 1s}, 1ms).slices)
+  for (const output::Slice& slice :
+       times.timeline({.end = now + 1s, .duration = 1s}, 1ms, totals.rows_of({})).slices)
     slices.push_back({slice.start / output::millisecond, slice.end / output::millisecond, slice.samples});
   CHECK(slices == decltype(slices){{0, 30, 30}, {30, 60, 30}, {60, 90, 30}, {90, 100, 10}});
 }

@@ -1,12 +1,14 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include "output/base/error.h"
 #include "output/flamegraph/graph.h"
 #include "output/formats/folded.h"
 #include "output/formats/pprof.h"
 #include "output/formats/speedscope.h"
 #include "output/gate/judgement.h"
 #include "output/input.h"
+#include "output/profile/measures.h"
 #include "output/profile/merge.h"
 #include "output/query/selection.h"
 #include "output/reports/report.h"
@@ -116,6 +118,30 @@ TEST_CASE("no profile differs from itself") {
     const Comparison comparison(runs, {});
     REQUIRE(judge(comparison, 0.001).verdict != Verdict::fail);
     for (const Comparison::Row& row : comparison.rows({0})) REQUIRE(row.total.growth == 0);
+  });
+}
+
+TEST_CASE("each measure of a profile is stored and merged as if it were alone") {
+  for_random_profiles([](Profile profile, std::mt19937& random) {
+    test::add_random_timeline(profile, random);
+    const Profile without_events = profile;
+    test::add_events(profile);
+    const Profile stored = read_pprof(write_pprof(profile));
+    const Profile sum = merged({without_events, stored, profile});
+    const auto text_of = [](const Profile& whole, const std::string& measure, Key key) {
+      return write_folded(with_measure(whole, measure), {.threads = true, .by = key});
+    };
+    CHECK(stored.timeline.has_value());
+    CHECK(text_of(stored, profile.measure.name, Key::function) ==
+          text_of(without_events, profile.measure.name, Key::function));
+    for (const Profile& events : profile.events) {
+      const std::string& name = events.measure.name;
+      for (const Key key : {Key::function, Key::type})
+        CHECK(text_of(stored, name, key) == text_of(profile, name, key));
+      CHECK(total_weight(with_measure(sum, name)) == 2 * total_weight(events));
+    }
+    CHECK(total_weight(sum) == 3 * total_weight(profile));
+    CHECK_THROWS_AS(with_measure(stored, "contention"), NoSuchMeasure);
   });
 }
 

@@ -95,6 +95,21 @@ void add_random_timeline(Profile& profile, std::mt19937& random) {
   timeline.round();
 }
 
+void add_events(Profile& profile) {
+  const Profile time = profile;
+  for (const auto& [name, unit, scale] : {std::tuple(output::event::alloc, output::unit::bytes, 100'000),
+                                          std::tuple(output::event::exceptions, output::unit::count, 1)}) {
+    Profile& events = profile.events.emplace_back(Profile{
+        {name, unit}, 1, {}, {}, time.mappings, time.functions, time.locations, time.label_sets, time.stacks});
+    for (std::size_t index = 0; index < events.label_sets.size(); ++index)
+      events.label_sets[index][output::label::type] = index % 2 == 0 ? "Order" : "Node";
+    for (std::size_t index = 0; index < events.stacks.size(); ++index) {
+      events.stacks[index].samples = 100 * (index + 1);
+      events.stacks[index].weight = static_cast<output::Weight>(events.stacks[index].samples) * scale;
+    }
+  }
+}
+
 Profile large_profile(std::size_t stacks) {
   constexpr Index functions = 20'000;
   constexpr Index lines_each = 4;

@@ -17,6 +17,9 @@ output::Profile random_profile(std::mt19937& random);
 // Spreads each stack over a few slices in 10 s, which are rounded as a recording's are.
 void add_random_timeline(output::Profile& profile, std::mt19937& random);
 
+// Gives it allocations and exceptions, in the same stacks as its time but with other weights, and with types.
+void add_events(output::Profile& profile);
+
 // Distinct stacks that branch as a large program's do.
 output::Profile large_profile(std::size_t stacks);
 

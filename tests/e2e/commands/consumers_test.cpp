@@ -139,10 +139,13 @@ void test_page_in(const std::string& browser) {
   write_inputs(folder);
   output::Profile later = timed_profile();
   later.started += std::chrono::hours(48);
+  output::Profile with_events = timed_profile();
+  add_events(with_events);
   for (const auto& [name, profile] : {std::pair("large", large_profile(100'000)),
                                       {"awkward", awkward_profile()},
                                       {"timed", timed_profile()},
                                       {"later", later},
+                                      {"events", with_events},
                                       {"starved", starved_profile()},
                                       {"million", million_profile()}})
     write_text(folder / (name + std::string(".pb.gz")), output::write_pprof(profile));

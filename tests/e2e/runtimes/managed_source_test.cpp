@@ -8,7 +8,8 @@ namespace {
 
 TEST_CASE("async methods and iterators and lambdas have the names of their source") {
   const std::string runtime = GENERATE("dotnet-6", "dotnet-10", "mono");
-  const Stacks stacks = record_samples(Target(managed_target(runtime, "renamed")), 600).stacks;
+  const Stacks stacks =
+      record_samples(Target(Words{"env", "DOTNET_TieredPGO=0"} + managed_target(runtime, "renamed")), 600).stacks;
   INFO(runtime << stacks.digest());
   for (const std::string name : {"Quote", "Prices", "Renamed.\\{lambda#1\\}"})
     CHECK(stacks.share(";Shop.Sites." + name + ";Shop.Split.Spin$") > 0.08);
@@ -36,13 +37,12 @@ TEST_CASE("precompiled and JIT code have the lines of the runtime's own stack tr
   for (const auto& thread : dump.at("threads")) {
     if (thread.at("tid") != target.id()) continue;
     for (const auto& frame : thread.at("frames")) {
-      const std::string file = frame.value("file", nlohmann::json()).is_string() ? frame.at("file") : "";
-      if (!(file.ends_with(".cs") || file.ends_with(".fs")) ||
-          frame.at("function") == "Shop.Sites.NamesThatNeverCome")
+      const std::string file = frame.at("file").is_string() ? frame.at("file").get<std::string>() : "";
+      if (!(file.ends_with(".cs") || file.ends_with(".fs")) || frame.at("name") == "Shop.Sites.NamesThatNeverCome")
         continue;
       places +=
           (places.empty() ? "" : " ") + file.substr(file.find_last_of("/\\") + 1) + ":" + frame.at("line").dump();
-      precompiled += frame.value("tier", nlohmann::json()) == "precompiled" ? 1 : 0;
+      precompiled += frame.at("tier") == "precompiled" ? 1 : 0;
     }
   }
   INFO(runtime << dump.dump(1));

@@ -82,8 +82,8 @@ TEST_CASE("waits for a monitor are counted and timed") {
   const Words measure = {"--measure", "contention"};
   CHECK(stacks_of(phase.recording, measure).share("Shop.Program.Main;.*Shop.Events.Contend$") > 0.9);
   if (runtime == "dotnet-6") return;
-  CHECK(shares_by(phase.recording, "type", measure)["System.Object"] > 0.5);
-  CHECK(shares_by(phase.recording, "holder", measure)["[unknown]"] < 0.1);
+  CHECK(shares_by(phase.recording, "type", measure)["System.Object"] > 0.9);
+  CHECK(shares_by(phase.recording, "holder", measure)["[no holder]"] < 0.1);
 }
 
 TEST_CASE("Mono's frames tell of its exceptions and monitors") {

@@ -2,7 +2,6 @@
 using System;
 using System.Collections.Generic;
 using System.Diagnostics;
-using System.IO;
 using System.Linq;
 using System.Reflection;
 using System.Runtime.CompilerServices;
@@ -60,10 +59,11 @@ namespace Shop {
     public static void Renamed() {
       long rounds = 1000000;
       Func<long> lambda = () => Split.Spin(rounds) + 1;
+      Kept = lambda;
       for (int round = 0; round < 10; ++round) Program.Sink += Prices().Sum();
       Program.Sink += Quote().Result + lambda();
 #if !MONO
-      long Local() { return Split.Spin(rounds) + 1; }
+      [MethodImpl(Apart)] long Local() { return Split.Spin(rounds) + 1; }
       Program.Sink += Local();
 #endif
     }
@@ -76,7 +76,7 @@ namespace Shop {
 
     static IEnumerable<string> NamesThatNeverCome() {
       var places = new StackTrace(1, true).GetFrames().Where(frame => frame.GetFileLineNumber() > 0)
-          .Select(frame => Path.GetFileName(frame.GetFileName()) + ":" + frame.GetFileLineNumber()).ToList();
+          .Select(frame => frame.GetFileName().Split('/', '\\').Last() + ":" + frame.GetFileLineNumber()).ToList();
       Bridge.Ready();
       while (!Bridge.Finishing) Thread.Sleep(50);
       Console.WriteLine(string.Join(" ", places));

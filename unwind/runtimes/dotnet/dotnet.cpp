@@ -136,10 +136,14 @@ class Dotnet final : public Runtime {
   }
 
  private:
-  // The program is `dotnet`, or a copy of the launcher with the name of an assembly beside it or inside it.
-  bool belongs_to_runtime(const Module& module) const {
+  // The program is `dotnet`, or a copy of the launcher.
+  static bool belongs_to_runtime(const Module& module) {
     const std::string_view name = module.file_name();
-    if (module.is_program()) return name == "dotnet" || context_.process->open_own_file(module.path() + ".dll");
+    if (module.is_program()) {
+      const attach::Bytes bytes = module.section(".rodata");
+      const std::string_view texts(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+      return name == "dotnet" || texts.find("is not bound to a managed DLL") != std::string_view::npos;
+    }
     return name.starts_with("libclr") || name.starts_with("libSystem.") || name == "libhostfxr.so" ||
            name == "libhostpolicy.so" || name == "libcoreclrtraceptprovider.so";
   }

@@ -104,8 +104,8 @@ void EventLog::begin_wait(const Event& event) {
   if (waits_.size() > attach::max_threads) waits_.clear();
   LoggedEvent& wait = waits_[event.thread] = logged_event(EventKind::contention, event, 0, "");
   reader.take(2);
-  wait.lock = symbols::ByteReader(reader).read<std::uint64_t>();
-  reader.take(2 * std::uint64_t{pointer_size_});
+  for (std::uint64_t* address : {&wait.lock.first, &wait.lock.second})
+    *address = pointer_size_ == 8 ? reader.read<std::uint64_t>() : reader.read<std::uint32_t>();
   wait.event.holder = static_cast<attach::ThreadId>(reader.read<std::uint64_t>());
 }
 

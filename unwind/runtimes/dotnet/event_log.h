@@ -12,7 +12,7 @@ namespace sampler::unwind::dotnet {
 struct LoggedEvent {
   StackedEvent event;
   std::shared_ptr<const std::vector<std::uint64_t>> stack;
-  std::uint64_t lock = 0;
+  std::pair<std::uint64_t, std::uint64_t> lock;  // its address and that of its object at the time, or zeros
 };
 
 // Why a stack that the runtime took is as long as it is.

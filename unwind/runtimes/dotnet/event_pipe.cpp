@@ -43,6 +43,21 @@ std::vector<DiagnosticsSocket::Subscription> subscriptions_for(const RuntimeOpti
   return all;
 }
 
+std::size_t count_assemblies(const attach::Process& process, const attach::MemoryMap& map) {
+  std::set<std::string_view> files;
+  for (const attach::Region& region : map) {
+    if (region.path.ends_with(".dll") || region.path.ends_with(".exe")) files.insert(region.path);
+  }
+  const attach::Region* program = symbols::find_program(map);
+  if (!files.empty() || program == nullptr) return files.size();
+  // In a bundle they have no files of their own. The first code is the launcher's.
+  const auto count = std::ranges::count_if(map, [&](const attach::Region& region) {
+    return (region.executable && region.inode == program->inode) ||
+           symbols::find_unpacked_assembly(process, region);
+  });
+  return count > 0 ? static_cast<std::size_t>(count - 1) : 0;
+}
+
 attach::Error silence() {
   return {"its diagnostics socket did not answer in time",
           "that happens during long collections, and in a process that is stopped or stuck"};
@@ -88,50 +103,21 @@ void EventPipe::run() {
   news_.known_until = Time::max();
 }
 
-// A rundown has crashed runtimes that were still starting. One that has loaded a second assembly is past that.
-bool EventPipe::has_started() const {
-  const attach::MemoryMap map = process_->read_map();
-  if (map.empty()) throw DiagnosticsSocket::Closed();
-  const auto is_assembly = [](const attach::Region& region) {
-    return region.path.ends_with(".dll") || region.path.ends_with(".exe");
-  };
-  if (std::ranges::any_of(map, is_assembly)) {
-    return std::ranges::any_of(map, [&](const attach::Region& region) {
-      return is_assembly(region) && !region.path.ends_with("System.Private.CoreLib.dll");
-    });
-  }
-  // In a bundle they have no files of their own, and the program's own code counts too.
-  const attach::Region* program = symbols::find_program(map);
-  return program != nullptr && std::ranges::count_if(map, [&](const attach::Region& region) {
-                                 return (region.executable && region.inode == program->inode) ||
-                                        symbols::find_unpacked_assembly(*process_, region);
-                               }) > 2;
-}
-
-bool EventPipe::wait_for_start() {
-  for (const Time deadline = Clock::now() + 2s; !has_started() && Clock::now() < deadline;) {
-    if (is_stopping_) return false;
-    std::this_thread::sleep_for(5ms);
+// Commands have crashed runtimes that were still starting. One that has loaded its core library has set up its
+// events and its collector, and one that has loaded a second assembly is past its start.
+bool EventPipe::wait_for_assemblies(std::size_t count) {
+  for (const Time deadline = Clock::now() + 2s; Clock::now() < deadline; std::this_thread::sleep_for(2ms)) {
+    const attach::MemoryMap map = process_->read_map();
+    if (count_assemblies(*process_, map) >= count) break;
+    if (map.empty() || is_stopping_) return false;
   }
   return true;
 }
 
-// As soon as it is there, so that even the first line of `Main` has its events.
-DiagnosticsSocket EventPipe::find_socket() {
-  for (const Time deadline = Clock::now() + 2s;; std::this_thread::sleep_for(2ms)) {
-    const bool is_overdue = has_started() || Clock::now() > deadline;
-    try {
-      return DiagnosticsSocket(*process_);
-    } catch (const attach::Error&) {
-      if (is_overdue) throw;
-      if (is_stopping_) throw DiagnosticsSocket::Closed();
-    }
-  }
-}
-
 void EventPipe::listen() {
-  if (!options_.wants_stacked_events() && !wait_for_start()) return;
-  DiagnosticsSocket socket = find_socket();
+  // Early, so that even the first line of `Main` has its events.
+  if (!wait_for_assemblies(options_.wants_stacked_events() ? 1 : 2)) return;
+  DiagnosticsSocket socket(*process_);
   std::vector<Session*> live;
   if (!options_.is_one_look) {
     for (const auto& subscription : subscriptions_for(options_, major_version_)) {
@@ -145,7 +131,7 @@ void EventPipe::listen() {
     const std::lock_guard lock(mutex_);
     news_.listening_since = live.empty() ? Time::min() : live.back()->opened;
   }
-  if (options_.wants_stacked_events() && !wait_for_start()) return;
+  if (options_.wants_stacked_events() && !wait_for_assemblies(2)) return;
   // The runtime destroys an assembly before it frees its code, and crashes if it lists that code in between.
   const bool may_unload = has_collectible_code(*process_);
   const bool is_listed =

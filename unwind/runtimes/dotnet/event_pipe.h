@@ -48,9 +48,7 @@ class EventPipe {
   };
 
   void run();
-  bool has_started() const;
-  bool wait_for_start();
-  DiagnosticsSocket find_socket();
+  bool wait_for_assemblies(std::size_t count);
   void listen();
   Session& open(DiagnosticsSocket& socket, const DiagnosticsSocket::Subscription& subscription);
   bool close(const DiagnosticsSocket& socket, std::vector<Session*> sessions, attach::Duration patience);

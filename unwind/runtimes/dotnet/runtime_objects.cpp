@@ -85,8 +85,8 @@ RuntimeObjects::File RuntimeObjects::find_file(std::uint64_t module) {
     const std::string name = region != nullptr ? name_at(process_, words[index]) : "";
     if (name.empty()) continue;
     std::string path = region->path;
-    auto file = region->inode != 0 ? symbols::PeFile::open(process_.open_mapped_file(*region)) : nullptr;
-    if (!file) file = open_bundled(name, path);
+    auto file = path.ends_with(".dll") ? nullptr : open_bundled(name, path);
+    if (!file && region->inode != 0) file = symbols::PeFile::open(process_.open_mapped_file(*region));
     const auto assembly = file ? std::make_shared<const symbols::Assembly>(file) : nullptr;
     if (assembly && assembly->name() == name) return {path, assembly, module + 8 * index, words[index]};
   }

@@ -18,16 +18,20 @@ void Threads::list_names(attach::ThreadNames& names) {
   }
 }
 
+// An object may be collected before its later events are read, so its type is remembered.
 void Threads::name_locks(std::vector<LoggedEvent>& events) {
-  const auto has_lock = [](const LoggedEvent& logged) { return logged.lock != 0; };
-  if (std::ranges::none_of(events, has_lock) || !open() || !store_->layout().has_known_locks) return;
-  WaitReader reader(*context_.process, *store_, objects_);
-  std::unordered_map<std::uint64_t, std::string> types;
+  constexpr std::size_t most_locks = 10'000;
+  if (lock_types_.size() > most_locks) lock_types_.clear();
+  std::optional<WaitReader> reader;
+  std::set<decltype(LoggedEvent::lock)> read;
   for (LoggedEvent& logged : events) {
-    if (!has_lock(logged)) continue;
-    const auto [entry, is_new] = types.try_emplace(logged.lock);
-    if (is_new) entry->second = reader.type_of_monitor(logged.lock);
-    logged.event.type = entry->second;
+    if (logged.lock.first == 0 || !open() || !store_->layout().has_known_locks) continue;
+    std::string& type = lock_types_[logged.lock];
+    if (type.empty() && read.insert(logged.lock).second) {
+      if (!reader) reader.emplace(*context_.process, *store_, objects_);
+      type = reader->type_of_monitor(logged.lock.first);
+    }
+    logged.event.type = type;
   }
 }
 

@@ -28,6 +28,7 @@ class Threads {
   unsigned major_version_;
   RuntimeObjects& objects_;
   std::optional<ThreadStore> store_;
+  std::map<decltype(LoggedEvent::lock), std::string> lock_types_;
   bool lacks_waits_ = false;
 };
 
