@@ -6,6 +6,7 @@
 #include "cli/terminal.h"
 #include "output/input.h"
 #include "output/io/files.h"
+#include "output/profile/measures.h"
 
 namespace sampler::cli {
 namespace {
@@ -59,6 +60,7 @@ Selected read_selected(const std::vector<std::string>& paths, const output::Sele
   output::Profile& profile = read.profile;
   output::choose_measure(profile, text);
   output::require_data(profile, text.by);
+  if (output::lacks_events(profile)) log::warning(output::lacking_events_text);
   const output::Weight whole = output::total_weight(profile);
   output::Selection wanted = selection;
   std::string hint;

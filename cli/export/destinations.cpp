@@ -7,6 +7,7 @@
 
 #include "cli/export/file_hook.h"
 #include "cli/export/file_names.h"
+#include "cli/log.h"
 #include "cli/memory_limit.h"
 #include "cli/usage_error.h"
 #include "output/io/files.h"
@@ -86,7 +87,13 @@ std::string render(const output::Format& format, const output::Profile& profile,
   if (text.measure.empty() || format.name == "pprof" ||
       (profile.events.empty() && answers_to(profile.measure, text.measure)))
     return format.write(profile, text);
-  return format.write(output::with_measure(profile, text.measure), text);
+  try {
+    return format.write(output::with_measure(profile, text.measure), text);
+  } catch (const output::NoSuchMeasure& error) {
+    // No runtime has answered, and the samples must not be lost for that.
+    log::warning(fmt::format("{}, so the {} file shows time", error.what(), format.name));
+    return format.write(profile, text);
+  }
 } catch (const std::bad_alloc&) {
   const output::Error shortage = out_of_memory();
   throw output::Error(fmt::format("cannot make the {} file: {}", format.name, shortage.what()), shortage.remedy());

@@ -10,7 +10,7 @@ Sample event_sample(unwind::StackedEvent event, std::shared_ptr<const attach::Th
           event.end,
           std::make_shared<const Stack>(Stack{kind, event.walk_end, std::move(event.frames)}),
           {.event = event.kind, .type = std::move(event.type), .holder = std::move(holder)},
-          {.events = 1, .amount = event.amount}};
+          {.events = event.is_continued ? 0U : 1U, .amount = event.amount}};
 }
 
 EventQueue::EventQueue(unwind::RuntimeSet& runtimes, const attach::ThreadFilter& wants_thread)

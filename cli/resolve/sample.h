@@ -48,7 +48,7 @@ struct Values {
   std::uint64_t events = 0;
   std::uint64_t amount = 0;  // of those, in their own unit
 
-  bool is_zero() const { return samples == 0 && time <= attach::Duration() && events == 0; }
+  bool is_zero() const { return samples == 0 && time <= attach::Duration() && events == 0 && amount == 0; }
   bool operator==(const Values&) const = default;
   Values& operator+=(const Values& more) {
     samples += more.samples;

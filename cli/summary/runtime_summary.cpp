@@ -55,6 +55,7 @@ void note_runtimes(const unwind::RuntimeReport& report, const output::Profile& p
     statistics.exceptions[output::shortened(output::printable(type), 200)] += count;
   output::limit_exception_types(statistics);
   statistics.allocated_bytes = report.allocated_bytes;
+  statistics.unheard_s = seconds(report.unheard);
   statistics.contentions = report.contentions;
   statistics.contention_s = seconds(report.contended);
   statistics.lost_runtime_events = report.lost_events;
@@ -139,6 +140,10 @@ void warn_of_runtimes(const Statistics& statistics, const RuntimeDetails& detail
             ? "Mono sends no events to another process, so nothing was counted; `sampler report --callers "
               "'runtime: allocation'` shows who spends time allocating, and likewise for exceptions and monitors"
             : "no events were recorded: they come only from .NET, through its diagnostics socket");
+  }
+  if (statistics.unheard_s > 0) {
+    log::warning(fmt::format("the runtime took {} to answer, so it has sent no events or counts for that time",
+                             format_time(statistics.unheard_s)));
   }
   if (statistics.lost_runtime_events > 0) {
     log::warning(fmt::format(

@@ -34,7 +34,7 @@ std::vector<Track> make_tracks(const Profile& profile, SharedTables& tables) {
     const Index labels = threads.all()[tracks.size()].labels;
     tracks.push_back({profile.label_sets[labels], processes.of(labels), std::move(samples)});
   }
-  for (const Spike& spike : find_spikes(profile)) {
+  for (const Spike& spike : profile.measure.is_events() ? std::vector<Spike>() : find_spikes(profile)) {
     for (const Index thread : spike.threads) tracks[thread].markers.add_spike(spike, tables);
   }
   std::ranges::stable_sort(tracks, std::greater(), [](const Track& track) { return track.samples.running; });

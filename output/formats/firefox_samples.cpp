@@ -29,7 +29,7 @@ std::vector<Slice> cut_into_periods(const Profile& profile) {
   const std::int64_t most = most_pieces(profile);
   std::vector<Slice> pieces;
   for (Slice rest : profile.timeline->slices) {
-    for (std::int64_t left = pieces_in(profile, rest, most); left > 0; --left) {
+    for (std::int64_t left = profile.measure.is_events() ? 1 : pieces_in(profile, rest, most); left > 0; --left) {
       const Slice piece = {{rest.start, rest.start + rest.length() / left}, rest.weight / left, rest.stack};
       pieces.push_back(piece);
       rest.start = piece.end;
@@ -56,7 +56,7 @@ class SampleTable {
 
   void add(const Slice& slice, Index stack, bool runs) {
     add_row(stack, slice.start, slice.weight);
-    cpu_time_ = runs && measure_.is_time() ? slice.weight : 0;
+    cpu_time_ = runs && measure_.is_time() && !measure_.is_events() ? slice.weight : 0;
   }
   // Neither reader counts a sample that has no stack.
   void pause(Nanoseconds time) { add_row(std::nullopt, time, 0); }

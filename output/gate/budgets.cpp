@@ -9,6 +9,7 @@
 #include "output/base/text.h"
 #include "output/gate/quantiles.h"
 #include "output/io/text_file.h"
+#include "output/profile/measures.h"
 #include "output/query/tally.h"
 
 namespace sampler::output {
@@ -133,6 +134,10 @@ std::vector<BudgetResult> check_budgets(const Profile& profile, const TextOption
         account.by_name, {}, [](const auto& entry) { return std::pair(entry.second, entry.first); });
     if (largest != account.by_name.end()) spending.largest = names[largest->first];
     judge(spending, is_exact || all.samples >= fewest_samples);
+    if (spending.verdict == Verdict::pass && lacks_events(profile)) {
+      spending.verdict = Verdict::cannot_judge;
+      spending.reason = "events are missing";
+    }
     spendings.push_back(std::move(spending));
   }
   return spendings;

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "output/profile/amounts.h"
+#include "output/profile/measures.h"
 
 namespace sampler::output {
 namespace {
@@ -51,6 +52,7 @@ std::string reason_for(const Comparison& comparison, const Judgement& judgement,
           format_count(static_cast<std::uint64_t>(std::ceil(std::min(judgement.samples_needed, 1e15) / 100)) * 100,
                        ""),
           comparison.runs().profile.measure.is_events() ? "" : " or a faster --rate");
+    case Reason::events_missing: return lacking_events_text;
     case Reason::function_in_doubt:
       return fmt::format("{}, and noise leaves open whether that is over {}; record longer, or more runs",
                          growths.front(), limit);

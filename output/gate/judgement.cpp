@@ -47,12 +47,15 @@ Judgement judge(const Comparison& comparison, double limit) {
   // That one side has no events is a finding.
   if (samples < fewest_samples && !comparison.runs().profile.measure.is_events()) return too_few;
 
+  if (comparison.runs().base_lacks_events) return {limit, Verdict::cannot_judge, Reason::events_missing};
+
   Blame blame = find_blame(comparison, limit);
   if (!blame.culprits.empty()) return {limit, Verdict::fail, Reason::function_grew, std::move(blame.culprits)};
   const Change overall = comparison.overall();
   if (overall.is_repeated && overall.growth - overall.noise_of_runs > limit)
     return {limit, Verdict::fail, Reason::everything_grew};
 
+  if (comparison.runs().new_lacks_events) return {limit, Verdict::cannot_judge, Reason::events_missing};
   if (coarseness > 1) return too_few;
   if (auto doubtful = most_doubtful(comparison, blame, limit))
     return {limit, Verdict::cannot_judge, Reason::function_in_doubt, {std::move(*doubtful)}};

@@ -14,6 +14,7 @@ struct Judgement {
     function_grew,
     everything_grew,
     too_few_samples,
+    events_missing,
     function_in_doubt,
     everything_in_doubt,
   };

@@ -2,6 +2,7 @@
 
 #include "output/base/error.h"
 #include "output/gate/identity.h"
+#include "output/profile/measures.h"
 #include "output/profile/processes.h"
 #include "output/query/sightings.h"
 
@@ -24,6 +25,7 @@ void RunCollector::add(Side side, Profile run) {
     labels.erase(label::process_id);
     labels.erase(label::thread_id);
   }
+  (side == Side::base ? runs_.base_lacks_events : runs_.new_lacks_events) |= lacks_events(run);
   run.timeline.reset();
   run.events.clear();
   merger_.add(std::move(run));

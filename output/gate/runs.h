@@ -15,6 +15,8 @@ struct Runs {
   std::size_t base_count = 0;  // these come first
   std::size_t count = 0;
   std::vector<Index> of_labels;
+  bool base_lacks_events = false;
+  bool new_lacks_events = false;
 
   Index run_of(const Stack& stack) const { return of_labels[stack.labels]; }
   Side side_of(std::size_t run) const { return run < base_count ? Side::base : Side::changed; }

@@ -36,6 +36,11 @@ bool answers_to(const Measure& measure, std::string_view name) {
          (name == "samples" && measure.is_time() && !measure.is_events());
 }
 
+bool lacks_events(const Profile& profile) {
+  return profile.measure.is_events() && profile.statistics &&
+         (profile.statistics->lost_runtime_events > 0 || profile.statistics->unheard_s > 0);
+}
+
 void refuse_measure(std::string_view wanted, const std::vector<std::string_view>& present) {
   const std::string how = event_measure_named(wanted) != nullptr
                               ? fmt::format("; record a .NET program with --events {} into a .pb.gz file", wanted)

@@ -30,4 +30,8 @@ Profile with_measure(Profile profile, std::string_view name);
 // The same for one of its `events`.
 Profile as_whole(Profile events, const Profile& profile);
 
+// Whether it is of events, and its runtime dropped some or was late to send any.
+bool lacks_events(const Profile& profile);
+constexpr const char* lacking_events_text = "some of the runtime's events are missing, so amounts may be too low";
+
 }  // namespace sampler::output

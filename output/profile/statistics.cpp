@@ -54,6 +54,7 @@ void for_each_field(Record& statistics, const Visit& visit) {
   visit("activity_s", statistics.activity_s);
   visit("exceptions", statistics.exceptions);
   visit("allocated_bytes", statistics.allocated_bytes);
+  visit("unheard_s", statistics.unheard_s);
   visit("contentions", statistics.contentions);
   visit("contention_s", statistics.contention_s);
   visit("lost_runtime_events", statistics.lost_runtime_events);
@@ -71,8 +72,9 @@ Json as_json(const Statistics& statistics) {
 
 void add_statistics(Statistics& sum, const Statistics& more) {
   using S = Statistics;
-  for (const auto time : {&S::duration_s, &S::sampled_s, &S::unsampled_s, &S::user_s, &S::system_s, &S::queued_s,
-                          &S::throttled_s, &S::held_s, &S::profiler_cpu_s, &S::gc_pause_s, &S::contention_s})
+  for (const auto time :
+       {&S::duration_s, &S::sampled_s, &S::unsampled_s, &S::user_s, &S::system_s, &S::queued_s, &S::throttled_s,
+        &S::held_s, &S::profiler_cpu_s, &S::gc_pause_s, &S::contention_s, &S::unheard_s})
     sum.*time += more.*time;
   for (const auto count :
        {&S::samples, &S::complete_stacks, &S::ticks, &S::missed_ticks, &S::stops, &S::spared_stops,

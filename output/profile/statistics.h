@@ -97,6 +97,7 @@ struct Statistics {
   std::map<std::string, double> activity_s;         // the time of the samples, by what the runtime was doing
   std::map<std::string, std::uint64_t> exceptions;  // by type
   std::uint64_t allocated_bytes = 0;
+  double unheard_s = 0;
   std::uint64_t contentions = 0;
   double contention_s = 0;
   std::uint64_t lost_runtime_events = 0;

@@ -1,7 +1,9 @@
 // The throughput that a saturated ASP.NET Core service loses to a recording, beside nginx.
 #include <fmt/core.h>
 
+#include <cmath>
 #include <memory>
+#include <thread>
 
 #include "tests/bench/bench.h"
 #include "tests/support/managed.h"
@@ -9,93 +11,124 @@
 namespace sampler::test {
 namespace {
 
-constexpr int web_rounds = 7;
-const std::string web_seconds = "5";
+constexpr int web_rounds = 5;
+constexpr int web_seconds = 3;
 
-// The server has one core to itself.
 const Words on_server_core = {"taskset", "-c", "0"};
 const Words on_other_core = {"taskset", "-c", "1"};
 
 struct Server {
-  std::string name;
+  Scratch folder;
   std::unique_ptr<Child> process;
   Words request;
-  Words events;  // one recording for each
 };
 
-double requests_per_second(const Server& server, const std::string& seconds) {
-  const std::string report =
-      output_of(on_other_core + Words{"wrk", "-t1", "-c16", "-d" + seconds} + server.request);
-  if (report.find("Non-2xx") != std::string::npos) throw std::runtime_error(report);
-  return std::stod(report.substr(report.find("Requests/sec:") + 13));
+// The speed of a shared machine swings by more than what is measured. So two equal servers share a core, and one of
+// them is recorded.
+struct Twins {
+  std::string name;
+  Words events;  // a recording for each
+  std::array<Server, 2> servers;
+};
+
+// The CPU time of a request in the first, over that in the second.
+double ratio_of_costs(const Twins& twins, int seconds) {
+  std::array<std::unique_ptr<Child>, 2> loads;
+  std::array<double, 2> costs{};
+  for (std::size_t index = 0; index < 2; ++index) {
+    const Server& server = twins.servers[index];
+    costs[index] = -server.process->cpu_seconds();
+    loads[index] = std::make_unique<Child>(
+        on_other_core + Words{"wrk", "-t1", "-c16", fmt::format("-d{}", seconds)} + server.request);
+  }
+  for (std::size_t index = 0; index < 2; ++index) {
+    const std::string report = loads[index]->wait().out;
+    const std::size_t end = report.find(" requests in");
+    if (end == std::string::npos || report.find("Non-2xx") != std::string::npos) throw std::runtime_error(report);
+    costs[index] += twins.servers[index].process->cpu_seconds();
+    costs[index] /= std::stod(report.substr(report.rfind('\n', end)));
+  }
+  return costs[0] / costs[1];
 }
 
-// The start of the recording, when .NET lists its methods, is part of it.
-double requests_while_sampled(const Server& server, const std::string& events) {
-  const Scratch folder;
-  Child recorder(on_other_core + Words{sampler_program(), "attach", server.process->pid(), "--events", events, "-d",
-                                       web_seconds, "-o", folder / "out.pb.gz"});
-  const double rate = requests_per_second(server, web_seconds);
-  if (const Result result = recorder.wait(); result.status != 0) throw std::runtime_error(result.err);
-  return rate;
+// In percent. Each is recorded in turn, so that a difference between them cancels.
+double loss_of_throughput(const Twins& twins, const std::string& events) {
+  std::array<double, 2> ratios{};
+  for (std::size_t index = 0; index < 2; ++index) {
+    const Scratch folder;
+    Child recorder(on_other_core + Words{sampler_program(), "attach", twins.servers[index].process->pid(),
+                                         "--events", events, "-o", folder / "out.pb.gz"});
+    // `bench managed` has the start of a recording.
+    std::this_thread::sleep_for(std::chrono::milliseconds(700));
+    ratios[index] = ratio_of_costs(twins, web_seconds);
+    recorder.signal(SIGINT);
+    if (const Result result = recorder.wait(); result.status != 0) throw std::runtime_error(result.err);
+  }
+  return 100 * (1 - std::sqrt(ratios[1] / ratios[0]));
 }
 
-// It compresses each answer, so that it is the slower side.
-Server start_nginx(const Scratch& folder) {
-  require_program("nginx", "nginx-light");
-  write_text(folder / "page", read_file(source_path("targets/managed/Events.cs")));
-  const std::string port = "18467";
-  write_text(folder / "nginx.conf",
-             fmt::format("daemon off; master_process off; pid {0}/pid; error_log {0}/log; events {{}} http {{ "
-                         "access_log off; gzip on; keepalive_requests 1000000; default_type text/html; "
-                         "server {{ listen 127.0.0.1:{1}; root {0}; }} }}",
-                         folder.path().string(), port));
-  auto process =
+// It compresses each answer, so that a request takes about as long as one of the service.
+void start_nginx(Server& server, int port, const std::string& settings) {
+  const Scratch& folder = server.folder;
+  write_text(folder / "page", read_file(source_path("targets/managed/Inlined.cs")));
+  write_text(
+      folder / "nginx.conf",
+      fmt::format("daemon off; master_process off; pid {0}/pid; error_log {0}/log; thread_pool default threads=4; "
+                  "events {{}} http {{ access_log off; gzip on; keepalive_requests 1000000; "
+                  "default_type text/html; {2} server {{ listen 127.0.0.1:{1}; root {0}; }} }}",
+                  folder.path().string(), port, settings));
+  server.process =
       std::make_unique<Child>(on_server_core + Words{"nginx", "-e", folder / "log", "-c", folder / "nginx.conf"});
   wait_until("nginx listens", [&] { return std::filesystem::exists(folder / "pid"); });
-  return {
-      "nginx", std::move(process), {"-H", "Accept-Encoding: gzip", "http://127.0.0.1:" + port + "/page"}, {"gc"}};
+  server.request = {"-H", "Accept-Encoding: gzip", fmt::format("http://127.0.0.1:{}/page", port)};
+}
+
+// On one core the JIT would wait ten times as long before it optimises.
+void start_service(Server& server, const std::string& version) {
+  server.process =
+      std::make_unique<Target>(on_server_core + Words{"env", "DOTNET_TC_DelaySingleProcMultiplier=1"} +
+                               web_target(version, "serve", server.folder) + Words{server.folder / "address"});
+  server.request = {read_file(server.folder / "address")};
+}
+
+Series measure_losses(const Twins& twins, int seconds_to_warm_up) {
+  ratio_of_costs(twins, seconds_to_warm_up);
+  Series losses;
+  for (int round = 1; round <= web_rounds; ++round) {
+    fmt::print(stderr, "{}: round {} of {}\n", twins.name, round, web_rounds);
+    for (const std::string& events : twins.events) losses[events].push_back(loss_of_throughput(twins, events));
+  }
+  fmt::print("| {} | {} | {} |\n", twins.name, spread_text(losses["gc"], 1),
+             losses.contains("alloc") ? spread_text(losses["alloc"], 1) : "");
+  return losses;
 }
 
 }  // namespace
 
 bool bench_web() {
   require_program("wrk", "wrk");
-  const std::array<Scratch, 3> folders;
-  std::vector<Server> servers;
-  servers.push_back(start_nginx(folders[0]));
-  for (const std::string version : {"8", "10"}) {
-    const Scratch& folder = folders.at(servers.size());
-    auto process =
-        std::make_unique<Target>(on_server_core + web_target(version, "serve", folder) + Words{folder / "address"});
-    servers.push_back(
-        {"ASP.NET Core " + version, std::move(process), {read_file(folder / "address")}, {"gc", "gc,alloc"}});
-    // Until the JIT has optimised it.
-    requests_per_second(servers.back(), "25");
+  require_program("nginx", "nginx-light");
+  fmt::print("| median (range) | loses at the defaults, % | with `--events alloc`, % |\n|---|---|---|\n");
+  std::vector<double> native;
+  int port = 18467;
+  // Kestrel hands each request from thread to thread, and a perf event costs something at each switch.
+  for (const auto& [name, settings] :
+       {std::pair("nginx", ""), std::pair("nginx with a pool of threads", "aio threads;")}) {
+    Twins twins = {name, {"gc"}};
+    for (Server& server : twins.servers) start_nginx(server, port++, settings);
+    native.push_back(median(measure_losses(twins, 1)["gc"]));
   }
   std::map<std::string, Series> losses;
-  for (int round = 1; round <= web_rounds; ++round) {
-    fmt::print(stderr, "round {} of {}\n", round, web_rounds);
-    for (const Server& server : servers) {
-      const double alone = requests_per_second(server, web_seconds);
-      losses[server.name]["alone"].push_back(alone);
-      for (const std::string& events : server.events)
-        losses[server.name][events].push_back(100 * (1 - requests_while_sampled(server, events) / alone));
-    }
-  }
-  fmt::print(
-      "| median (range) | requests a second, alone | loses at the defaults, % | with `--events gc,alloc`, % "
-      "|\n|---|---|---|---|\n");
-  for (auto& [name, series] : losses) {
-    fmt::print("| {} | {} | {} | {} |\n", name, spread_text(series["alone"], 0), spread_text(series["gc"], 1),
-               series.contains("gc,alloc") ? spread_text(series["gc,alloc"], 1) : "");
+  for (const std::string version : {"8", "10"}) {
+    Twins twins = {"ASP.NET Core " + version, {"gc", "alloc"}};
+    for (Server& server : twins.servers) start_service(server, version);
+    losses[twins.name] = measure_losses(twins, 20);
   }
   bool all_met = true;
-  const double native = median(losses["nginx"]["gc"]);
   for (auto& [name, series] : losses) {
-    if (name == "nginx") continue;
-    all_met &= judge(name + ": loss beyond nginx's, in percent", median(series["gc"]) - native, -100, 2);
-    all_met &= judge(name + ": the same with allocations", median(series["gc,alloc"]) - native, -100, 10);
+    all_met &= judge(name + ": loss beyond that of nginx with a pool, in points", median(series["gc"]) - native[1],
+                     -100, 2);
+    all_met &= judge(name + ": the same with allocations", median(series["alloc"]) - native[1], -100, 10);
   }
   return all_met;
 }

@@ -207,6 +207,25 @@ TEST_CASE("a function keeps its identity across builds") {
         "fail a");
 }
 
+TEST_CASE("the gate does not pass a profile that lacks some of its events") {
+  const auto verdict_on = [](Weight thrown, std::uint64_t lost_in_base, std::uint64_t lost_in_new) {
+    RunCollector collector;
+    for (const auto& [side, count, lost] :
+         {std::tuple(Side::base, Weight{1000}, lost_in_base), std::tuple(Side::changed, thrown, lost_in_new)}) {
+      Profile run = read_folded("main;fail " + std::to_string(count) + "\n");
+      run.measure = {event::exceptions, unit::count};
+      run.statistics.emplace().lost_runtime_events = lost;
+      collector.add(side, run);
+    }
+    const Runs runs = collector.take();
+    return judge(Comparison(runs, {}), 0.05).verdict;
+  };
+  CHECK(verdict_on(1000, 0, 0) == Verdict::pass);
+  CHECK(verdict_on(1000, 0, 1) == Verdict::cannot_judge);
+  CHECK(verdict_on(2000, 0, 1) == Verdict::fail);
+  CHECK(verdict_on(2000, 1, 0) == Verdict::cannot_judge);
+}
+
 TEST_CASE("quantiles agree with the tables") {
   CHECK_NEAR(normal_quantile(0.025), 1.960, 0.001);
   CHECK_NEAR(normal_quantile(1e-6), 4.753, 0.001);

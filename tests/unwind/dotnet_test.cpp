@@ -129,7 +129,8 @@ TEST_CASE("events that the runtime has dropped are counted") {
   reader.read_from({reinterpret_cast<const std::uint8_t*>(stream.data()), stream.size()},
                    [&](const Event& event) { thrown += event.id == 80 ? 1 : 0; });
   CHECK(thrown < 20'000);
-  CHECK(thrown + reader.take_lost() == 40'000);
+  // The event that describes the process comes last, and finds no room either.
+  CHECK(thrown + reader.take_lost() == 40'001);
 }
 
 TEST_CASE("managed types are shown as C# writes them") {

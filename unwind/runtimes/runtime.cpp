@@ -23,6 +23,7 @@ void RuntimeReport::append(const RuntimeReport& later) {
   allocated_bytes += later.allocated_bytes;
   contentions += later.contentions;
   contended += later.contended;
+  unheard += later.unheard;
   lost_events += later.lost_events;
   rejected_records += later.rejected_records;
   problems.insert(later.problems.begin(), later.problems.end());

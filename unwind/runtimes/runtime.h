@@ -84,6 +84,7 @@ struct RuntimeReport {
   std::uint64_t contentions = 0;
   attach::Duration contended{};
   std::uint64_t lost_events = 0;
+  attach::Duration unheard{};  // for which it was asked for events and did not answer
   std::uint64_t rejected_records = 0;
   std::map<std::string, std::string> problems;  // and what repairs each
 

@@ -21,6 +21,7 @@ struct StackedEvent {
   attach::ThreadId holder = 0;  // of the lock when the wait began; 0 if that is not known
   Frames frames;                // none if the runtime took no stack
   WalkEnd walk_end = WalkEnd::root;
+  bool is_continued = false;  // an earlier one has the first part of this wait
 };
 
 }  // namespace sampler::unwind

@@ -73,6 +73,20 @@ TEST_CASE("Mono's frames have lines from the files of either compiler") {
   CHECK(stacks.weight(call + "Shop.Split.Parse") == stacks.weight("Shop.Split.Parse"));
 }
 
+TEST_CASE("an assembly that is replaced while Mono runs it gives no lines") {
+  namespace fs = std::filesystem;
+  const Scratch folder;
+  fs::copy(fs::path(build_managed("mono", {"-debug"})).parent_path(), folder.path());
+  const Target target(run_managed("mono", folder / "shop.exe") + Words{"osr"});
+  CHECK_HAS(output_of({sampler_program(), "dump", target.pid()}), "Code.cs:");
+  const std::string other = build_managed("mono", {"-debug", "-checked+"});
+  for (const std::string ending : {"", ".mdb"}) {
+    fs::remove(folder / "shop.exe" + ending);
+    fs::copy(other + ending, folder.path());
+  }
+  CHECK_HAS(output_of({sampler_program(), "dump", target.pid()}), "Shop.Code.EnterOnce (shop.exe)");
+}
+
 TEST_CASE("a shipped program is named from its start") {
   const auto [runtime, form] = GENERATE(
       std::pair("dotnet-6", "single-file"), std::pair("dotnet-8", "self-contained"),

@@ -72,7 +72,7 @@ TEST_CASE("a C# thread's wait has a holder only if that one must act") {
       {"tries to join", "result: System.Threading.Thread"},
       {"enters what was left", "lock: monitor of Shop.Locks.Account"}};
   // That Join leaves no frame.
-  if (runtime == "dotnet-8") expected.erase("tries to join");
+  if (runtime == "dotnet-8" || runtime == "dotnet-9") expected.erase("tries to join");
   const Target target(csharp_locks(runtime, "waits"));
   auto waits = csharp_waits(dump_when(target, [&](const Json& dump) {
     auto now = csharp_waits(dump);

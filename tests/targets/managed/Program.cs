@@ -61,6 +61,7 @@ namespace Shop {
         case "collect-forever": Sites.CollectForever(); break;
         case "throw-once": Sites.ThrowOnce(); break;
         case "throw-forever": Repeat(Events.Throw); break;
+        case "wait-forever": Sites.WaitForever(); break;
         case "renamed": Repeat(Sites.Renamed); break;
         case "in-library": Sites.WaitInLibrary(arguments[1]); break;
         case "statements": Repeat(Inlined.Statements); break;

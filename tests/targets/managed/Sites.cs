@@ -46,6 +46,17 @@ namespace Shop {
       try { throw new OutOfStockException(); } catch (OutOfStockException) { Thread.Sleep(300); }
     }
 
+    // Begins after SIGUSR1, and outlasts the recording.
+    public static void WaitForever() {
+      var gate = new Order();
+      lock (gate) {
+        Bridge.Ready();
+        while (Bridge.Nudges == 0) Thread.Sleep(10);
+        new Thread(() => { lock (gate) ++Program.Sink; }) {Name = "waiter"}.Start();
+        while (!Bridge.Finishing) Thread.Sleep(10);
+      }
+    }
+
     static IEnumerable<long> Prices() {
       yield return Split.Spin(100000);
     }

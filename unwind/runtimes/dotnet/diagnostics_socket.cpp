@@ -29,17 +29,17 @@ void append(Message& message, const Value&... values) {
    ...);
 }
 
-// The newer command (.NET 9) can leave out the stack of each event, and the precompiled methods of a rundown.
+// The newer command (.NET 9) can leave out the stack of each event, and parts of a rundown.
 Message request_for(const DiagnosticsSocket::Subscription& subscription, Command command) {
-  constexpr std::uint32_t buffer_megabytes = 64;
+  const std::uint32_t buffer_megabytes = subscription.has_stacks ? 64 : 32;
   constexpr std::uint32_t nettrace_format = 1;
-  constexpr std::uint64_t jit_loader_and_lines_at_end = 0x20118;
+  constexpr std::array<std::uint64_t, 3> rundown_keywords = {0, 0x118, 0x20118};
   Message message;
   append(message, buffer_megabytes, nettrace_format);
   if (command == collect_tracing_4) {
-    append(message, subscription.ends_with_rundown ? jit_loader_and_lines_at_end : 0, subscription.has_stacks);
+    append(message, rundown_keywords.at(static_cast<std::size_t>(subscription.rundown)), subscription.has_stacks);
   } else {
-    append(message, subscription.ends_with_rundown);
+    append(message, subscription.rundown != DiagnosticsSocket::Rundown::none);
   }
   // A session needs some provider, and no keyword at all would mean every one.
   const std::string_view provider = subscription.keywords != 0 ? runtime_provider : "sampler";

@@ -14,10 +14,11 @@ namespace sampler::unwind::dotnet {
 // or `Closed`.
 class DiagnosticsSocket {
  public:
+  enum class Rundown : std::uint8_t { none, methods, methods_and_lines };
   struct Subscription {
     std::uint64_t keywords = 0;
     std::uint32_t level = 0;
-    bool ends_with_rundown = false;
+    Rundown rundown = Rundown::none;
     bool has_stacks = false;
   };
   struct Stream {

@@ -35,11 +35,16 @@ class Dotnet final : public Runtime {
     code_.catch_up(events);
     for (const Event& event : events) {
       collections_.add(event);
-      if (context_.options.wants_stacked_events()) events_.add(event, news_.listening_since);
+      if (context_.options.wants_stacked_events() && event.time <= stopped_) events_.add(event, began_);
     }
     lost_events_ += news_.lost;
     if (news_.lost > 0) events_.forget_waits();
-    if (news_.known_until == Time::max()) events_.end_waits(std::min(stopped_, attach::Clock::now()));
+    delay_ += news_.delay;
+    if (news_.known_until == Time::max()) {
+      events_.end_waits(std::min(stopped_, attach::Clock::now()));
+    } else if (news_.known_until > began_ && !news_.is_silent) {
+      events_.cut_long_waits(std::min(stopped_, news_.known_until));
+    }
     space.find_module([&](Module& module) {
       if (seen_.insert(module.id()).second && belongs_to_runtime(module))
         module.set_kind(symbols::CodeKind::runtime);
@@ -118,6 +123,7 @@ class Dotnet final : public Runtime {
     report.knows_collections |= knows_collections();
     report.has_events |= news_.has_listened;
     report.lost_events += std::exchange(lost_events_, 0);
+    report.unheard += std::exchange(delay_, {});
     collections_.add_to(report);
     events_.add_to(report);
     threads_.add_to(report);
@@ -205,6 +211,8 @@ class Dotnet final : public Runtime {
   EventLog events_;
   dotnet::Threads threads_;
   std::uint64_t lost_events_ = 0;
+  attach::Duration delay_{};
+  Time began_ = attach::Clock::now();
   Time stopped_ = Time::max();
   EventPipe pipe_;
 };

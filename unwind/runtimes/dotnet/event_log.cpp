@@ -116,28 +116,33 @@ void EventLog::end_wait(const Event& event, attach::Time listening_since) {
   const auto nanoseconds = reader.read<double>();
   auto begun = waits_.extract(event.thread);
   if (begun) {
-    const attach::Time start = begun.mapped().event.start;
-    log_wait(std::move(begun.mapped()), start, event.time);
+    log_wait(std::move(begun.mapped()), event.time);
   } else if (nanoseconds > 0 && nanoseconds < 1e15) {
-    const attach::Time start = event.time - 1ns * static_cast<std::int64_t>(nanoseconds);
-    log_wait({logged_event(EventKind::contention, event, 0, "").event}, std::max(start, listening_since),
-             event.time);
+    LoggedEvent wait = {logged_event(EventKind::contention, event, 0, "").event};
+    wait.event.start = std::max(event.time - 1ns * static_cast<std::int64_t>(nanoseconds), listening_since);
+    log_wait(std::move(wait), event.time);
   }
 }
 
 void EventLog::end_waits(attach::Time time) {
-  for (auto& [thread, wait] : std::exchange(waits_, {})) {
-    const attach::Time start = wait.event.start;
-    log_wait(std::move(wait), start, time);
+  for (auto& [thread, wait] : std::exchange(waits_, {})) log_wait(std::move(wait), time);
+}
+
+void EventLog::cut_long_waits(attach::Time time) {
+  for (auto& [thread, wait] : waits_) {
+    if (time - wait.event.start < 500ms) continue;
+    log_wait(wait, time);
+    wait.event.start = time;
+    wait.event.is_continued = true;
   }
 }
 
-void EventLog::log_wait(LoggedEvent wait, attach::Time start, attach::Time end) {
-  const attach::Duration time = std::clamp<attach::Duration>(end - start, {}, 10'000h);
+void EventLog::log_wait(LoggedEvent wait, attach::Time end) {
+  const attach::Duration time = std::clamp<attach::Duration>(end - wait.event.start, {}, 10'000h);
   wait.event.start = end - time;
   wait.event.end = end;
   wait.event.amount = static_cast<std::uint64_t>(time / 1ns);
-  ++counts_.contentions;
+  counts_.contentions += wait.event.is_continued ? 0 : 1;
   counts_.contended = std::min<attach::Duration>(counts_.contended + time, 1'000'000h);
   logged_.push_back(std::move(wait));
 }

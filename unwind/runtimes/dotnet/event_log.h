@@ -32,6 +32,8 @@ class EventLog {
   void add(const Event& event, attach::Time listening_since);
   // Waits that are still going on count until then.
   void end_waits(attach::Time time);
+  // The same for those that are long, so that each interval of a recording has its part. They go on.
+  void cut_long_waits(attach::Time time);
   // Their ends may be among events that were lost.
   void forget_waits() { waits_.clear(); }
 
@@ -44,7 +46,7 @@ class EventLog {
   void add_exception(const Event& event);
   void begin_wait(const Event& event);
   void end_wait(const Event& event, attach::Time listening_since);
-  void log_wait(LoggedEvent wait, attach::Time start, attach::Time end);
+  void log_wait(LoggedEvent wait, attach::Time end);
 
   std::uint32_t pointer_size_;
   bool has_random_samples_ = false;

@@ -2,6 +2,7 @@
 
 #include "symbols/clr/unpacked_assembly.h"
 #include "unwind/runtimes/dotnet/collectible_code.h"
+#include "unwind/runtimes/dotnet/version.h"
 
 namespace sampler::unwind::dotnet {
 namespace {
@@ -37,9 +38,8 @@ std::vector<DiagnosticsSocket::Subscription> subscriptions_for(const RuntimeOpti
                                  (options.allocations && !needs_ticks ? keyword::allocation_samples : 0);
   std::vector<DiagnosticsSocket::Subscription> all;
   if (keywords != 0)
-    all.push_back(
-        {keywords, needs_ticks ? verbose : informational, false, options.allocations || options.contention});
-  if (options.exceptions) all.push_back({keyword::exceptions, errors, false, true});
+    all.push_back({keywords, needs_ticks ? verbose : informational, {}, options.allocations || options.contention});
+  if (options.exceptions) all.push_back({keyword::exceptions, errors, {}, true});
   return all;
 }
 
@@ -120,22 +120,25 @@ void EventPipe::listen() {
   DiagnosticsSocket socket(*process_);
   std::vector<Session*> live;
   if (!options_.is_one_look) {
-    for (const auto& subscription : subscriptions_for(options_, major_version_)) {
+    const Time asked = Clock::now();
+    for (const auto& subscription : subscriptions_for(options_, major_version_))
       live.push_back(&open(socket, subscription));
-      const std::lock_guard lock(mutex_);
-      news_.has_listened = true;
-    }
-    live.push_back(&open(socket, {keyword::code, verbose}));
+    const std::lock_guard lock(mutex_);
+    news_.has_listened = true;
+    if (Clock::now() - asked > longest_silence) news_.delay = Clock::now() - asked;
   }
+  if (options_.wants_stacked_events() && !wait_for_assemblies(2)) return;
+  if (!options_.is_one_look) live.push_back(&open(socket, {keyword::code, verbose}));
   {
     const std::lock_guard lock(mutex_);
     news_.listening_since = live.empty() ? Time::min() : live.back()->opened;
   }
-  if (options_.wants_stacked_events() && !wait_for_assemblies(2)) return;
   // The runtime destroys an assembly before it frees its code, and crashes if it lists that code in between.
   const bool may_unload = has_collectible_code(*process_);
+  using Rundown = DiagnosticsSocket::Rundown;
+  const Rundown rundown = major_version_ <= newest_known_version ? Rundown::methods : Rundown::methods_and_lines;
   const bool is_listed =
-      may_unload || close(socket, {&open(socket, {0, informational, true})}, options_.is_one_look ? 1s : 2s);
+      may_unload || close(socket, {&open(socket, {0, informational, rundown})}, options_.is_one_look ? 1s : 2s);
   if (!is_listed && options_.is_one_look) throw silence();
   {
     const std::lock_guard lock(mutex_);
@@ -241,6 +244,7 @@ EventPipe::News EventPipe::take_news() {
                 news_.known_until,
                 news_.listening_since,
                 news_.has_listened,
+                std::exchange(news_.delay, {}),
                 news_.is_silent || is_silent,
                 std::exchange(news_.lost, 0),
                 news_.failure,

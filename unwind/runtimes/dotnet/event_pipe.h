@@ -21,6 +21,7 @@ class EventPipe {
     attach::Time known_until = attach::Time::min();
     attach::Time listening_since = attach::Time::max();  // to events about methods
     bool has_listened = false;                           // to the others that were asked for
+    attach::Duration delay{};                            // before that, if it was long
     bool is_silent = false;                              // so samples do not wait for events
     std::uint64_t lost = 0;
     std::optional<attach::Error> failure;

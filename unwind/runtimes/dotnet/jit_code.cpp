@@ -1,6 +1,7 @@
 #include "unwind/runtimes/dotnet/jit_code.h"
 
 #include "symbols/clr/compiler_records.h"
+#include "unwind/runtimes/dotnet/version.h"
 
 namespace sampler::unwind::dotnet {
 
@@ -38,9 +39,8 @@ symbols::LineFinder JitCode::lines_of(const RuntimeObjects::Method& method) {
 }
 
 void JitCode::read_source(CodeBlock& block, const RuntimeObjects::Method& method) {
-  constexpr unsigned newest_known = 10;
   constexpr std::size_t largest_record = 1U << 20;
-  if (major_version_ > newest_known) return;
+  if (major_version_ > newest_known_version) return;
   std::optional<symbols::CompilerRecord> record;
   for (std::size_t size = 1024; !record && size <= largest_record; size *= 4)
     record = symbols::read_compiler_record(context_.process->read_bytes(block.record(), size), major_version_);

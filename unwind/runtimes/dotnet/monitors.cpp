@@ -79,9 +79,10 @@ std::optional<RuntimeWait> WaitReader::monitor_wait(const Waiter& waiter) {
   return std::nullopt;
 }
 
-std::string WaitReader::type_of_monitor(std::uint64_t address) {
-  const std::uint64_t object = object_of(address, monitor_at(process_, address, layout_).sync_index).value_or(0);
-  return object != 0 ? type_of(object) : "";
+std::string WaitReader::type_of_monitor(std::uint64_t monitor, std::uint64_t object) {
+  return object != 0 && object_of(monitor, monitor_at(process_, monitor, layout_).sync_index) == object
+             ? type_of(object)
+             : "";
 }
 
 // None unless that is a sync block: the entry at its index in the sync table points back at it. The entry's object

@@ -29,7 +29,7 @@ void Threads::name_locks(std::vector<LoggedEvent>& events) {
     std::string& type = lock_types_[logged.lock];
     if (type.empty() && read.insert(logged.lock).second) {
       if (!reader) reader.emplace(*context_.process, *store_, objects_);
-      type = reader->type_of_monitor(logged.lock.first);
+      type = reader->type_of_monitor(logged.lock.first, logged.lock.second);
     }
     logged.event.type = type;
   }

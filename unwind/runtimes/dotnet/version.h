@@ -6,12 +6,15 @@
 
 namespace sampler::unwind::dotnet {
 
+// Of later ones, the records of the JIT are not read from memory.
+constexpr unsigned newest_known_version = 10;
+
 struct Version {
   // Of the runtime's library, or of a program that has it inside. All zeros if it does not say.
   static Version of(const symbols::Module& library);
 
   // For its layouts. A build that does not say is taken for the newest that is known.
-  unsigned release() const { return major >= 5 && major < 42 ? major : 10; }
+  unsigned release() const { return major >= 5 && major < 42 ? major : newest_known_version; }
 
   // ".NET 8.0.15"
   std::string title() const;

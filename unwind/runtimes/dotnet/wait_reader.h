@@ -17,8 +17,8 @@ class WaitReader {
   // `callers` are the thread's innermost managed methods, leaf first, as in "System.Threading.Thread::Join".
   std::optional<RuntimeWait> wait_of(const SeenThread& seen, std::span<const std::string> callers);
 
-  // Of the object that it belongs to. Empty if that is not known.
-  std::string type_of_monitor(std::uint64_t address);
+  // Empty unless the monitor is still that of an object at that address.
+  std::string type_of_monitor(std::uint64_t monitor, std::uint64_t object);
 
  private:
   struct Waiter {

@@ -1,8 +1,21 @@
 #include "unwind/runtimes/mono/lines.h"
 
+#include <fmt/format.h>
+
 #include "unwind/runtimes/target_memory.h"
 
 namespace sampler::unwind::mono {
+namespace {
+
+std::string spell_guid(attach::Bytes guid) {
+  attach::ByteReader reader(guid);
+  const auto first = reader.read<std::uint32_t>();
+  const auto [second, third] = reader.read<std::array<std::uint16_t, 2>>();
+  return fmt::format("{:08X}-{:04X}-{:04X}-{:02X}-{:02X}", first, second, third,
+                     fmt::join(attach::slice(guid, 8, 2), ""), fmt::join(attach::slice(guid, 10, 6), ""));
+}
+
+}  // namespace
 
 std::vector<symbols::IlPlace> read_sequence_points(const attach::Process& process, std::uint64_t address) {
   enum Flag : std::uint8_t { has_debugger_data = 1, is_inline = 2 };
@@ -35,26 +48,24 @@ std::vector<symbols::IlPlace> read_sequence_points(const attach::Process& proces
   return places;
 }
 
-const Lines::File& Lines::file_at(const std::string& path) {
+// The file may have been built again since it was loaded.
+const symbols::LineFinder& Lines::lines_of(const std::string& path, const std::string& module_id) {
   constexpr std::size_t most_files = 2000;
   if (files_.size() > most_files) files_.clear();
-  const auto [entry, is_new] = files_.try_emplace(path);
+  const auto [entry, is_new] = files_.try_emplace({path, module_id});
   const auto image = is_new ? symbols::PeFile::open(context_.process->open_own_file(path)) : nullptr;
-  File& file = entry->second;
-  if (image) file.lines = context_.modules.pdb_search(context_.process, path).find(file.assembly.emplace(image));
-  return file;
+  if (!image) return entry->second;
+  if (const symbols::Assembly assembly(image); spell_guid(assembly.metadata().module_id()) == module_id)
+    entry->second = context_.modules.pdb_search(context_.process, path).find(assembly);
+  return entry->second;
 }
 
-symbols::JitModule::Lines Lines::of(const Tables::Code& code, const symbols::Naming& naming) {
+symbols::JitModule::Lines Lines::of(const Tables& tables, const Tables::Code& code, const std::string& path) {
   constexpr std::uint64_t token_field = 4;
-  if (naming.origin.path.empty()) return {};
-  const File& file = file_at(naming.origin.path);
-  if (!file.lines) return {};
+  const symbols::LineFinder lines = path.empty() ? nullptr : lines_of(path, tables.module_id(code));
+  if (!lines) return {};
   const std::uint32_t row = value_at<std::uint32_t>(*context_.process, code.owner + token_field) & 0xff'ffff;
-  // The file may have been built again since it was loaded.
-  const std::string_view name = file.assembly->method_name(row);
-  if (name.empty() || !naming.frames[0].system_name.ends_with("::" + std::string(name))) return {};
-  return symbols::CodeSource{{{row, file.lines}}, read_sequence_points(*context_.process, code.sequence_points)};
+  return symbols::CodeSource{{{row, lines}}, read_sequence_points(*context_.process, code.sequence_points)};
 }
 
 }  // namespace sampler::unwind::mono

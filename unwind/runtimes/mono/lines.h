@@ -15,18 +15,13 @@ class Lines {
   explicit Lines(const RuntimeContext& context) : context_(context) {}
 
   // Empty if it has none.
-  symbols::JitModule::Lines of(const Tables::Code& code, const symbols::Naming& naming);
+  symbols::JitModule::Lines of(const Tables& tables, const Tables::Code& code, const std::string& path);
 
  private:
-  struct File {
-    std::optional<symbols::Assembly> assembly;
-    symbols::LineFinder lines;
-  };
-
-  const File& file_at(const std::string& path);
+  const symbols::LineFinder& lines_of(const std::string& path, const std::string& module_id);
 
   const RuntimeContext& context_;
-  std::map<std::string, File> files_;
+  std::map<std::pair<std::string, std::string>, symbols::LineFinder> files_;
 };
 
 }  // namespace sampler::unwind::mono

@@ -213,7 +213,7 @@ class Mono final : public Runtime {
     }
     Method method = {CodeCopy(*context_.process, *code), named, *code, is_called_from_stub};
     if (method.copy.bytes().empty()) return nullptr;
-    if (auto lines = lines_.of(*code, *naming))
+    if (auto lines = lines_.of(*tables_, *code, naming->origin.path))
       method.with_lines = context_.add_method(std::move(*naming), std::move(lines));
     if (may_be_freed) method.checked = round_;
     if (may_be_freed || known != nullptr || has_met_other_domain_) method.certain_since = quiet_since(*code);

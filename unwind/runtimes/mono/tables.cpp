@@ -73,6 +73,7 @@ bool Tables::read_offsets(const Exports& exports) {
     if (!offset) return false;
     offsets_.*member = *offset;
   }
+  offsets_.image_id = exports.field_offset("mono_image_get_guid");
   const std::uint64_t object = word_at(*process_, exports.variable("mono_get_object_class").value_or(0));
   return exports.field_offset("mono_jit_info_get_code_start") == offsetof(Record, start) &&
          exports.field_offset("mono_jit_info_get_code_size") == offsetof(Record, size) &&
@@ -186,6 +187,11 @@ std::string Tables::class_name(std::uint64_t type) const {
     name = fmt::format("{}{}{}{}{}", space, space.empty() ? "" : ".", own, name.empty() ? "" : "+", name);
   }
   return name;
+}
+
+std::string Tables::module_id(const Code& code) const {
+  const std::uint64_t type = word_at(*process_, code.owner + offsets_.method_class);
+  return offsets_.image_id ? text_in(word_at(*process_, type + offsets_.class_image), *offsets_.image_id) : "";
 }
 
 std::optional<symbols::Naming> Tables::name(const Code& code) const {

@@ -30,6 +30,9 @@ class Tables {
   // None if it has been freed meanwhile.
   std::optional<symbols::Naming> name(const Code& code) const;
 
+  // That of the module which defines its method, as text. Empty if it is not known.
+  std::string module_id(const Code& code) const;
+
   std::uint64_t root_domain() const { return root_domain_; }
   std::string domain_name(std::uint64_t domain) const;
   std::string class_name(std::uint64_t type) const;
@@ -44,6 +47,7 @@ class Tables {
     std::uint64_t outer_class = 0;
     std::uint64_t image_name = 0;
     std::uint64_t image_path = 0;
+    std::optional<std::uint64_t> image_id;
   };
 
   explicit Tables(const attach::Process& process) : process_(&process) {}

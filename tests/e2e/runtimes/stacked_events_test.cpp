@@ -1,4 +1,4 @@
-// Who allocates in .NET.
+// Who allocates, throws and waits in .NET.
 #include "output/formats/pprof.h"
 #include "tests/e2e/runtimes/managed_recording.h"
 
@@ -50,6 +50,37 @@ TEST_CASE("the gate fails a change that allocates more and names its method") {
   const Result absent = sampler({"report", folder / "base.pb.gz", "--measure", "exceptions"});
   CHECK(absent.status != 0);
   CHECK_HAS(absent.err, "--events exceptions");
+}
+
+TEST_CASE("a wait that never ends is in each interval and is counted once") {
+  const Target target(managed_target("dotnet-10", "wait-forever"));
+  const Scratch folder;
+  Child recorder(
+      {sampler_program(), "attach", target.pid(), "--events", "contention", "--every", "1s", "-o", folder.path()});
+  const auto stored = [&] {
+    Words names = folder.names();
+    std::erase_if(names,
+                  [](const std::string& name) { return !name.ends_with(".pb.gz") || name.starts_with('.'); });
+    return names;
+  };
+  wait_until("it listens", [&] { return !stored().empty() && event_threads(target.pid()) >= 3; });
+  target.signal(SIGUSR1);
+  const std::size_t before = stored().size();
+  wait_until("four more intervals are over", [&] { return stored().size() >= before + 4; });
+  recorder.signal(SIGINT);
+  REQUIRE(recorder.wait().status == 0);
+  std::uint64_t waits = 0;
+  int intervals = 0;
+  for (const std::string& name : stored()) {
+    const output::Statistics statistics = output::read_pprof(read_file(folder / name)).statistics.value();
+    waits += statistics.contentions;
+    intervals += statistics.contention_s > 0.4 ? 1 : 0;
+  }
+  CHECK(waits == 1);
+  CHECK(intervals >= 3);
+  const Words by_waits = {"--measure", "contention"};
+  CHECK(shares_in_file(folder.path(), "type", by_waits)["Shop.Order"] > 0.99);
+  CHECK(shares_in_file(folder.path(), "function", by_waits)["Shop.Sites.WaitForever.{lambda#1}"] > 0.99);
 }
 
 TEST_CASE("an exception in the first line of a program is recorded") {
