@@ -11,7 +11,7 @@ namespace {
 constexpr Nanoseconds microsecond = 1000;
 
 std::int64_t pieces_in(const Profile& profile, const Slice& slice, std::int64_t most) {
-  if (!profile.measure.is_time()) return 1;
+  if (!profile.measure.is_time() || profile.measure.is_events()) return 1;
   return std::clamp<std::int64_t>((slice.weight + profile.period / 2) / profile.period, 1, most);
 }
 
@@ -29,7 +29,7 @@ std::vector<Slice> cut_into_periods(const Profile& profile) {
   const std::int64_t most = most_pieces(profile);
   std::vector<Slice> pieces;
   for (Slice rest : profile.timeline->slices) {
-    for (std::int64_t left = profile.measure.is_events() ? 1 : pieces_in(profile, rest, most); left > 0; --left) {
+    for (std::int64_t left = pieces_in(profile, rest, most); left > 0; --left) {
       const Slice piece = {{rest.start, rest.start + rest.length() / left}, rest.weight / left, rest.stack};
       pieces.push_back(piece);
       rest.start = piece.end;

@@ -91,16 +91,21 @@ void start_service(Server& server, const std::string& version) {
   server.request = {read_file(server.folder / "address")};
 }
 
+// Also "switches": how often a thread gets the core, for each second of CPU time.
 Series measure_losses(const Twins& twins, int seconds_to_warm_up) {
   ratio_of_costs(twins, seconds_to_warm_up);
-  Series losses;
+  Series series;
+  const Child& first = *twins.servers[0].process;
   for (int round = 1; round <= web_rounds; ++round) {
     fmt::print(stderr, "{}: round {} of {}\n", twins.name, round, web_rounds);
-    for (const std::string& events : twins.events) losses[events].push_back(loss_of_throughput(twins, events));
+    const long switches = first.timeslices();
+    const double cpu = first.cpu_seconds();
+    for (const std::string& events : twins.events) series[events].push_back(loss_of_throughput(twins, events));
+    series["switches"].push_back(static_cast<double>(first.timeslices() - switches) / (first.cpu_seconds() - cpu));
   }
-  fmt::print("| {} | {} | {} |\n", twins.name, spread_text(losses["gc"], 1),
-             losses.contains("alloc") ? spread_text(losses["alloc"], 1) : "");
-  return losses;
+  fmt::print("| {} | {:.0f} | {} | {} |\n", twins.name, median(series["switches"]), spread_text(series["gc"], 1),
+             series.contains("alloc") ? spread_text(series["alloc"], 1) : "");
+  return series;
 }
 
 }  // namespace
@@ -108,15 +113,16 @@ Series measure_losses(const Twins& twins, int seconds_to_warm_up) {
 bool bench_web() {
   require_program("wrk", "wrk");
   require_program("nginx", "nginx-light");
-  fmt::print("| median (range) | loses at the defaults, % | with `--events alloc`, % |\n|---|---|---|\n");
-  std::vector<double> native;
+  fmt::print(
+      "| median (range) | switches a second | loses at the defaults, % | with `--events alloc`, % "
+      "|\n|---|---|---|---|\n");
+  std::vector<Series> native;
   int port = 18467;
-  // Kestrel hands each request from thread to thread, and a perf event costs something at each switch.
   for (const auto& [name, settings] :
        {std::pair("nginx", ""), std::pair("nginx with a pool of threads", "aio threads;")}) {
     Twins twins = {name, {"gc"}};
     for (Server& server : twins.servers) start_nginx(server, port++, settings);
-    native.push_back(median(measure_losses(twins, 1)["gc"]));
+    native.push_back(measure_losses(twins, 1));
   }
   std::map<std::string, Series> losses;
   for (const std::string version : {"8", "10"}) {
@@ -124,11 +130,18 @@ bool bench_web() {
     for (Server& server : twins.servers) start_service(server, version);
     losses[twins.name] = measure_losses(twins, 20);
   }
+  // A perf event costs something at each switch. The service switches more than one nginx and less than the other.
+  const auto native_loss_at = [&](double switches) {
+    const double few = median(native[0]["switches"]);
+    return std::lerp(median(native[0]["gc"]), median(native[1]["gc"]),
+                     (switches - few) / (median(native[1]["switches"]) - few));
+  };
   bool all_met = true;
   for (auto& [name, series] : losses) {
-    all_met &= judge(name + ": loss beyond that of nginx with a pool, in points", median(series["gc"]) - native[1],
-                     -100, 2);
-    all_met &= judge(name + ": the same with allocations", median(series["alloc"]) - native[1], -100, 10);
+    const double peer = native_loss_at(median(series["switches"]));
+    fmt::print("{}: nginx would lose {:.1f}% with as many switches\n", name, peer);
+    all_met &= judge(name + ": loss beyond that, in points", median(series["gc"]) - peer, -100, 2);
+    all_met &= judge(name + ": the same with allocations", median(series["alloc"]) - peer, -100, 10);
   }
   return all_met;
 }

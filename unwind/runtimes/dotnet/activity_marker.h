@@ -18,6 +18,10 @@ class ActivityMarker {
     return frame.code == library_ && code_.handles_fault(frame.offset);
   }
 
+  bool collects(const Frame& frame) {
+    return frame.code == library_ && code_.activity_at(frame.offset) == Activity::gc;
+  }
+
   // Its managed frames have their names. A frame of the library whose call never returns has an activity already.
   Activity mark(const WalkedSample& sample, bool is_in_pause);
 

@@ -61,6 +61,7 @@ class Dotnet final : public Runtime {
 
   std::optional<Step> step(Cursor& cursor, Frames& frames) override {
     if (!frames.empty() && marker_.handles_fault(frames.back())) cursor.was_interrupted = true;
+    if (context_.options.is_one_look && !frames.empty() && marker_.collects(frames.back())) pipe_.expect_silence();
     if (!cursor.is_in_generated_code()) return std::nullopt;
     const Frame frame = {symbols::anonymous_code, cursor.place()};
     if (CodeBlock* block = code_.block_at(cursor.space, cursor.place()))

@@ -153,7 +153,7 @@ void EventPipe::listen() {
 
 // While the recording lasts, an answer is welcome however late it comes.
 bool EventPipe::gives_up_after(attach::Duration patience) const {
-  return is_stopping_ && Clock::now() - patience > silent_since_.load();
+  return is_stopping_ && Clock::now() - (expects_silence_ ? 100ms : patience) > silent_since_.load();
 }
 
 EventPipe::Session& EventPipe::open(DiagnosticsSocket& socket,

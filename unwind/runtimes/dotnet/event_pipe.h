@@ -36,6 +36,9 @@ class EventPipe {
   // Has the sessions ended. `known_until` reaches the end of time when they are.
   void stop() { is_stopping_ = true; }
 
+  // The runtime may answer only after a collection, which is not worth waiting for.
+  void expect_silence() { expects_silence_ = true; }
+
   News take_news();
 
  private:
@@ -63,6 +66,7 @@ class EventPipe {
   std::atomic<attach::Time>
       silent_since_;  // since the last request or answer; the end of time if nothing is awaited
   std::atomic<bool> is_stopping_ = false;
+  std::atomic<bool> expects_silence_ = false;
   std::list<Session> sessions_;
 
   std::mutex mutex_;
