@@ -16,6 +16,7 @@ struct SourceFrame {
   std::uint32_t discriminator = 0;
   std::uint32_t start_line = 0;
   std::string class_name;  // of an inlined method; else see `Origin`
+  std::string assembly;    // likewise
 };
 
 enum class CodeKind : std::uint8_t { native, managed, runtime, kernel };

@@ -10,7 +10,8 @@ namespace {
 
 symbols::Naming made_printable(symbols::Naming naming) {
   for (symbols::SourceFrame& source : naming.frames) {
-    for (std::string* text : {&source.name, &source.system_name, &source.file, &source.class_name})
+    for (std::string* text :
+         {&source.name, &source.system_name, &source.file, &source.class_name, &source.assembly})
       *text = output::printable(*text);
   }
   symbols::Origin& origin = naming.origin;

@@ -24,10 +24,10 @@ class FunctionTable {
     lines.reserve(naming.frames.size());
     for (const symbols::SourceFrame& source : naming.frames) {
       const symbols::Origin& origin = naming.origin;
-      const output::Index function =
-          index_of({source.name, source.system_name, source.file, source.start_line,
-                    std::string(name_of(origin.kind)), std::string(name_of(origin.tier)),
-                    source.class_name.empty() ? origin.class_name : source.class_name, origin.assembly});
+      const output::Index function = index_of({source.name, source.system_name, source.file, source.start_line,
+                                               std::string(name_of(origin.kind)), std::string(name_of(origin.tier)),
+                                               source.class_name.empty() ? origin.class_name : source.class_name,
+                                               source.assembly.empty() ? origin.assembly : source.assembly});
       lines.push_back({function, source.line, source.discriminator});
     }
     return lines;

@@ -77,7 +77,8 @@ output::Profile profile_of_nettrace(attach::Bytes file, const etw::Spend& spend,
     auto& label = threads[id];
     const auto process = static_cast<attach::ProcessId>(trace.start().process_id);
     if (!label)
-      label = std::make_shared<const attach::ThreadLabel>(attach::ThreadLabel{process, id, trace.program()});
+      label =
+          std::make_shared<const attach::ThreadLabel>(attach::ThreadLabel{process, id, trace.program(), "thread"});
     return label;
   };
   const auto take_sample = [&](unwind::dotnet::ThreadSample sample) {

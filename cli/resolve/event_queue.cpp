@@ -45,8 +45,10 @@ const EventQueue::Thread& EventQueue::thread_with(attach::ThreadId inner_id) {
 
 std::string EventQueue::name_of_holder(attach::ThreadId inner_id) {
   if (inner_id == 0) return {};
-  const std::string& name = thread_with(inner_id).label->thread_name;
-  return name.empty() ? "thread " + std::to_string(inner_id) : name;
+  // One that was given no name has that of its process.
+  const attach::ThreadLabel& thread = *thread_with(inner_id).label;
+  const bool has_name = !thread.thread_name.empty() && thread.thread_name != thread.process_name;
+  return has_name ? thread.thread_name : "thread " + std::to_string(inner_id);
 }
 
 void EventQueue::give_out_until(attach::Time time, SampleSink& sink) {

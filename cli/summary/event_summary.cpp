@@ -5,55 +5,59 @@
 #include "output/base/text.h"
 #include "output/profile/amounts.h"
 #include "output/query/own_code.h"
-#include "symbols/clr/managed_names.h"
 
 namespace sampler::cli {
 namespace {
 
 using EventFacts = std::vector<std::pair<std::string, std::string>>;
-using RankedSites = std::multimap<double, const EventSite*, std::greater<>>;
 
 constexpr std::size_t most_event_lines = 5;
 
-RankedSites heaviest_first(const EventSites& sites, const std::string& measure) {
-  RankedSites ranked;
-  if (const auto found = sites.find(measure); found != sites.end()) {
-    for (const auto& [site, weight] : found->second) ranked.emplace(weight, &site);
-  }
+template <typename Key>
+std::multimap<double, const Key*, std::greater<>> heaviest_first(const std::map<Key, double>& weights) {
+  std::multimap<double, const Key*, std::greater<>> ranked;
+  for (const auto& [key, weight] : weights) ranked.emplace(weight, &key);
   return ranked;
 }
 
-void add_site_lines(const RankedSites& sites, double all, EventFacts& facts) {
+template <typename Key>
+void add_heaviest(std::map<Key, double>& sum, const std::map<Key, double>& more) {
+  constexpr std::ptrdiff_t most_kept = 1000;
+  for (const auto& [key, weight] : more) sum[key] += weight;
+  if (std::ssize(sum) <= most_kept) return;
+  const auto ranked = heaviest_first(sum);
+  const double too_light = std::next(ranked.begin(), most_kept)->first;
+  std::erase_if(sum, [&](const auto& entry) { return entry.second <= too_light; });
+}
+
+void add_site_lines(const EventsOfMeasure& events, EventFacts& facts) {
   std::size_t lines = 0;
-  for (const auto& [weight, site] : sites) {
-    if (lines++ == most_event_lines || weight < 0.01 * all) return;
-    facts.emplace_back("", fmt::format("{:>6}  {}{}{}{}{}", output::format_share(weight / std::max(all, weight)),
-                                       output::shortened(site->type, 100), site->type.empty() ? "" : " in ",
+  for (const auto& [weight, site] : heaviest_first(events.sites)) {
+    if (lines++ == most_event_lines || weight <= 0.01 * events.weight) return;
+    facts.emplace_back("", fmt::format("{:>6}  {}{}in {}{}{}", output::format_share(weight / events.weight),
+                                       output::shortened(site->type, 100), site->type.empty() ? "" : " ",
                                        output::shortened(site->function, 100),
                                        site->holder.empty() ? "" : ", held by ", site->holder));
   }
 }
 
-void add_exceptions(const output::Statistics& statistics, const RankedSites& sites, EventFacts& facts) {
-  std::multimap<std::uint64_t, std::string_view, std::greater<>> by_count;
-  for (const auto& [type, count] : statistics.exceptions) by_count.emplace(count, type);
-  if (by_count.empty()) facts.emplace_back("Thrown", "no exception");
+void add_exceptions(const EventsOfMeasure& events, EventFacts& facts) {
+  const auto count_text = [](double count) { return output::format_count(static_cast<std::uint64_t>(count), ""); };
+  const auto sites = heaviest_first(events.sites);
+  if (events.types.empty()) facts.emplace_back("Thrown", "no exception");
   std::size_t lines = 0;
-  for (const auto& [count, type] : by_count) {
+  for (const auto& of_type : heaviest_first(events.types)) {
     if (lines == most_event_lines) {
-      facts.emplace_back(
-          "", fmt::format("and {}; --stats has them", output::format_count(by_count.size() - lines, "more type")));
+      facts.emplace_back("", "and " + output::format_count(events.types.size() - lines, "more type"));
       return;
     }
-    const std::string shown = symbols::display_type(type);
-    const auto first = std::ranges::find_if(sites, [&](const auto& site) { return site.second->type == shown; });
-    const std::string where =
-        first == sites.end()
-            ? ""
-            : fmt::format(", {} in {}", output::format_count(static_cast<std::uint64_t>(first->first), ""),
-                          output::shortened(first->second->function, 100));
+    const std::string& type = *of_type.second;
+    const auto first = std::ranges::find_if(sites, [&](const auto& site) { return site.second->type == type; });
+    const std::string where = first == sites.end() ? ""
+                                                   : fmt::format(", {} in {}", count_text(first->first),
+                                                                 output::shortened(first->second->function, 100));
     facts.emplace_back(lines++ == 0 ? "Thrown" : "",
-                       fmt::format("{} {}{}", output::format_count(count, ""), type, where));
+                       fmt::format("{} {}{}", count_text(of_type.first), output::shortened(type, 100), where));
   }
 }
 
@@ -73,43 +77,47 @@ EventSites find_event_sites(const output::Profile& profile) {
           std::ranges::find_if(stack.locations, [&](output::Index at) { return own[at] != nullptr; });
       const output::Location& leaf = events.locations[stack.locations.front()];
       const output::Labels& labels = events.label_sets[stack.labels];
-      sites[events.measure.name]
-           [{first != stack.locations.end() ? *own[*first] : events.functions[leaf.lines.front().function].name,
-             std::string(output::label_of(labels, output::label::type)),
-             std::string(output::label_of(labels, output::label::holder))}] += static_cast<double>(stack.weight);
+      const EventSite site = {
+          first != stack.locations.end() ? *own[*first] : events.functions[leaf.lines.front().function].name,
+          std::string(output::label_of(labels, output::label::type)),
+          std::string(output::label_of(labels, output::label::holder))};
+      const auto weight = static_cast<double>(stack.weight);
+      EventsOfMeasure& sum = sites[events.measure.name];
+      sum.sites[site] += weight;
+      sum.types[site.type] += weight;
+      sum.weight += weight;
+      sum.count += stack.samples;
     }
   }
   return sites;
 }
 
 void add_event_sites(EventSites& sum, const EventSites& more) {
-  constexpr std::ptrdiff_t most_sites = 1000;
-  for (const auto& [measure, sites] : more) {
-    for (const auto& [site, weight] : sites) sum[measure][site] += weight;
-    const RankedSites ranked = heaviest_first(sum, measure);
-    if (std::ssize(ranked) <= most_sites) continue;
-    const double too_light = std::next(ranked.begin(), most_sites)->first;
-    std::erase_if(sum[measure], [&](const auto& entry) { return entry.second <= too_light; });
+  for (const auto& [measure, events] : more) {
+    add_heaviest(sum[measure].sites, events.sites);
+    add_heaviest(sum[measure].types, events.types);
+    sum[measure].weight += events.weight;
+    sum[measure].count += events.count;
   }
 }
 
 EventFacts describe_events(const output::Statistics& statistics, const unwind::RuntimeOptions& wanted,
-                           const EventSites& sites) {
+                           EventSites sites) {
   EventFacts facts;
   if (wanted.allocations) {
-    const auto bytes = static_cast<double>(statistics.allocated_bytes);
+    const EventsOfMeasure& events = sites[output::event::alloc];
     const output::Measure size = {output::event::alloc, output::unit::bytes};
-    facts.emplace_back("Allocated",
-                       fmt::format("{}, or {} a second", output::format_weight(size, bytes),
-                                   output::format_weight(size, bytes / std::max(statistics.duration_s, 1e-3))));
-    add_site_lines(heaviest_first(sites, output::event::alloc), bytes, facts);
+    facts.emplace_back("Allocated", fmt::format("{}, or {} a second", output::format_weight(size, events.weight),
+                                                output::format_weight(
+                                                    size, events.weight / std::max(statistics.duration_s, 1e-3))));
+    add_site_lines(events, facts);
   }
-  if (wanted.exceptions) add_exceptions(statistics, heaviest_first(sites, output::event::exceptions), facts);
+  if (wanted.exceptions) add_exceptions(sites[output::event::exceptions], facts);
   if (wanted.contention) {
-    facts.emplace_back(
-        "Locks", fmt::format("{} for a monitor, {} in all", output::format_count(statistics.contentions, "wait"),
-                             output::format_time(statistics.contention_s)));
-    add_site_lines(heaviest_first(sites, output::event::contention), statistics.contention_s * 1e9, facts);
+    const EventsOfMeasure& events = sites[output::event::contention];
+    facts.emplace_back("Locks", fmt::format("{}, {} in all", output::format_count(events.count, "wait"),
+                                            output::format_time(events.weight / 1e9)));
+    add_site_lines(events, facts);
   }
   return facts;
 }

@@ -18,8 +18,15 @@ struct EventSite {
   auto operator<=>(const EventSite&) const = default;
 };
 
-// The weight at each site, by the name of the measure.
-using EventSites = std::map<std::string, std::map<EventSite, double>>;
+struct EventsOfMeasure {
+  std::map<EventSite, double> sites;  // with their weights
+  std::map<std::string, double> types;
+  double weight = 0;
+  std::uint64_t count = 0;
+};
+
+// By the name of the measure. Unlike the statistics, which are of whole processes, these are what a profile holds.
+using EventSites = std::map<std::string, EventsOfMeasure>;
 
 EventSites find_event_sites(const output::Profile& profile);
 // Only the heaviest are kept.
@@ -28,6 +35,6 @@ void add_event_sites(EventSites& sum, const EventSites& more);
 // Titles and their texts.
 std::vector<std::pair<std::string, std::string>> describe_events(const output::Statistics& statistics,
                                                                  const unwind::RuntimeOptions& wanted,
-                                                                 const EventSites& sites);
+                                                                 EventSites sites);
 
 }  // namespace sampler::cli

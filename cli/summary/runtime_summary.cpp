@@ -134,7 +134,7 @@ void warn_of_runtimes(const Statistics& statistics, const RuntimeDetails& detail
       log::warning(fmt::format("{}; {}", problem, remedy));
   }
   const bool has_more_events = details.wanted.wants_stacked_events();
-  if (has_more_events && !details.has_events) {
+  if (has_more_events && !details.has_events && details.problems.empty()) {
     log::warning(
         statistics.runtimes.contains("Mono")
             ? "Mono sends no events to another process, so nothing was counted; `sampler report --callers "

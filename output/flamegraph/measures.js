@@ -1,6 +1,12 @@
 // The measures of a profile that has a runtime's events. Each has its own data, so the page starts again for another.
 
-const titles = { cpu: "CPU time", wall: "Wall time", alloc: "Allocations", exceptions: "Exceptions", contention: "Lock waits" };
+const titles = {
+  cpu: "CPU time",
+  wall: "Wall time",
+  alloc: "Allocations",
+  exceptions: "Exceptions",
+  contention: "Lock waits",
+};
 
 const inAddress = () => new URLSearchParams(location.hash.slice(1)).get("measure") ?? "";
 

@@ -90,12 +90,15 @@ Change ChangeEstimator::measure_events(std::span<const Tally> part, std::span<co
   });
   const Difference shares = compare([&](std::size_t run) { return Observation{share_of(part[run], whole[run])}; });
   const double noise = margin(amounts, student_);
+  const double alone =
+      std::hypot(normal_quantile(usual_risk) * std::sqrt(amounts.sampling_variance),
+                 student_alone_ * std::sqrt(std::max(amounts.spread_variance - amounts.sampling_variance, 0.0)));
   return {.base = amounts.means[0] * unit,
           .changed = amounts.means[1] * unit,
           .growth = amounts.size(),
           .beside_rest = amounts.size(),
           .noise = noise,
-          .at_most = amounts.size() + margin(amounts, student_alone_),
+          .at_most = amounts.size() + alone,
           .share = std::max(shares.means[0], shares.means[1]),
           .has_rest = true,
           .is_repeated = true,

@@ -41,10 +41,12 @@ std::string reason_for(const Comparison& comparison, const Judgement& judgement,
   }
   switch (judgement.reason) {
     case Reason::none_grew: return fmt::format("no {} grew by more than {}", name_of(comparison.key()), limit);
+    case Reason::total_kept: return fmt::format("the total grew by no more than {}", limit);
     case Reason::function_grew:
       return fmt::format("{} of the base's total; the limit is {}", fmt::join(growths, " and "), limit);
     case Reason::everything_grew:
-      return fmt::format("everything grew, by {} in all; the limit is {}",
+      return fmt::format("{}, by {} in all; the limit is {}",
+                         comparison.runs().profile.measure.is_events() ? "the total grew" : "everything grew",
                          with_noise(overall.growth, overall.noise_of_runs), limit);
     case Reason::too_few_samples:
       return fmt::format(

@@ -32,6 +32,24 @@ std::optional<Culprit> most_doubtful(const Comparison& comparison, const Blame& 
   return found;
 }
 
+// Inlining, and the ways in which tasks go on, move events from function to function between runs of the same code.
+// The total stays, so it decides, and functions only explain it.
+Judgement judge_events(const Comparison& comparison, Judgement too_few) {
+  const double limit = too_few.limit;
+  const Change overall = comparison.overall();
+  if (!comparison.runs().base_lacks_events && overall.growth - overall.noise > limit) {
+    Blame blame = find_blame(comparison, limit);
+    return {limit, Verdict::fail, blame.culprits.empty() ? Reason::everything_grew : Reason::function_grew,
+            std::move(blame.culprits)};
+  }
+  if (comparison.runs().base_lacks_events || comparison.runs().new_lacks_events)
+    return {limit, Verdict::cannot_judge, Reason::events_missing};
+  if (overall.growth <= limit && overall.at_most <= slack * limit)
+    return {limit, Verdict::pass, Reason::total_kept};
+  return overall.noise > slack * limit ? std::move(too_few)
+                                       : Judgement{limit, Verdict::cannot_judge, Reason::everything_in_doubt};
+}
+
 }  // namespace
 
 Judgement judge(const Comparison& comparison, double limit) {
@@ -44,10 +62,8 @@ Judgement judge(const Comparison& comparison, double limit) {
                        Reason::too_few_samples,
                        {},
                        std::max(2 * std::max(samples, 10.0) * coarseness * coarseness, 2 * fewest_samples)};
-  // That one side has no events is a finding.
-  if (samples < fewest_samples && !comparison.runs().profile.measure.is_events()) return too_few;
-
-  if (comparison.runs().base_lacks_events) return {limit, Verdict::cannot_judge, Reason::events_missing};
+  if (comparison.runs().profile.measure.is_events()) return judge_events(comparison, too_few);
+  if (samples < fewest_samples) return too_few;
 
   Blame blame = find_blame(comparison, limit);
   if (!blame.culprits.empty()) return {limit, Verdict::fail, Reason::function_grew, std::move(blame.culprits)};
@@ -55,7 +71,6 @@ Judgement judge(const Comparison& comparison, double limit) {
   if (overall.is_repeated && overall.growth - overall.noise_of_runs > limit)
     return {limit, Verdict::fail, Reason::everything_grew};
 
-  if (comparison.runs().new_lacks_events) return {limit, Verdict::cannot_judge, Reason::events_missing};
   if (coarseness > 1) return too_few;
   if (auto doubtful = most_doubtful(comparison, blame, limit))
     return {limit, Verdict::cannot_judge, Reason::function_in_doubt, {std::move(*doubtful)}};

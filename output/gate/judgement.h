@@ -11,6 +11,7 @@ namespace sampler::output {
 struct Judgement {
   enum class Reason : std::uint8_t {
     none_grew,
+    total_kept,
     function_grew,
     everything_grew,
     too_few_samples,

@@ -9,7 +9,11 @@ browserTest("each measure of a profile has the figures of report", async (open) 
   for (const measure of ["alloc", "exceptions"]) {
     const before = await page.$eval("#summary", (summary) => summary.textContent);
     await page.select("#measure", measure);
-    await page.waitForFunction((old) => ![old, "", undefined].includes(document.querySelector("#summary")?.textContent), {}, before);
+    await page.waitForFunction(
+      (old) => ![old, "", undefined].includes(document.querySelector("#summary")?.textContent),
+      {},
+      before,
+    );
     await whenDrawn(page);
     await checkFigures(page, "events.pb.gz", "--measure", measure);
   }

@@ -207,6 +207,18 @@ TEST_CASE("a function keeps its identity across builds") {
         "fail a");
 }
 
+TEST_CASE("events that only move to another function pass the gate") {
+  RunCollector collector;
+  for (const auto& [side, stacks] : {std::pair(Side::base, "main;await;fail 300\nmain;fail 100\n"),
+                                     std::pair(Side::changed, "main;await;fail 100\nmain;pool;fail 300\n")}) {
+    Profile run = read_folded(stacks);
+    run.measure = {event::exceptions, unit::count};
+    collector.add(side, run);
+  }
+  const Runs runs = collector.take();
+  CHECK(judge(Comparison(runs, {}), 0.05).verdict == Verdict::pass);
+}
+
 TEST_CASE("the gate does not pass a profile that lacks some of its events") {
   const auto verdict_on = [](Weight thrown, std::uint64_t lost_in_base, std::uint64_t lost_in_new) {
     RunCollector collector;

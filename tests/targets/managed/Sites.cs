@@ -43,7 +43,7 @@ namespace Shop {
 
     [MethodImpl(Apart)]
     public static void ThrowOnce() {
-      try { throw new OutOfStockException(); } catch (OutOfStockException) { Thread.Sleep(300); }
+      try { throw new OutOfStockException(); } catch (OutOfStockException) { Thread.Sleep(100); }
     }
 
     // Begins after SIGUSR1, and outlasts the recording.

@@ -26,6 +26,14 @@ LoggedEvent logged_event(EventKind kind, const Event& event, std::uint64_t amoun
           event.stack};
 }
 
+// An `await` throws again through these.
+bool only_passes_on(std::string_view method) {
+  return method.find("::IL_STUB") != std::string_view::npos ||
+         method.starts_with("System.Runtime.ExceptionServices.ExceptionDispatchInfo::Throw") ||
+         (method.starts_with("System.Runtime.CompilerServices.") &&
+          method.find("TaskAwaiter") != std::string_view::npos);
+}
+
 // The runtime picks each byte with the same small chance, so an object stands for its size over the chance that one
 // of its bytes is picked.
 std::uint64_t bytes_for_sample(std::uint64_t size) {
@@ -48,9 +56,8 @@ void trim_to_cause(StackedEvent& event, const symbols::ModuleSet& modules, Manag
   std::size_t cause = 0;
   for (std::size_t index = 0; index + 1 < frames.size(); ++index) {
     const CodeRole role = roles.of(frames[index]);
-    // A method that the runtime called as part of that may itself throw.
     if (role.activity != reporting && role.activity != Activity::tracing &&
-        method_at(modules, frames[index]).find("::IL_STUB") == std::string::npos)
+        (role.owner == CodeRole::program || !only_passes_on(method_at(modules, frames[index]))))
       break;
     cause = index + 1;
   }

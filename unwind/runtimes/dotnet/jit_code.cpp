@@ -52,6 +52,7 @@ void JitCode::read_source(CodeBlock& block, const RuntimeObjects::Method& method
         objects_.read_method(call.method_id).value_or(RuntimeObjects::Method{{{symbols::SourceFrame()}}});
     symbols::SourceFrame frame = callee.naming.frames[0];
     frame.class_name = callee.naming.origin.class_name;
+    frame.assembly = callee.naming.origin.assembly;
     source.methods.push_back({callee.row, lines_of(callee), std::move(frame), call.caller, call.call_offset});
     has_inlined_calls_ = true;
   }

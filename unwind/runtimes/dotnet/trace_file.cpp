@@ -29,7 +29,9 @@ class PastProcess final : public attach::Process {
 
 // A sample says only that a thread was outside managed code. From these methods it leaves only to wait.
 bool is_waiting_method(std::string_view method) {
-  constexpr std::array<std::string_view, 11> starts = {"System.Threading.ManualResetEventSlim::Wait",
+  constexpr std::array<std::string_view, 13> starts = {"System.Threading.Monitor::Enter_Slowpath",
+                                                       "System.Threading.Monitor::<Enter_Slowpath",
+                                                       "System.Threading.ManualResetEventSlim::Wait",
                                                        "System.Threading.Monitor::Wait",
                                                        "System.Threading.Monitor::<Wait>",
                                                        "System.Threading.Thread::Sleep",
