@@ -40,9 +40,8 @@ std::optional<std::string> written_member(std::string_view method, std::string_v
   const auto generated = as_generated(method);
   if (!generated) return std::nullopt;
   const std::string_view suffix = generated->suffix;
-  const std::string owner =
-      written_member(generated->owner)
-          .value_or(std::string(generated->owner.empty() ? owner_of_closure : generated->owner));
+  std::string owner = written_member(generated->owner)
+                          .value_or(std::string(generated->owner.empty() ? owner_of_closure : generated->owner));
   if (owner.empty()) return std::nullopt;
   if (suffix.empty() || suffix == "$") return owner;
   if (suffix.starts_with("g__")) return joined_by_dot(owner, suffix.substr(3, suffix.find('|') - 3));
