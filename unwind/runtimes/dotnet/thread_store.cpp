@@ -95,14 +95,17 @@ bool ThreadStore::read_contract(std::uint64_t descriptor) {
 }
 
 // The store's list points at its own head, and has the finalizer's thread, which is one of the variables.
+// What lies behind another variable may look like the head of a list too.
 bool ThreadStore::find_store() {
   const std::vector<std::uint64_t> values = globals();
   for (const std::uint64_t value : values) {
     store_ = value;
     const std::uint64_t head = store_ + layout_.first_link;
     if (!may_be_pointer(store_) || word_at(*process_, head + 8) != head) continue;
-    return std::ranges::any_of(
-        list(), [&](const ManagedThread& thread) { return std::ranges::count(values, thread.address) > 0; });
+    const auto is_variable = [&](const ManagedThread& thread) {
+      return std::ranges::count(values, thread.address) > 0;
+    };
+    if (std::ranges::any_of(list(), is_variable)) return true;
   }
   return false;
 }
