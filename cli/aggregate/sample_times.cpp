@@ -19,12 +19,14 @@ void SampleTimes::add_event(std::uint32_t row, const Sample& sample) {
   const auto coarse = [](attach::Time time) {
     return time.time_since_epoch().count() / output::millisecond * output::millisecond;
   };
-  const output::Slice slice = {
-      {coarse(sample.start), coarse(sample.end)}, static_cast<output::Weight>(sample.values.amount), row, 1};
+  const output::Slice slice = {{coarse(sample.start), coarse(sample.end)},
+                               static_cast<output::Weight>(sample.values.amount),
+                               row,
+                               static_cast<output::Index>(sample.values.events)};
   output::Slice* last = row < lasts_.size() && lasts_[row] != 0 ? &slices_[lasts_[row] - 1] : nullptr;
   if (last == nullptr || last->start != slice.start || last->end != slice.end) return push(slice, false);
   last->weight += slice.weight;
-  ++last->samples;
+  last->samples += slice.samples;
 }
 
 void SampleTimes::add(std::uint32_t row, const Sample& sample) {

@@ -79,6 +79,7 @@ TEST_CASE("a wait that never ends is in each interval and is counted once") {
   CHECK(waits == 1);
   CHECK(intervals >= 3);
   const Words by_waits = {"--measure", "contention"};
+  CHECK(sampler(Words{"report", folder.path(), "--timeline"} + by_waits).status == 0);
   CHECK(shares_in_file(folder.path(), "type", by_waits)["Shop.Order"] > 0.99);
   CHECK(shares_in_file(folder.path(), "function", by_waits)["Shop.Sites.WaitForever.{lambda#1}"] > 0.99);
 }
