@@ -1,4 +1,4 @@
-sampler_library(cli . aggregate commands dump export flags manual naming recorder resolve summary top)
+sampler_library(cli . aggregate commands compare dump export flags manual naming recorder resolve summary top)
 set(version_file ${CMAKE_CURRENT_BINARY_DIR}/version.cpp)
 add_custom_target(version BYPRODUCTS ${version_file} COMMENT "Looking up the commit"
   COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DVERSION=${PROJECT_VERSION} -DOUTPUT=${version_file}

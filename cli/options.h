@@ -1,11 +1,13 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "attach/engine.h"
 #include "output/format.h"
+#include "output/query/folding.h"
 #include "output/query/selection.h"
 #include "output/reports/report.h"
 #include "output/reports/table.h"
@@ -71,13 +73,15 @@ struct DumpOptions {
 struct ReadOptions {
   std::vector<std::string> paths;
   output::Selection selection;
-  output::Style::Kind style = output::Style::Kind::text;
+  output::Folding folding;
+  output::Style style;  // its width is not known yet
 };
 
 struct ReportCommandOptions {
   output::ReportOptions table;
   bool timeline = false;
   bool has_top = false;
+  std::vector<std::string> source_folders;
 };
 
 struct DiffOptions {
@@ -85,6 +89,16 @@ struct DiffOptions {
   output::Cutoff cutoff;
   output::TimeRange base_times;
   OutputOptions graphs;
+};
+
+struct CompareOptions {
+  std::array<std::string, 2> commands;  // for a shell, by `Side`
+  double fail_above = 0.05;
+  attach::Duration time_budget = std::chrono::minutes(5);
+  std::string folder = "sampler-compare";
+  std::vector<std::string> recording_flags;  // for each `sampler run`
+  output::TextOptions text;
+  output::Cutoff cutoff = {10};
 };
 
 struct CheckOptions {

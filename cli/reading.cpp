@@ -81,16 +81,17 @@ Selected read_selected(const std::vector<std::string>& paths, const output::Sele
   return read;
 }
 
-output::Style style_for(output::Style::Kind kind) {
+output::Style style_for(output::Style style) {
   constexpr std::size_t least_useful = 60;
   const std::size_t width = terminal_width(Stream::out);
-  return {kind, width < least_useful ? 0 : width};
+  style.width = width < least_useful ? 0 : width;
+  return style;
 }
 
 void print(std::string_view answer) { output::write_file(std::string(output::standard_output), answer); }
 
-int conclude(output::Verdict verdict, const std::string& line, output::Style::Kind kind) {
-  if (kind != output::Style::Kind::text) log::info(line);
+int conclude(output::Verdict verdict, const std::string& line, const output::Style& style) {
+  if (style.kind != output::Style::Kind::text) log::info(line);
   switch (verdict) {
     case output::Verdict::fail: return exit_status::gate_failed;
     case output::Verdict::cannot_judge: return exit_status::cannot_judge;

@@ -20,12 +20,12 @@ Selected read_selected(const std::vector<std::string>& paths, const output::Sele
                        const output::TextOptions& text, bool keeps_times = false);
 
 // As asked for, and cut to the terminal if stdout is one.
-output::Style style_for(output::Style::Kind kind);
+output::Style style_for(output::Style style);
 
 // To stdout. Throws output::Error.
 void print(std::string_view answer);
 
 // Tells the verdict on stderr too where stdout goes to a program or a file, and returns its exit status.
-int conclude(output::Verdict verdict, const std::string& line, output::Style::Kind kind);
+int conclude(output::Verdict verdict, const std::string& line, const output::Style& style);
 
 }  // namespace sampler::cli

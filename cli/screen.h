@@ -27,6 +27,7 @@ class Screen {
   ~Screen();
 
   std::size_t height() const;
+  std::size_t width() const;
   // Lines are cut to the width.
   void draw(const std::vector<Line>& lines);
   // A character or a Key. Waits a tenth of a second at most.

@@ -103,8 +103,8 @@ Duration parse_duration(std::string_view flag, std::string_view text, bool may_b
   return to_duration(total);
 }
 
-output::Pattern parse_pattern(std::string_view flag, const std::string& text) try {
-  return output::Pattern(text);
+output::Pattern parse_pattern(std::string_view flag, const std::string& text, bool names_functions) try {
+  return names_functions ? output::Pattern::of_function(text) : output::Pattern(text);
 } catch (const output::Error& error) {
   throw UsageError(fmt::format("{} {}", flag, error.what()), error.remedy());
 }

@@ -21,7 +21,7 @@ attach::Duration parse_duration(std::string_view flag, std::string_view text, bo
 double parse_share(std::string_view flag, std::string_view text, double least_percent = 0.001,
                    double most_percent = 100);
 
-output::Pattern parse_pattern(std::string_view flag, const std::string& text);
+output::Pattern parse_pattern(std::string_view flag, const std::string& text, bool names_functions = false);
 
 // "100MB", "1GiB" in bytes.
 std::uint64_t parse_size(std::string_view flag, std::string_view text);

@@ -30,7 +30,9 @@ std::pair<const Format*, std::size_t> match_extension(std::string_view path) {
 std::span<const Format> all_formats() {
   using Text = const TextOptions&;
   static const std::vector<Format> formats = {
-      {"pprof", {".pb.gz", ".pprof", ".prof"}, [](const Profile& profile, Text) { return write_pprof(profile); }},
+      {"pprof",
+       {".pb.gz", ".pprof", ".prof", ".pgo"},
+       [](const Profile& profile, Text) { return write_pprof(profile); }},
       {"folded", {".folded", ".txt"}, write_folded},
       {"html",
        {".html"},

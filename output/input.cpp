@@ -15,6 +15,7 @@
 #include "output/io/files.h"
 #include "output/io/paths.h"
 #include "output/io/text_file.h"
+#include "output/profile/measures.h"
 #include "output/profile/merge.h"
 #include "output/query/overlaps.h"
 
@@ -24,7 +25,9 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::string_view_literals;
 
-constexpr const char* give_a_profile = "give a pprof file (.pb.gz), folded stacks, or a .nettrace or .etl file";
+constexpr const char* give_a_profile =
+    "give a pprof file (.pb.gz), folded stacks, `perf script` text, or a .cpuprofile, speedscope, .nettrace or "
+    ".etl file";
 
 void refuse_known_strangers(std::string_view bytes) {
   struct Stranger {
@@ -33,15 +36,12 @@ void refuse_known_strangers(std::string_view bytes) {
     const char* remedy = give_a_profile;
   };
   constexpr const char* unpack_it = "unpack it first";
-  constexpr std::array<Stranger, 12> strangers = {{
+  constexpr std::array<Stranger, 9> strangers = {{
       {"\177ELF", "a program or library", "to profile it, use `sampler run -- PROGRAM`"},
-      {"PERFILE2", "perf's own data", "fold the output of `perf script` first, as with stackcollapse-perf"},
+      {"PERFILE2", "perf's own data", "give the output of `perf script`, as in `perf script | sampler report -`"},
       {"PK\3\4", "a zip archive", unpack_it},
       {"\x28\xb5\x2f\xfd", "packed with zstd", unpack_it},
       {"\3757zXZ", "packed with xz", unpack_it},
-      {"{\"", "JSON"},
-      {"{\n", "JSON"},
-      {"{\r", "JSON"},
       {"<!doctype", "a web page"},
       {"<!DOCTYPE", "a web page"},
       {"<?xml", "XML or a picture"},
@@ -53,25 +53,58 @@ void refuse_known_strangers(std::string_view bytes) {
   }
 }
 
-Profile parse_unpacked(std::string_view bytes, const Allowance& allowance, std::string_view measure) {
-  refuse_known_strangers(bytes);
-  if (!is_wide_text(bytes) && is_pprof(bytes)) return read_unpacked_pprof(bytes, allowance, measure);
+struct Request {
+  std::string_view measure;
+  Warn warn;
+  // In a folder, such a file may be an export of a recording that is there too.
+  bool takes_exports = true;
+};
+
+[[noreturn]] void pass_over(std::string_view what) {
+  throw ForeignFile(fmt::format("it is {}, in a folder that has other profiles", what), "name it by itself");
+}
+
+Profile parse_text(std::string_view text, const Allowance& allowance, const Request& request) {
+  if (is_json(text)) {
+    if (!request.takes_exports) pass_over("JSON");
+    return read_json_profile(text, allowance);
+  }
   try {
-    return read_folded(bytes, allowance);
+    return read_folded(text, allowance, request.measure);
+  } catch (const Error&) {
+    if (!is_perf_script(text)) throw;
+  }
+  if (!request.takes_exports) pass_over("the output of `perf script`");
+  return read_perf_script(text, allowance, request.measure, request.warn);
+}
+
+Profile parse_unpacked(std::string_view bytes, const Allowance& allowance, const Request& request) {
+  refuse_known_strangers(bytes);
+  if (is_wide_text(bytes)) return parse_text(wide_to_utf8(bytes), allowance, request);
+  if (is_pprof(bytes)) return read_unpacked_pprof(bytes, allowance, request.measure);
+  try {
+    return parse_text(bytes, allowance, request);
   } catch (const Error&) {
     const std::size_t zero = bytes.substr(0, 1024).find('\0');
-    if (zero == std::string_view::npos || is_wide_text(bytes)) throw;
+    if (zero == std::string_view::npos) throw;
     throw ForeignFile(fmt::format("byte {}: it is neither text nor pprof", zero), give_a_profile);
   }
 }
 
-void read_one(const std::string& path, const TakeProfile& take, const Warn& warn, const Import& import,
-              std::string_view measure) {
+Profile parse_file(std::string_view bytes, const Request& request) {
+  const Allowance allowance(bytes.size());
+  return is_gzip(bytes) ? parse_unpacked(gunzip_profile(bytes), allowance, request)
+                        : parse_unpacked(bytes, allowance, request);
+}
+
+void read_one(const std::string& path, const TakeProfile& take, const Import& import, const Request& request) {
   std::string bytes = read_file(path);
   try {
-    const auto warn_of_file = [&](std::string_view text) { warn(in_file(path, Error(std::string(text), ""))); };
+    const auto warn_of_file = [&](std::string_view text) {
+      request.warn(in_file(path, Error(std::string(text), "")));
+    };
     std::optional<Profile> profile = import ? import(bytes, warn_of_file) : std::nullopt;
-    if (!profile) profile = parse_profile(bytes, measure);
+    if (!profile) profile = parse_file(bytes, {request.measure, warn_of_file, request.takes_exports});
     std::string().swap(bytes);
     take(std::move(*profile));
   } catch (const ForeignFile& error) {
@@ -81,7 +114,7 @@ void read_one(const std::string& path, const TakeProfile& take, const Warn& warn
   }
 }
 
-std::vector<std::string> files_in(const std::string& folder) {
+std::vector<std::string> files_in(const std::string& folder, bool with_exports) {
   const auto format_name = [](const std::string& path) {
     const Format* format = format_of_path(path);
     return format != nullptr ? format->name : "";
@@ -97,7 +130,8 @@ std::vector<std::string> files_in(const std::string& folder) {
     if (!entry->is_regular_file(ignored) || as_text(entry->path().filename()).starts_with('.')) continue;
     const std::string_view format = format_name(path);
     if (format == "pprof") stored.insert(stem_of(path));
-    if (format == "pprof" || format == "folded" || format.empty()) files.push_back(path);
+    if (format == "pprof" || format == "folded" || format.empty() || (with_exports && format == "speedscope"))
+      files.push_back(path);
   }
   if (error) throw Error(fmt::format("cannot list '{}': {}", folder, error.message()), "check its permissions");
   std::erase_if(files, [&](const std::string& path) {
@@ -116,25 +150,48 @@ std::vector<std::string> files_in(const std::string& folder) {
 
 }  // namespace
 
-Profile parse_profile(std::string_view bytes, std::string_view measure) {
-  const Allowance allowance(bytes.size());
-  return is_gzip(bytes) ? parse_unpacked(gunzip_profile(bytes), allowance, measure)
-                        : parse_unpacked(bytes, allowance, measure);
+Profile parse_profile(std::string_view bytes, std::string_view measure, const Warn& warn) {
+  return parse_file(bytes, {measure, warn});
+}
+
+std::optional<std::array<Profile, 2>> read_differential(const std::string& path) {
+  std::string text;
+  Allowance allowance(0);
+  try {
+    text = read_file(path);
+    allowance = Allowance(text.size());
+    if (is_gzip(text)) text = gunzip_profile(text);
+    if (is_pprof(text) || !starts_as_differential(text)) return std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  try {
+    return std::array{read_folded(text, allowance, differential_sides.front()),
+                      read_folded(text, allowance, differential_sides.back())};
+  } catch (const Error& error) {
+    throw Error(in_file(path, error), error.remedy());
+  }
 }
 
 void for_each_profile(const std::string& path, const TakeProfile& take, const Warn& warn, const Import& import,
                       std::string_view measure) {
   std::error_code ignored;
-  if (!fs::is_directory(as_path(path), ignored)) return read_one(path, take, warn, import, measure);
+  if (!fs::is_directory(as_path(path), ignored)) return read_one(path, take, import, {measure, warn});
   std::size_t found = 0;
-  for (const std::string& file : files_in(path)) {
-    try {
-      read_one(file, take, warn, import, measure);
-      ++found;
-    } catch (const ForeignFile& error) {
-      warn(fmt::format("skipped {}", error.what()));
+  std::vector<std::string> skipped;
+  for (const bool takes_exports : {false, true}) {
+    if (found > 0) break;
+    skipped.clear();
+    for (const std::string& file : files_in(path, takes_exports)) {
+      try {
+        read_one(file, take, import, {measure, warn, takes_exports});
+        ++found;
+      } catch (const ForeignFile& error) {
+        skipped.push_back(fmt::format("skipped {}", error.what()));
+      }
     }
   }
+  std::ranges::for_each(skipped, warn);
   if (found == 0) throw Error(fmt::format("the folder '{}' holds no profile", path), "record into it with -o");
 }
 

@@ -35,7 +35,8 @@ std::vector<output::Budget> budgets_of(const CheckOptions& options) {
 
 int check_command(const ReadOptions& reading, const CheckOptions& options) {
   const std::vector<output::Budget> budgets = budgets_of(options);
-  const Selected read = read_selected(reading.paths, reading.selection, options.text);
+  Selected read = read_selected(reading.paths, reading.selection, options.text);
+  output::fold(read.profile, reading.folding, options.text.own);
   const std::vector<output::BudgetResult> spendings = output::check_budgets(read.profile, options.text, budgets);
   print(output::write_check(read.profile, spendings, style_for(reading.style)));
   return conclude(output::verdict_on(spendings), output::verdict_line(spendings), reading.style);

@@ -20,6 +20,7 @@ int doctor_command(const std::string& target, const NamingOptions& naming);
 int report_command(const ReadOptions& reading, const ReportCommandOptions& options);
 int convert_command(const ReadOptions& reading, const OutputOptions& files);
 int diff_command(const ReadOptions& reading, const DiffOptions& options);
+int compare_command(const ReadOptions& reading, const CompareOptions& options);
 int check_command(const ReadOptions& reading, const CheckOptions& options);
 
 }  // namespace sampler::cli

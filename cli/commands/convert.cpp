@@ -11,7 +11,8 @@ namespace sampler::cli {
 
 int convert_command(const ReadOptions& reading, const OutputOptions& files) {
   const Destinations destinations(files);
-  const Selected read = read_selected(reading.paths, reading.selection, files.text, true);
+  Selected read = read_selected(reading.paths, reading.selection, files.text, true);
+  output::fold(read.profile, {reading.folding.names, reading.folding.libraries, true}, files.text.own);
   const Destinations::Saved saved = destinations.save_named(read.profile);
   if (!saved.files.empty())
     log::info(fmt::format("Wrote {} ({})", fmt::join(saved.files, ", "), output::describe_size(read.profile)));

@@ -11,6 +11,7 @@
 #include "cli/usage_error.h"
 #include "output/flamegraph/flamegraph.h"
 #include "output/gate/diff_writer.h"
+#include "output/gate/outcome.h"
 #include "output/input.h"
 #include "output/io/files.h"
 
@@ -30,17 +31,31 @@ Draw drawer_for(const std::string& path, const std::string& format_name) {
   return format->name == "html" ? output::write_html : output::write_svg;
 }
 
+void add_run(output::RunCollector& collector, output::Side side, output::Profile run, const ReadOptions& reading,
+             const output::TextOptions& text) {
+  output::choose_measure(run, text);
+  output::require_data(run, text.by);
+  output::select(run, reading.selection);
+  collector.add(side, std::move(run));
+}
+
+[[noreturn]] void refuse_sides(std::size_t count) {
+  throw UsageError(
+      fmt::format("`diff` takes two sides, and was given {}", count),
+      "give BASE and NEW, a differential folded file, or one profile with --from or --to; for repeated "
+      "runs, name their folder and not its files");
+}
+
 output::Runs read_runs(const ReadOptions& reading, const output::TextOptions& text) {
+  const bool is_one_file = reading.paths.size() == 1;
+  auto sides = is_one_file ? output::read_differential(reading.paths.front()) : std::nullopt;
+  if (is_one_file && !sides) refuse_sides(1);
   output::RunCollector collector;
   for (const output::Side side : {output::Side::base, output::Side::changed}) {
-    const auto take = [&](output::Profile run) {
-      output::choose_measure(run, text);
-      output::require_data(run, text.by);
-      output::select(run, reading.selection);
-      collector.add(side, std::move(run));
-    };
-    output::for_each_profile(reading.paths.at(static_cast<std::size_t>(side)), take, log::warning, import_trace,
-                             text.measure);
+    const auto index = static_cast<std::size_t>(side);
+    const auto take = [&](output::Profile run) { add_run(collector, side, std::move(run), reading, text); };
+    if (sides) take(std::move(sides->at(index)));
+    if (!sides) output::for_each_profile(reading.paths.at(index), take, log::warning, import_trace, text.measure);
   }
   return collector.take();
 }
@@ -93,21 +108,17 @@ int diff_command(const ReadOptions& reading, const DiffOptions& options) {
   const OutputOptions& graphs = options.graphs;
   const bool compares_spans =
       options.base_times.is_given() || (reading.paths.size() == 1 && reading.selection.times.is_given());
-  if (reading.paths.size() > 2 || (reading.paths.size() < 2 && !compares_spans)) {
-    throw UsageError(fmt::format("`diff` takes two sides, and was given {}", reading.paths.size()),
-                     "give BASE and NEW, or one profile with --from or --to; for repeated runs, name their folder "
-                     "and not its files");
-  }
+  if (reading.paths.size() > 2) refuse_sides(reading.paths.size());
   for (const std::string& path : graphs.paths) {
     drawer_for(path, graphs.format);
     output::check_writable(path);
   }
-  const output::Runs runs =
-      compares_spans ? read_spans(reading, options.base_times, graphs.text) : read_runs(reading, graphs.text);
-  const output::Comparison comparison(runs, {.by = graphs.text.by});
-  std::optional<output::Judgement> judgement;
-  if (options.fail_above) judgement = output::judge(comparison, *options.fail_above);
-
+  const output::Outcome outcome(
+      compares_spans ? read_spans(reading, options.base_times, graphs.text) : read_runs(reading, graphs.text),
+      graphs.text, reading.folding, options.fail_above);
+  const output::Comparison& comparison = outcome.shown();
+  const output::Runs& runs = comparison.runs();
+  const std::optional<output::Judgement>& judgement = outcome.judgement();
   for (const std::string& path : graphs.paths)
     output::write_file(path, drawer_for(path, graphs.format)({runs.profile, graphs.text, &runs}));
   print(output::write_diff(comparison, judgement, options.cutoff, style_for(reading.style)));

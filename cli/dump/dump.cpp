@@ -6,6 +6,7 @@
 
 #include "cli/naming/function_table.h"
 #include "output/base/text.h"
+#include "output/profile/short_names.h"
 
 namespace sampler::cli {
 namespace {
@@ -70,6 +71,14 @@ void Dump::interpret_stacks() {
   output::Waits waits(profile);
   meanings.reserve(profile.stacks.size());
   for (const output::Stack& stack : profile.stacks) meanings.push_back(waits.of(stack));
+
+  std::vector<output::NameToFit> whole;
+  whole.reserve(profile.functions.size());
+  for (const output::Function& function : profile.functions) whole.push_back({function.name});
+  const std::vector<std::string> fitted = output::fit_names(whole);
+  for (std::size_t index = 0; index < whole.size(); ++index) {
+    if (fitted[index] != whole[index].name) short_names.emplace(whole[index].name, fitted[index]);
+  }
 }
 
 output::WaitKind Dump::kind_of_wait(const Waiter& waiter) const {

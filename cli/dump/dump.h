@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -99,7 +100,7 @@ struct Dump {
 
   std::string_view path_of(const unwind::Frame& frame) const;
 
-  // Fills in `profile`, `meanings` and each waiter's `stack`, once the frames have their names.
+  // Fills in `profile`, `meanings`, `short_names` and each waiter's `stack`, once the frames have their names.
   void interpret_stacks();
   const output::WaitMeaning& meaning_of(const Waiter& waiter) const { return meanings[waiter.stack]; }
   // What its runtime says, or else what its frames do.
@@ -117,9 +118,10 @@ struct Dump {
   std::vector<DumpedTask> tasks;
   unwind::RuntimeReport runtimes;
 
-  output::Profile profile;                    // only stacks and their parts
-  std::vector<output::WaitMeaning> meanings;  // by stack
-  std::vector<Waiters> deadlocks;             // in each, one waits for the next and the last for the first
+  output::Profile profile;                         // only stacks and their parts
+  std::vector<output::WaitMeaning> meanings;       // by stack
+  std::map<std::string, std::string> short_names;  // of the functions whose names are too long
+  std::vector<Waiters> deadlocks;                  // in each, one waits for the next and the last for the first
   std::vector<Finding> findings;
 };
 

@@ -7,6 +7,7 @@
 
 #include "cli/units.h"
 #include "output/base/text.h"
+#include "output/profile/short_names.h"
 
 namespace sampler::cli {
 namespace {
@@ -119,7 +120,7 @@ std::string place_of(const Waiter& waiter, const Dump& dump) {
   std::vector<std::string> functions;
   for (const output::Place& place :
        output::innermost_places(dump.profile, dump.profile.stacks[waiter.stack], dump.meaning_of(waiter), 3))
-    functions.push_back(output::shortened(describe(place), 120));
+    functions.push_back(output::fit_name(describe(place), 120));
   return functions.empty() ? "code that is not known" : fmt::format("{}", fmt::join(functions, " < "));
 }
 

@@ -9,8 +9,10 @@ namespace sampler::cli {
 namespace {
 
 std::string function_text(const symbols::SourceFrame& source, const symbols::Naming& naming,
-                          const unwind::Frame& frame, const Dump& dump, bool shows_compilation) {
-  std::string text = source.name;
+                          const unwind::Frame& frame, const Dump& dump, const StackStyle& style) {
+  const bool shows_compilation = style.shows_compilation;
+  const auto fitted = style.shortens ? dump.short_names.find(source.name) : dump.short_names.end();
+  std::string text = fitted != dump.short_names.end() ? fitted->second : source.name;
   if (shows_compilation && &source != &naming.frames.back()) text += " [inlined]";
   if (!source.file.empty() && source.line != 0) {
     text += fmt::format(" ({}:{})", source.file, source.line);
@@ -62,7 +64,7 @@ std::string stack_text(const Waiter& waiter, const Dump& dump, StackStyle style)
     for (const symbols::SourceFrame& source : namings[index]->frames) {
       const bool is_kernels_leaf = ++count == 1 && frames[index].code == kernel_code && style.shows_compilation;
       if (is_kernels_leaf || count == folded.of_system || count >= folded.whole)
-        parts.push_back(function_text(source, *namings[index], frames[index], dump, style.shows_compilation));
+        parts.push_back(function_text(source, *namings[index], frames[index], dump, style));
       if (count < folded.whole) continue;
       const std::string number = fmt::format("#{}{}", count == folded.whole && count > 1 ? "0-" : "", count - 1);
       text += fmt::format("  {:<4} {}\n", style.shows_compilation ? number : "", fmt::join(parts, " ... "));
@@ -73,7 +75,9 @@ std::string stack_text(const Waiter& waiter, const Dump& dump, StackStyle style)
     text += fmt::format("  [incomplete] {}\n", waiter.end ? describe(*waiter.end) : "the thread was not stopped");
   if (const auto origin = waiter.task_kind ? static_cast<const DumpedTask&>(waiter).created_at : std::nullopt) {
     const symbols::Naming& naming = dump.names.of(*origin);
-    text += fmt::format("  created by {}\n", function_text(naming.frames.front(), naming, *origin, dump, false));
+    text +=
+        fmt::format("  created by {}\n", function_text(naming.frames.front(), naming, *origin, dump,
+                                                       {.shows_compilation = false, .shortens = style.shortens}));
   }
   return text;
 }

@@ -93,7 +93,7 @@ std::string group_text(const Waiters& group, const Dump& dump, bool is_full) {
   subject.front() = static_cast<char>(std::toupper(subject.front()));
   return fmt::format("\n{} {}: {}{}\n{}", subject, first_few(std::move(names), group.size()), state_of(group),
                      rank_of(first, dump) >= Rank::idle ? " [idle]" : "",
-                     stack_text(first, dump, {.folds_wait = !is_full}));
+                     stack_text(first, dump, {.folds_wait = !is_full, .shortens = !is_full}));
 }
 
 // Its threads come first.

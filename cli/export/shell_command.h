@@ -30,4 +30,8 @@ class ShellCommand {
   std::vector<std::string> environment_;
 };
 
+// The words that run a command of the user's with no input, and with its output in a file. Throws UsageError on a
+// system that has no such shell.
+std::vector<std::string> logged_shell_command(const std::string& text, const std::string& log_path);
+
 }  // namespace sampler::cli

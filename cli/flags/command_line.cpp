@@ -7,6 +7,7 @@
 #include "attach/command.h"
 #include "cli/exit_status.h"
 #include "cli/flags/flags.h"
+#include "cli/flags/suggestions.h"
 #include "cli/log.h"
 #include "cli/memory_limit.h"
 #include "cli/signals.h"
@@ -27,28 +28,33 @@ class CommandLine {
         "Examples:\n"
         "  sampler attach 1234 -d 10s -o flame.html\n"
         "  sampler run -o build.pb.gz -- make\n"
-        "  sampler report build.pb.gz --by process\n"
-        "  sampler diff base/ new/ --fail-above 5%\n"
+        "  sampler report build.pb.gz --own-code\n"
+        "  sampler compare 'base/bench' 'new/bench'\n"
         "  sampler dump redis-server");
     flags::add_process_commands(app_, command_, commands_);
     flags::add_reading_commands(app_, commands_);
     flags::add_generate_command(app_, commands_);
+    flags::add_help_commands(app_);
   }
 
   int execute(std::vector<std::string> arguments) {
-    is_run_ = !arguments.empty() && arguments.front() == "run";
+    if (!arguments.empty()) read_first_word(arguments);
+    const std::string_view name = arguments.empty() ? "" : std::string_view(arguments.front());
+    command_.is_started = name == "run";
     // The command's own arguments are not CLI11's to interpret: it would split "[a,b]".
-    const auto dashes = is_run_ ? std::ranges::find(arguments, "--") : arguments.end();
+    const auto dashes = name == "run" || name == "record" ? std::ranges::find(arguments, "--") : arguments.end();
     const std::vector<std::string> after_dashes(dashes == arguments.end() ? dashes : dashes + 1, arguments.end());
     try {
       app_.parse(std::vector<std::string>(std::make_reverse_iterator(dashes), arguments.rend()));
     } catch (const CLI::Success& request) {
       return app_.exit(request);
     } catch (const CLI::ParseError& error) {
+      refuse_unknown_flag({arguments.begin(), dashes});
       throw UsageError(error.what(), help_hint());
     }
-    if (dashes != arguments.end() && !command_.empty()) command_.emplace_back("--");
-    command_.insert(command_.end(), after_dashes.begin(), after_dashes.end());
+    std::vector<std::string>& words = command_.words;
+    if (dashes != arguments.end() && !words.empty()) words.emplace_back("--");
+    words.insert(words.end(), after_dashes.begin(), after_dashes.end());
 
     for (const flags::Command& command : commands_) {
       if (command.app->parsed()) return command.run();
@@ -59,10 +65,46 @@ class CommandLine {
   // A failure of `run` itself must not look like a status of its command.
   int fail(int status, std::string_view cause, std::string_view remedy) const {
     log::error(cause, remedy);
-    return is_run_ ? exit_status::run_failed : status;
+    return command_.is_started ? exit_status::run_failed : status;
   }
 
  private:
+  // `help` and `version` become the flags of those names. Throws UsageError for a word that is no command.
+  void read_first_word(std::vector<std::string>& arguments) const {
+    if (arguments.front() == "version") arguments.front() = "--version";
+    if (arguments.front() == "help") {
+      arguments.erase(arguments.begin());
+      arguments.emplace_back("--help");
+    }
+    const std::string& word = arguments.front();
+    std::vector<std::string> names;
+    for (const CLI::App* command : app_.get_subcommands({})) names.push_back(command->get_name());
+    if (word.starts_with('-') || std::ranges::count(names, word) > 0) return;
+    const std::optional<std::string> meant = nearest_choice(word, names);
+    throw UsageError(fmt::format("there is no command '{}'", word),
+                     meant ? fmt::format("did you mean `sampler {}`?", *meant) : help_hint());
+  }
+
+  // A mistyped flag also makes others seem missing or out of place, so it is told first.
+  void refuse_unknown_flag(const std::vector<std::string>& arguments) const {
+    const std::vector<CLI::App*> chosen = app_.get_subcommands();
+    const CLI::App& command = chosen.empty() ? app_ : *chosen.front();
+    std::vector<std::string> names;
+    for (const CLI::Option* option : command.get_options()) {
+      if (!option->get_lnames().empty() && !option->get_group().empty())
+        names.push_back("--" + option->get_lnames().front());
+    }
+    for (const std::string& word : app_.remaining(true)) {
+      if (!word.starts_with('-') || word == "--" || std::ranges::count(arguments, word) == 0) continue;
+      const std::string flag = word.substr(0, word.find('='));
+      const std::optional<std::string> meant = nearest_choice(flag, names);
+      throw UsageError(
+          fmt::format("`sampler{}{}` has no flag '{}'", chosen.empty() ? "" : " ",
+                      chosen.empty() ? "" : command.get_name(), flag),
+          meant ? fmt::format("did you mean {}? For all flags, {}", *meant, help_hint()) : help_hint());
+    }
+  }
+
   std::string help_hint() const {
     const std::vector<CLI::App*> chosen = app_.get_subcommands();
     if (chosen.empty()) return "use `sampler attach`, `sampler run` or `sampler dump`; see `sampler --help`";
@@ -71,8 +113,7 @@ class CommandLine {
 
   CLI::App app_{"Shows where a running process spends its time.", "sampler"};
   std::vector<flags::Command> commands_;
-  bool is_run_ = false;
-  std::vector<std::string> command_;
+  flags::CommandWords command_;
 };
 
 }  // namespace

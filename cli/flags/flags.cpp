@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cli/log.h"
+#include "cli/units.h"
 
 namespace sampler::cli::flags {
 
@@ -45,6 +46,12 @@ void add_measure(CLI::App& command, output::TextOptions& text) {
             [&](Text name) { text.measure = name; });
 }
 
+void add_own(CLI::App& command, output::TextOptions& text) {
+  add_each(command, "--own", "REGEX",
+           "The modules, files or packages that are the program's own, in place of a guess",
+           [&](Text pattern) { text.own.push_back(parse_pattern("--own", pattern)); });
+}
+
 void add_output(CLI::App& command, OutputOptions& output) {
   std::vector<std::string_view> extensions;
   std::vector<std::string_view> names;
@@ -59,6 +66,7 @@ void add_output(CLI::App& command, OutputOptions& output) {
   add_root_names(command, output.text);
   add_lines(command, output.text);
   add_measure(command, output.text);
+  add_own(command, output.text);
 }
 
 }  // namespace sampler::cli::flags

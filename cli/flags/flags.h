@@ -30,9 +30,17 @@ void add_verbosity(CLI::App& command);
 void add_root_names(CLI::App& command, output::TextOptions& text);
 void add_lines(CLI::App& command, output::TextOptions& text);
 void add_measure(CLI::App& command, output::TextOptions& text);
+void add_own(CLI::App& command, output::TextOptions& text);
 void add_output(CLI::App& command, OutputOptions& output);
 
-// The ids, --name, --cgroup, --unit and --all. Call the second once they are parsed; it throws UsageError.
+// --rate, --mode, --events and the others that decide what a sample is. Returns their names.
+std::vector<std::string> add_sample_flags(CLI::App& command, RecordOptions& options);
+// Sets what follows from --measure. Throws UsageError.
+void record_measure(RecordOptions& options);
+
+// --pid, --name, --cgroup, --unit and --all, and the second the ids as arguments too. Call the third once they are
+// parsed; it throws UsageError.
+void add_target_flags(CLI::App& command, TargetWords& words, attach::ProcessSelector& selector);
 void add_targets(CLI::App& command, TargetWords& words, attach::ProcessSelector& selector);
 void complete_targets(const TargetWords& words, attach::ProcessSelector& selector);
 
@@ -43,13 +51,22 @@ void add_flight_options(CLI::App& command, FlightOptions& flight);
 // Sets what follows from them, once all flags are parsed. Throws UsageError.
 void complete_flight_options(RecordOptions& options, bool mode_is_given);
 
-// `attach`, `run`, `top`, `dump`, `symbolize` and `doctor`. `command` receives the words of `run` before any `--`.
-void add_process_commands(CLI::App& app, std::vector<std::string>& command, std::vector<Command>& commands);
+// What `run` and `record` start.
+struct CommandWords {
+  std::vector<std::string> words;  // parsing gives those before any `--`
+  bool is_started = false;         // so our own failures must not look like its statuses
+};
 
-// `report`, `convert`, `diff` and `check`.
+// `attach`, `run`, `record`, `top`, `dump`, `symbolize` and `doctor`.
+void add_process_commands(CLI::App& app, CommandWords& command, std::vector<Command>& commands);
+
+// `report`, `convert`, `diff`, `check` and `compare`.
 void add_reading_commands(CLI::App& app, std::vector<Command>& commands);
 
 // `generate`, which describes all of `app`.
 void add_generate_command(CLI::App& app, std::vector<Command>& commands);
+
+// `help` and `version`. Call it last: it also puts each command's common flags first in its help.
+void add_help_commands(CLI::App& app);
 
 }  // namespace sampler::cli::flags

@@ -53,13 +53,19 @@ manual::Program describe(const CLI::App& app) {
   for (const CLI::App* command : app.get_subcommands({})) {
     manual::Command& made =
         program.commands.emplace_back(manual::Command{command->get_name(), command->get_description()});
+    std::vector<manual::Option> rarer;
     for (const CLI::Option* option : command->get_options()) {
       if (option->get_positional()) {
-        made.arguments = describe(*option);
+        const manual::Option earlier = std::exchange(made.arguments, describe(*option));
+        if (earlier.value_name.empty()) continue;
+        made.arguments.value_name.insert(0, earlier.value_name + " ");
+        made.arguments.help.insert(0, earlier.help + ". ");
       } else if (!option->get_group().empty()) {
-        made.options.push_back(describe(*option));
+        (option->get_group() == command->get_help_ptr()->get_group() ? made.options : rarer)
+            .push_back(describe(*option));
       }
     }
+    made.options.insert(made.options.end(), rarer.begin(), rarer.end());
   }
   return program;
 }

@@ -3,21 +3,14 @@
 #include "cli/commands/commands.h"
 #include "cli/flags/flags.h"
 #include "cli/naming/debuginfod.h"
+#include "cli/signals.h"
 #include "cli/thread_filter.h"
 #include "cli/units.h"
 #include "cli/usage_error.h"
 #include "output/io/paths.h"
-#include "output/io/text_file.h"
-#include "output/profile/measures.h"
 
 namespace sampler::cli::flags {
 namespace {
-
-attach::Mode parse_mode(Text text) {
-  if (text == "cpu") return attach::Mode::cpu;
-  if (text == "wall") return attach::Mode::wall;
-  throw UsageError(fmt::format("there is no mode '{}'", text), "use --mode cpu or --mode wall");
-}
 
 void add_debug_folders(CLI::App& command, NamingOptions& naming) {
   add_list(command, "--debug-dir", "DIR", "Another place to look for debug files; repeatable",
@@ -53,61 +46,13 @@ void add_force_stops(CLI::App& command, bool& is_forced) {
   command.add_flag("--force-stops", is_forced, "Stop threads also where that is not known to be safe");
 }
 
-// Null if there is no such event.
-bool* switch_of(std::string_view name, unwind::RuntimeOptions& events) {
-  return name == "gc"                        ? &events.collections
-         : name == output::event::alloc      ? &events.allocations
-         : name == output::event::exceptions ? &events.exceptions
-         : name == output::event::contention ? &events.contention
-                                             : nullptr;
-}
-
-void parse_events(std::string_view list, unwind::RuntimeOptions& events) {
-  events.collections = list != "none";
-  events.allocations = events.exceptions = events.contention = false;
-  for (std::size_t start = 0; start <= list.size();) {
-    const std::string_view item = list.substr(start, list.find(',', start) - start);
-    const std::string_view name = output::trimmed(item);
-    start += item.size() + 1;
-    bool* wanted = switch_of(name, events);
-    if (wanted != nullptr) *wanted = true;
-    if (wanted != nullptr || list == "none") continue;
-    throw UsageError(fmt::format("there is no event '{}' for --events", name),
-                     "give some of gc,alloc,exceptions,contention, or none alone");
-  }
-}
-
-// What is to be shown is recorded too.
-void record_measure(RecordOptions& options) {
-  const std::string& name = options.output.text.measure;
-  const char* time = options.sampling.mode == attach::Mode::cpu ? "cpu" : "wall";
-  if (name.empty() || name == time) return;
-  if (output::event_measure_named(name) == nullptr) {
-    throw UsageError(fmt::format("this recording will have no measure '{}'", name),
-                     fmt::format("choose one of: {}, alloc, exceptions, contention", time));
-  }
-  *switch_of(name, options.runtimes) = true;
-}
-
 void add_sampling_options(CLI::App& command, RecordOptions& options) {
   attach::SamplingOptions& sampling = options.sampling;
-  add_value(command, "-r,--rate", "RATE",
-            "A period (250us, 1ms) or a frequency (99Hz); default 1ms, and 5ms with --all",
-            [&](Text text) { sampling.period = parse_rate(text); });
+  add_sample_flags(command, options);
   add_value(command, "-d,--duration", "TIME", "How long to record (30s, 5m); default until stopped",
             [&](Text text) { sampling.duration = parse_duration("--duration", text, false); });
   add_value(command, "--delay", "TIME", "Wait this long before the first sample",
             [&](Text text) { sampling.delay = parse_duration("--delay", text, true); });
-  add_value(command, "--mode", "MODE", "cpu (default): where CPU time goes; wall: running or blocked",
-            [&](Text text) { sampling.mode = parse_mode(text); });
-  add_value(command, "--engine", "NAME", attach::engine_choices(), [&](Text text) { options.engine = text; });
-  add_value(command, "--max-overhead", "P%",
-            "The largest share of its time that a thread may be stopped; default 10%",
-            [&](Text text) { sampling.max_overhead = parse_share("--max-overhead", text); });
-  add_value(command, "--events", "LIST",
-            ".NET's events to record with their stacks: alloc, exceptions, contention; none leaves out gc too",
-            [&](Text text) { parse_events(text, options.runtimes); });
-  command.add_flag("--kernel", sampling.kernel_frames, "In cpu mode, add the kernel's frames");
   command.add_flag("--no-timeline", options.no_timeline, "Store totals only, and not when each sample was taken");
   add_force_stops(command, sampling.force_stops);
   add_interpreter_frames(command, options.runtimes.interpreter_frames);
@@ -168,7 +113,7 @@ void check_formats(const RecordOptions& options) {
 
 RecordOptions checked(RecordOptions options, const CLI::App& command) {
   // On a box that is slow already, a sample of every core each millisecond takes too much from it.
-  if (options.sampling.selector.all && command.count("--rate") == 0)
+  if (options.sampling.selector.all && command.count("--rate") + command.count("--freq") == 0)
     options.sampling.period = std::chrono::milliseconds(5);
   complete_flight_options(options, command.count("--mode") > 0);
   record_measure(options);
@@ -201,14 +146,59 @@ Command add_attach(CLI::App& app) {
           }};
 }
 
-Command add_run(CLI::App& app, std::vector<std::string>& words) {
+Command add_run(CLI::App& app, CommandWords& started) {
   const auto options = std::make_shared<RecordOptions>();
   options->sampling.children = true;
   CLI::App* command = app.add_subcommand("run", "Start a command and record it and its children");
-  command->add_option("COMMAND", words, "The command and its arguments, after --")->type_name("");
+  command->add_option("COMMAND", started.words, "The command and its arguments, after --")->type_name("");
   command->positionals_at_end();
   add_record_options(*command, *options);
-  return {command, [options, command, &words] { return run_command(words, checked(*options, *command)); }};
+  return {command,
+          [options, command, &started] { return run_command(started.words, checked(*options, *command)); }};
+}
+
+// perf's users say how long to record with `-p PID -- sleep 30`.
+void take_sleep_as_duration(const std::vector<std::string>& words, attach::SamplingOptions& sampling) {
+  if (words.empty()) return;
+  if (words.size() != 2 || words.front() != "sleep")
+    throw UsageError("`record` takes either running processes or a command",
+                     "leave one out; -d says how long to record");
+  sampling.duration = parse_duration("sleep", words.back(), false);
+}
+
+int run_record(Targeted<RecordOptions>& parsed, CommandWords& started, const CLI::App& command) {
+  attach::SamplingOptions& sampling = parsed.options.sampling;
+  const auto is_id = [](Text word) {
+    return !word.empty() && word.find_first_not_of("0123456789") == std::string::npos;
+  };
+  if (std::ranges::all_of(started.words, is_id)) {
+    std::ranges::move(std::exchange(started.words, {}), std::back_inserter(parsed.words.ids));
+  } else if (parsed.words.ids.empty() && parsed.words.patterns.empty() && sampling.selector.is_empty()) {
+    started.is_started = true;
+    sampling.children = sampling.children || command.count("--children") == 0;
+    return run_command(started.words, checked(parsed.options, command));
+  }
+  take_sleep_as_duration(started.words, sampling);
+  complete_targets(parsed.words, sampling.selector);
+  catch_stop_signals();
+  catch_save_signal();
+  return attach_command(parsed.words, checked(parsed.options, command));
+}
+
+Command add_record(CLI::App& app, CommandWords& started) {
+  const auto parsed = std::make_shared<Targeted<RecordOptions>>();
+  CLI::App* command =
+      app.add_subcommand("record", "As attach if it is given -p PID, and as run if it is given a command");
+  command->add_option("COMMAND", started.words, "The command and its arguments, after --")->type_name("");
+  command->positionals_at_end();
+  add_target_flags(*command, parsed->words, parsed->options.sampling.selector);
+  add_record_options(*command, parsed->options);
+  command->get_option("--children")->description("Include child processes (on for a command)");
+  // What perf and py-spy must be asked for is always done here.
+  command->add_flag("-g,-n,--native")->group("");
+  command->add_option("--call-graph")->group("");
+  command->add_flag("-s,--subprocesses", parsed->options.sampling.children)->group("");
+  return {command, [parsed, command, &started] { return run_record(*parsed, started, *command); }};
 }
 
 Command add_top(CLI::App& app) {
@@ -262,6 +252,7 @@ Command add_doctor(CLI::App& app) {
   const auto parsed = std::make_shared<NamingCommand>();
   CLI::App* command = app.add_subcommand("doctor", "Say what will and will not work here, and how to fix each gap");
   command->add_option("PID", parsed->target, "A process to examine too, by id or name")->type_name("");
+  add_value(*command, "-p,--pid", "PID", "The same", [parsed](Text id) { parsed->target = id; })->excludes("PID");
   add_debug_folders(*command, parsed->options);
   return {command, [parsed] {
             check_naming(parsed->options);
@@ -271,9 +262,9 @@ Command add_doctor(CLI::App& app) {
 
 }  // namespace
 
-void add_process_commands(CLI::App& app, std::vector<std::string>& command, std::vector<Command>& commands) {
-  commands.insert(commands.end(), {add_attach(app), add_run(app, command), add_top(app), add_dump(app),
-                                   add_symbolize(app), add_doctor(app)});
+void add_process_commands(CLI::App& app, CommandWords& command, std::vector<Command>& commands) {
+  commands.insert(commands.end(), {add_attach(app), add_run(app, command), add_record(app, command), add_top(app),
+                                   add_dump(app), add_symbolize(app), add_doctor(app)});
 }
 
 }  // namespace sampler::cli::flags

@@ -7,6 +7,8 @@
 #include "cli/time_bounds.h"
 #include "cli/units.h"
 #include "cli/usage_error.h"
+#include "output/io/paths.h"
+#include "output/io/text_file.h"
 
 namespace sampler::cli::flags {
 namespace {
@@ -51,19 +53,30 @@ void add_time_range(CLI::App& command, const RangeFlags& flags, output::TimeRang
   });
 }
 
+void add_patterns(CLI::App& command, const char* flag, Text help, std::vector<output::Pattern>& patterns,
+                  bool names_functions = true) {
+  add_each(command, flag, "REGEX", help, [flag, &patterns, names_functions](Text pattern) {
+    patterns.push_back(parse_pattern(flag, pattern, names_functions));
+  });
+}
+
+void add_fold(CLI::App& command, output::Folding& folding) {
+  add_patterns(command, "--fold", "Charge the functions that match to their callers", folding.names);
+}
+
 void add_input(CLI::App& command, Text name, Text help, ReadOptions& reading, output::TextOptions& text) {
   output::Selection& selection = reading.selection;
-  const auto add_patterns = [&](const char* flag, Text about, std::vector<output::Pattern>& patterns) {
-    add_each(command, flag, "REGEX", about,
-             [flag, &patterns](Text pattern) { patterns.push_back(parse_pattern(flag, pattern)); });
-  };
   command.add_option(name, reading.paths, help)->required()->type_name("");
+  command.add_flag("--own-code", reading.folding.libraries,
+                   "Charge libraries, runtimes and the kernel to the program's functions that call them");
+  add_fold(command, reading.folding);
+  if (command.get_option_no_throw("--own") == nullptr) add_own(command, text);
   add_value(command, "--by", "KEY", fmt::format("{}; default function", fmt::join(output::key_names, ", ")),
             [&](Text key) { text.by = parse_key(key); });
-  add_patterns("--focus", "Keep only stacks with a function that matches", selection.focus);
-  add_patterns("--ignore", "Drop stacks with a function that matches", selection.ignore);
-  add_patterns("--thread", "Keep only threads whose name or id matches", selection.threads);
-  add_each(command, "--pid", "PID", "Keep only this process", [&](Text id) {
+  add_patterns(command, "--focus", "Keep only stacks with a function that matches", selection.focus);
+  add_patterns(command, "--ignore", "Drop stacks with a function that matches", selection.ignore);
+  add_patterns(command, "--thread", "Keep only threads whose name or id matches", selection.threads, false);
+  add_each(command, "-p,--pid", "PID", "Keep only this process", [&](Text id) {
     selection.process_ids.push_back(std::to_string(parse_number("--pid", id, "give a process's id")));
   });
   command.add_flag("--no-idle", selection.no_idle, "In a wall profile, drop waits for new work");
@@ -72,18 +85,19 @@ void add_input(CLI::App& command, Text name, Text help, ReadOptions& reading, ou
 
 void add_style(CLI::App& command, ReadOptions& reading) {
   CLI::Option* json = command.add_flag_callback(
-      "--json", [&] { reading.style = Style::json; }, "Print JSON");
+      "--json", [&] { reading.style.kind = Style::json; }, "Print JSON");
   command
       .add_flag_callback(
-          "--markdown", [&] { reading.style = Style::markdown; }, "Print Markdown, for a pull request")
+          "--markdown", [&] { reading.style.kind = Style::markdown; }, "Print Markdown, for a pull request")
       ->excludes(json);
+  command.add_flag("--full-names", reading.style.full_names, "Do not shorten the names of functions");
   add_verbosity(command);
 }
 
 void add_cutoff(CLI::App& command, output::Cutoff& cutoff) {
-  add_value(command, "--top", "N", "Show this many rows; default 32, and 0 is all", [&](Text text) {
-    cutoff.top = parse_number("--top", text, "write it like --top 10, or --top 0 for all");
-  });
+  add_value(
+      command, "--top", "N", fmt::format("Show this many rows; default {}, and 0 is all", cutoff.top),
+      [&](Text text) { cutoff.top = parse_number("--top", text, "write it like --top 10, or --top 0 for all"); });
   add_value(command, "--threshold", "P%", "Show only rows with at least this share",
             [&](Text text) { cutoff.threshold = parse_share("--threshold", text, 0, 100); });
 }
@@ -105,17 +119,31 @@ Command make_command(CLI::App& app, Text name, Text help, int (*run)(const ReadO
 }
 
 constexpr const char* files_help =
-    "Profiles (pprof, folded, .nettrace or .etl), folders of them, or - for stdin; several are merged";
+    "Profiles (pprof, folded, perf script, .cpuprofile, speedscope, .nettrace or .etl), folders of them, or - for "
+    "stdin; several are merged";
 
 void declare_report(CLI::App& command, ReadOptions& reading, ReportCommandOptions& options) {
   output::ReportOptions& report = options.table;
   add_input(command, "FILE", files_help, reading, report.text);
-  CLI::Option* tree = command.add_flag_callback(
+  command.add_flag_callback(
       "--tree", [&] { report.view = output::View::tree; }, "The call tree from the root");
-  add_value(command, "--callers", "REGEX", "Who calls the functions that match", [&](Text pattern) {
-    report.view = output::View::callers;
-    report.callers_of = parse_pattern("--callers", pattern);
-  })->excludes(tree);
+  const auto add_view = [&](const char* flag, Text help, output::View view) {
+    add_value(command, flag, "REGEX", help, [&report, flag, view](Text pattern) {
+      report.view = view;
+      report.subject = parse_pattern(flag, pattern, true);
+    });
+  };
+  add_view("--callers", "Who calls the functions that match", output::View::callers);
+  add_view("--callees", "What the functions that match call", output::View::callees);
+  add_view("--source", "The source of the functions that match, with each line's share", output::View::source);
+  add_each(command, "--source-dir", "DIR", "Look for the source in this folder first", [&](Text folder) {
+    std::error_code ignored;
+    if (!std::filesystem::is_directory(output::as_path(folder), ignored))
+      throw UsageError(fmt::format("--source-dir '{}' is not a folder", folder),
+                       "give the folder that holds the source");
+    options.source_folders.push_back(folder);
+  });
+  command.get_option("--source-dir")->needs("--source");
   add_value(command, "--sort", "COLUMN", "self (default) or total", [&](Text column) {
     if (column != "self" && column != "total")
       throw UsageError(fmt::format("there is no column '{}'", column), "use --sort self or --sort total");
@@ -126,12 +154,20 @@ void declare_report(CLI::App& command, ReadOptions& reading, ReportCommandOption
   add_lines(command, report.text);
   add_measure(command, report.text);
   command.get_option("--top")->each([&](Text) { options.has_top = true; });
-  CLI::Option* timeline = command.add_flag("--timeline", options.timeline, "Activity over time, and the spikes");
-  for (const char* flag : {"--tree", "--callers", "--by", "--lines", "--sort", "--threshold"})
-    timeline->excludes(flag);
-  CLI::Option* waits = command.add_flag_callback(
+  command.add_flag("--timeline", options.timeline, "Activity over time, and the spikes");
+  command.add_flag_callback(
       "--waits", [&] { report.view = output::View::waits; }, "Where the program's own code waits, and on what");
-  for (const char* flag : {"--tree", "--callers", "--by", "--lines", "--sort", "--timeline"}) waits->excludes(flag);
+  const auto exclude = [&](const char* view, std::initializer_list<const char*> flags) {
+    for (const char* flag : flags) {
+      if (std::string_view(flag) != view) command.get_option(view)->excludes(flag);
+    }
+  };
+  const auto views = {"--tree", "--callers", "--callees", "--source", "--timeline", "--waits"};
+  for (const char* view : views) exclude(view, views);
+  exclude("--source", {"--by", "--lines", "--sort"});
+  // These two tell what a thread is doing from its libraries' frames.
+  exclude("--timeline", {"--by", "--lines", "--sort", "--threshold", "--own-code", "--fold", "--own"});
+  exclude("--waits", {"--by", "--lines", "--sort", "--own-code", "--fold"});
   add_style(command, reading);
 }
 
@@ -151,8 +187,8 @@ void declare_diff(CLI::App& command, ReadOptions& reading, DiffOptions& diff) {
   add_value(command, "--format", "NAME", "html or svg, whatever the extension",
             [&](Text text) { diff.graphs.format = text; });
   add_input(command, "BASE_NEW",
-            "BASE and NEW: each a profile, or a folder of repeated runs; or one profile, to compare --from and "
-            "--to with the rest",
+            "BASE and NEW: each a profile, or a folder of repeated runs; or one differential folded file; or one "
+            "profile, to compare --from and --to with the rest",
             reading, diff.graphs.text);
   add_measure(command, diff.graphs.text);
   add_time_range(command, base_span_flags, diff.base_times);
@@ -169,6 +205,59 @@ void declare_check(CLI::App& command, ReadOptions& reading, CheckOptions& check)
   add_style(command, reading);
 }
 
+struct ParsedComparison {
+  ReadOptions reading;
+  CompareOptions own;
+  RecordOptions recording;  // only so that its flags are checked before anything runs
+  std::vector<std::string> passed_on;
+};
+
+int run_compare(ParsedComparison& parsed, const CLI::App& command) {
+  CompareOptions& options = parsed.own;
+  for (Text text : options.commands) {
+    if (output::trimmed(text).empty())
+      throw UsageError("a command is empty", "give each in quotes, as in 'cd base && ./bench'");
+  }
+  parsed.recording.output.text = options.text;
+  record_measure(parsed.recording);
+  for (Text flag : parsed.passed_on) {
+    for (Text value : command.get_option(flag)->results())
+      options.recording_flags.push_back(fmt::format("{}={}", flag, value));
+  }
+  return compare_command(parsed.reading, options);
+}
+
+Command add_compare(CLI::App& app) {
+  const auto parsed = std::make_shared<ParsedComparison>();
+  CompareOptions& options = parsed->own;
+  CLI::App& command =
+      *app.add_subcommand("compare", "Run a base command and a new one in turns, and gate on what changed");
+  command
+      .add_option("BASE", options.commands.front(),
+                  "A shell command, in quotes, that runs the code before the change")
+      ->required()
+      ->type_name("");
+  command.add_option("NEW", options.commands.back(), "One that does the same work with the code after it")
+      ->required()
+      ->type_name("");
+  add_value(command, "--fail-above", "P%",
+            "Exit 1 if a function grew by more than this of the base's total; default 5%",
+            [&](Text text) { options.fail_above = parse_share("--fail-above", text, 0.001, 10'000); });
+  add_value(command, "--time-budget", "TIME", "Start no runs that would end later than this; default 5m",
+            [&](Text text) { options.time_budget = parse_duration("--time-budget", text, false); });
+  add_value(command, "-o,--output", "DIR",
+            "The folder for comment.md, diff.html and the profiles; default sampler-compare",
+            [&](Text text) { options.folder = text; });
+  parsed->passed_on = add_sample_flags(command, parsed->recording);
+  parsed->passed_on.emplace_back("--measure");
+  add_measure(command, options.text);
+  add_own(command, options.text);
+  add_fold(command, parsed->reading.folding);
+  add_cutoff(command, options.cutoff);
+  add_style(command, parsed->reading);
+  return {&command, [parsed, &command] { return run_compare(*parsed, command); }};
+}
+
 }  // namespace
 
 void add_reading_commands(CLI::App& app, std::vector<Command>& commands) {
@@ -180,6 +269,7 @@ void add_reading_commands(CLI::App& app, std::vector<Command>& commands) {
                                   diff_command, declare_diff));
   commands.push_back(
       make_command(app, "check", "Fail when functions take more than their share", check_command, declare_check));
+  commands.push_back(add_compare(app));
 }
 
 }  // namespace sampler::cli::flags

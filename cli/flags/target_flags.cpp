@@ -7,12 +7,19 @@ namespace sampler::cli::flags {
 
 void add_targets(CLI::App& command, TargetWords& words, attach::ProcessSelector& selector) {
   command.add_option("PID", words.ids, "A process id, or a process's name; there may be several")->type_name("");
+  add_target_flags(command, words, selector);
+}
+
+void add_target_flags(CLI::App& command, TargetWords& words, attach::ProcessSelector& selector) {
+  add_each(command, "-p,--pid", "PID", "A process, or several with commas between them", [&](Text list) {
+    for (const std::string& id : CLI::detail::split(list, ',')) words.ids.push_back(id);
+  });
   add_list(command, "--name", "REGEX", "Every process whose name or command line matches; repeatable",
            words.patterns);
   add_list(command, "--cgroup", "PATH", "Every process of a cgroup, such as a container or a pod; repeatable",
            selector.cgroups);
   add_list(command, "--unit", "NAME", "Every process of a systemd unit; repeatable", selector.units);
-  command.add_flag("--all", selector.all, "Every process that you may trace");
+  command.add_flag("-a,--all", selector.all, "Every process that you may trace");
 }
 
 void complete_targets(const TargetWords& words, attach::ProcessSelector& selector) {

@@ -81,10 +81,12 @@ Screen::~Screen() {
 
 std::size_t Screen::height() const { return static_cast<std::size_t>(getmaxy(stdscr)); }
 
+std::size_t Screen::width() const { return static_cast<std::size_t>(getmaxx(stdscr)); }
+
 void Screen::draw(const std::vector<Line>& lines) {
   constexpr std::array<attr_t, 4> looks = {A_NORMAL, A_BOLD, A_DIM, A_REVERSE};
   if (state_->keeper->is_given_back()) return;
-  const auto width = static_cast<std::size_t>(getmaxx(stdscr));
+  const std::size_t width = this->width();
   for (std::size_t row = 0; row < height(); ++row) {
     // Wide characters may run into the next row, which is cleared in its turn.
     wmove(stdscr, static_cast<int>(row), 0);

@@ -116,6 +116,10 @@ ShellCommand::Outcome follow_command(int output, int socket, const std::function
 
 }  // namespace
 
+std::vector<std::string> logged_shell_command(const std::string& text, const std::string& log_path) {
+  return {"/bin/sh", "-c", R"(exec /bin/sh -c -- "$1" sampler </dev/null >"$2" 2>&1)", "sampler", text, log_path};
+}
+
 ShellCommand::ShellCommand(const std::string& text, const std::string& variable, const std::string& value) {
   rlimit descriptors = {};
   ::getrlimit(RLIMIT_NOFILE, &descriptors);

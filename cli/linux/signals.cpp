@@ -66,7 +66,10 @@ void catch_save_signal(bool keep_ignored) { handle(SIGUSR1, on_save_signal, keep
 std::atomic<bool>& save_requested() { return save; }
 
 void forward_stop_signals(attach::ProcessId command) {
-  if (command != 0) forward_handle = static_cast<int>(::syscall(SYS_pidfd_open, command, 0));
+  if (command != 0) {
+    const int earlier_handle = forward_handle.exchange(static_cast<int>(::syscall(SYS_pidfd_open, command, 0)));
+    if (earlier_handle >= 0) ::close(earlier_handle);
+  }
   forward_to = command;
   const int earlier = not_forwarded.exchange(0);
   if (earlier != 0 && command != 0) forward(earlier, command);

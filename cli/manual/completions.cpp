@@ -81,7 +81,9 @@ std::string zsh_completion(const Program& program) {
         cases += fmt::format(" \\\n      '*{}[{}]{}'", name, quotable(option.help, "[]\\"),
                              option.values != Values::none ? zsh_offer(option) : "");
     }
-    cases += fmt::format(" \\\n      '*{}'\n    ;;\n", zsh_offer(command.arguments));
+    if (!command.arguments.value_name.empty())
+      cases += fmt::format(" \\\n      '*{}'", zsh_offer(command.arguments));
+    cases += "\n    ;;\n";
   }
   return fmt::format(
       "#compdef sampler\nif ((CURRENT == 2)); then\n  local -a choices=(\n{}  )\n  _describe command choices\n  "

@@ -29,7 +29,7 @@ std::string man_page(const Program& program) {
   for (const Command& command : program.commands) {
     page +=
         fmt::format(".SS sampler {} {}\n{}.\n", command.name, command.arguments.value_name, escaped(command.help));
-    page += entry_of(command.arguments);
+    if (!command.arguments.value_name.empty()) page += entry_of(command.arguments);
     for (const Option& option : command.options) page += entry_of(option);
   }
   return page +

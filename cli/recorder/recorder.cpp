@@ -5,6 +5,7 @@
 #include "cli/export/user_labels.h"
 #include "cli/log.h"
 #include "cli/signals.h"
+#include "cli/summary/hot_tables.h"
 #include "cli/summary/running_summary.h"
 #include "cli/terminal.h"
 #include "cli/units.h"
@@ -50,7 +51,9 @@ bool writes_into_folder(const RecordOptions& options) {
          (!path.has_extension() && options.output.format.empty());
 }
 
-void add_spikes(Recording::Result& result) {
+// These take time, so they come after the files are written.
+void add_findings(Recording::Result& result, const output::TextOptions& text) {
+  result.summary.hottest_own = output::hot_own_functions(result.profile, text.own);
   result.summary.spikes = output::records_of(result.profile, output::find_spikes(result.profile));
 }
 
@@ -136,7 +139,7 @@ void Recorder::save_meanwhile(Recording::Result& result, const std::string& occa
   label_samples(result.profile, options_.output.labels);
   const std::vector<std::string> files =
       folder_ ? std::vector{folder_->add(result.profile, id_)} : destinations_->save_to_files(result.profile, id_);
-  add_spikes(result);
+  add_findings(result, options_.output.text);
   clear_progress();
   log::info(fmt::format("Wrote {} ({}){}", fmt::join(files, ", "),
                         format_count(result.summary.statistics.samples, "sample"), occasion));
@@ -199,14 +202,16 @@ void Recorder::conclude(Recording& recording) {
   label_samples(result.profile, options_.output.labels);
   const Destinations::Saved saved = save(result.profile);
   if (saved.failure && !failure_) failure_ = std::make_exception_ptr(*saved.failure);
-  add_spikes(result);
+  add_findings(result, options_.output.text);
   add_interval(summary_, details_, result.summary, result.details);
   summary_.files = saved.files;
   for (const std::string& file : saved.files) {
     if (output::format_of_path(file) == output::format_named("pprof"))
       details_.stored_in = folder_ && !flight_ ? folder_->path() : file;
   }
+  details_.libraries_hide_own_code = libraries_hide_own_code(summary_, details_);
   keep_hottest(summary_.hottest);
+  keep_hottest(summary_.hottest_own);
   try {
     if (!options_.output.stats_path.empty())
       output::write_file(options_.output.stats_path, output::summary_json(summary_));

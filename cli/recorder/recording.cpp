@@ -94,8 +94,9 @@ Recording::Result Recording::result() {
                   output::hot_functions(profile),
                   std::move(unnamed.modules),
                   find_unoptimised(profile)};
-  made.details.runtimes = {options_.runtimes, runtimes.knows_collections, runtimes.has_events,
-                           runtimes.problems, runtimes.hidden_inlining,   find_event_sites(profile)};
+  made.details.runtimes = {options_.runtimes,        runtimes.knows_collections,
+                           runtimes.has_events,      runtimes.problems,
+                           runtimes.hidden_inlining, find_event_sites(profile, options_.output.text.own)};
   made.details.sampling = sampling;
   if (options_.sampling.mode == attach::Mode::wall) made.details.not_idle = output::busy_places(profile);
   made.details.threads_were_filtered = static_cast<bool>(options_.sampling.wants_thread);

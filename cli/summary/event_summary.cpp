@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "output/base/text.h"
 #include "output/profile/amounts.h"
+#include "output/profile/short_names.h"
 #include "output/query/own_code.h"
 
 namespace sampler::cli {
@@ -34,10 +34,10 @@ void add_site_lines(const EventsOfMeasure& events, EventFacts& facts) {
   std::size_t lines = 0;
   for (const auto& [weight, site] : heaviest_first(events.sites)) {
     if (lines++ == most_event_lines || weight <= 0.01 * events.weight) return;
-    facts.emplace_back("", fmt::format("{:>6}  {}{}in {}{}{}", output::format_share(weight / events.weight),
-                                       output::shortened(site->type, 100), site->type.empty() ? "" : " ",
-                                       output::shortened(site->function, 100),
-                                       site->holder.empty() ? "" : ", held by ", site->holder));
+    facts.emplace_back(
+        "", fmt::format("{:>6}  {}{}in {}{}{}", output::format_share(weight / events.weight),
+                        output::fit_name(site->type), site->type.empty() ? "" : " ",
+                        output::fit_name(site->function), site->holder.empty() ? "" : ", held by ", site->holder));
   }
 }
 
@@ -55,32 +55,25 @@ void add_exceptions(const EventsOfMeasure& events, EventFacts& facts) {
     const auto first = std::ranges::find_if(sites, [&](const auto& site) { return site.second->type == type; });
     const std::string where = first == sites.end() ? ""
                                                    : fmt::format(", {} in {}", count_text(first->first),
-                                                                 output::shortened(first->second->function, 100));
+                                                                 output::fit_name(first->second->function));
     facts.emplace_back(lines++ == 0 ? "Thrown" : "",
-                       fmt::format("{} {}{}", count_text(of_type.first), output::shortened(type, 100), where));
+                       fmt::format("{} {}{}", count_text(of_type.first), output::fit_name(type), where));
   }
 }
 
 }  // namespace
 
-EventSites find_event_sites(const output::Profile& profile) {
+EventSites find_event_sites(const output::Profile& profile, const std::vector<output::Pattern>& claims) {
   EventSites sites;
   for (const output::Profile& events : profile.events) {
-    std::vector<const std::string*> own(events.locations.size());
-    for (std::size_t index = 0; index < own.size(); ++index) {
-      const output::Location& location = events.locations[index];
-      const output::Function& function = events.functions[location.lines.front().function];
-      if (output::is_own_code(events, location, function)) own[index] = &function.name;
-    }
+    const output::OwnCode own(events, claims);
     for (const output::Stack& stack : events.stacks) {
-      const auto first =
-          std::ranges::find_if(stack.locations, [&](output::Index at) { return own[at] != nullptr; });
+      const std::optional<output::OwnCode::Frame> first = own.innermost(stack);
       const output::Location& leaf = events.locations[stack.locations.front()];
       const output::Labels& labels = events.label_sets[stack.labels];
-      const EventSite site = {
-          first != stack.locations.end() ? *own[*first] : events.functions[leaf.lines.front().function].name,
-          std::string(output::label_of(labels, output::label::type)),
-          std::string(output::label_of(labels, output::label::holder))};
+      const EventSite site = {events.functions[(first ? *first->line : leaf.lines.front()).function].name,
+                              std::string(output::label_of(labels, output::label::type)),
+                              std::string(output::label_of(labels, output::label::holder))};
       const auto weight = static_cast<double>(stack.weight);
       EventsOfMeasure& sum = sites[events.measure.name];
       sum.sites[site] += weight;

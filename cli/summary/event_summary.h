@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "output/profile/profile.h"
+#include "output/query/pattern.h"
 #include "unwind/runtimes/options.h"
 
 // What the summary says of allocations, exceptions and waits for locks.
@@ -28,7 +29,7 @@ struct EventsOfMeasure {
 // By the name of the measure. Unlike the statistics, which are of whole processes, these are what a profile holds.
 using EventSites = std::map<std::string, EventsOfMeasure>;
 
-EventSites find_event_sites(const output::Profile& profile);
+EventSites find_event_sites(const output::Profile& profile, const std::vector<output::Pattern>& claims);
 // Only the heaviest are kept.
 void add_event_sites(EventSites& sum, const EventSites& more);
 

@@ -54,6 +54,7 @@ void add_interval(output::Summary& total, SummaryDetails& total_details, const o
 
   const double weight = sum.sampled_s > 0 ? before.sampled_s / sum.sampled_s : 0;
   blend(total.hottest, part.hottest, weight, &output::HotFunction::name);
+  blend(total.hottest_own, part.hottest_own, weight, &output::HotFunction::name);
   blend(total_details.not_idle, details.not_idle, weight, &output::HotFunction::name);
   blend(total.modules_without_symbols, part.modules_without_symbols, weight, &output::UnnamedModule::path);
   add_spikes(total.spikes, part.spikes, before.duration_s);

@@ -8,38 +8,17 @@
 #include "cli/log.h"
 #include "cli/summary/core_summary.h"
 #include "cli/summary/facts.h"
+#include "cli/summary/hot_tables.h"
 #include "cli/summary/problems.h"
 #include "cli/summary/process_summary.h"
 #include "cli/units.h"
 #include "output/base/text.h"
+#include "output/profile/short_names.h"
 
 namespace sampler::cli {
 namespace {
 
 using output::Statistics;
-
-void print_hottest(const std::vector<output::HotFunction>& hottest) {
-  if (hottest.empty()) return;
-  log::info("   self   total  function");
-  for (const output::HotFunction& function : hottest) {
-    print_row(fmt::format("{:>7} {:>7}  {}", percent(function.self), percent(function.total), function.name));
-  }
-  log::info("");
-}
-
-// Most of a server's wall time is that of its idle threads, which tells nothing. False if that is all there is.
-bool print_not_idle(const std::vector<output::HotFunction>& places) {
-  double all = 0;
-  for (const output::HotFunction& place : places) all += place.self;
-  if (all < 0.0005) return false;
-  log::info(fmt::format("  share  of the {} of the threads' time that was not idle", percent(all)));
-  const std::size_t most = log::shows(log::Level::detail) ? 32 : 10;
-  for (const output::HotFunction& place : std::span(places).first(std::min(places.size(), most))) {
-    if (place.self >= 0.0005 * all) print_row(fmt::format("{:>7}  {}", percent(place.self / all), place.name));
-  }
-  log::info("");
-  return true;
-}
 
 std::string_view ending_of(const Statistics& statistics, const SummaryDetails& details) {
   if (statistics.ended_by != "exit") return "";
@@ -127,7 +106,7 @@ void note_sampling(const attach::SamplingStats& sampling, Statistics& statistics
 void print_spike(const std::vector<output::SpikeRecord>& spikes) {
   if (spikes.empty()) return;
   const output::SpikeRecord& spike = spikes.front();
-  print_fact("Spike", fmt::format("{} for {} at {:.2f} s ({}, in thread {})", output::shortened(spike.name, 100),
+  print_fact("Spike", fmt::format("{} for {} at {:.2f} s ({}, in thread {})", output::fit_name(spike.name),
                                   format_time(spike.duration_s), spike.start_s, spike.kind, threads_of(spike)));
   if (const std::string circumstances = circumstances_of(spike); !circumstances.empty())
     print_fact("", output::shortened(circumstances, 200));
@@ -136,7 +115,7 @@ void print_spike(const std::vector<output::SpikeRecord>& spikes) {
 void print_summary(const output::Summary& summary, const SummaryDetails& details) {
   log::info("");
   print_processes(summary, details);
-  if (!print_not_idle(details.not_idle)) print_hottest(summary.hottest);
+  print_hot_tables(summary, details);
   print_samples(summary.statistics, details);
   print_core_use(summary.statistics, details);
   print_cost(summary.statistics);
@@ -150,6 +129,7 @@ void print_summary(const output::Summary& summary, const SummaryDetails& details
                                summary.spikes.size() > 1 ? "this one and the others" : "it"));
   }
   if (!summary.files.empty()) print_fact("Wrote", fmt::format("{}", fmt::join(summary.files, ", ")));
+  print_next_step(summary, details);
   print_warnings(summary.statistics, details);
   warn_of_runtimes(summary.statistics, details.runtimes);
 }

@@ -26,6 +26,7 @@ struct SummaryDetails {
   bool stacks_were_many = false;
   std::string stored_in;  // the file or folder that has the times of the samples; may be empty
   bool has_kernel_frames = false;
+  bool libraries_hide_own_code = false;
   std::vector<output::BusyProcess> process_times;  // a process may have a row for each of its titles
   std::map<std::string, TitleTimes> by_title;
   std::vector<output::HotFunction> not_idle;  // of wall time

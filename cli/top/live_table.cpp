@@ -46,7 +46,7 @@ void LiveTable::run() {
     if (key == Screen::none && arrivals.empty() && !has_message) continue;
     for (ThreadTotals& latest : arrivals) log_.add(std::move(latest));
     view_.update(log_);
-    screen_->draw(view_.lines(screen_->height()));
+    screen_->draw(view_.lines(screen_->height(), screen_->width()));
   }
 }
 

@@ -18,9 +18,10 @@ struct TopTable {
   std::vector<Row> rows;
 };
 
-TopTable table_of_functions(const ThreadTotals::Thread& thread, bool by_total);
-TopTable table_of_threads(const ThreadTotals::Threads& threads);
-TopTable table_of_processes(const ThreadTotals& totals);
+// Names are shortened to fit `width`.
+TopTable table_of_functions(const ThreadTotals::Thread& thread, bool by_total, std::size_t width);
+TopTable table_of_threads(const ThreadTotals::Threads& threads, std::size_t width);
+TopTable table_of_processes(const ThreadTotals& totals, std::size_t width);
 
 // "-" for no time at all.
 std::string share_text(double part, double whole);

@@ -151,12 +151,12 @@ void TopView::scroll(const std::vector<TopTable::Row>& rows) {
   first_row_ = std::clamp(first_row_, row - std::min(row, page_rows_ - 1), row);
 }
 
-std::vector<Screen::Line> TopView::lines(std::size_t height) {
+std::vector<Screen::Line> TopView::lines(std::size_t height, std::size_t width) {
   ThreadTotals::Threads threads = activity_.threads_of(process_);
   const ThreadTotals::Thread shown = thread_.empty() ? ThreadTotals::sum_of(threads) : threads[thread_];
-  const TopTable table = shown_ == Page::processes ? table_of_processes(activity_)
-                         : shown_ == Page::threads ? table_of_threads(threads)
-                                                   : table_of_functions(shown, by_total_);
+  const TopTable table = shown_ == Page::processes ? table_of_processes(activity_, width)
+                         : shown_ == Page::threads ? table_of_threads(threads, width)
+                                                   : table_of_functions(shown, by_total_, width);
   std::vector<Screen::Line> lines = {{title(threads.size()), Look::strong},
                                      {heading(shown)},
                                      {runtime_line(shown)},

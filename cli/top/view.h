@@ -19,7 +19,7 @@ class TopView {
   void press(int key);
   void tell(std::string message) { message_ = std::move(message); }
 
-  std::vector<Screen::Line> lines(std::size_t height);
+  std::vector<Screen::Line> lines(std::size_t height, std::size_t width);
 
  private:
   enum class Page : std::uint8_t { functions, threads, processes };

@@ -3,6 +3,11 @@
 
 namespace sampler::cli {
 
+std::vector<std::string> logged_shell_command(const std::string& /*text*/, const std::string& /*log_path*/) {
+  throw UsageError("`compare` is for Linux",
+                   "record each side several times with `run`, and give `diff` the two folders");
+}
+
 // cmd.exe has no way to take a path that it does not also read as part of the command.
 ShellCommand::ShellCommand(const std::string& /*text*/, const std::string& /*variable*/,
                            const std::string& /*value*/) {

@@ -45,6 +45,11 @@ std::size_t Screen::height() const {
   return window.Bottom - window.Top + 1;
 }
 
+std::size_t Screen::width() const {
+  const SMALL_RECT window = state_->window();
+  return window.Right - window.Left + 1;
+}
+
 void Screen::draw(const std::vector<Line>& lines) {
   SMALL_RECT window = state_->window();
   const COORD size = {static_cast<SHORT>(window.Right - window.Left + 1),

@@ -2,7 +2,8 @@
 # The scripts become one module, so their imports go and their top-level names must differ.
 set(script "")
 foreach(name format names columns profile weights changes selection search boxes colours graph table details heading
-    timeline axis chart lanes heat_map timeline_panel spike_list address reveal measures controls keys viewer page)
+    timeline axis chart lanes heat_map timeline_panel spike_list own_code address reveal measures controls keys viewer
+    page)
   file(READ ${CMAKE_CURRENT_LIST_DIR}/${name}.js module)
   string(REGEX REPLACE "import [^;]*;\n" "" module "${module}")
   string(APPEND script "${module}")

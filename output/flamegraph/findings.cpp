@@ -27,7 +27,7 @@ Findings find_changes(const Runs& runs, const Paths& paths, std::span<const Inde
   for (const Index index : stacks) {
     const Stack& stack = runs.profile.stacks[index];
     const Index run = runs.run_of(stack);
-    const Tally tally(stack);
+    const Tally tally = runs.tally_of(index);
     whole[run] += tally;
     for (const Index name : paths[index]) {
       FrameTallies& frame = frames[name];

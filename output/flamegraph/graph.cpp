@@ -9,6 +9,7 @@
 #include "output/profile/amounts.h"
 #include "output/profile/threads.h"
 #include "output/query/call_tree.h"
+#include "output/query/own_code.h"
 
 namespace sampler::output {
 namespace {
@@ -85,6 +86,7 @@ class Builder {
       if (subject_.text.by == Key::kind && grouping_.names()[name] == code::kernel)
         graph_.frames.back().kind = CodeKind::kernel;
     }
+    const OwnCode own(profile_, subject_.text.own);
     for (Index index = 0; index < profile_.locations.size(); ++index) {
       const Location& location = profile_.locations[index];
       const std::span<const Index> names = grouping_.names_at(index);
@@ -92,6 +94,7 @@ class Builder {
         Graph::Frame& frame = graph_.frames[names[line]];
         const Function& function = profile_.functions[location.lines[line].function];
         frame.kind = kind_of(profile_, location, function);
+        frame.is_own = frame.is_own || own.has(index, line);
         if (!function.tier.empty()) frame.tiers.insert(function.tier);
         if (frame.module.empty() && grouping_.home_of(names[line]).file.empty())
           frame.module = module_of(profile_, location);

@@ -18,6 +18,7 @@ struct Graph {
     std::string_view module;
     CodeKind kind = CodeKind::unknown;
     std::set<std::string_view> tiers;
+    bool is_own = false;
   };
   // In a difference these are the means of a run; else `base` is 0.
   struct Weights {

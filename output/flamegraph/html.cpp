@@ -49,6 +49,7 @@ void add_tree_columns(const Graph& graph, const Runs* runs, Columns& data) {
   data.add_numbers("frameModules", graph.frames, [&](const Frame& frame) { return modules.add(frame.module); });
   data.add_texts("modules", modules.items());
   data.add_numbers("kinds", graph.frames, &Frame::kind);
+  data.add_numbers("frameIsOwn", graph.frames, &Frame::is_own);
   data.add_texts("places", graph.places);
   data.add_texts("threads", graph.threads);
   data.add_numbers("nodeFrames", graph.nodes, &Graph::Node::frame);

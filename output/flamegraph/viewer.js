@@ -6,6 +6,7 @@ import { showControls } from "./controls.js";
 import { showTip, statusOf } from "./details.js";
 import { Graph } from "./graph.js";
 import { describeSelection } from "./heading.js";
+import { showOwnCode } from "./own_code.js";
 import { reveal } from "./reveal.js";
 import { Search } from "./search.js";
 import { Selection } from "./selection.js";
@@ -119,6 +120,7 @@ export class Viewer {
         withRest: view.rest,
       });
       describeSelection(ui, profile, this.selection);
+      showOwnCode(ui.own, profile, this.selection, (frame) => this.pick(frame));
     }
     if (changed("search", "regex", "picked")) {
       this.search = new Search(profile.names, view);

@@ -18,9 +18,10 @@ void DifferentialDetector::add(std::string_view frames) {
 // One line shows no pattern, and a list with no calls is more likely one of threads, such as "worker 1".
 void DifferentialDetector::refuse_if_sure() const {
   if (!is_possible_ || !has_calls_ || stacks_.size() < 2) return;
-  throw Error("every line has two counts, so it is a differential file and not one profile",
-              R"(split it with `awk '{$NF=""}1' FILE >base.folded; awk '{$(NF-1)=""}1' FILE >new.folded`, and run )"
-              "`sampler diff base.folded new.folded`. If the first number is part of a name, put a ; after it");
+  throw Error(
+      "every line has two counts, so it is a differential file and not one profile",
+      "compare its sides with `sampler diff FILE`, or choose one with --measure base or --measure new. If the "
+      "first number is part of a name, put a ; after it");
 }
 
 }  // namespace sampler::output

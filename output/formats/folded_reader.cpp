@@ -11,6 +11,7 @@
 #include "output/io/text_file.h"
 #include "output/profile/interner.h"
 #include "output/profile/limits.h"
+#include "output/profile/measures.h"
 
 namespace sampler::output {
 namespace {
@@ -33,9 +34,30 @@ std::optional<Count> parse_count(std::string_view text) {
   return Count{static_cast<Weight>(whole), std::llround((*number - std::floor(*number)) * one_count)};
 }
 
+struct CountedLine {
+  std::string_view frames;
+  std::string_view last_word;
+  std::optional<Count> count;
+};
+
+CountedLine split_count(std::string_view line) {
+  const std::size_t no_break = line.rfind("\u00a0");
+  const std::size_t start =
+      std::max(line.find_last_of(" \t") + 1, no_break == absent ? 0 : no_break + std::string_view("\u00a0").size());
+  return {trimmed(line.substr(0, start)), line.substr(start),
+          start > 0 ? parse_count(line.substr(start)) : std::nullopt};
+}
+
+// A thread may be called "#1", and lead a stack.
+bool is_comment(std::string_view line, const CountedLine& split) {
+  return trimmed(line).starts_with('#') &&
+         (!split.count || (split.frames.starts_with("# ") && split.frames.find(';') == absent));
+}
+
 class Reader {
  public:
-  Reader(std::string_view text, const Allowance& allowance) : lines_(text), allowance_(allowance) {
+  Reader(std::string_view text, const Allowance& allowance, std::string_view side)
+      : lines_(text), allowance_(allowance), side_(std::ranges::count(differential_sides, side) > 0 ? side : "") {
     allowance_.spend(text.size());
   }
 
@@ -57,25 +79,34 @@ class Reader {
   void read_line(std::string_view line) {
     allowance_.spend(Allowance::per_part +
                      Allowance::per_frame * static_cast<std::size_t>(std::ranges::count(line, ';')));
-    const std::size_t no_break = line.rfind("\u00a0");
-    const std::size_t count_start = std::max(line.find_last_of(" \t") + 1,
-                                             no_break == absent ? 0 : no_break + std::string_view("\u00a0").size());
-    const std::string_view frames = trimmed(line.substr(0, count_start));
-    const auto count = count_start > 0 ? parse_count(line.substr(count_start)) : std::nullopt;
-    // A thread may be called "#1", and lead a stack.
-    if (trimmed(line).starts_with('#') && (!count || (frames.starts_with("# ") && frames.find(';') == absent)))
-      return;
-    if (!count) refuse_count(line, line.substr(count_start));
-    if (count->whole < 0)
+    CountedLine split = split_count(line);
+    if (is_comment(line, split)) return;
+    if (!split.count) refuse_count(line, split.last_word);
+    if (!side_.empty()) split = choose_side(line, split);
+    const std::string_view frames = split.frames;
+    const Count count = split.count.value();
+    if (count.whole < 0)
       lines_.refuse("the count is negative", "give the two profiles to `sampler diff`, not their difference");
-    differential_.add(frames);
-    if (count->whole == 0 && count->millionths == 0) return;
+    if (side_.empty()) differential_.add(frames);
+    if (count.whole == 0 && count.millionths == 0) return;
     try {
-      total_ = limit::sum(total_, count->whole);
-      add_stack(frames.empty() ? marker::unsampled : frames, *count);
+      total_ = limit::sum(total_, count.whole);
+      add_stack(frames.empty() ? marker::unsampled : frames, count);
     } catch (const Error& error) {
       lines_.refuse(error.what(), error.remedy());
     }
+  }
+
+  CountedLine choose_side(std::string_view line, const CountedLine& last) const {
+    // With the blanks at its start, which are all that a stack with no frames has.
+    const auto size = static_cast<std::size_t>(last.frames.data() + last.frames.size() - line.data());
+    CountedLine first = split_count(line.substr(0, last.frames.empty() ? 0 : size));
+    if (!first.count) {
+      lines_.refuse(quoted(line) + " does not end in two counts",
+                    "a line of a differential file is like 'main;parse 12 15'");
+    }
+    if (side_ == differential_sides.back()) first.count = last.count;
+    return first;
   }
 
   [[noreturn]] void refuse_count(std::string_view line, std::string_view last_word) const {
@@ -132,6 +163,7 @@ class Reader {
 
   TextLines lines_;
   Allowance allowance_;
+  std::string_view side_;  // empty unless it is a differential file
   DifferentialDetector differential_;
   Interner<std::string> names_;
   std::vector<Stack> stacks_;
@@ -144,6 +176,19 @@ class Reader {
 
 }  // namespace
 
-Profile read_folded(std::string_view text, const Allowance& allowance) { return Reader(text, allowance).read(); }
+Profile read_folded(std::string_view text, const Allowance& allowance, std::string_view side) {
+  return Reader(text, allowance, side).read();
+}
+
+bool starts_as_differential(std::string_view text) {
+  TextLines lines(text);
+  while (const auto line = lines.next()) {
+    const CountedLine split = split_count(*line);
+    // A stack may have no frames.
+    if (!is_comment(*line, split))
+      return split.count && (split_count(split.frames).count || parse_count(split.frames));
+  }
+  return false;
+}
 
 }  // namespace sampler::output

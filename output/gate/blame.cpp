@@ -20,16 +20,25 @@ class Search {
         blame_{{}, std::vector<bool>(paths_.size())},
         totals_(comparison.totals()) {}
 
-  // Each round sets aside what it has explained, since a large regression can hide a smaller one.
   Blame run() {
+    search(true);
+    if (!comparison_.is_all_own()) search(false);
+    std::ranges::sort(blame_.culprits, std::greater(),
+                      [](const Culprit& culprit) { return culprit.change.growth; });
+    return std::move(blame_);
+  }
+
+ private:
+  // Each round sets aside what it has explained, since a large regression can hide a smaller one.
+  void search(bool only_own) {
     constexpr int most_rounds = 10;
+    choose_candidates(only_own);
     for (int round = 0; round < most_rounds && blame_.culprits.size() < most_suspects; ++round) {
       const std::vector<Index> suspects = innermost_suspects();
       if (suspects.empty()) break;
       for (const Index name : suspects) {
         if (is_only_moved(name) || is_hidden_slowdown(name)) continue;
-        blame_.culprits.push_back(
-            {comparison_.names()[name], change_of(totals_.of(name)), main_caller(name), comparison_.home_of(name)});
+        blame_.culprits.push_back(describe_culprit(comparison_, name, change_of(totals_.of(name))));
       }
       std::vector<bool> is_suspect(comparison_.names().size());
       for (const Index name : suspects) is_suspect[name] = true;
@@ -39,15 +48,22 @@ class Search {
       }
       totals_ = comparison_.totals_without(blame_.set_aside);
     }
-    std::ranges::sort(blame_.culprits, std::greater(),
-                      [](const Culprit& culprit) { return culprit.change.growth; });
-    return std::move(blame_);
   }
 
- private:
-  Change change_of(std::span<const Tally> part) const {
-    return comparison_.estimator().measure(part, totals_.whole());
+  // A name whose whole time is within the limit cannot raise an alarm, so it takes no part of the risk.
+  void choose_candidates(bool only_own) {
+    const double least = limit_ * comparison_.estimator().base_total() *
+                         static_cast<double>(comparison_.runs().count_on(Side::changed));
+    candidates_.clear();
+    for (Index name = 0; name < comparison_.names().size(); ++name) {
+      if (is_marker(comparison_.names()[name]) || (only_own && !comparison_.is_own(name))) continue;
+      if (comparison_.sum_on(Side::changed, totals_.of(name)).weight > least) candidates_.push_back(name);
+    }
+    const auto tests = std::ranges::count_if(candidates_, [&](Index name) { return comparison_.is_test(name); });
+    estimator_.emplace(comparison_.runs(), comparison_.totals().whole(), static_cast<std::size_t>(tests));
   }
+
+  Change change_of(std::span<const Tally> part) const { return estimator_.value().measure(part, totals_.whole()); }
   bool has(std::size_t stack, Index name) const {
     return std::ranges::find(paths_[stack], name) != paths_[stack].end();
   }
@@ -58,9 +74,8 @@ class Search {
   // Each stack goes to the innermost of its functions that grew, and those that still grew are the suspects.
   std::vector<Index> innermost_suspects() const {
     std::map<Index, ByRun> own;
-    for (Index name = 0; name < comparison_.names().size(); ++name) {
-      if (!is_marker(comparison_.names()[name]) && change_of(totals_.of(name)).grew_by(limit_))
-        own[name].resize(comparison_.runs().count);
+    for (const Index name : candidates_) {
+      if (change_of(totals_.of(name)).grew_by(limit_)) own[name].resize(comparison_.runs().count);
     }
     for (std::size_t stack = 0; stack < paths_.size() && !own.empty(); ++stack) {
       const std::span<const Index> path = paths_[stack];
@@ -133,30 +148,39 @@ class Search {
     return rest >= least_samples && comparison_.estimator().measure(totals_.of(name), whole).beside_rest <= limit_;
   }
 
-  std::string main_caller(Index name) const {
-    std::map<Index, ByRun> callers;
-    for (std::size_t stack = 0; stack < paths_.size(); ++stack) {
-      const auto place = std::ranges::find(paths_[stack], name);
-      if (place == paths_[stack].end() || place == paths_[stack].begin() ||
-          is_marker(comparison_.names()[*(place - 1)]))
-        continue;
-      comparison_.add(stack, callers.try_emplace(*(place - 1), comparison_.runs().count).first->second);
-    }
-    if (callers.size() < 2) return {};
-    const auto most =
-        std::ranges::max_element(callers, {}, [&](const auto& entry) { return change_of(entry.second).growth; });
-    return comparison_.names()[most->first];
-  }
-
   const Comparison& comparison_;
   const Paths& paths_;
   double limit_;
   Blame blame_;
   NameTallies totals_;  // of what is not set aside
+  std::vector<Index> candidates_;
+  std::optional<ChangeEstimator> estimator_;  // for as many tests as those are
 };
 
 }  // namespace
 
 Blame find_blame(const Comparison& comparison, double limit) { return Search(comparison, limit).run(); }
+
+MainCause find_main_cause(const Comparison& comparison, double limit) {
+  constexpr double nearly_all = 0.8;
+  constexpr Index outside = UINT32_MAX;
+  std::map<Index, ByRun> by_owner;
+  for (std::size_t stack = 0; stack < comparison.paths().size(); ++stack) {
+    const std::span<const Index> path = comparison.paths()[stack];
+    const auto own = std::find_if(path.rbegin(), path.rend(), [&](Index name) { return comparison.is_own(name); });
+    comparison.add(
+        stack, by_owner.try_emplace(own != path.rend() ? *own : outside, comparison.runs().count).first->second);
+  }
+  const double least = std::max(nearly_all * comparison.overall().growth, limit);
+  for (const auto& [name, tallies] : by_owner) {
+    Change change = comparison.estimator().measure(tallies, comparison.totals().whole());
+    if (change.growth <= least) continue;
+    if (name == outside) return {std::nullopt, true};
+    // Its share cannot move, so only the spread of the runs tells of its noise.
+    change.noise = change.noise_of_runs;
+    return {describe_culprit(comparison, name, change)};
+  }
+  return {};
+}
 
 }  // namespace sampler::output

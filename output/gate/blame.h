@@ -1,18 +1,11 @@
 #pragma once
 
-#include <string>
+#include <optional>
 #include <vector>
 
-#include "output/gate/comparison.h"
+#include "output/gate/culprit.h"
 
 namespace sampler::output {
-
-struct Culprit {
-  std::string name;
-  Change change;      // with its callees
-  std::string under;  // if it has several callers, the one under which it grew most
-  Home home;
-};
 
 struct Blame {
   std::vector<Culprit> culprits;  // the largest growth first
@@ -20,6 +13,15 @@ struct Blame {
 };
 
 // The innermost functions that grew by more than `limit`. A caller is among them only if it did so without them.
+// A library's function is blamed only for growth that none of the program's own explains.
 Blame find_blame(const Comparison& comparison, double limit);
+
+// Where nearly all of the total's growth is, if it is in one place. This needs no rest to compare with.
+struct MainCause {
+  std::optional<Culprit> function;  // of the program's own, with the libraries that it calls
+  bool is_outside_own_code = false;
+};
+
+MainCause find_main_cause(const Comparison& comparison, double limit);
 
 }  // namespace sampler::output

@@ -32,7 +32,8 @@ double Change::least_noise() const { return is_repeated ? std::min(noise, noise_
 
 bool Change::grew_by(double limit) const {
   if (!has_rest || beside_rest <= limit) return false;
-  return (share_moved > 0 && growth - noise > limit) || (is_repeated && growth - noise_of_runs > limit);
+  const bool is_beyond_noise = growth > std::max(limit, noise) && std::max(growth, at_base_speed) - noise > limit;
+  return (share_moved > 0 && is_beyond_noise) || (is_repeated && growth - noise_of_runs > limit);
 }
 
 bool Change::shrank_by(double limit) const {
@@ -110,8 +111,9 @@ Change ChangeEstimator::measure(std::span<const Tally> part, std::span<const Tal
   const double unit = std::max(base_total_, 1.0);
   const Difference wholes = compare([&](std::size_t run) { return Observation{whole[run].weight / unit}; });
   const auto share_times = [&](std::size_t run, double scale) {
+    const double drift = part[run].drift / std::max(whole[run].weight, 1.0);
     return Observation{share_of(part[run], whole[run]) * scale,
-                       share_variance(part[run], whole[run]) * scale * scale};
+                       (share_variance(part[run], whole[run]) + drift * drift) * scale * scale};
   };
   const Difference shares = compare([&](std::size_t run) { return share_times(run, 1); });
   const Difference times = compare([&](std::size_t run) { return share_times(run, whole[run].weight / unit); });
@@ -121,11 +123,13 @@ Change ChangeEstimator::measure(std::span<const Tally> part, std::span<const Tal
 
   const auto [base, changed] = times.means;
   const std::array rest = {wholes.means[0] - base, wholes.means[1] - changed};
-  // A runner that got faster is never assumed: the rest may have been optimised.
+  // A runner that got faster is not assumed here: the rest may have been optimised.
   const auto beside = [&, base = base, changed = changed](const std::array<double, 2>& others) {
     return changed / (others[0] > 1e-9 ? std::max(others[1] / others[0], 1.0) : 1) - base;
   };
   Change change = {base * unit, changed * unit, times.size(), beside(rest), margin(evened, student_)};
+  change.at_base_speed =
+      changed / (rest[0] > 1e-9 ? std::clamp(rest[1] / rest[0], 1 / (1 + usual_drift), 1.0) : 1) - base;
   change.share = std::max(shares.means[0], shares.means[1]);
   change.has_rest = std::min(shares.means[0], shares.means[1]) < 1 - least_rest;
   if (std::abs(shares.size()) > margin(shares, student_)) change.share_moved = shares.size() > 0 ? 1 : -1;

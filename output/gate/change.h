@@ -11,6 +11,9 @@ namespace sampler::output {
 
 using ByRun = std::vector<Tally>;
 
+// The speeds of shared runners differ by this much.
+constexpr double usual_drift = 0.25;
+
 // How a part of the program differs between the sides. Each is a fraction of the base's total, unless it says
 // otherwise.
 struct Change {
@@ -25,6 +28,7 @@ struct Change {
   int share_moved = 0;       // beyond noise: 1 if up, -1 if down
   bool is_repeated = false;  // or it is of events: either way, the runner's speed cannot explain it
   double noise_of_runs = 0;  // from the spread of the times themselves, which takes in the runner's speed
+  double at_base_speed = 0;  // the growth, if the rest has shrunk only because the runner was faster
 
   // The noise of whichever test is the sharper.
   double least_noise() const;

@@ -20,7 +20,8 @@ std::string reason_for(const std::vector<BudgetResult>& spendings, const Style& 
     if (verdict == Verdict::fail) {
       part +=
           fmt::format(" takes {}, over its {}", format_share(spending.share), format_limit(spending.budget.limit));
-      if (spending.largest != pattern) part += fmt::format(" (most in {})", styled_name(spending.largest, style));
+      if (spending.largest != pattern)
+        part += fmt::format(" (most in {})", styled_function(spending.largest, style));
     } else {
       part += fmt::format(" ({})", spending.reason);
     }
@@ -42,7 +43,7 @@ std::string as_json(const Profile& profile, const std::vector<BudgetResult>& spe
                        {"largest", spending.largest.empty() ? Json() : Json(spending.largest)}});
   }
   const Json json = {{"verdict", name_of(verdict_on(spendings))},
-                     {"reason", reason_for(spendings, {})},
+                     {"reason", reason_for(spendings, {.full_names = true})},
                      {"samples", total_samples(profile)},
                      {"budgets", std::move(budgets)}};
   return json.dump(2) + "\n";

@@ -27,11 +27,19 @@ Comparison::Comparison(const Runs& runs, const TextOptions& options)
       grouping_(runs.profile, options, namesakes_of(runs)),
       paths_(runs.profile, grouping_),
       totals_(totals_without(std::vector<bool>(paths_.size()))),
-      estimator_(runs, totals_.whole(), count_tests()) {}
+      estimator_(runs, totals_.whole(), count_tests()),
+      own_code_(runs.profile, options.own),
+      is_own_(names().size(), key_ > Key::line) {
+  for (Index location = 0; location < runs.profile.locations.size(); ++location) {
+    const std::span<const Index> at = grouping_.names_at(location);
+    for (std::size_t line = 0; line < at.size(); ++line) {
+      if (own_code_.has(location, line)) is_own_[at[line]] = true;
+    }
+  }
+}
 
 void Comparison::add(std::size_t stack, std::span<Tally> tallies) const {
-  const Stack& added = runs_.profile.stacks[stack];
-  tallies[runs_.run_of(added)] += Tally(added);
+  tallies[runs_.run_of(runs_.profile.stacks[stack])] += runs_.tally_of(stack);
 }
 
 NameTallies Comparison::totals_without(const std::vector<bool>& set_aside) const {
@@ -60,13 +68,16 @@ Tally Comparison::sum_on(Side side, std::span<const Tally> tallies) const {
   return sum;
 }
 
+bool Comparison::is_all_own() const { return std::find(is_own_.begin(), is_own_.end(), false) == is_own_.end(); }
+
+bool Comparison::is_test(Index name) const {
+  return sum_on(Side::base, totals_.of(name)).samples + sum_on(Side::changed, totals_.of(name)).samples >=
+         least_samples_of_test;
+}
+
 std::size_t Comparison::count_tests() const {
   std::size_t tests = 0;
-  for (Index name = 0; name < names().size(); ++name) {
-    const double samples =
-        sum_on(Side::base, totals_.of(name)).samples + sum_on(Side::changed, totals_.of(name)).samples;
-    tests += samples >= least_samples_of_test ? 1 : 0;
-  }
+  for (Index name = 0; name < names().size(); ++name) tests += is_test(name) ? 1 : 0;
   return tests;
 }
 

@@ -5,6 +5,7 @@
 
 #include "output/gate/change.h"
 #include "output/query/call_tree.h"
+#include "output/query/own_code.h"
 #include "output/reports/report.h"
 
 namespace sampler::output {
@@ -43,6 +44,12 @@ class Comparison {
   Key key() const { return key_; }
   const std::vector<std::string>& names() const { return grouping_.names(); }
   const Home& home_of(Index name) const { return grouping_.home_of(name); }
+  // Unless the names are those of functions or lines, all are.
+  bool is_own(Index name) const { return is_own_[name]; }
+  bool is_all_own() const;
+  // Whether it has enough samples to raise an alarm.
+  bool is_test(Index name) const;
+  const OwnCode& own_code() const { return own_code_; }
   const Paths& paths() const { return paths_; }
   const ChangeEstimator& estimator() const { return estimator_; }
   const NameTallies& totals() const { return totals_; }
@@ -86,6 +93,8 @@ class Comparison {
   Paths paths_;
   NameTallies totals_;
   ChangeEstimator estimator_;
+  OwnCode own_code_;
+  std::vector<bool> is_own_;
 };
 
 }  // namespace sampler::output

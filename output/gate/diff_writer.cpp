@@ -5,6 +5,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "output/gate/reason.h"
 #include "output/profile/amounts.h"
 #include "output/profile/measures.h"
 
@@ -16,57 +17,6 @@ using Reason = Judgement::Reason;
 
 std::string signed_share(double share) {
   return std::abs(share) < 0.0005 ? "0.0%" : fmt::format("{:+.1f}%", 100 * share);
-}
-
-std::string with_noise(double growth, double noise) {
-  const std::string margin = margin_text(noise);
-  return fmt::format("{:.1f}%{}{}", 100 * growth, margin.empty() ? "" : " ", margin);
-}
-
-std::string reason_for(const Comparison& comparison, const Judgement& judgement, const Style& style) {
-  const Change overall = comparison.overall();
-  const std::string limit = format_limit(judgement.limit);
-  std::vector<std::string> growths;
-  growths.reserve(judgement.functions.size());
-  if (judgement.reason == Reason::function_grew && overall.base <= 0) {
-    const Culprit& first = judgement.functions.front();
-    return fmt::format("the base has none, and {} has {}", styled_name(qualified(first.name, first.home), style),
-                       format_weight(comparison.runs().profile.measure, first.change.changed));
-  }
-  for (const Culprit& culprit : judgement.functions) {
-    growths.push_back(fmt::format(
-        "{} by {}{}", styled_name(qualified(culprit.name, culprit.home), style) + (growths.empty() ? " grew" : ""),
-        with_noise(culprit.change.growth, culprit.change.least_noise()),
-        culprit.under.empty() ? "" : " (most under " + styled_name(culprit.under, style) + ")"));
-  }
-  switch (judgement.reason) {
-    case Reason::none_grew: return fmt::format("no {} grew by more than {}", name_of(comparison.key()), limit);
-    case Reason::total_kept: return fmt::format("the total grew by no more than {}", limit);
-    case Reason::function_grew:
-      return fmt::format("{} of the base's total; the limit is {}", fmt::join(growths, " and "), limit);
-    case Reason::everything_grew:
-      return fmt::format("{}, by {} in all; the limit is {}",
-                         comparison.runs().profile.measure.is_events() ? "the total grew" : "everything grew",
-                         with_noise(overall.growth, overall.noise_of_runs), limit);
-    case Reason::too_few_samples:
-      return fmt::format(
-          "too few samples for a limit of {}; record about {} a side, with a longer job{}", limit,
-          format_count(static_cast<std::uint64_t>(std::ceil(std::min(judgement.samples_needed, 1e15) / 100)) * 100,
-                       ""),
-          comparison.runs().profile.measure.is_events() ? "" : " or a faster --rate");
-    case Reason::events_missing: return lacking_events_text;
-    case Reason::function_in_doubt:
-      return fmt::format("{}, and noise leaves open whether that is over {}; record longer, or more runs",
-                         growths.front(), limit);
-    case Reason::everything_in_doubt: break;
-  }
-  if (overall.is_repeated) {
-    return fmt::format("too much noise: the total changed by {}, and the limit is {}; record more runs",
-                       with_noise(overall.growth, overall.noise_of_runs), limit);
-  }
-  return fmt::format(
-      "everything grew, by {:.1f}% in all, but that may be the runner; give repeated runs of each side",
-      100 * overall.growth);
 }
 
 // A slowdown that no function has more than its part of.
@@ -104,6 +54,9 @@ std::string as_json(const Comparison& comparison, const std::optional<Judgement>
     for (const Culprit& culprit : judgement->functions) {
       blamed.emplace_back(Json{{"name", culprit.name}}).update(change_json(culprit.change));
       blamed.back()["under"] = culprit.under.empty() ? Json() : Json(culprit.under);
+      blamed.back()["own"] = culprit.is_own;
+      blamed.back()["call"] = culprit.call.empty() ? Json() : Json(culprit.call);
+      blamed.back()["line"] = culprit.line == 0 ? Json() : Json(culprit.line);
       add_home(culprit.home, blamed.back());
     }
   }
@@ -116,19 +69,20 @@ std::string as_json(const Comparison& comparison, const std::optional<Judgement>
     add_home(row.home, rows.back());
   }
   const std::string note = note_on_runner(comparison, judgement);
-  const Json json = {{"verdict", judgement ? Json(name_of(judgement->verdict)) : Json()},
-                     {"reason", judgement ? Json(reason_for(comparison, *judgement, {})) : Json()},
-                     {"limit", judgement ? Json(judgement->limit) : Json()},
-                     {"blamed", std::move(blamed)},
-                     {"note", note.empty() ? Json() : Json(note)},
-                     {"measure", comparison.runs().profile.measure.name},
-                     {"unit", comparison.runs().profile.measure.unit},
-                     {"base", side_json(Side::base, overall.base)},
-                     {"new", side_json(Side::changed, overall.changed)},
-                     {"change", overall.growth},
-                     {"noise", overall.is_repeated ? Json(overall.noise_of_runs) : Json()},
-                     {"by", name_of(comparison.key())},
-                     {"rows", std::move(rows)}};
+  const Json json = {
+      {"verdict", judgement ? Json(name_of(judgement->verdict)) : Json()},
+      {"reason", judgement ? Json(reason_for(comparison, *judgement, {.full_names = true})) : Json()},
+      {"limit", judgement ? Json(judgement->limit) : Json()},
+      {"blamed", std::move(blamed)},
+      {"note", note.empty() ? Json() : Json(note)},
+      {"measure", comparison.runs().profile.measure.name},
+      {"unit", comparison.runs().profile.measure.unit},
+      {"base", side_json(Side::base, overall.base)},
+      {"new", side_json(Side::changed, overall.changed)},
+      {"change", overall.growth},
+      {"noise", overall.is_repeated ? Json(overall.noise_of_runs) : Json()},
+      {"by", name_of(comparison.key())},
+      {"rows", std::move(rows)}};
   return json.dump(2) + "\n";
 }
 
@@ -158,7 +112,8 @@ std::string write_diff(const Comparison& comparison, const std::optional<Judgeme
                        const Cutoff& cutoff, const Style& style) {
   if (style.kind == Style::Kind::json) return as_json(comparison, judgement, cutoff);
   const Measure& measure = comparison.runs().profile.measure;
-  Table table({"self", "", "total", "base self", "new self", "finding", std::string(name_of(comparison.key()))});
+  Table table({"self", "", "total", "base self", "new self", "finding", std::string(name_of(comparison.key()))},
+              names_code(comparison.key()));
   for (const Comparison::Row& row : comparison.rows(cutoff)) {
     const auto change = [&](const Change& of) {
       return comparison.estimator().base_total() > 0 ? signed_share(of.growth) : "";

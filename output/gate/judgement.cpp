@@ -11,9 +11,6 @@ namespace {
 
 using Reason = Judgement::Reason;
 
-// Shared runners differ by this much. Past it, "pass" would be a guess.
-constexpr double usual_drift = 0.25;
-
 // A pass rules out a growth of this many times the limit. To rule out the limit itself would take four times the
 // samples.
 constexpr double slack = 2;
@@ -23,11 +20,13 @@ std::optional<Culprit> most_doubtful(const Comparison& comparison, const Blame& 
   std::optional<Culprit> found;
   for (Index name = 0; name < comparison.names().size(); ++name) {
     const Change change = comparison.estimator().measure(totals.of(name), totals.whole());
+    const bool is_own = comparison.is_own(name);
     // For a large part, `beside_rest` swings with the small rest that it is measured by.
     const bool looks_grown = change.beside_rest > limit && (change.share < 0.5 || change.share_moved > 0);
     const bool is_doubtful = change.has_rest && change.share > 0 && (looks_grown || change.at_most > slack * limit);
-    if (is_doubtful && (!found || change.at_most > found->change.at_most))
-      found = {comparison.names()[name], change, "", comparison.home_of(name)};
+    if (is_doubtful &&
+        (!found || std::pair(is_own, change.at_most) > std::pair(found->is_own, found->change.at_most)))
+      found = {comparison.names()[name], change, "", comparison.home_of(name), is_own};
   }
   return found;
 }
@@ -68,8 +67,11 @@ Judgement judge(const Comparison& comparison, double limit) {
   Blame blame = find_blame(comparison, limit);
   if (!blame.culprits.empty()) return {limit, Verdict::fail, Reason::function_grew, std::move(blame.culprits)};
   const Change overall = comparison.overall();
-  if (overall.is_repeated && overall.growth - overall.noise_of_runs > limit)
-    return {limit, Verdict::fail, Reason::everything_grew};
+  if (overall.is_repeated && overall.growth - overall.noise_of_runs > limit) {
+    MainCause cause = find_main_cause(comparison, limit);
+    if (cause.function) return {limit, Verdict::fail, Reason::function_grew, {std::move(*cause.function)}};
+    return {limit, Verdict::fail, cause.is_outside_own_code ? Reason::unseen_code_grew : Reason::everything_grew};
+  }
 
   if (coarseness > 1) return too_few;
   if (auto doubtful = most_doubtful(comparison, blame, limit))

@@ -14,6 +14,7 @@ struct Judgement {
     total_kept,
     function_grew,
     everything_grew,
+    unseen_code_grew,
     too_few_samples,
     events_missing,
     function_in_doubt,

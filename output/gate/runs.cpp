@@ -14,6 +14,12 @@ constexpr std::size_t most_runs = RunSet().size();
 
 }  // namespace
 
+Tally Runs::tally_of(std::size_t stack) const {
+  Tally tally(profile.stacks[stack]);
+  if (!drifts.empty()) tally.drift = drifts[stack] * tally.weight;
+  return tally;
+}
+
 void RunCollector::add(Side side, Profile run) {
   if (runs_.count == most_runs) throw Error("it is past the limit of 500 runs", "compare fewer at a time");
   const ProcessList processes(run);
@@ -26,6 +32,7 @@ void RunCollector::add(Side side, Profile run) {
     labels.erase(label::thread_id);
   }
   (side == Side::base ? runs_.base_lacks_events : runs_.new_lacks_events) |= lacks_events(run);
+  unsteady_.push_back(find_unsteady_instructions(run));
   run.timeline.reset();
   run.events.clear();
   merger_.add(std::move(run));
@@ -33,11 +40,26 @@ void RunCollector::add(Side side, Profile run) {
   runs_.base_count += side == Side::base ? 1 : 0;
 }
 
+void RunCollector::note_drifts() {
+  const Profile& profile = runs_.profile;
+  runs_.drifts.reserve(profile.stacks.size());
+  for (const Stack& stack : profile.stacks) {
+    const Location& leaf = profile.locations[stack.locations.front()];
+    float& drift = runs_.drifts.emplace_back();
+    for (const UnsteadyInstruction& instruction : unsteady_[runs_.run_of(stack)]) {
+      if (instruction.address == leaf.address &&
+          instruction.function == profile.functions[leaf.lines.back().function].name)
+        drift = static_cast<float>(instruction.drift);
+    }
+  }
+}
+
 Runs RunCollector::take() {
   runs_.profile = merger_.take();
-  for (Function& function : runs_.profile.functions) function.name = stable_name(std::move(function.name));
   for (const Labels& labels : runs_.profile.label_sets)
     runs_.of_labels.push_back(static_cast<Index>(std::stoul(labels.at(run_label))));
+  if (!runs_.are_repeated()) note_drifts();
+  for (Function& function : runs_.profile.functions) function.name = stable_name(std::move(function.name));
   return std::move(runs_);
 }
 

@@ -2,8 +2,10 @@
 
 #include <vector>
 
+#include "output/gate/drift.h"
 #include "output/profile/merge.h"
 #include "output/profile/profile.h"
+#include "output/query/tally.h"
 
 namespace sampler::output {
 
@@ -17,7 +19,9 @@ struct Runs {
   std::vector<Index> of_labels;
   bool base_lacks_events = false;
   bool new_lacks_events = false;
+  std::vector<float> drifts;  // by stack; empty if the runs are repeated, and show their spread themselves
 
+  Tally tally_of(std::size_t stack) const;
   Index run_of(const Stack& stack) const { return of_labels[stack.labels]; }
   Side side_of(std::size_t run) const { return run < base_count ? Side::base : Side::changed; }
   std::size_t count_on(Side side) const { return side == Side::base ? base_count : count - base_count; }
@@ -31,7 +35,10 @@ class RunCollector {
   Runs take();
 
  private:
+  void note_drifts();
+
   Merger merger_;
+  std::vector<std::vector<UnsteadyInstruction>> unsteady_;  // by run
   Runs runs_;
 };
 

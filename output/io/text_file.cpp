@@ -74,8 +74,10 @@ std::string_view without_blank_end(std::string_view text) {
 
 bool is_wide_text(std::string_view bytes) { return encoding_of(bytes).width > 1; }
 
+std::string wide_to_utf8(std::string_view bytes) { return to_utf8(bytes, encoding_of(bytes)); }
+
 TextLines::TextLines(std::string_view bytes) : rest_(bytes) {
-  if (is_wide_text(bytes)) rest_ = decoded_ = to_utf8(bytes, encoding_of(bytes));
+  if (is_wide_text(bytes)) rest_ = decoded_ = wide_to_utf8(bytes);
   has_line_feeds_ = rest_.substr(0, rest_.size() - 1).find('\n') != std::string_view::npos;
   if (rest_.ends_with('\n')) rest_.remove_suffix(1);
 }

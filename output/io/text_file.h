@@ -8,6 +8,9 @@ namespace sampler::output {
 
 bool is_wide_text(std::string_view bytes);
 
+// Of text for which that is true. Throws Error.
+std::string wide_to_utf8(std::string_view bytes);
+
 // The lines of a text file, as any editor or shell saves it: in UTF-8, or UTF-16 or 32, with any line ending.
 class TextLines {
  public:
@@ -18,6 +21,9 @@ class TextLines {
 
   // The next line that is not blank, without the blanks at its end.
   std::optional<std::string_view> next();
+
+  // Of the line that `next` gave, counted from 1.
+  std::size_t number() const { return number_; }
 
   // Throws Error for the line that `next` gave.
   [[noreturn]] void refuse(std::string_view cause, const std::string& remedy) const;

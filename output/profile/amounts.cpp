@@ -56,6 +56,7 @@ std::string describe_size(const Profile& profile) {
     if (measure.name == event::exceptions) return format_count(total_samples(profile), "exception");
     return fmt::format("{} for a lock, {} in all", format_count(total_samples(profile), "wait"), weight);
   }
+  if (measure.unit == unit::events) return fmt::format("{}, {} {}", samples, weight, measure.name);
   if (!measure.is_time()) return fmt::format("{} of {}", weight, measure.name);
   return fmt::format("{}, {} of {} time", samples, weight, measure.name == "cpu" ? "CPU" : measure.name);
 }

@@ -30,10 +30,12 @@ std::optional<Wait> parse_wait(std::string_view frame) {
 
 bool is_marker(std::string_view frame) {
   return frame == marker::incomplete || frame == marker::unsampled || frame == marker::not_stopped ||
-         parse_wait(frame);
+         frame == marker::not_own || parse_wait(frame);
 }
 
 bool is_runtime_row(std::string_view frame) { return frame == "[runtime]" || frame.starts_with("[runtime: "); }
+
+bool is_offset(std::string_view frame) { return frame.find("+0x") != nowhere || frame.starts_with("0x"); }
 
 CodeKind kind_of(const Profile& profile, const Location& location, const Function& function) {
   const std::string_view name = function.name;
@@ -45,16 +47,19 @@ CodeKind kind_of(const Profile& profile, const Location& location, const Functio
     return CodeKind::kernel;
   if (function.kind == code::managed || name.ends_with("_[j]") || name.ends_with("_[i]")) return CodeKind::managed;
   if (function.kind == code::runtime || is_runtime_row(name)) return CodeKind::runtime;
-  if (is_bracketed(name) || name.find("+0x") != nowhere || name.starts_with("0x")) return CodeKind::unknown;
-  const bool is_library = module.ends_with(".so") || module.find(".so.") != nowhere || module.ends_with(".dll") ||
-                          module == "[vdso]" || name.ends_with("@plt");
-  return is_library ? CodeKind::library : CodeKind::program;
+  if (is_bracketed(name) || is_offset(name)) return CodeKind::unknown;
+  return is_shared_library(module) || name.ends_with("@plt") ? CodeKind::library : CodeKind::program;
 }
 
+bool is_shared_library(std::string_view module) {
+  return module.ends_with(".so") || module.find(".so.") != nowhere || module.ends_with(".dll") ||
+         module == "[vdso]";
+}
+
+std::string_view base_name(std::string_view path) { return path.substr(path.find_last_of("/\\") + 1); }
+
 std::string_view module_of(const Profile& profile, const Location& location) {
-  if (!location.mapping) return {};
-  const std::string_view path = profile.mappings[*location.mapping].path;
-  return path.substr(path.find_last_of("/\\") + 1);
+  return location.mapping ? base_name(profile.mappings[*location.mapping].path) : std::string_view();
 }
 
 std::string_view scope_of(std::string_view function) {

@@ -28,6 +28,14 @@ enum class CodeKind : std::uint8_t { program, library, managed, runtime, kernel,
 
 CodeKind kind_of(const Profile& profile, const Location& location, const Function& function);
 
+// "libfoo.so+0x1a40": code whose function is not known.
+bool is_offset(std::string_view frame);
+
+bool is_shared_library(std::string_view module);
+
+// Without its folder.
+std::string_view base_name(std::string_view path);
+
 // The file's name without its folder; empty if it is not known.
 std::string_view module_of(const Profile& profile, const Location& location);
 

@@ -33,7 +33,8 @@ bool Measure::is_events() const {
 bool answers_to(const Measure& measure, std::string_view name) {
   const EventMeasure* known = event_measure_named(name);
   return measure.name == name || (known != nullptr && !known->alias.empty() && known->alias == measure.name) ||
-         (name == "samples" && measure.is_time() && !measure.is_events());
+         (name == "samples" && measure.is_time() && !measure.is_events()) ||
+         (measure.is_samples() && std::ranges::count(differential_sides, name) > 0);
 }
 
 bool lacks_events(const Profile& profile) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 
 #include "output/profile/profile.h"
@@ -18,6 +19,9 @@ struct EventMeasure {
 std::span<const EventMeasure> event_measures();
 // Null if there is none.
 const EventMeasure* event_measure_named(std::string_view name);
+
+// What --measure calls the two counts of a differential folded file.
+constexpr std::array<std::string_view, 2> differential_sides = {"base", "new"};
 
 // Whether it is what --measure asks for with that name.
 bool answers_to(const Measure& measure, std::string_view name);

@@ -88,12 +88,14 @@ constexpr std::string_view unsampled = "[unsampled]";
 constexpr std::string_view not_stopped = "[not stopped]";
 constexpr std::string_view kernel = "[kernel]";  // its code, where its functions are not known
 constexpr std::string_view unnamed = "[unnamed]";
+constexpr std::string_view not_own = "[outside own code]";  // all that --own-code leaves of a stack that has none
 }  // namespace marker
 
 namespace unit {
 constexpr const char* nanoseconds = "nanoseconds";
 constexpr const char* bytes = "bytes";
 constexpr const char* count = "count";
+constexpr const char* events = "events";          // of a counter that perf has sampled, such as cycles
 constexpr const char* millionths = "millionths";  // of a count, for folded stacks that have fractions
 }  // namespace unit
 

@@ -110,10 +110,12 @@ void limit_exception_types(Statistics& statistics) {
 
 std::string summary_json(const Summary& summary) {
   Json json = as_json(summary.statistics);
-  Json hottest = Json::array();
-  for (const HotFunction& function : summary.hottest) {
-    hottest.push_back({{"name", function.name}, {"self", function.self}, {"total", function.total}});
-  }
+  const auto list_of = [](const std::vector<HotFunction>& functions) {
+    Json list = Json::array();
+    for (const HotFunction& function : functions)
+      list.push_back({{"name", function.name}, {"self", function.self}, {"total", function.total}});
+    return list;
+  };
   Json modules = Json::array();
   for (const UnnamedModule& module : summary.modules_without_symbols) {
     modules.push_back({{"path", module.path},
@@ -122,7 +124,8 @@ std::string summary_json(const Summary& summary) {
                        {"total", module.total},
                        {"remedy", module.remedy}});
   }
-  json["hottest"] = std::move(hottest);
+  json["hottest"] = list_of(summary.hottest);
+  json["hottest_own"] = list_of(summary.hottest_own);
   json["modules_without_symbols"] = std::move(modules);
   json["unoptimised"] = Json::array();
   for (const UnoptimisedMethod& method : summary.unoptimised)

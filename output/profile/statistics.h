@@ -123,7 +123,8 @@ struct Summary {
   std::vector<std::string> files;
   std::vector<SpikeRecord> spikes;  // the strongest first
   std::vector<BusyProcess> busiest_processes;
-  std::vector<RefusedProcess> refused;  // the first few
+  std::vector<RefusedProcess> refused;   // the first few
+  std::vector<HotFunction> hottest_own;  // `self` takes in the libraries that each calls
 };
 
 std::string summary_json(const Summary& summary);

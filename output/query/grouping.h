@@ -10,6 +10,7 @@
 #include "output/profile/interner.h"
 #include "output/profile/profile.h"
 #include "output/query/namesakes.h"
+#include "output/query/pattern.h"
 
 namespace sampler::output {
 
@@ -41,12 +42,16 @@ constexpr std::array<std::string_view, 18> key_names = {
 
 constexpr std::string_view name_of(Key key) { return key_names[static_cast<std::size_t>(key)]; }
 
+// Whether its names are made like those of functions.
+constexpr bool names_code(Key key) { return key <= Key::line || key == Key::class_name || key == Key::type; }
+
 // How stacks are shown as text.
 struct TextOptions {
   bool processes = false;
   bool threads = false;
   Key by = Key::function;
-  std::string measure;  // empty means the profile's own
+  std::string measure;       // empty means the profile's own
+  std::vector<Pattern> own;  // the modules and files that are the program's; empty means that they are guessed
 };
 
 // Turns the stacks of a profile into lists of names: of functions, of modules, of the thread, and so on.

@@ -10,10 +10,6 @@
 namespace sampler::output {
 namespace {
 
-bool any_matches(const std::vector<Pattern>& patterns, std::string_view name) {
-  return std::ranges::any_of(patterns, [&](const Pattern& pattern) { return pattern.matches(name); });
-}
-
 std::vector<bool> matching_locations(const Profile& profile, const std::vector<Pattern>& patterns) {
   std::vector<bool> functions;
   functions.reserve(profile.functions.size());
@@ -71,9 +67,7 @@ bool drop_stacks(Profile& profile, const IsDropped& is_dropped) {
 }
 
 void note_filters(Profile& profile, const Selection& selection) {
-  const auto note = [&](const std::string& flag) {
-    profile.filters += (profile.filters.empty() ? "" : " ") + printable(flag);
-  };
+  const auto note = [&](const std::string& flag) { note_filter(profile, flag); };
   for (const Pattern& pattern : selection.focus) note("--focus " + pattern.text());
   for (const Pattern& pattern : selection.ignore) note("--ignore " + pattern.text());
   for (const Pattern& pattern : selection.threads) note("--thread " + pattern.text());
@@ -104,6 +98,10 @@ void filter_stacks(Profile& profile, const Selection& selection) {
 }
 
 }  // namespace
+
+void note_filter(Profile& profile, const std::string& flag) {
+  profile.filters += (profile.filters.empty() ? "" : " ") + printable(flag);
+}
 
 void select_spans(Profile& profile, const std::vector<Span>& spans) {
   std::erase_if(profile.events, [](const Profile& events) { return !events.timeline; });

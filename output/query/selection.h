@@ -23,6 +23,9 @@ struct Selection {
 // if the profile lacks the labels or the times that the selection asks about.
 double select(Profile& profile, const Selection& selection);
 
+// Adds a flag to those that the profile says it was made with.
+void note_filter(Profile& profile, const std::string& flag);
+
 // Keeps only the time in these spans, and drops whatever the rest alone used.
 void select_spans(Profile& profile, const std::vector<Span>& spans);
 

@@ -11,6 +11,7 @@ struct Tally {
   double weight = 0;
   double samples = 0;
   double squares = 0;  // of each sample's weight
+  double drift = 0;    // by how much the machine may have moved the weight; see gate/drift.h
 
   Tally() = default;
   explicit Tally(const Stack& stack)
@@ -22,6 +23,7 @@ struct Tally {
     weight += other.weight;
     samples += other.samples;
     squares += other.squares;
+    drift += other.drift;
     return *this;
   }
 };

@@ -6,8 +6,8 @@
 #include <functional>
 #include <utility>
 
-#include "output/query/own_code.h"
 #include "output/query/pattern.h"
+#include "output/query/provenance.h"
 
 namespace sampler::output {
 namespace {
@@ -100,6 +100,14 @@ const WaitHint& Waits::hint_of(const Place& place) {
   return hint ? *hint : hint.emplace(hint_in(*place.function));
 }
 
+bool Waits::is_own(const Place& place) {
+  const auto [entry, is_new] = is_own_.try_emplace(place.line);
+  if (!is_new) return entry->second;
+  if (!claims_.empty()) return entry->second = is_claimed(profile_, *place.location, *place.function, claims_);
+  return entry->second = is_own_code(profile_, *place.location, *place.function) &&
+                         !is_systems(profile_, *place.location, *place.function);
+}
+
 // A lock decides wherever it is, as when a condition takes its mutex again. Else the outermost hint knows best.
 WaitKind Waits::told_by_frames(std::span<const Place> callees, bool is_futex) {
   WaitKind told = WaitKind::none;
@@ -135,9 +143,7 @@ std::size_t Waits::find_callers(std::span<const Place> places, WaitMeaning& mean
     meaning.is_in_pool |= hint.is_pool_worker;
     // A native program may have locks of its own, as a database has. Their callers tell more.
     if (hint.kind == WaitKind::lock && depth == places.size()) meaning.own = meaning.called = std::nullopt;
-    if (meaning.own || hint.kind != WaitKind::none || !is_own_code(profile_, *place.location, *place.function) ||
-        is_systems(profile_, *place.location, *place.function))
-      continue;
+    if (meaning.own || hint.kind != WaitKind::none || !is_own(place)) continue;
     meaning.own = place;
     if (index > 0) meaning.called = places[index - 1];
     if (place.function->kind == code::managed) depth = index + 1;
@@ -211,8 +217,7 @@ std::string_view name_of(WaitKind kind) {
 std::string describe(const Place& place) {
   const std::string& file = place.function->file;
   if (file.empty() || place.line->number == 0) return place.function->name;
-  return fmt::format("{} ({}:{})", place.function->name, file.substr(file.find_last_of("/\\") + 1),
-                     place.line->number);
+  return fmt::format("{} ({}:{})", place.function->name, base_name(file), place.line->number);
 }
 
 bool is_systems(const Profile& profile, const Location& location, const Function& function) {

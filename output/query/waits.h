@@ -1,8 +1,10 @@
 #pragma once
 
 #include <span>
+#include <unordered_map>
 
 #include "output/profile/frames.h"
+#include "output/query/pattern.h"
 #include "output/query/wait_hints.h"
 
 namespace sampler::output {
@@ -31,18 +33,23 @@ std::optional<Wait> wait_of(const Profile& profile, const Stack& stack);
 // the frames above the system call decide.
 class Waits {
  public:
-  explicit Waits(const Profile& profile) : profile_(profile), hints_(profile.functions.size()) {}
+  // If there are any `claims`, they say which code is the program's own.
+  explicit Waits(const Profile& profile, std::vector<Pattern> claims = {})
+      : profile_(profile), claims_(std::move(claims)), hints_(profile.functions.size()) {}
 
   WaitMeaning of(const Stack& stack);
   bool is_idle(const Stack& stack) { return wait_of(profile_, stack) && of(stack).is_idle; }
 
  private:
   const WaitHint& hint_of(const Place& place);
+  bool is_own(const Place& place);
   std::size_t find_callers(std::span<const Place> places, WaitMeaning& meaning);
   WaitKind told_by_frames(std::span<const Place> callees, bool is_futex);
 
   const Profile& profile_;
+  std::vector<Pattern> claims_;
   std::vector<std::optional<WaitHint>> hints_;  // by function
+  std::unordered_map<const Line*, bool> is_own_;
 };
 
 // At most so many of its innermost functions: the program's own or, if it has none, any above the C library.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "output/profile/frames.h"
+#include "output/query/own_code.h"
 #include "output/reports/tree_views.h"
 #include "output/reports/wait_view.h"
 
@@ -39,11 +41,12 @@ void add_flat_rows(const Profile& profile, const Grouping& grouping, const Repor
     return std::tie((b.*first).weight, (b.*second).weight, a.name, a.home->qualifier) <
            std::tie((a.*first).weight, (a.*second).weight, b.name, b.home->qualifier);
   });
+  if (options.markers_last)
+    std::stable_partition(sums.begin(), sums.end(), [](const Sum& sum) { return !is_marker(sum.name); });
   const Cutoff& cutoff = options.cutoff;
   for (const Sum& sum : sums) {
-    if (share_of(sum.*first, report.all) < cutoff.threshold ||
-        (cutoff.top != 0 && report.rows.size() == cutoff.top))
-      break;
+    if (cutoff.top != 0 && report.rows.size() == cutoff.top) break;
+    if (share_of(sum.*first, report.all) < cutoff.threshold) continue;
     report.rows.push_back({std::string(sum.name), 0, sum.self, sum.total, *sum.home});
   }
   report.left_out = sums.size() - report.rows.size();
@@ -53,12 +56,12 @@ Report report_by(const Grouping& grouping, const Profile& profile, const ReportO
   Report report;
   for (const Stack& stack : profile.stacks) report.all += Tally(stack);
   switch (options.view) {
-    case View::flat: add_flat_rows(profile, grouping, options, report); break;
+    case View::flat:
+    case View::source: add_flat_rows(profile, grouping, options, report); break;
     case View::tree: add_tree_rows(profile, grouping, options.cutoff, report); break;
-    case View::waits: add_wait_rows(profile, options.cutoff, report); break;
-    case View::callers:
-      add_caller_rows(profile, grouping, options.callers_of.value(), options.cutoff, report);
-      break;
+    case View::waits: add_wait_rows(profile, options, report); break;
+    case View::callers: add_caller_rows(profile, grouping, options.subject.value(), options.cutoff, report); break;
+    case View::callees: add_callee_rows(profile, grouping, options.subject.value(), options.cutoff, report); break;
   }
   return report;
 }
@@ -75,6 +78,34 @@ std::vector<HotFunction> hot_functions(const Profile& profile) {
   functions.reserve(report.rows.size());
   for (Row& row : report.rows)
     functions.push_back({std::move(row.name), share_of(row.self, report.all), share_of(row.total, report.all)});
+  return functions;
+}
+
+std::vector<HotFunction> hot_own_functions(const Profile& profile, const std::vector<Pattern>& claims) {
+  const OwnCode own(profile, claims);
+  const Grouping grouping(profile, {});
+  const auto all = static_cast<double>(total_weight(profile));
+  std::vector<HotFunction> functions(grouping.names().size());
+  std::vector<const Stack*> counted_in(functions.size());
+  for (const Stack& stack : profile.stacks) {
+    if (stack.weight <= 0 || is_blocked(profile.label_sets[stack.labels])) continue;
+    const double share = static_cast<double>(stack.weight) / all;
+    double self = share;
+    for (const Index location : stack.locations) {
+      const std::span<const Index> names = grouping.names_at(location);
+      for (std::size_t line = 0; line < names.size(); ++line) {
+        if (!own.has(location, line) || std::exchange(counted_in[names[line]], &stack) == &stack) continue;
+        functions[names[line]].self += std::exchange(self, 0);
+        functions[names[line]].total += share;
+      }
+    }
+  }
+  for (std::size_t name = 0; name < functions.size(); ++name) {
+    if (functions[name].self > 0) functions[name].name = grouping.names()[name];
+  }
+  std::erase_if(functions, [](const HotFunction& function) { return function.self <= 0; });
+  std::ranges::sort(
+      functions, [](const auto& a, const auto& b) { return std::tie(b.self, a.name) < std::tie(a.self, b.name); });
   return functions;
 }
 

@@ -17,14 +17,15 @@ struct Cutoff {
   double threshold = 0;
 };
 
-enum class View : std::uint8_t { flat, tree, callers, waits };
+enum class View : std::uint8_t { flat, tree, callers, waits, callees, source };
 
 struct ReportOptions {
   TextOptions text;
   Cutoff cutoff;
   View view = View::flat;
-  std::optional<Pattern> callers_of;
-  bool by_total = false;  // the order of the flat view
+  std::optional<Pattern> subject;  // the functions whose callers, callees or source are shown
+  bool by_total = false;           // the order of the flat view
+  bool markers_last = false;       // in the flat view, where only the program's functions are of interest
 };
 
 // The parts of the name of a row of waits.
@@ -56,5 +57,8 @@ Report make_report(const Profile& profile, const ReportOptions& options);
 
 // Every name of a function, the one with the most time of its own first.
 std::vector<HotFunction> hot_functions(const Profile& profile);
+
+// The same for the program's own, whose `self` takes in the libraries that they call. Waits are left out.
+std::vector<HotFunction> hot_own_functions(const Profile& profile, const std::vector<Pattern>& claims);
 
 }  // namespace sampler::output

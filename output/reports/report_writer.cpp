@@ -8,6 +8,7 @@
 
 #include "output/profile/amounts.h"
 #include "output/profile/processes.h"
+#include "output/reports/report_head.h"
 
 namespace sampler::output {
 namespace {
@@ -17,9 +18,12 @@ using Json = nlohmann::ordered_json;
 // Half the width of the 95% interval. Another tool's count of bytes or of events has none that is known.
 double error_of(const Tally& part, const Report& report, const Measure& measure) {
   const bool is_sampled =
-      (measure.is_time() || measure.is_samples() || measure.is_events()) && !measure.is_complete();
+      (measure.is_time() || measure.is_samples() || measure.is_events() || measure.unit == unit::events) &&
+      !measure.is_complete();
   return is_sampled && part.weight > 0 ? 1.96 * std::sqrt(share_variance(part, report.all)) : 0;
 }
+
+bool is_tree(View view) { return view == View::tree || view == View::callers || view == View::callees; }
 
 // By the names of their rows.
 std::map<std::string, ProcessList::Process> processes_of_rows(const Profile& profile, Key key) {
@@ -47,7 +51,7 @@ void add_json_rows(const Profile& profile, const ReportOptions& options, const R
       entry["pid"] = found->second.id != 0 ? Json(found->second.id) : Json();
       entry["title"] = found->second.title;
     }
-    if (options.view == View::tree || options.view == View::callers) entry["depth"] = row.depth;
+    if (is_tree(options.view)) entry["depth"] = row.depth;
     if (row.wait) {
       entry.update({{"function", row.wait->function},
                     {"kind", row.wait->kind},
@@ -61,17 +65,8 @@ void add_json_rows(const Profile& profile, const ReportOptions& options, const R
 }
 
 std::string as_json(const Profile& profile, double kept, const ReportOptions& options, const Report& report) {
-  constexpr std::array views = {"flat", "tree", "callers", "waits"};
-  const Measure& measure = profile.measure;
-  const Json json = {{"samples", total_samples(profile)},
-                     {"measure", measure.name},
-                     {"unit", measure.unit},
-                     {"weight", total_weight(profile)},
-                     {"kept", kept},
-                     {"by", name_of(options.text.by)},
-                     {"view", views.at(static_cast<std::size_t>(options.view))},
-                     {"rows", Json::array()},
-                     {"rows_left_out", report.left_out}};
+  Json json = report_head(profile, kept, options);
+  json["rows_left_out"] = report.left_out;
   const std::string frame = json.dump(2) + "\n";
   const std::size_t end_of_rows = frame.rfind(']');
   std::string text = frame.substr(0, end_of_rows);
@@ -82,8 +77,12 @@ std::string as_json(const Profile& profile, double kept, const ReportOptions& op
 
 Table table_of_waits(const Measure& measure, const Report& report) {
   Table table({"share", measure.is_time() ? "time" : measure.name, "function: what it waits on"});
-  for (const Row& row : report.rows)
-    table.add({format_share(share_of(row.self, report.all)), format_weight(measure, row.self.weight)}, row.name, 0);
+  for (const Row& row : report.rows) {
+    const std::string_view name = row.name;
+    const std::size_t size = row.wait ? row.wait->function.size() : 0;
+    table.add_function({format_share(share_of(row.self, report.all)), format_weight(measure, row.self.weight)},
+                       name.substr(0, size), 0, name.substr(size));
+  }
   return table;
 }
 
@@ -92,9 +91,11 @@ Table table_of(const Measure& measure, const ReportOptions& options, const Repor
   const bool shows_total = options.view != View::flat || options.by_total;
   const std::string amount =
       fmt::format("{} {}", shows_total ? "total" : "self", measure.is_time() ? "time" : measure.name);
-  const std::string names =
-      fmt::format("{}{}", name_of(options.text.by), options.view == View::callers ? ", then its callers" : "");
-  Table table({"self", "", "total", "", amount, names});
+  const std::string names = fmt::format("{}{}", name_of(options.text.by),
+                                        options.view == View::callers   ? ", then its callers"
+                                        : options.view == View::callees ? ", then what it calls"
+                                                                        : "");
+  Table table({"self", "", "total", "", amount, names}, names_code(options.text.by));
   for (const Row& row : report.rows) {
     const auto share = [&](const Tally& part) {
       return part.weight > 0 ? format_share(share_of(part, report.all)) : "-";
@@ -118,23 +119,20 @@ std::string write_report(const Profile& profile, double kept, const ReportOption
   const Report report = make_report(profile, options);
   if (style.kind == Style::Kind::json) return as_json(profile, kept, options, report);
 
-  std::string text = describe_size(profile);
-  if (kept < 1) text += fmt::format("; the filters kept {} of the profile", format_share(kept));
-  text += "\n";
+  std::string text = report_heading(profile, kept);
   if (!report.rows.empty()) text = table_of(profile.measure, options, report).write(style).insert(0, text + "\n");
   if (report.left_out > 0) {
     text += fmt::format("\n{} more {} left out by --top or --threshold\n", format_count(report.left_out, ""),
-                        options.view == View::flat || options.view == View::waits
-                            ? (report.left_out == 1 ? "row" : "rows")
-                            : (report.left_out == 1 ? "branch" : "branches"));
+                        !is_tree(options.view) ? (report.left_out == 1 ? "row" : "rows")
+                                               : (report.left_out == 1 ? "branch" : "branches"));
   }
   if (report.rows.empty() && report.left_out == 0 && options.view == View::waits) {
     text += profile.measure.name == "cpu"
                 ? "\nA profile of CPU time has no waits; record with --mode wall\n"
                 : "\nNo thread waits in the program's own code; goroutines and other tasks are in `sampler dump`\n";
   }
-  if (report.rows.empty() && report.left_out == 0 && options.callers_of)
-    text += fmt::format("\nNothing matches {}\n", styled_name(options.callers_of->text(), style));
+  if (report.rows.empty() && report.left_out == 0 && options.subject)
+    text += fmt::format("\nNothing matches {}\n", styled_name(options.subject->text(), style));
   return text;
 }
 

@@ -95,6 +95,47 @@ void add_hottest_branches(const Profile& profile, const Paths& paths, const Grou
   }
 }
 
+enum class Toward : bool { root, leaf };
+
+// Paths that start at the functions which match.
+struct Branches {
+  struct Source {
+    const Stack* stack = nullptr;
+    bool is_leaf = false;  // that function is
+  };
+
+  Paths paths;
+  std::vector<Source> sources;
+};
+
+Branches branches_from(const Profile& profile, const Grouping& grouping, const Pattern& pattern, Toward toward) {
+  std::vector<bool> matches;
+  for (const std::string& name : grouping.names()) matches.push_back(pattern.matches(name));
+  Branches found;
+  std::vector<const Stack*> seen_in(matches.size());
+  std::vector<Index> path;
+  for (const Stack& stack : profile.stacks) {
+    grouping.path_of(stack, path);
+    // A function that calls itself is not its own caller.
+    path.erase(std::unique(path.begin(), path.end()), path.end());
+    const Index leaf = path.front();
+    // From a function's outermost frame, so that recursion does not hide who called it.
+    std::vector<std::size_t> starts;
+    for (std::size_t at = path.size(); at-- > 0;) {
+      if (!matches[path[at]] || std::exchange(seen_in[path[at]], &stack) == &stack) continue;
+      starts.push_back(toward == Toward::root ? at : path.size() - 1 - at);
+    }
+    if (toward == Toward::root) std::ranges::reverse(starts);
+    if (toward == Toward::leaf) std::ranges::reverse(path);
+    for (const std::size_t start : starts) {
+      start == starts.front() ? found.paths.add(path.begin() + static_cast<std::ptrdiff_t>(start), path.end())
+                              : found.paths.add_tail(path.size() - start);
+      found.sources.push_back({&stack, path[start] == leaf});
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 void add_tree_rows(const Profile& profile, const Grouping& grouping, const Cutoff& cutoff, Report& report) {
@@ -110,41 +151,28 @@ void add_tree_rows(const Profile& profile, const Grouping& grouping, const Cutof
 
 void add_caller_rows(const Profile& profile, const Grouping& grouping, const Pattern& callee, const Cutoff& cutoff,
                      Report& report) {
-  std::vector<bool> matches;
-  for (const std::string& name : grouping.names()) matches.push_back(callee.matches(name));
-
-  struct Source {
-    const Stack* stack = nullptr;
-    bool is_leaf = false;
-  };
-  Paths paths;
-  std::vector<Source> sources;
-  std::vector<const Stack*> seen_in(matches.size());
-  std::vector<Index> path;
-  for (const Stack& stack : profile.stacks) {
-    grouping.path_of(stack, path);
-    // A function that calls itself is not its own caller.
-    path.erase(std::unique(path.begin(), path.end()), path.end());
-    // From a function's outermost frame, so that recursion does not hide who called it.
-    std::vector<std::size_t> starts;
-    for (std::size_t at = path.size(); at-- > 0;) {
-      if (matches[path[at]] && std::exchange(seen_in[path[at]], &stack) != &stack) starts.push_back(at);
-    }
-    std::ranges::reverse(starts);
-    for (const std::size_t start : starts) {
-      start == starts.front() ? paths.add(path.begin() + static_cast<std::ptrdiff_t>(start), path.end())
-                              : paths.add_tail(path.size() - start);
-      sources.push_back({&stack, path[start] == path.front()});
-    }
-  }
+  const Branches branches = branches_from(profile, grouping, callee, Toward::root);
   const auto weigh = [&](const CallTree&, const CallTree::Node& node, Row& row) {
-    for (const Index source : node.paths) {
-      const Tally tally(*sources[source].stack);
+    for (const Index path : node.paths) {
+      const Tally tally(*branches.sources[path].stack);
       row.total += tally;
-      if (sources[source].is_leaf) row.self += tally;
+      if (branches.sources[path].is_leaf) row.self += tally;
     }
   };
-  add_hottest_branches(profile, paths, grouping, cutoff, weigh, report);
+  add_hottest_branches(profile, branches.paths, grouping, cutoff, weigh, report);
+}
+
+void add_callee_rows(const Profile& profile, const Grouping& grouping, const Pattern& caller, const Cutoff& cutoff,
+                     Report& report) {
+  const Branches branches = branches_from(profile, grouping, caller, Toward::leaf);
+  const auto weigh = [&](const CallTree& tree, const CallTree::Node& node, Row& row) {
+    for (const Index path : node.paths) {
+      const Tally tally(*branches.sources[path].stack);
+      row.total += tally;
+      if (tree.ends_at(node, path)) row.self += tally;
+    }
+  };
+  add_hottest_branches(profile, branches.paths, grouping, cutoff, weigh, report);
 }
 
 }  // namespace sampler::output

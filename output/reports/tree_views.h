@@ -10,4 +10,7 @@ void add_tree_rows(const Profile& profile, const Grouping& grouping, const Cutof
 void add_caller_rows(const Profile& profile, const Grouping& grouping, const Pattern& callee, const Cutoff& cutoff,
                      Report& report);
 
+void add_callee_rows(const Profile& profile, const Grouping& grouping, const Pattern& caller, const Cutoff& cutoff,
+                     Report& report);
+
 }  // namespace sampler::output

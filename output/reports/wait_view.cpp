@@ -85,8 +85,9 @@ bool is_idle_row(const Row& row) { return row.wait && row.wait->is_idle; }
 
 }  // namespace
 
-void add_wait_rows(const Profile& profile, const Cutoff& cutoff, Report& report) {
-  Waits waits(profile);
+void add_wait_rows(const Profile& profile, const ReportOptions& options, Report& report) {
+  const Cutoff& cutoff = options.cutoff;
+  Waits waits(profile, options.text.own);
   report.rows = wait_rows(profile, waits);
   const std::size_t count = report.rows.size();
   std::erase_if(report.rows, [&](const Row& row) { return share_of(row.self, report.all) < cutoff.threshold; });

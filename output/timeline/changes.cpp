@@ -3,7 +3,7 @@
 #include <unordered_map>
 
 #include "output/profile/frames.h"
-#include "output/query/own_code.h"
+#include "output/query/provenance.h"
 #include "output/timeline/detectors.h"
 #include "output/timeline/episodes.h"
 

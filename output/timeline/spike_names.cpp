@@ -5,8 +5,8 @@
 #include <unordered_map>
 
 #include "output/profile/frames.h"
-#include "output/query/own_code.h"
 #include "output/query/pattern.h"
+#include "output/query/provenance.h"
 
 namespace sampler::output {
 namespace {

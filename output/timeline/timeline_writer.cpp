@@ -73,8 +73,9 @@ std::string timeline_json(const TimelineReport& report) {
   return json.dump(2) + "\n";
 }
 
-std::string chain_of(const std::vector<std::string>& names) {
+std::string chain_of(std::vector<std::string> names, const Style& style) {
   constexpr std::ptrdiff_t shown = 3;
+  names = styled_functions(names, {.full_names = style.full_names});
   const bool is_cut = std::ssize(names) > shown;
   return fmt::format("{}{}", is_cut ? "... > " : "",
                      fmt::join(is_cut ? names.end() - shown : names.begin(), names.end(), " > "));
@@ -86,14 +87,14 @@ std::string spike_table(const TimelineReport& report, const Style& style) {
   for (std::size_t index = 0; index < records.size(); ++index) {
     const SpikeRecord& spike = records[index];
     const std::string date = format_date(report.profile, report.spikes[index].start);
-    table.add({std::to_string(index + 1), fmt::format("{:.3f} s", spike.start_s), format_time(spike.duration_s),
-               date.substr(date.find(' ') + 1), spike.kind},
-              spike.name);
+    table.add_function({std::to_string(index + 1), fmt::format("{:.3f} s", spike.start_s),
+                        format_time(spike.duration_s), date.substr(date.find(' ') + 1), spike.kind},
+                       spike.name);
     const std::string circumstances = circumstances_of(spike);
     table.add({"", "", "", "", ""},
               "thread " + threads_of(spike) + (circumstances.empty() ? "" : ", " + circumstances), 1);
     if (const std::vector<std::string>& callees = report.spikes[index].callees; !callees.empty())
-      table.add({"", "", "", "", ""}, "mostly in " + chain_of(callees), 1);
+      table.add({"", "", "", "", ""}, "mostly in " + chain_of(callees, style), 1);
   }
   std::string text = table.write(style);
   if (report.spikes_left_out > 0)

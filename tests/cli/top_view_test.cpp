@@ -19,11 +19,11 @@ struct TopScreen {
   std::string after(std::initializer_list<int> keys) {
     for (const int key : keys) {
       view.press(key);
-      view.lines(12);
+      view.lines(12, 120);
     }
     view.update(totals);
     std::string text;
-    for (const Screen::Line& line : view.lines(12)) text += line.text + "\n";
+    for (const Screen::Line& line : view.lines(12, 120)) text += line.text + "\n";
     return text;
   }
 

@@ -57,7 +57,7 @@ TEST_CASE("the tree shows the hottest branches to their ends") {
 }
 
 TEST_CASE("the callers view sees through recursion") {
-  CHECK(rows_of(read_folded(shop), {.view = View::callers, .callers_of = Pattern("^(malloc|parse)$")}) ==
+  CHECK(rows_of(read_folded(shop), {.view = View::callers, .subject = Pattern("^(malloc|parse)$")}) ==
         "parse 500 600\n serve 500 600\n  main 500 600\n"
         "malloc 400 400\n render 300 300\n  serve 300 300\n   main 300 300\n parse 100 100\n  serve 100 100\n   "
         "main 100 100\n");

@@ -58,6 +58,7 @@ namespace Shop {
         case "orders": Repeat(Sites.OrdersAndNodes); break;
         case "buffers": Repeat(Sites.BuffersAndNodes); break;
         case "job": Sites.Job(int.Parse(arguments[1])); break;
+        case "library-job": LibraryJob.Run(int.Parse(arguments[1]), int.Parse(arguments[2])); break;
         case "collect-forever": Sites.CollectForever(); break;
         case "throw-once": Sites.ThrowOnce(); break;
         case "throw-forever": Repeat(Events.Throw); break;

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+#include "output/reports/report.h"
+
+// What every view starts with. `kept` is the share of the files' weight that the filters left in `profile`.
+namespace sampler::output {
+
+// One line.
+std::string report_heading(const Profile& profile, double kept);
+
+// It ends with an empty list of `rows`.
+nlohmann::ordered_json report_head(const Profile& profile, double kept, const ReportOptions& options);
+
+}  // namespace sampler::output
