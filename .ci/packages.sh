@@ -16,7 +16,7 @@ heavy_packages=(
   "$perf_package" clang:clang++ lld:ld.lld llvm:llvm-symbolizer mold:mold musl-tools:musl-gcc libc6-dbg
   python3 redis-server:redis-server redis-tools:redis-benchmark debuginfod:debuginfod dwz:dwz xz-utils:xz
   chromium:chromium firefox-esr:firefox-esr mono-runtime:mono mono-runtime-boehm:mono-boehm mono-mcs:mcs openjdk-17-jdk-headless
-  python3-greenlet uwsgi-core uwsgi-plugin-python3 gunicorn:gunicorn strace:strace
+  python3-greenlet uwsgi-core uwsgi-plugin-python3 gunicorn:gunicorn python3-flask strace:strace cmark-gfm:cmark-gfm
   postgresql nginx-light wrk:wrk curl:curl jq:jq systemd:systemd-analyze
   libpython3.11 wine:wine wine64 qemu-system-arm:qemu-system-aarch64 cpio:cpio man-db:man zsh:zsh fish:fish "${package_packages[@]}"
 )

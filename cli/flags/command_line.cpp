@@ -18,10 +18,20 @@
 namespace sampler::cli {
 namespace {
 
+// Lists of the flags that exclude each other would bury what the flags do.
+class HelpFormatter : public CLI::Formatter {
+ public:
+  std::string make_option_opts(const CLI::Option* option) const override {
+    const std::string text = Formatter::make_option_opts(option);
+    return text.substr(0, text.find(" Excludes:"));
+  }
+};
+
 class CommandLine {
  public:
   CommandLine() {
     app_.set_version_flag("--version", std::string("sampler ") + version);
+    app_.formatter(std::make_shared<HelpFormatter>());
     app_.get_formatter()->column_width(32);
     app_.require_subcommand(0, 1);
     app_.footer(

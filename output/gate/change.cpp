@@ -111,15 +111,17 @@ Change ChangeEstimator::measure(std::span<const Tally> part, std::span<const Tal
   const double unit = std::max(base_total_, 1.0);
   const Difference wholes = compare([&](std::size_t run) { return Observation{whole[run].weight / unit}; });
   const auto share_times = [&](std::size_t run, double scale) {
-    const double drift = part[run].drift / std::max(whole[run].weight, 1.0);
     return Observation{share_of(part[run], whole[run]) * scale,
-                       (share_variance(part[run], whole[run]) + drift * drift) * scale * scale};
+                       share_variance(part[run], whole[run]) * scale * scale};
   };
   const Difference shares = compare([&](std::size_t run) { return share_times(run, 1); });
   const Difference times = compare([&](std::size_t run) { return share_times(run, whole[run].weight / unit); });
   // As if all runs of a side had taken equally long.
-  const Difference evened =
-      compare([&](std::size_t run) { return share_times(run, wholes.means[run < base_count_ ? 0 : 1]); });
+  const Difference evened = compare([&](std::size_t run) {
+    Observation seen = share_times(run, wholes.means[run < base_count_ ? 0 : 1]);
+    seen.variance += std::pow(part[run].drift / unit, 2);
+    return seen;
+  });
 
   const auto [base, changed] = times.means;
   const std::array rest = {wholes.means[0] - base, wholes.means[1] - changed};

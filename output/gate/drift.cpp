@@ -37,7 +37,7 @@ std::map<Index, BlockShares> find_stalls(const Profile& run) {
 
 // An analysis of variance: the spread between the parts of the run, beyond what that within them explains.
 double drift_of(const BlockShares& shares) {
-  constexpr double least_ratio = 2.2;  // which chance exceeds in 1 run of 20
+  constexpr double least_ratio = 1.3;  // low, since to miss a drift is worse than to widen a margin
   std::array<double, parts_of_run> parts{};
   double mean = 0;
   for (std::size_t block = 0; block < blocks_of_run; ++block) {

@@ -13,11 +13,26 @@
 namespace sampler::output {
 namespace {
 
+std::string_view text_of_line(const SourceText& source, std::uint32_t number) {
+  const auto found = source.lines.find(number);
+  return found != source.lines.end() ? std::string_view(found->second) : std::string_view();
+}
+
+// A profile does not say where a function ends. A blank line, or one as far left as its first, most likely does.
+std::uint32_t likely_last_line(const Listing& listing, const SourceText& source, std::uint32_t most) {
+  const auto indent_of = [&](std::uint32_t number) { return text_of_line(source, number).find_first_not_of(' '); };
+  const std::uint32_t start = listing.function->start_line;
+  const std::size_t outer = source.lines.contains(start) ? indent_of(start) : 0;
+  std::uint32_t last = listing.lines.rbegin()->first;
+  for (; most > 0 && source.lines.contains(last + 1) && indent_of(last) > outer; --most) ++last;
+  return last;
+}
+
 // Those with samples, a few around each, and the function's first.
 std::set<std::uint32_t> lines_to_show(const Listing& listing, const SourceText& source) {
   constexpr std::uint32_t context = 3;
   const std::uint32_t start = listing.function->start_line;
-  const std::uint32_t last = source.lines.empty() ? 0 : source.lines.rbegin()->first;
+  const std::uint32_t last = source.lines.empty() ? 0 : likely_last_line(listing, source, context);
   std::set<std::uint32_t> shown;
   for (const auto& [number, shares] : listing.lines) {
     shown.insert(number);
@@ -27,11 +42,6 @@ std::set<std::uint32_t> lines_to_show(const Listing& listing, const SourceText& 
   }
   if (source.lines.contains(start)) shown.insert(start);
   return shown;
-}
-
-std::string_view text_of_line(const SourceText& source, std::uint32_t number) {
-  const auto found = source.lines.find(number);
-  return found != source.lines.end() ? std::string_view(found->second) : std::string_view();
 }
 
 std::string listing_text(const Listing& listing, const SourceText& source, const Tally& all, std::size_t width) {
@@ -51,6 +61,8 @@ std::string listing_text(const Listing& listing, const SourceText& source, const
     line.erase(line.find_last_not_of(' ') + 1);
     text.append(width > 0 ? shortened(line, width) : line).push_back('\n');
   }
+  if (!listing.function->assembly.empty() && listing.whole.self.weight < listing.whole.total.weight / 2)
+    text += "Where the JIT has inlined a call, it may give it the line of a nearby statement, or none\n";
   return text;
 }
 

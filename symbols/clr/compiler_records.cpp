@@ -47,12 +47,6 @@ class NibbleReader {
   std::size_t next_ = 0;
 };
 
-// A prologue has the method's first line. Other code that no IL stands for continues the line before it.
-void add_il_place(std::uint32_t start, std::uint32_t offset, std::uint32_t method, std::vector<IlPlace>& places) {
-  if (offset == in_prologue || offset < in_epilogue)
-    places.push_back({start, offset == in_prologue ? 0 : offset, method});
-}
-
 std::uint32_t bits_at(Bytes bytes, std::uint64_t first, unsigned count) {
   std::uint64_t value = 0;
   for (std::uint64_t at = first / 8; at < std::min<std::uint64_t>(first / 8 + 5, bytes.size()); ++at)
@@ -141,6 +135,12 @@ std::uint64_t size_of_patchpoints(ByteReader reader, unsigned major_version) {
 }
 
 }  // namespace
+
+void add_il_place(std::uint32_t start, std::uint32_t offset, std::uint32_t method, std::vector<IlPlace>& places) {
+  if (offset == in_epilogue) places.push_back({start, std::nullopt, method});
+  if (offset == in_prologue || offset < in_epilogue)
+    places.push_back({start, offset == in_prologue ? 0 : offset, method});
+}
 
 std::vector<IlPlace> read_il_places(Bytes record, bool is_packed) {
   return read_bounds(record, is_packed).value_or(std::vector<IlPlace>());

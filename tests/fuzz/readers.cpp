@@ -9,6 +9,8 @@
 #include "output/gate/check_writer.h"
 #include "output/gate/diff_writer.h"
 #include "output/input.h"
+#include "output/profile/short_names.h"
+#include "output/query/folding.h"
 #include "output/query/selection.h"
 #include "output/reports/report_writer.h"
 #include "output/timeline/timeline_writer.h"
@@ -22,7 +24,10 @@ void use(Profile profile, std::size_t choice) {
   const TextOptions text = {choice % 2 == 0, choice % 3 == 0, static_cast<Key>(choice % key_names.size())};
   const Style style = {static_cast<Style::Kind>(choice / 2 % 3), choice % 90};
   static const Pattern some_names("a");
-  write_report(profile, 1, {text, {}, static_cast<View>(choice / 5 % 3), some_names}, style);
+  constexpr std::array views = {View::flat, View::tree, View::callers, View::callees};
+  if (choice % 7 < 2) fold(profile, {{some_names}, choice % 7 == 0}, {});
+  for (const Function& function : profile.functions) fit_name(function.name, choice % 30);
+  write_report(profile, 1, {text, {}, views[choice / 5 % views.size()], some_names}, style);
   if (total_weight(read_pprof(write_pprof(profile))) != total_weight(profile)) std::abort();
   if (profile.timeline) {
     write_timeline(profile, 1, choice % 3, style);
@@ -47,7 +52,9 @@ void use_pprof(std::string_view file) try { use(read_pprof(file), file.size()); 
   return;
 }
 
-void use_any_profile(std::string_view file) try { use(parse_profile(file), file.size()); } catch (const Error&) {
+void use_any_profile(std::string_view file) try {
+  use(parse_profile(file, file.size() % 5 == 0 ? "new" : ""), file.size());
+} catch (const Error&) {
   return;
 }
 

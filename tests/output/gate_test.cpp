@@ -7,6 +7,7 @@
 #include "output/gate/identity.h"
 #include "output/gate/quantiles.h"
 #include "tests/support/catch.h"
+#include "tests/support/script.h"
 
 namespace sampler::output {
 namespace {
@@ -35,19 +36,19 @@ std::string sampled(Program program, std::mt19937& random, double spread = 0) {
   return exactly(program);
 }
 
-struct Outcome {
+struct GateAnswer {
   std::string verdict;  // with the names that are blamed
   std::string text;
 };
 
-Outcome gate(const Files& base, const Files& now, double limit = 0.05) {
+GateAnswer gate(const Files& base, const Files& now, double limit = 0.05) {
   RunCollector collector;
   for (const std::string& file : base) collector.add(Side::base, read_folded(file));
   for (const std::string& file : now) collector.add(Side::changed, read_folded(file));
   const Runs runs = collector.take();
   const Comparison comparison(runs, {});
   const Judgement judgement = judge(comparison, limit);
-  Outcome outcome = {std::string(name_of(judgement.verdict)), write_diff(comparison, judgement, {}, {})};
+  GateAnswer outcome = {std::string(name_of(judgement.verdict)), write_diff(comparison, judgement, {}, {})};
   for (const Culprit& culprit : judgement.verdict == Verdict::fail ? judgement.functions : std::vector<Culprit>())
     outcome.verdict += " " + culprit.name;
   return outcome;
@@ -94,8 +95,75 @@ TEST_CASE("growth that is spread over callees goes to their caller") {
 }
 
 TEST_CASE("a shared function is blamed with the caller under which it grew") {
-  const Program base = {{"main;load;memcpy", 5000}, {"main;save;memcpy", 3000}, {"main;work", 20'000}};
-  CHECK_HAS(gate({exactly(base)}, {exactly(changed(base, {{"main;save;memcpy", 2}}))}).text, "(most under save)");
+  const Program base = {{"main;load;copy_rows", 5000}, {"main;save;copy_rows", 3000}, {"main;work", 20'000}};
+  CHECK_HAS(gate({exactly(base)}, {exactly(changed(base, {{"main;save;copy_rows", 2}}))}).text,
+            "(most under save)");
+}
+
+TEST_CASE("growth in a library goes to the own function that calls it") {
+  const std::string stack = "main;index;std::map<int, int>::find;memcmp";
+  const Program base = {{stack, 9000}, {"main;index", 300}, {"main;rank;std::sort<int*>;memcmp", 20'000}};
+  const GateAnswer answer = gate({exactly(base)}, {exactly(changed(base, {{stack, 1.4}}))});
+  CHECK(answer.verdict == "fail index");
+  CHECK_HAS(answer.text, "Most of that is in its call to std::map<int, int>::find\n");
+}
+
+TEST_CASE("a library is blamed where no own function explains its growth") {
+  Program base = {{"main;work", 20'000}, {"start_thread;std::sort<int*>", 5000}};
+  const GateAnswer answer = gate({exactly(base)}, {exactly(changed(base, {{"start_thread;std::sort<int*>", 2}}))});
+  CHECK(answer.verdict == "fail std::sort<int*>");
+  CHECK_HAS(answer.text, "is not the program's own code");
+}
+
+TEST_CASE("the gate says where it cannot see the cause") {
+  const Program base = {{"main;work", 20'000}, {"main;shop+0x1a40", 5000}, {"[unsampled]", 5000}};
+  CHECK_HAS(gate({exactly(base)}, {exactly(changed(base, {{"main;shop+0x1a40", 2}}))}).text,
+            "code with no symbols");
+  const GateAnswer unseen =
+      gate(on_runners(base, {1, 1.01, 0.99}), on_runners(changed(base, {{"[unsampled]", 2}}), {1, 1.01, 0.99}));
+  CHECK(unseen.verdict == "fail");
+  CHECK_HAS(unseen.text, "its cause cannot be seen");
+}
+
+TEST_CASE("with repeated runs a function is blamed even if it is nearly all of the program") {
+  const Program base = {{"main;index;malloc", 20'000}, {"main", 100}};
+  CHECK(gate(on_runners(base, {1, 1.01, 0.99}),
+             on_runners(changed(base, {{"main;index;malloc", 1.4}}), {1, 1.01, 0.99}))
+            .verdict == "fail index");
+}
+
+TEST_CASE("a faster runner does not hide a function that grew") {
+  const Program base = {{"main;parse", 750}, {"main;render", 900}, {"main;store", 850}};
+  CHECK(verdict(base, changed(base, {{"main;parse", 1.4}}, 0.88)) == "fail parse");
+  CHECK(verdict(base, changed(base, {{"main;render", 0.8}, {"main;store", 0.8}})) == "pass");
+}
+
+TEST_CASE("one pair of runs cannot fail a function whose wait for memory comes and goes") {
+  // The percentage of `probe` in each eighth of a run. All of it is at one instruction.
+  const auto run_of = [](const std::vector<int>& shares) {
+    test::Script script("cpu");
+    script.thread("main");
+    for (const int share : shares) {
+      for (int sample = 0; sample < 350; ++sample) {
+        script.run("main;work", 1);
+        if (sample * share / 100 != (sample + 1) * share / 100) script.run("main;probe", 1);
+      }
+    }
+    Profile run = script.profile();
+    for (Location& location : run.locations) location.address = 0x1000 + location.lines.front().function;
+    return run;
+  };
+  const auto verdict_on = [&](const std::vector<int>& shares) {
+    RunCollector collector;
+    collector.add(Side::base, run_of(std::vector(8, 12)));
+    collector.add(Side::changed, run_of(shares));
+    const Runs runs = collector.take();
+    return judge(Comparison(runs, {}), 0.05).verdict;
+  };
+  CHECK(verdict_on(std::vector(8, 26)) == Verdict::fail);
+  CHECK(verdict_on({14, 14, 40, 38, 20, 36, 16, 30}) == Verdict::cannot_judge);
+  // A phase that is new is no drift.
+  CHECK(verdict_on({0, 0, 0, 0, 0, 0, 100, 100}) == Verdict::fail);
 }
 
 TEST_CASE("a new function is blamed for new time and not for moved time") {
@@ -141,7 +209,7 @@ TEST_CASE("the spread between runs counts as noise") {
 
 TEST_CASE("too few samples give no verdict but say how many would") {
   const Program few = changed(usual_shop, {}, 0.003);
-  const Outcome outcome = gate({exactly(few)}, {exactly(changed(few, {{"main;serve;render", 1.4}}))});
+  const GateAnswer outcome = gate({exactly(few)}, {exactly(changed(few, {{"main;serve;render", 1.4}}))});
   CHECK(outcome.verdict == "cannot judge");
   CHECK_HAS(outcome.text, "too few samples for a limit of 5%; record about ");
   CHECK(verdict(few, few) == "cannot judge");

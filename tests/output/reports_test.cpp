@@ -63,6 +63,16 @@ TEST_CASE("the callers view sees through recursion") {
         "main 100 100\n");
 }
 
+TEST_CASE("the callees view starts at a function and sees through its recursion") {
+  const Profile profile =
+      read_folded("main;walk;walk;visit 30\nmain;walk 10\nmain;sum;walk;visit;copy 20\nmain;sum 40\n");
+  std::string rows;
+  for (const Row& row : make_report(profile, {.view = View::callees, .subject = Pattern("^walk$")}).rows)
+    rows += std::to_string(row.depth) + " " + row.name + " " + std::to_string(std::lround(row.self.weight)) + "/" +
+            std::to_string(std::lround(row.total.weight)) + "; ";
+  CHECK(rows == "0 walk 10/60; 1 visit 30/50; 2 copy 20/20; ");
+}
+
 TEST_CASE("a very deep tree is printed in proportion to its depth") {
   std::string stack;
   for (int depth = 0; depth < 50'000; ++depth) stack += "f;";
@@ -118,7 +128,7 @@ TEST_CASE("a share shows its error only where it matters") {
         "1 more row left out by --top or --threshold\n");
   CHECK(write_report(read_folded("a|b 6000000\nc 4000000\n"), 1, {}, {Style::Kind::markdown}) ==
         "10,000,000 samples\n\n| self | total | self samples | function |\n| --: | --: | --: | :-- |\n"
-        "| 60.0% | 60.0% | 6,000,000 | <code>a&#124;b</code> |\n| 40.0% | 40.0% | 4,000,000 | `c` |\n");
+        "| 60.0% | 60.0% | 6,000,000 | `a\\|b` |\n| 40.0% | 40.0% | 4,000,000 | `c` |\n");
 }
 
 }  // namespace

@@ -37,16 +37,19 @@ int main(void) {{ for (int round = 0; round < 300; ++round) parse(), render(); }
   REQUIRE(shell("git init -q && git add . && git -c user.name=test -c user.email=test@example.com commit -qm base")
               .status == 0);
 
-  const Result same = shell("sh perf-gate.sh HEAD");
+  REQUIRE(shell("git update-ref refs/remotes/origin/main HEAD").status == 0);
+  const std::string gate = "rm -rf base && git worktree prune && sh -e perf-gate.sh";
+  const Result same = shell(gate);
   INFO(same.out << same.err);
   CHECK(same.status == 0);
+  CHECK_HAS(read_file(project / "sampler-compare/comment.md"), "mean of");
 
   set_work(900'000);
-  const Result slower = shell("sh perf-gate.sh HEAD");
+  const Result slower = shell(gate);
   INFO(slower.out << slower.err);
   CHECK(slower.status == 1);
-  CHECK(read_file(project / "perf-gate/comment.md").starts_with("**fail**: `render` grew by"));
-  CHECK_HAS(read_file(project / "perf-gate/diff.html"), "leafBases");
+  CHECK(read_file(project / "sampler-compare/comment.md").starts_with("**fail**: `render` grew by"));
+  CHECK_HAS(read_file(project / "sampler-compare/diff.html"), "leafBases");
 }
 
 TEST_CASE("the workflow passes actionlint") {
@@ -56,7 +59,7 @@ TEST_CASE("the workflow passes actionlint") {
   const Scratch folder;
   write_text(folder / "perf.yml", recipe("yaml"));
   write_text(folder / "perf-gate.sh", recipe("sh"));
-  for (const Words& linter : {Words{"actionlint", "perf.yml"}, Words{"shellcheck", "perf-gate.sh"}}) {
+  for (const Words& linter : {Words{"actionlint", "perf.yml"}, Words{"shellcheck", "--shell=sh", "perf-gate.sh"}}) {
     const Result result = run(linter, {folder.path()});
     INFO(result.out << result.err);
     CHECK(result.status == 0);

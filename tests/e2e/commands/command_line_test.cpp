@@ -3,6 +3,8 @@
 #include <sys/ptrace.h>
 #include <unistd.h>
 
+#include <nlohmann/json.hpp>
+
 #include "tests/e2e/recording.h"
 
 namespace sampler::test {
@@ -81,6 +83,45 @@ TEST_CASE("help and the version go to stdout") {
   CHECK_HAS(output_of({sampler_program(), "--help"}), "attach");
   CHECK_HAS(output_of({sampler_program(), "run", "--help"}), "--max-overhead");
   CHECK(output_of({sampler_program(), "--version"}).starts_with("sampler 0."));
+}
+
+TEST_CASE("help and version are commands too and the common flags come first") {
+  CHECK(output_of({sampler_program(), "version"}) == output_of({sampler_program(), "--version"}));
+  CHECK(output_of({sampler_program(), "help"}) == output_of({sampler_program(), "--help"}));
+  const std::string help = output_of({sampler_program(), "help", "attach"});
+  CHECK(help == output_of({sampler_program(), "attach", "--help"}));
+  CHECK(help.find("--output") < help.find("More options"));
+  CHECK(help.find("More options") < help.find("--engine"));
+}
+
+TEST_CASE("a mistyped command or flag gets a suggestion") {
+  check_error(sampler({"reprot", "a.pb.gz"}), 2, "no command 'reprot'", "did you mean `sampler report`?");
+  check_error(sampler({"help", "cmopare"}), 2, "cmopare", "`sampler compare`");
+  check_error(sampler({"juggle"}), 2, "juggle", "sampler --help");
+  check_error(sampler({"report", "--owncode", "a.pb.gz"}), 2, "--owncode", "did you mean --own-code?");
+  check_error(sampler({"diff", "--fail=5%"}), 2, "'--fail'", "--fail-above");
+  check_error(sampler({"run", "--duraton", "1", "--", "true"}), 125, "--duraton", "--duration");
+}
+
+TEST_CASE("record takes what the users of perf and py-spy type") {
+  const Target target({build_target("split.c")});
+  const Scratch folder;
+  const auto statistics_of = [&](const Words& words, int status = 0) {
+    const Result result = sampler(Words{"record", "--stats", "stats.json"} + words, {folder.path()});
+    INFO(result.err);
+    CHECK(result.status == status);
+    return nlohmann::json::parse(read_file(folder / "stats.json"));
+  };
+  const nlohmann::json as_perf = statistics_of({"-F", "200", "-g", "-p", target.pid(), "--", "sleep", "0.2"});
+  CHECK(as_perf["pid"] == target.id());
+  CHECK(as_perf["period_s"] == 0.005);
+  CHECK(as_perf["ended_by"] == "duration");
+  CHECK(statistics_of({"-o", "a.svg", "-d", "0.1", "--pid", target.pid()})["pid"] == target.id());
+  CHECK(statistics_of({"-d", "0.1", target.pid()})["pid"] == target.id());
+  CHECK(statistics_of({"--call-graph", "dwarf", "sh", "-c", "exit 7"}, 7)["ended_by"] == "exit");
+  CHECK_HAS(sampler({"dump", "-p", target.pid()}).out, "Process " + target.pid());
+  check_error(sampler({"record", "-p", target.pid(), "--", "make"}), 2, "either", "-d");
+  check_error(sampler({"record", "-F", "1ms", "-p", target.pid()}), 2, "frequency", "-F 99");
 }
 
 TEST_CASE("progress is shown on a terminal and nowhere else") {

@@ -142,13 +142,13 @@ TEST_CASE("a reading command names what is wrong and how to repair it") {
   CHECK(Stacks(read_file(in / "base.folded")).total() == 10'000);
 }
 
-TEST_CASE("a differential file is refused with commands that compare its two sides") {
+TEST_CASE("a differential file is refused as one profile and compared by diff") {
   const Files in;
   write_text(in / "FILE", "main;load a file 2700 3000\nmain;draw 200 0\n");
   const Result refused = in({"report", "FILE"});
   CHECK(refused.status == 3);
-  const Words quoted = split(refused.err, '`');
-  const std::string script = R"(sampler() { "$0" "$@"; }; )" + quoted.at(1) + "; " + quoted.at(3) + " --json";
+  CHECK(json::parse(in({"report", "FILE", "--measure", "new", "--json"}).out)["samples"] == 3000);
+  const std::string script = R"(sampler() { "$0" "$@"; }; )" + split(refused.err, '`').at(1) + " --json";
   const json rows = json::parse(run({"sh", "-c", script, sampler_program()}, {in.path()}).out).at("rows");
   CHECK(rows.at(0)["name"] == "load a file");
   CHECK(rows.at(0)["self"]["base"] == 2700);
@@ -166,6 +166,7 @@ TEST_CASE("reading commands work in a pipe") {
 }
 
 TEST_CASE("hostile names stay text with the same totals in every format and view") {
+  require_program("cmark-gfm", "cmark-gfm");
   const Files in;
   write_text(in / "hostile.pb.gz", output::write_pprof(hostile_profile()));
   const std::size_t names = hostile_names().size();
@@ -190,13 +191,20 @@ TEST_CASE("hostile names stay text with the same totals in every format and view
     CHECK((!text.out.empty() && is_only_text(text.out + text.err)));
     CHECK(json::accept(in(command + Words{"--json"}).out));
     const std::string markdown = in(command + Words{"--markdown"}).out;
-    CHECK((is_only_text(markdown) && markdown.find("<script") == std::string::npos &&
-           markdown.find("<img") == std::string::npos));
-    std::set<std::ptrdiff_t> bars_in_a_row;
-    for (const std::string& line : split(markdown, '\n')) {
-      if (line.starts_with('|')) bars_in_a_row.insert(std::ranges::count(line, '|'));
-    }
-    CHECK(bars_in_a_row.size() == 1);
+    CHECK((is_only_text(markdown) && markdown.find("&#") == std::string::npos));
+    write_text(in / "comment.md", markdown);
+    const std::string html = output_of(
+        {"cmark-gfm", "--unsafe", "-e", "table", "-e", "autolink", "-e", "strikethrough", in / "comment.md"});
+    std::map<std::string, std::size_t> tags;
+    for (const std::string& piece : split("p>" + html, '<'))
+      ++tags[piece.substr(piece.starts_with('/') ? 1 : 0,
+                          piece.find_first_of(" >") - (piece.starts_with('/') ? 1 : 0))];
+    // Each row has all of its cells, and its name as code.
+    CHECK(tags["td"] == tags["th"] * (tags["tr"] / 2 - 1));
+    CHECK(tags["code"] >= tags["tr"] - 2);
+    for (const char* expected : {"p", "strong", "code", "table", "thead", "tbody", "tr", "th", "td"})
+      tags.erase(expected);
+    CHECK(tags.empty());
   }
   std::set<std::string> reported;
   const json report = json::parse(in({"report", "hostile.pb.gz", "--json"}).out);

@@ -8,9 +8,10 @@ namespace Shop {
   public static class LibraryJob {
     const MethodImplOptions Apart = MethodImplOptions.NoInlining;
 
+    static readonly SortedSet<string> words = new SortedSet<string>(System.StringComparer.Ordinal);
+
     [MethodImpl(Apart)]
     static int CountWords(uint[] values, int passes) {
-      var words = new SortedSet<string>(System.StringComparer.Ordinal);
       for (int index = 0; index < passes; ++index)
         words.Add((values[index % values.Length] % 500).ToString());  // the line of the set
       return words.Count;

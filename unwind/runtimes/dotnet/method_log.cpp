@@ -1,5 +1,6 @@
 #include "unwind/runtimes/dotnet/method_log.h"
 
+#include "symbols/clr/compiler_records.h"
 #include "symbols/clr/managed_names.h"
 
 namespace sampler::unwind::dotnet {
@@ -103,8 +104,6 @@ void MethodLog::add_method(const Event& event, Time listening_since) {
 
 // It follows the event for its method, but in a rundown comes before that.
 void MethodLog::add_il_offsets(const Event& event) {
-  constexpr std::uint32_t prologue = 0xffff'fffe;
-  constexpr std::uint32_t epilogue = 0xffff'fffd;
   constexpr std::size_t most_offsets = 100'000;
   ByteReader reader(event.payload);
   const auto id = reader.read<std::uint64_t>();
@@ -124,8 +123,7 @@ void MethodLog::add_il_offsets(const Event& event) {
   }
   while (!starts.at_end() && list->size() < most_offsets) {
     const auto start = starts.read<std::uint32_t>();
-    const auto offset = offsets.read<std::uint32_t>();
-    if (offset == prologue || offset < epilogue) list->push_back({start, offset == prologue ? 0 : offset});
+    symbols::add_il_place(start, offsets.read<std::uint32_t>(), 0, *list);
   }
 }
 
