@@ -21,6 +21,7 @@ struct Region {
   bool deleted = false;
   std::string path;
   std::optional<Image> image;  // if it is a whole PE file, as Windows loads one
+  bool is_shared_data = false;
 
   bool contains(std::uint64_t address) const { return address >= start && address < end; }
   bool operator==(const Region&) const = default;

@@ -169,6 +169,7 @@ void name_region(Region& region, std::string_view path, bool is_shared) {
   for (std::size_t at = 0; (at = region.path.find(escaped_newline, at)) != std::string::npos;) {
     region.path.replace(at, escaped_newline.size(), 1, '\n');
   }
+  region.is_shared_data = is_shared && !region.executable;
   // A JIT that may not write where it runs maps a nameless file twice. A loader's mappings are private.
   if (region.executable && region.deleted && is_shared)
     region = {.start = region.start, .end = region.end, .readable = region.readable, .executable = true};

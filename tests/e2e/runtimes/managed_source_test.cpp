@@ -103,6 +103,9 @@ TEST_CASE("a shipped program is named from its start") {
   CHECK(recording.complete_share() >= 0.97);
   CHECK(recording.stacks.share(unnamed_method) <= 0.01);
   CHECK(recording.stacks.share("shop\\+0x") <= 0.01);
+  CHECK(recording.stacks.weight("libhost\\w+\\.so\\+0x") == 0);
+  auto tiers = shares_by(recording, "tier");
+  CHECK(tiers["osr"] + tiers["tier1"] > 0.1);
   CHECK(share_at(recording, line_that_says("// line of the loop")) > 0.1);
   CHECK(stacks_of(recording, {"--measure", "alloc"}).share("^Shop.Program.Main;Shop.Sites.Job;Shop.Sites.Make") >
         0.95);

@@ -15,6 +15,17 @@ using namespace std::chrono_literals;
 using attach::Time;
 using symbols::Module;
 
+// What finds and loads the runtime. The program is `dotnet`, or a copy of the launcher.
+bool is_host(const Module& module) {
+  constexpr std::size_t most_of_launcher = 256U << 10;
+  const std::string_view name = module.file_name();
+  if (!module.is_program()) return name == "libhostfxr.so" || name == "libhostpolicy.so";
+  const attach::Bytes bytes = module.section(".rodata");
+  const std::string_view texts(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  return name == "dotnet" || (texts.size() <= most_of_launcher &&
+                              texts.find("is not bound to a managed DLL") != std::string_view::npos);
+}
+
 class Dotnet final : public Runtime {
  public:
   Dotnet(const RuntimeContext& context, const symbols::MappedCode& library)
@@ -143,16 +154,10 @@ class Dotnet final : public Runtime {
   }
 
  private:
-  // The program is `dotnet`, or a copy of the launcher.
   static bool belongs_to_runtime(const Module& module) {
     const std::string_view name = module.file_name();
-    if (module.is_program()) {
-      const attach::Bytes bytes = module.section(".rodata");
-      const std::string_view texts(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-      return name == "dotnet" || texts.find("is not bound to a managed DLL") != std::string_view::npos;
-    }
-    return name.starts_with("libclr") || name.starts_with("libSystem.") || name == "libhostfxr.so" ||
-           name == "libhostpolicy.so" || name == "libcoreclrtraceptprovider.so";
+    return name.starts_with("libclr") || name.starts_with("libSystem.") || name == "libcoreclrtraceptprovider.so" ||
+           is_host(module);
   }
 
   std::string describe_inlining() const {
@@ -222,6 +227,8 @@ class Dotnet final : public Runtime {
 
 std::unique_ptr<Runtime> detect_dotnet(const RuntimeContext& context, const symbols::AddressSpace& space) {
   const symbols::MappedCode* library = space.find_module([](Module& module) {
+    // Now, since its frames may be named before the runtime is loaded.
+    if (module.kind() == symbols::CodeKind::native && is_host(module)) module.set_kind(symbols::CodeKind::runtime);
     // A program that was published as one file has the runtime inside it.
     return module.file_name() == "libcoreclr.so" || (module.is_program() && module.exported("DotNetRuntimeInfo"));
   });

@@ -55,7 +55,15 @@ std::size_t count_assemblies(const attach::Process& process, const attach::Memor
     return (region.executable && region.inode == program->inode) ||
            symbols::find_unpacked_assembly(process, region);
   });
-  return count > 0 ? static_cast<std::size_t>(count - 1) : 0;
+  if (count <= 1) return 0;
+  // One with no precompiled code is only mapped as data: from the bundle, or as a copy if it is compressed.
+  std::ptrdiff_t mapped = 0;
+  std::ptrdiff_t copied = 0;
+  for (const attach::Region& region : map) {
+    mapped += region.is_shared_data && region.inode == program->inode ? 1 : 0;
+    copied += region.is_shared_data && region.path.starts_with("/dev/zero") ? 1 : 0;
+  }
+  return static_cast<std::size_t>(std::max({count - 1, mapped, copied}));
 }
 
 attach::Error silence() {
