@@ -246,8 +246,10 @@ Command add_compare(CLI::App& app) {
   add_value(command, "--time-budget", "TIME", "Start no runs that would end later than this; default 5m",
             [&](Text text) { options.time_budget = parse_duration("--time-budget", text, false); });
   add_value(command, "-o,--output", "DIR",
-            "The folder for comment.md, diff.html and the profiles; default sampler-compare",
-            [&](Text text) { options.folder = text; });
+            "The folder for comment.md, diff.html and the profiles; default sampler-compare", [&](Text text) {
+              if (text.empty()) throw UsageError("-o is empty", "name a folder, or leave the flag out");
+              options.folder = text;
+            });
   parsed->passed_on = add_sample_flags(command, parsed->recording);
   parsed->passed_on.emplace_back("--measure");
   add_measure(command, options.text);

@@ -181,6 +181,8 @@ Profile read_folded(std::string_view text, const Allowance& allowance, std::stri
 }
 
 bool starts_as_differential(std::string_view text) {
+  // A list with no calls is more likely one of threads, such as "worker 1".
+  if (text.find(';') == std::string_view::npos) return false;
   TextLines lines(text);
   while (const auto line = lines.next()) {
     const CountedLine split = split_count(*line);

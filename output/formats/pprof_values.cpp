@@ -57,6 +57,8 @@ PprofValues::PprofValues(const std::vector<Measure>& types, std::size_t column, 
     scale_ = period_ = period_in_time;
   } else if (measure_.unit == unit::millionths) {
     period_ = one_count;
+  } else if (measure_.unit == unit::events && period_type == measure_) {
+    period_ = std::max<Weight>(period, 1);
   }
 }
 

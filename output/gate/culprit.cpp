@@ -24,33 +24,70 @@ class Neighbours {
   Index most_grown() const {
     return std::ranges::max_element(tallies_, {}, [&](const auto& entry) { return growth_of(entry.first); })->first;
   }
+  std::optional<Index> grown_by(double least) const {
+    return count() > 0 && growth_of(most_grown()) > least ? std::optional(most_grown()) : std::nullopt;
+  }
 
  private:
   const Comparison& comparison_;
   std::map<Index, ByRun> tallies_;
 };
 
-// If the innermost of the program's own functions is `name`, what that has called.
-std::optional<Index> library_call(const Comparison& comparison, std::span<const Index> path, Index name) {
+// Where a stack leaves the program's own code.
+struct LibraryCall {
+  Index caller = 0;
+  Index callee = 0;
+
+  bool operator==(const LibraryCall&) const = default;
+};
+
+std::optional<LibraryCall> library_call(const Comparison& comparison, std::span<const Index> path) {
   const auto own = std::find_if(path.rbegin(), path.rend(), [&](Index at) { return comparison.is_own(at); });
-  if (own == path.rend() || own == path.rbegin() || *own != name) return std::nullopt;
-  return *(own - 1);
+  if (own == path.rend() || own == path.rbegin()) return std::nullopt;
+  return LibraryCall{*own, *(own - 1)};
 }
 
-void find_line_of_call(const Comparison& comparison, Index name, Index call, Culprit& culprit) {
+struct CallSite {
+  std::string_view file;
+  double weight = 0;  // in one run
+};
+using CallSites = std::map<std::uint32_t, CallSite>;  // by line
+
+CallSites sites_of(const Comparison& comparison, LibraryCall call, Side side) {
+  constexpr double stray = 0.02;
   const Runs& runs = comparison.runs();
-  std::map<std::pair<std::string_view, std::uint32_t>, Weight> lines;
+  CallSites sites;
+  double all = 0;
   for (std::size_t index = 0; index < comparison.paths().size(); ++index) {
     const Stack& stack = runs.profile.stacks[index];
-    if (runs.side_of(runs.run_of(stack)) == Side::base ||
-        library_call(comparison, comparison.paths()[index], name) != call)
+    if (runs.side_of(runs.run_of(stack)) != side || library_call(comparison, comparison.paths()[index]) != call)
       continue;
-    if (const auto frame = comparison.own_code().innermost(stack))
-      lines[{runs.profile.functions[frame->line->function].file, frame->line->number}] += stack.weight;
+    const auto frame = comparison.own_code().innermost(stack);
+    if (!frame) continue;
+    const double weight = static_cast<double>(stack.weight) / static_cast<double>(runs.count_on(side));
+    CallSite& site = sites[frame->line->number];
+    site = {runs.profile.functions[frame->line->function].file, site.weight + weight};
+    all += weight;
   }
-  const auto hottest = std::ranges::max_element(lines, {}, [](const auto& entry) { return entry.second; });
-  if (hottest != lines.end() && !hottest->first.first.empty())
-    std::tie(culprit.file, culprit.line) = hottest->first;
+  std::erase_if(sites, [&](const auto& entry) { return entry.second.weight < stray * all; });
+  return sites;
+}
+
+// An edit moves lines. So as many calls are paired by their order, and others only if none has moved.
+void find_line_of_call(const Comparison& comparison, LibraryCall call, Culprit& culprit) {
+  const CallSites before = sites_of(comparison, call, Side::base);
+  CallSites after = sites_of(comparison, call, Side::changed);
+  auto next = after.begin();
+  for (const auto& [line, site] : before) {
+    if (after.size() <= 1) break;
+    const auto same = after.size() == before.size() ? next++ : after.find(line);
+    if (same == after.end()) return;
+    same->second.weight -= site.weight;
+  }
+  const auto most = std::ranges::max_element(after, {}, [](const auto& entry) { return entry.second.weight; });
+  if (most == after.end() || most->second.file.empty()) return;
+  culprit.file = most->second.file;
+  culprit.line = most->first;
 }
 
 }  // namespace
@@ -59,18 +96,24 @@ Culprit describe_culprit(const Comparison& comparison, Index name, const Change&
   Culprit culprit = {comparison.names()[name], change, "", comparison.home_of(name), comparison.is_own(name)};
   Neighbours callers(comparison);
   Neighbours calls(comparison);
+  Neighbours calls_beneath(comparison);
   for (std::size_t stack = 0; stack < comparison.paths().size(); ++stack) {
     const std::span<const Index> path = comparison.paths()[stack];
     const auto place = std::ranges::find(path, name);
-    if (place != path.end() && place != path.begin()) callers.add(*(place - 1), stack);
-    if (const std::optional<Index> call = library_call(comparison, path, name)) calls.add(*call, stack);
+    if (place == path.end()) continue;
+    if (place != path.begin()) callers.add(*(place - 1), stack);
+    const std::optional<LibraryCall> call = culprit.is_own ? library_call(comparison, path) : std::nullopt;
+    if (!call) continue;
+    if (call->caller == name) calls.add(call->callee, stack);
+    calls_beneath.add(call->callee, stack);
   }
   if (callers.count() > 1) culprit.under = comparison.names()[callers.most_grown()];
-  if (calls.count() == 0) return culprit;
-  const Index call = calls.most_grown();
-  if (calls.growth_of(call) > change.growth / 2) {
-    culprit.call = comparison.names()[call];
-    find_line_of_call(comparison, name, call, culprit);
+  if (const std::optional<Index> callee = calls.grown_by(change.growth / 2)) {
+    culprit.call = comparison.names()[*callee];
+    find_line_of_call(comparison, {name, *callee}, culprit);
+  } else if (const std::optional<Index> deeper = calls_beneath.grown_by(change.growth / 2)) {
+    culprit.call = comparison.names()[*deeper];
+    culprit.is_call_direct = false;
   }
   return culprit;
 }

@@ -12,9 +12,10 @@ struct Culprit {
   std::string under;  // if it has several callers, the one under which it grew most
   Home home;
   bool is_own = true;
-  std::string call;        // the library's function that has most of the growth, if one has
-  std::string_view file;   // where the new side makes that call
-  std::uint32_t line = 0;  // 0 if that is not known
+  std::string call;            // the library's function that has most of the growth, if one has
+  bool is_call_direct = true;  // else several of its callees make it
+  std::string_view file;       // where the new side makes that call
+  std::uint32_t line = 0;      // 0 if that is not known
 };
 
 // Works out the details.

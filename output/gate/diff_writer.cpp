@@ -94,7 +94,7 @@ std::string describe_totals(const Runs& runs, const Change& overall) {
     const std::size_t count = runs.count_on(side);
     const std::string amount =
         format_weight(measure, weight) +
-        (measure.is_samples() || measure.name == event::exceptions ? " " + measure.name : "");
+        (measure.is_samples() || measure.name == event::exceptions ? " " + std::string(title_of(measure)) : "");
     return count > 1 ? fmt::format("{} (mean of {} runs)", amount, count) : amount;
   };
   // The margin is a share of the base.

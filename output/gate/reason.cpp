@@ -47,9 +47,10 @@ std::string details_of(const std::vector<Culprit>& culprits, const CulpritNames&
       text += fmt::format(". {} is code with no symbols, so the function that grew cannot be seen", name);
     } else if (!culprit.call.empty()) {
       const std::string place = styled_name(fmt::format("{}:{}", base_name(culprit.file), culprit.line), style);
-      text += fmt::format(". {} is in its call to {}{}",
+      text += fmt::format(". {} is in {} to {}{}",
                           culprits.size() == 1 ? "Most of that" : "Most of the growth of " + name,
-                          names.call(index), culprit.line != 0 ? ", at " + place : "");
+                          culprit.is_call_direct ? "its call" : "its callees' calls", names.call(index),
+                          culprit.line != 0 ? ", at " + place : "");
     }
   }
   return text;

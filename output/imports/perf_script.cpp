@@ -18,7 +18,7 @@ namespace sampler::output {
 namespace {
 
 constexpr const char* write_perf_script_again =
-    "write it again with `perf script >FILE`, and keep its stderr out of the file";
+    "write it again with `perf script >FILE`, with no -F, and keep its stderr out of the file";
 
 // A thread may be called "#1", and lead a sample.
 bool is_perf_comment(std::string_view line) { return trimmed(line) == "#" || trimmed(line).starts_with("# "); }
@@ -203,7 +203,12 @@ bool is_perf_script(std::string_view text) {
   std::optional<std::string_view> line = lines.next();
   while (line && is_perf_comment(*line)) line = lines.next();
   const std::optional<perf::Header> header = line ? perf::parse_header(*line) : std::nullopt;
-  if (!header) return false;
+  if (!header) {
+    // Its samples lack the fields that tell them apart. The reader says so.
+    if (line && !line->starts_with('\t')) line = lines.next();
+    const auto frame = line && line->starts_with('\t') ? perf::parse_frame(*line) : std::nullopt;
+    return frame && line->starts_with("\t  ") && !parse_decimal(frame->symbol);
+  }
   if (!header->time.empty() && !header->event.empty()) return true;
   // Else it may be any line that has a number.
   line = header->rest.empty() ? lines.next() : header->rest;

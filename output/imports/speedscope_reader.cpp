@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "output/base/error.h"
 #include "output/imports/json_formats.h"
@@ -45,7 +46,7 @@ class SpeedscopeReader {
         refuse_json(fmt::format("there is no type of profile {}", quoted(std::string_view(type))));
       type == "sampled" ? add_samples(part) : add_events(part);
     }
-    return profile_.take(measure.value_or(Measure{"samples", unit::count}), is_count_ ? one_count : lightest_);
+    return profile_.take(measure.value_or(Measure{"samples", unit::count}), is_count_ ? one_count : period_);
   }
 
  private:
@@ -76,9 +77,9 @@ class SpeedscopeReader {
     if (frames.empty() || weight == 0) return;
     path_.clear();
     for (std::size_t at = frames.size(); at-- > 0;) {
-      if (at == 0 || !is_mere_leaf_[frames[at]]) path_.push_back(locations_[frames[at]]);
+      if (at == 0 || at + 1 < frames.size() || !is_mere_leaf_[frames[at]]) path_.push_back(locations_[frames[at]]);
     }
-    lightest_ = lightest_ == 0 ? weight : std::min(lightest_, weight);
+    period_ = std::gcd(period_, weight);
     profile_.add_stack(path_, labels_, is_count_ ? static_cast<std::uint64_t>(std::max(std::round(value), 1.0)) : 1,
                        weight);
   }
@@ -123,7 +124,7 @@ class SpeedscopeReader {
   ImportedProfile& profile_;
   std::vector<Index> locations_;  // by frame
   std::vector<bool> is_mere_leaf_;
-  Weight lightest_ = 0;
+  Weight period_ = 0;  // divides every weight, so that folded counts are exact
   // Of the profile that is being read.
   double scale_ = 1;
   bool is_count_ = false;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cmath>
 
 namespace sampler::output {
@@ -46,6 +47,20 @@ std::string format_weight(const Measure& measure, double weight) {
   return sign + (size < 100 ? fmt::format("{:.3g}", size) : format_count(std::llround(size), ""));
 }
 
+// The name comes from a file, and stands in Markdown outside of code.
+std::string_view title_of(const Measure& measure) {
+  const std::string_view name = measure.name;
+  const auto is_plain = [&](std::size_t at) {
+    return at < name.size() && std::isalnum(static_cast<unsigned char>(name[at])) != 0;
+  };
+  for (std::size_t at = 0; at < name.size(); ++at) {
+    const bool joins =
+        at > 0 && is_plain(at + 1) && std::string_view("-_:./ ").find(name[at]) != std::string_view::npos;
+    if (!is_plain(at) && !joins) return "values";
+  }
+  return name.find("www.") == std::string_view::npos ? name : "values";
+}
+
 std::string describe_size(const Profile& profile) {
   const Measure& measure = profile.measure;
   std::string samples = format_count(total_samples(profile), "sample");
@@ -56,9 +71,9 @@ std::string describe_size(const Profile& profile) {
     if (measure.name == event::exceptions) return format_count(total_samples(profile), "exception");
     return fmt::format("{} for a lock, {} in all", format_count(total_samples(profile), "wait"), weight);
   }
-  if (measure.unit == unit::events) return fmt::format("{}, {} {}", samples, weight, measure.name);
-  if (!measure.is_time()) return fmt::format("{} of {}", weight, measure.name);
-  return fmt::format("{}, {} of {} time", samples, weight, measure.name == "cpu" ? "CPU" : measure.name);
+  if (measure.unit == unit::events) return fmt::format("{}, {} {}", samples, weight, title_of(measure));
+  if (!measure.is_time()) return fmt::format("{} of {}", weight, title_of(measure));
+  return fmt::format("{}, {} of {} time", samples, weight, measure.name == "cpu" ? "CPU" : title_of(measure));
 }
 
 }  // namespace sampler::output

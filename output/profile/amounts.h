@@ -27,4 +27,7 @@ std::string format_weight(const Measure& measure, double weight);
 // "2,982 samples, 2.94 s of CPU time"
 std::string describe_size(const Profile& profile);
 
+// Its name, or "values" if that is more than plain words.
+std::string_view title_of(const Measure& measure);
+
 }  // namespace sampler::output

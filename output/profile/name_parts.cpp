@@ -21,9 +21,15 @@ std::size_t operator_size(std::string_view name, std::size_t at) {
   constexpr std::string_view word = "operator";
   if (!name.substr(at).starts_with(word) || (at > 0 && is_word_letter(name[at - 1]))) return 0;
   const std::string_view rest = name.substr(at + word.size());
-  if (rest.starts_with("()") || rest.starts_with("[]")) return word.size() + 2;
-  const std::size_t signs = std::min({rest.find_first_not_of("+-*/%^&|~!=<>,"), rest.size(), std::size_t{3}});
-  return signs > 0 ? word.size() + signs : 0;
+  constexpr std::array<std::string_view, 25> long_signs = {
+      "<=>", "<<=", ">>=", "->*", "()", "[]", "<<", ">>", "->", "++", "--", "&&", "||",
+      "==",  "!=",  "<=",  ">=",  "+=", "-=", "*=", "/=", "%=", "^=", "&=", "|="};
+  // Clang writes a template of operator< as "operator<<int>".
+  const bool is_less = rest.size() > 2 && rest.starts_with("<<") && is_word_letter(rest[2]);
+  for (const std::string_view signs : long_signs) {
+    if (rest.starts_with(signs) && !is_less) return word.size() + signs.size();
+  }
+  return !rest.empty() && is_one_of(rest.front(), "+-*/%^&|~!=<>,") ? word.size() + 1 : 0;
 }
 
 // Just past the bracket that closes the one at `at`.

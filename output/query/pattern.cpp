@@ -15,22 +15,29 @@ Pattern::Pattern(const std::string& text) : text_(text), regex_(std::make_shared
 }
 
 Pattern Pattern::of_function(const std::string& text) {
-  static const Pattern distinction(R"( \((….*|#\d+)\)$)");
+  static const Pattern distinction(R"( \((?:…(\w+)….*|#\d+)\)$)");
   static const Pattern names(R"(^[^|^\\]*(::|\.|…)[^|^\\]*$)");
+  // As a regular expression, this would match everything.
+  static const Pattern or_operators(R"(^[^|\\]*operator\|(\||=)?($|[ <(]))");
   std::string name = text;
   distinction.replace_all(name, "");
   std::string literal = RE2::QuoteMeta(name);
   RE2::GlobalReplace(&literal, "\u2026", ".*");
-  const bool is_regex = RE2(text, RE2::Quiet).ok();
+  const bool is_operator = or_operators.matches(text);
+  const bool is_regex = !is_operator && RE2(text, RE2::Quiet).ok();
+  const auto count = [&](char bracket) { return std::ranges::count(text, bracket); };
+  const bool is_name = is_operator || (names.matches(text) && count('(') == count(')') && count('[') == count(']'));
   // What is neither gets the error of a regular expression.
-  if (!is_regex && !names.matches(text)) return Pattern(text);
+  if (!is_regex && !is_name) return Pattern(text);
   Pattern pattern(is_regex ? literal + "|" + text : literal);
   pattern.text_ = text;
+  pattern.needed_word_ = distinction.group_in(text);
   return pattern;
 }
 
 bool Pattern::matches(std::string_view name) const {
-  return RE2::PartialMatch({name.data(), name.size()}, *regex_);
+  return RE2::PartialMatch({name.data(), name.size()}, *regex_) &&
+         name.find(needed_word_) != std::string_view::npos;
 }
 
 std::string_view Pattern::group_in(std::string_view name) const {

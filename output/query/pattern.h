@@ -30,6 +30,7 @@ class Pattern {
 
  private:
   std::string text_;
+  std::string needed_word_;  // that sets a shortened name apart
   std::shared_ptr<const re2::RE2> regex_;
 };
 

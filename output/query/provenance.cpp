@@ -71,8 +71,8 @@ Finding by_native_name(const Function& function) {
   static const Pattern cxx(
       R"(^([\w*&]+ )*(std|__gnu_cxx|__cxxabiv1)::|^operator (new|delete)\b|^_ZN?K?S[abst]|^__(libc|GI)_)");
   static const Pattern cxx_frameworks(
-      R"(^(?:[\w*&]+ )*(boost|absl|fmt|spdlog|nlohmann|rapidjson|Eigen|folly|google|grpc\w*|tbb|tcmalloc|v8|node)::)");
-  static const Pattern rust(R"(^<?&?(mut )?(std|core|alloc|hashbrown)::|^<[^:]* as (std|core|alloc)::)");
+      R"(^(?:[\w*&]+ )*(boost|absl|fmt|spdlog|nlohmann|rapidjson|Eigen|folly|google|grpc\w*|tbb|tcmalloc|v8)::)");
+  static const Pattern rust(R"(^<?&?(mut )?(std|core|alloc|hashbrown)::[a-z]\w*::|^<[^:]* as (std|core|alloc)::)");
   static const Pattern go(
       R"(^(archive|bufio|bytes|cmp|compress|container|context|crypto|database|debug|embed|encoding|errors|expvar|flag)"
       R"(|fmt|go|hash|html|image|index|internal|io|iter|log|maps|math|mime|net|os|path|reflect|regexp|runtime|slices)"
@@ -80,13 +80,14 @@ Finding by_native_name(const Function& function) {
   static const Pattern c(
       R"(^(__|_(IO|int|dl|Unwind)_|pthread_|(je|mi|tc)_|_start$|start_thread$|clone3?$|(c|m|re)alloc$|c?free$)"
       R"(|mem(cpy|move|set|cmp|chr)$|str(n?cmp|n?cpy|n?len|r?chr|str|to[a-z]+)$|v?(f|sn?)?printf$|qsort(_r)?$))");
+  static const Pattern clones(R"(^\w+\.(constprop|isra|part|cold|lto_priv|llvm|localalias|\d+)\b)");
   const std::string& name = function.name;
   const std::string& file = function.file;
   // `core` is a common name for a namespace of C++ too.
   const bool is_cxx =
       function.system_name.starts_with("_ZN") && function.system_name.find("17h") == std::string::npos;
   const bool may_be_rust = file.empty() ? !is_cxx : file.ends_with(".rs");
-  const bool may_be_go = file.empty() || file.ends_with(".go") || file.ends_with(".s");
+  const bool may_be_go = (file.empty() && !clones.matches(name)) || file.ends_with(".go") || file.ends_with(".s");
   if (cxx.matches(name) || (may_be_rust && rust.matches(name)) || (may_be_go && go.matches(name)) ||
       (file.empty() && c.matches(name)))
     return of_platform;

@@ -76,7 +76,7 @@ std::string as_json(const Profile& profile, double kept, const ReportOptions& op
 }
 
 Table table_of_waits(const Measure& measure, const Report& report) {
-  Table table({"share", measure.is_time() ? "time" : measure.name, "function: what it waits on"});
+  Table table({"share", std::string(measure.is_time() ? "time" : title_of(measure)), "function: what it waits on"});
   for (const Row& row : report.rows) {
     const std::string_view name = row.name;
     const std::size_t size = row.wait ? row.wait->function.size() : 0;
@@ -90,7 +90,7 @@ Table table_of(const Measure& measure, const ReportOptions& options, const Repor
   if (options.view == View::waits) return table_of_waits(measure, report);
   const bool shows_total = options.view != View::flat || options.by_total;
   const std::string amount =
-      fmt::format("{} {}", shows_total ? "total" : "self", measure.is_time() ? "time" : measure.name);
+      fmt::format("{} {}", shows_total ? "total" : "self", measure.is_time() ? "time" : title_of(measure));
   const std::string names = fmt::format("{}{}", name_of(options.text.by),
                                         options.view == View::callers   ? ", then its callers"
                                         : options.view == View::callees ? ", then what it calls"

@@ -6,6 +6,7 @@
 #include "output/gate/diff_writer.h"
 #include "output/gate/identity.h"
 #include "output/gate/quantiles.h"
+#include "output/input.h"
 #include "tests/support/catch.h"
 #include "tests/support/script.h"
 
@@ -43,15 +44,15 @@ struct GateAnswer {
 
 GateAnswer gate(const Files& base, const Files& now, double limit = 0.05) {
   RunCollector collector;
-  for (const std::string& file : base) collector.add(Side::base, read_folded(file));
-  for (const std::string& file : now) collector.add(Side::changed, read_folded(file));
+  for (const std::string& file : base) collector.add(Side::base, parse_profile(file));
+  for (const std::string& file : now) collector.add(Side::changed, parse_profile(file));
   const Runs runs = collector.take();
   const Comparison comparison(runs, {});
   const Judgement judgement = judge(comparison, limit);
-  GateAnswer outcome = {std::string(name_of(judgement.verdict)), write_diff(comparison, judgement, {}, {})};
+  GateAnswer answer = {std::string(name_of(judgement.verdict)), write_diff(comparison, judgement, {}, {})};
   for (const Culprit& culprit : judgement.verdict == Verdict::fail ? judgement.functions : std::vector<Culprit>())
-    outcome.verdict += " " + culprit.name;
-  return outcome;
+    answer.verdict += " " + culprit.name;
+  return answer;
 }
 
 std::string verdict(const Program& base, const Program& now) {
@@ -106,6 +107,38 @@ TEST_CASE("growth in a library goes to the own function that calls it") {
   const GateAnswer answer = gate({exactly(base)}, {exactly(changed(base, {{stack, 1.4}}))});
   CHECK(answer.verdict == "fail index");
   CHECK_HAS(answer.text, "Most of that is in its call to std::map<int, int>::find\n");
+}
+
+TEST_CASE("the line of a library call is the one that grew and not the hottest") {
+  const auto recorded = [](const std::map<int, int>& calls) {
+    std::string text;
+    const auto add = [&](int samples, const std::string& frames) {
+      for (int sample = 0; sample < samples; ++sample)
+        text.append("shop 1 1.0: cycles:\n").append(frames).append("\t30 main (/shop)\n  shop.c:90\n");
+    };
+    for (const auto& [line, samples] : calls)
+      add(samples, "\t10 malloc (/lib/libc.so.6)\n\t20 load (/shop)\n  shop.c:" + std::to_string(line) + "\n");
+    add(4000, "");
+    return Files{text};
+  };
+  const Files base = recorded({{10, 1500}, {20, 200}});
+  CHECK_HAS(gate(base, recorded({{10, 1500}, {20, 1100}})).text, "malloc, at shop.c:20\n");
+  CHECK_HAS(gate(base, recorded({{20, 1500}, {30, 1100}})).text, "malloc, at shop.c:30\n");
+  CHECK_HAS(gate(base, recorded({{10, 1500}, {20, 200}, {25, 900}})).text, "malloc, at shop.c:25\n");
+  CHECK_HAS(gate(base, recorded({{11, 1500}, {21, 200}, {25, 900}})).text, "its call to malloc\n");
+}
+
+TEST_CASE("a library that grew a little under many callees is named beneath their caller") {
+  Program base = {{"main;other", 30'000}};
+  Program now = base;
+  for (const char letter : std::string("abcdefgh")) {
+    const std::string stack = std::string("main;serve;") + letter + ";malloc";
+    base[stack] = 1000;
+    now[stack] = 2000;
+  }
+  const GateAnswer answer = gate({exactly(base)}, {exactly(now)});
+  CHECK(answer.verdict == "fail serve");
+  CHECK_HAS(answer.text, "Most of that is in its callees' calls to malloc\n");
 }
 
 TEST_CASE("a library is blamed where no own function explains its growth") {
@@ -179,12 +212,12 @@ TEST_CASE("a new function is blamed for new time and not for moved time") {
 }
 
 TEST_CASE("a slowdown of everything fails only with repeated runs") {
-  const Outcome pair = gate({exactly(usual_shop)}, {exactly(changed(usual_shop, {}, 1.2))});
+  const GateAnswer pair = gate({exactly(usual_shop)}, {exactly(changed(usual_shop, {}, 1.2))});
   CHECK(pair.verdict == "pass");
   CHECK_HAS(pair.text, "Everything took 20.0% longer");
   CHECK(verdict(usual_shop, changed(usual_shop, {}, 2)) == "cannot judge");
   const Files base = on_runners(usual_shop, {1, 1.01, 0.99});
-  const Outcome repeated = gate(base, on_runners(usual_shop, {1.2, 1.21, 1.19}));
+  const GateAnswer repeated = gate(base, on_runners(usual_shop, {1.2, 1.21, 1.19}));
   CHECK(repeated.verdict == "fail");
   CHECK_HAS(repeated.text, "everything grew, by 20.0%");
   CHECK(gate(base, on_runners(usual_shop, {1.2})).verdict == "pass");
@@ -209,9 +242,9 @@ TEST_CASE("the spread between runs counts as noise") {
 
 TEST_CASE("too few samples give no verdict but say how many would") {
   const Program few = changed(usual_shop, {}, 0.003);
-  const GateAnswer outcome = gate({exactly(few)}, {exactly(changed(few, {{"main;serve;render", 1.4}}))});
-  CHECK(outcome.verdict == "cannot judge");
-  CHECK_HAS(outcome.text, "too few samples for a limit of 5%; record about ");
+  const GateAnswer answer = gate({exactly(few)}, {exactly(changed(few, {{"main;serve;render", 1.4}}))});
+  CHECK(answer.verdict == "cannot judge");
+  CHECK_HAS(answer.text, "too few samples for a limit of 5%; record about ");
   CHECK(verdict(few, few) == "cannot judge");
   CHECK(gate({""}, {exactly(usual_shop)}).verdict == "cannot judge");
   CHECK(gate({exactly(usual_shop)}, {""}).verdict == "cannot judge");
@@ -224,7 +257,7 @@ TEST_CASE("among many functions chance raises few findings and no alarm") {
   int with_findings = 0;
   int caught = 0;
   for (int pair = 0; pair < 50; ++pair) {
-    const Outcome same = gate({sampled(wide, random)}, {sampled(wide, random)});
+    const GateAnswer same = gate({sampled(wide, random)}, {sampled(wide, random)});
     CHECK(!same.verdict.starts_with("fail"));
     with_findings += same.text.find("finding") != std::string::npos ? 1 : 0;
     caught +=

@@ -4,6 +4,7 @@
 #include "output/formats/pprof.h"
 #include "output/formats/speedscope.h"
 #include "output/input.h"
+#include "output/reports/report_writer.h"
 #include "tests/support/catch.h"
 #include "tests/support/child.h"
 #include "tests/support/profiles.h"
@@ -31,16 +32,11 @@ const std::string cpuprofile_text = R"json({"nodes":[
 "startTime":1000,"endTime":11000,"samples":[3,3,4],"timeDeltas":[1,1,1]}
 )json";
 
-const std::string evented_text = R"({"shared":{"frames":[{"name":"main"},{"name":"parse"},{"name":"CPU_TIME"}]},
-"profiles":[{"type":"evented","name":"Thread (7)",
-                  "unit" : "milliseconds", "startValue" : 0, "endValue" : 9, "events" : [
-                    {"type" : "O", "frame" : 0, "at" : 1}, {"type" : "O", "frame" : 1, "at" : 2},
-                    {"type" : "O", "frame" : 2, "at" : 2}, {"type" : "C", "frame" : 2, "at" : 8},
-                    {"type" : "C", "frame" : 1, "at" : 8}, {"type" : "C", "frame" : 0, "at" : 9}
-                  ]
-}]
-}
-)";
+const std::string evented_text = R"json({"shared":{"frames":[{"name":"main"},{"name":"parse"},{"name":"CPU_TIME"}]},
+"profiles":[{"type":"evented","name":"Thread (7)","unit":"milliseconds","startValue":0,"endValue":9,"events":[
+{"type":"O","frame":0,"at":1},{"type":"O","frame":1,"at":2},{"type":"O","frame":2,"at":2},
+{"type":"C","frame":2,"at":8},{"type":"C","frame":1,"at":8},{"type":"C","frame":0,"at":9}]}]}
+)json";
 
 std::string imported(const std::string& file, const TextOptions& text = {}) {
   return write_folded(parse_profile(file, text.measure), text);
@@ -94,6 +90,16 @@ TEST_CASE("of several perf events the first is read unless another is named") {
   CHECK_HAS(import_error(text, "branches"), "no data for --measure branches");
 }
 
+TEST_CASE("the name of an event cannot act as Markdown") {
+  const auto comment = [](const std::string& event) {
+    return write_report(parse_profile("a 1 1.0: 500 " + event + ":\n\t10 parse (/a)\n"), 1, {},
+                        {Style::Kind::markdown});
+  };
+  CHECK_HAS(comment("inst_retired.any"), "self inst_retired.any");
+  for (const char* event : {"<img/src=x>", "@shop", "[a](b)", "www.shop.invalid", "a|b"})
+    CHECK(comment(event) == comment("values"));
+}
+
 TEST_CASE("a cpuprofile has the counts and lines that V8 gave it") {
   CHECK(total_weight(parse_profile(cpuprofile_text)) == 10 * millisecond);
   CHECK(imported(cpuprofile_text, {.by = Key::line}) ==
@@ -111,6 +117,7 @@ TEST_CASE("a cpuprofile has the counts and lines that V8 gave it") {
 TEST_CASE("both kinds of speedscope profile are read") {
   CHECK(imported(evented_text, {.threads = true}) == "Thread (7);main 2\nThread (7);main;parse 6\n");
   const std::string folded = "main;parse 6\nmain;render 2.5\n";
+  CHECK(imported(with_all_replaced(evented_text, R"("at":8)", R"("at":3.5)")) == "main 13\nmain;parse 3\n");
   CHECK(imported(write_speedscope(read_folded(folded), {})) == folded);
 }
 
@@ -128,6 +135,7 @@ TEST_CASE("other tools' files read the same however they were saved") {
 TEST_CASE("a damaged file of another tool is refused with its fault") {
   CHECK_HAS(import_error(perf_text + "Warning: lost chunks!\n"),
             "line 13: 'Warning: lost chunks!' is neither a sample nor a frame");
+  CHECK_HAS(import_error("shop\n\t    11a9 parse (/shop)\n"), "`perf script`");
   CHECK_HAS(import_error("a 1 1.0: cycles:\na 1 1.1: cycles:\n"), "no frames");
   CHECK_HAS(import_error(cpuprofile_text.substr(0, 200)), "cut short");
   CHECK_HAS(import_error(with_all_replaced(cpuprofile_text, "[3]", "[9]")), "node 9");

@@ -35,6 +35,12 @@ TEST_CASE("templates and libraries and the kernel are charged to the native func
         "main.main;shop/cart.Sum 10\n");
 }
 
+TEST_CASE("a name that only resembles a library's is the program's") {
+  CHECK(own_stacks({native_start + "node::insert|/srv/shop|/src/tree.cpp"}) == "main;node::insert 10\n");
+  CHECK(own_stacks({"main;core::Engine::step;sort.isra.0;hash.constprop.0;sort.Ints"}) ==
+        "main;core::Engine::step;sort.isra.0;hash.constprop.0 10\n");
+}
+
 TEST_CASE("a shared library is the program's if it was built with it or is named after it") {
   CHECK(own_stacks({native_start + "price|/srv/libprices.so|/src/prices.cpp"}) == "main;price 10\n");
   CHECK(own_stacks({native_start + "query|/srv/libvendor.so"}) == "main 10\n");

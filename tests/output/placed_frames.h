@@ -9,7 +9,7 @@
 namespace sampler::output {
 
 // A stack is "main|/bin/shop|shop.c|12;parse|...", root first: each frame's name, module, file and line. The module
-// of a managed frame is "@" and its assembly, and the name of an inlined one starts with "+". Each weighs 10
+// of a managed frame is "@" and its assembly. An inlined one has none, and its name starts with "+". Each weighs 10
 // samples.
 inline Profile profile_of_frames(const std::vector<std::string>& stacks) {
   ImportedProfile profile(Allowance(0));
@@ -17,8 +17,9 @@ inline Profile profile_of_frames(const std::vector<std::string>& stacks) {
     std::vector<Location> locations;
     for (const std::string& frame : test::split(stack, ';')) {
       test::Words parts = test::split(frame, '|');
-      parts.resize(4);
       const bool is_inlined = parts[0].starts_with('+');
+      if (is_inlined) parts.insert(parts.begin() + 1, "");
+      parts.resize(4);
       const bool is_managed = parts[1].starts_with('@');
       const Function function = {.name = parts[0].substr(is_inlined ? 1 : 0),
                                  .file = parts[2],

@@ -26,6 +26,10 @@ TEST_CASE("a name loses its arguments and then its packages and then its class")
 TEST_CASE("a function keeps its own name in every language") {
   const std::vector<std::pair<std::string, std::string>> names = {
       {"std::operator<< <std::char_traits<char> >", "operator<< <…>"},
+      {"std::operator+<char, std::char_traits<char> >", "operator+<…>"},
+      {"shop::operator==<shop::model::Order>", "operator==<…>"},
+      {"shop::operator<<shop::model::Order>", "operator<<…>"},
+      {"shop::operator<=><shop::model::Order>", "operator<=><…>"},
       {"std::less<std::basic_string<char> >::operator()", "operator()"},
       {"shop::Money<long, 100>::operator std::string", "operator std::string"},
       {"shop::run(std::vector<int> const&)::{lambda(std::vector<int> const&)#2}::operator()",
@@ -91,7 +95,11 @@ TEST_CASE("a name from a table works as a pattern") {
   CHECK(Pattern::of_function("(anonymous) shop.js:12").matches("(anonymous) shop.js:12"));
   CHECK(Pattern::of_function("(?i)^PARSE|render$").matches("parse_all"));
   CHECK(!Pattern::of_function("^parse$").matches("parse_all"));
+  CHECK(!Pattern::of_function("std::vector<…>::at (…Order…)").matches(at_of("Refund")));
+  CHECK(Pattern::of_function("Flags::operator|").matches("shop::Flags::operator|"));
+  CHECK(!Pattern::of_function("Flags::operator|").matches("main"));
   CHECK_THROWS(Pattern::of_function("parse("));
+  CHECK_THROWS(Pattern::of_function("shop::(Table"));
 }
 
 }  // namespace

@@ -117,7 +117,7 @@ TEST_CASE("dump shortens long names unless it is full") {
   wait_until("it is in the map", [&] {
     return (text = sampler({"dump", target.pid()}).out).find("std::map<") != std::string::npos;
   });
-  CHECK_HAS(text, "std::map<…>::operator[] (");
+  CHECK_HAS(text, "std::map<…>::operator[] [inlined] (");
   wait_until("the whole name shows", [&] {
     return sampler({"dump", target.pid(), "--full"}).out.find("std::map<std::") != std::string::npos;
   });

@@ -41,7 +41,7 @@ TEST_CASE("compare takes turns until its budget is spent") {
   INFO(result.err << result.out);
   CHECK(result.status == 4);
   const std::string order = read_file(folder / "order");
-  CHECK(order.substr(0, 4) == std::string("bnnb").substr(0, order.size()));
+  CHECK(order.substr(0, 4) == "bnnb");
   CHECK(order.size() % 2 == 0);
   CHECK_HAS(read_file(folder / "out/comment.md"), "--time-budget of 3 s had no room for more");
   CHECK(!std::filesystem::exists(folder / "out/base/200.pb.gz"));
