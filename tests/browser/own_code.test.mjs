@@ -4,7 +4,10 @@ import { browserTest } from "./browsers.mjs";
 import { converted, isShown, textsOf } from "./page_parts.mjs";
 
 browserTest("the program's own functions are shown where libraries hide them", async (open) => {
-  writeFileSync("hidden.folded", "main;index;std::map<int, int>::find;memcmp 60\nmain;rank;qsort;before 30\nmain 10\n");
+  writeFileSync(
+    "hidden.folded",
+    "main;index;std::map<int, int>::find;memcmp 60\nmain;rank;qsort;before 30\nmain 10\n",
+  );
   const page = await open(converted("hidden.folded"));
   assert.deepEqual(await textsOf(page, "#own button"), ["index 60.0%", "before 30.0%", "main 10.0%"]);
   await page.click("#own button");
