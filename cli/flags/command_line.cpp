@@ -39,6 +39,7 @@ class CommandLine {
         "  sampler attach 1234 -d 10s -o flame.html\n"
         "  sampler run -o build.pb.gz -- make\n"
         "  sampler report build.pb.gz --own-code\n"
+        "  sampler report build.pb.gz --source parse\n"
         "  sampler compare 'base/bench' 'new/bench'\n"
         "  sampler dump redis-server");
     flags::add_process_commands(app_, command_, commands_);

@@ -94,7 +94,7 @@ void print_next_step(const output::Summary& summary, const SummaryDetails& detai
   const std::string brief = output::fit_name(name, 60);
   const std::string pattern = plain.matches(brief) ? brief : fmt::format("'{}'", brief);
   if (brief.find('\'') == std::string::npos)
-    print_fact("Next", fmt::format("`sampler report {} --source {}` shows the lines of the first",
+    print_fact("Next", fmt::format("`sampler report {} --source {}` shows the lines of your hottest function",
                                    details.stored_in, pattern));
 }
 

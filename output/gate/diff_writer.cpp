@@ -33,6 +33,14 @@ std::string note_on_runner(const Comparison& comparison, const std::optional<Jud
       100 * overall.growth);
 }
 
+// The verdict tests fewer functions than the table, so it can be sure of one that the table is not.
+bool is_blamed(const Comparison::Row& row, const std::optional<Judgement>& judgement) {
+  return judgement && judgement->verdict == Verdict::fail &&
+         std::ranges::any_of(judgement->functions, [&](const Culprit& culprit) {
+           return qualified(culprit.name, culprit.home) == qualified(row.name, row.home);
+         });
+}
+
 Json change_json(const Change& change) {
   return {
       {"base", change.base}, {"new", change.changed}, {"change", change.growth}, {"noise", change.least_noise()}};
@@ -120,7 +128,7 @@ std::string write_diff(const Comparison& comparison, const std::optional<Judgeme
     };
     table.add({change(row.self), change(row.self).empty() ? "" : margin_text(row.self.least_noise()),
                change(row.total), format_weight(measure, row.self.base), format_weight(measure, row.self.changed),
-               std::string(row.finding())},
+               std::string(row.finding().empty() && is_blamed(row, judgement) ? "slower" : row.finding())},
               qualified(row.name, row.home));
   }
   std::vector<std::string> parts = {describe_totals(comparison.runs(), comparison.overall()) + "\n",

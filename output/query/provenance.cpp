@@ -114,7 +114,7 @@ std::string_view path_of_module(const Profile& profile, const Location& location
 
 Provenance by_module(std::string_view path) {
   static const Pattern runtimes(
-      R"((^|/)((lib)?(python|pypy|node|ruby|php|perl)[-.\dt]*(\.so[.\d]*)?|java|dotnet|mono(-\w+)?)$)"
+      R"((^|/)((lib)?(python|pypy|node|ruby|php|perl)[-.\dt]*(\.so[.\d]*)?|java|dotnet|mono(-\w+)?|(ba|da|k|z)?sh|env)$)"
       R"(|/(jvm|j(dk|re)[-.\d]*|Microsoft\.NETCore\.App|lib-dynload)/)");
   static const Pattern systems(
       R"(^(/usr)?/lib(32|64|exec)?/|^\[|(?i:\\Windows\\)|(^|/)(ld-|lib(c|m|dl|rt|z|uv|ffi|ssl|crypto|pthread|gcc_s|gomp)"

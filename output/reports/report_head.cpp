@@ -31,7 +31,9 @@ std::string report_heading(const Profile& profile, double kept) {
   if (kept < 1) text += fmt::format("; the filters kept {} of the profile", format_share(kept));
   const double outside = share_outside_own_code(profile);
   if (outside >= 0.0005) text += fmt::format("; {} is outside the program's own code", format_share(outside));
+  const bool may_be_cut = outside >= 0.5 && !profile.statistics;
   if (outside >= 0.99) text += " (--own says which code that is)";
+  if (may_be_cut) text += ". Its stacks may lack their callers; perf needs `--call-graph dwarf`";
   return text + "\n";
 }
 

@@ -81,7 +81,7 @@ std::string_view modified_after(const Profile& profile, const Listing& listing, 
 const char* how_to_get_lines(const Function& function) {
   if (!function.assembly.empty()) return "record it with its .pdb file beside the assembly";
   if (function.kind == code::managed || function.kind == code::runtime) return "its runtime has given none";
-  return "build it with -g, and record into a .pb.gz file";
+  return "build it with -g, and record into a .pb.gz file; `perf script` needs -F +srcline";
 }
 
 }  // namespace

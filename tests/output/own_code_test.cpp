@@ -41,6 +41,11 @@ TEST_CASE("a name that only resembles a library's is the program's") {
         "main;core::Engine::step;sort.isra.0;hash.constprop.0 10\n");
 }
 
+TEST_CASE("the shell that starts a program is not its code") {
+  CHECK(own_stacks({native_start + "index|/srv/shop|/src/shop.cpp", "main|/usr/bin/bash;yyparse|/usr/bin/bash"}) ==
+        "[outside own code] 10\nmain;index 10\n");
+}
+
 TEST_CASE("a shared library is the program's if it was built with it or is named after it") {
   CHECK(own_stacks({native_start + "price|/srv/libprices.so|/src/prices.cpp"}) == "main;price 10\n");
   CHECK(own_stacks({native_start + "query|/srv/libvendor.so"}) == "main 10\n");
@@ -109,7 +114,7 @@ TEST_CASE("a table of own code charges waits too and ends with what is outside")
   const Report report = make_report(profile, {.markers_last = true});
   CHECK(report.rows.front().name == "load");
   CHECK(report.rows.back().name == "[outside own code]");
-  CHECK_HAS(write_report(profile, 1, {}, {}), "70.0% is outside the program's own code");
+  CHECK_HAS(write_report(profile, 1, {}, {}), "70.0% is outside the program's own code. Its stacks may lack");
 }
 
 TEST_CASE("folding keeps the weight and the place of every stack") {
