@@ -44,7 +44,8 @@ Index ImportedProfile::add_labels(Labels labels) {
 void ImportedProfile::add_stack(std::span<const Index> locations, Index labels, std::uint64_t samples,
                                 Weight weight) {
   std::u32string key(locations.begin(), locations.end());
-  if (key.empty()) key += add_location({std::nullopt, 0, {{add_function({std::string(marker::unsampled)})}}});
+  if (key.empty())
+    key.push_back(add_location({std::nullopt, 0, {{add_function({std::string(marker::unsampled)})}}}));
   // Also for one that is known, so that the time to read a file has a limit too.
   allowance_.spend(key.size());
   weight_ = limit::sum(weight_, weight);

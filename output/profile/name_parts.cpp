@@ -39,7 +39,7 @@ std::size_t end_of_group(std::string_view name, std::size_t at) {
       at += size - 1;
     } else if (is_one_of(name[at], "<([{")) {
       ++depth;
-    } else if (is_one_of(name[at], ">)]}") && !(name[at] == '>' && name[at - 1] == '-') && --depth == 0) {
+    } else if (is_one_of(name[at], ">)]}") && name.substr(at - 1, 2) != "->" && --depth == 0) {
       return at + 1;
     }
   }

@@ -6,7 +6,7 @@ import { sampler } from "./support.mjs";
 
 // The heading, and each row's change, margin and finding, are those that `diff` prints.
 async function checkFindings(page, ...words) {
-  const [heading, , , ...lines] = sampler("diff", ...words).split("\n");
+  const [heading, , , ...lines] = sampler("diff", "--full-names", ...words).split("\n");
   assert.equal(await textOf(page, "#summary"), heading);
   const shown = (await rowsOf(page)).map((row) =>
     row.slice(0, 7).join(" ").replaceAll("\u2212", "-").split(/ +/).join(" "),
