@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "output/profile/frames.h"
 
@@ -10,6 +11,13 @@ namespace {
 
 // In one round. Each costs several passes over the profile, and with a tiny limit every name may have grown.
 constexpr std::size_t most_suspects = 100;
+
+// The innermost of the program's own functions.
+std::optional<Index> owner_of(const Comparison& comparison, std::size_t stack) {
+  const std::span<const Index> path = comparison.paths()[stack];
+  const auto own = std::find_if(path.rbegin(), path.rend(), [&](Index name) { return comparison.is_own(name); });
+  return own != path.rend() ? std::optional(*own) : std::nullopt;
+}
 
 class Search {
  public:
@@ -37,7 +45,8 @@ class Search {
       const std::vector<Index> suspects = innermost_suspects();
       if (suspects.empty()) break;
       for (const Index name : suspects) {
-        if (is_only_moved(name) || is_hidden_slowdown(name)) continue;
+        if (is_only_moved(name) || is_moved_within_callers(name)) continue;
+        if (is_hidden_slowdown(name) || may_be_the_runner(name)) continue;
         blame_.culprits.push_back(describe_culprit(comparison_, name, change_of(totals_.of(name))));
       }
       std::vector<bool> is_suspect(comparison_.names().size());
@@ -128,6 +137,31 @@ class Search {
     return change.has_rest ? !change.grew_by(limit_) : change.growth <= limit_;
   }
 
+  // A JIT inlines differently in each run, so a library's function may grow while the own code above it does not.
+  bool is_moved_within_callers(Index name) const {
+    if (comparison_.is_own(name)) return false;
+    std::set<std::optional<Index>> owners;
+    for (std::size_t stack = 0; stack < paths_.size(); ++stack) {
+      if (has(stack, name)) owners.insert(owner_of(comparison_, stack));
+    }
+    const ByRun of_owners = comparison_.tally_if([&](std::size_t stack) {
+      return !blame_.set_aside[stack] && owners.contains(owner_of(comparison_, stack));
+    });
+    return change_of(of_owners).growth <= limit_;
+  }
+
+  // Beside a function that has all of the own code there are only a runtime's threads, whose work is not fixed.
+  // They do not show how fast the runner was.
+  bool may_be_the_runner(Index name) const {
+    constexpr double least_rest = 0.02;
+    const Change change = change_of(totals_.of(name));
+    if (!comparison_.is_own(name) || change.is_repeated || change.changed > (1 + usual_drift) * change.base)
+      return false;
+    const ByRun rest = comparison_.tally_if(
+        [&](std::size_t stack) { return owner_of(comparison_, stack).has_value() && !has(stack, name); });
+    return change_of(rest).share < least_rest;
+  }
+
   // On a slower runner, an optimisation elsewhere makes the rest look steady. The part of the rest that was not
   // optimised tells the truth, if there is enough of it.
   bool is_hidden_slowdown(Index name) const {
@@ -166,10 +200,8 @@ MainCause find_main_cause(const Comparison& comparison, double limit) {
   constexpr Index outside = UINT32_MAX;
   std::map<Index, ByRun> by_owner;
   for (std::size_t stack = 0; stack < comparison.paths().size(); ++stack) {
-    const std::span<const Index> path = comparison.paths()[stack];
-    const auto own = std::find_if(path.rbegin(), path.rend(), [&](Index name) { return comparison.is_own(name); });
-    comparison.add(
-        stack, by_owner.try_emplace(own != path.rend() ? *own : outside, comparison.runs().count).first->second);
+    const Index owner = owner_of(comparison, stack).value_or(outside);
+    comparison.add(stack, by_owner.try_emplace(owner, comparison.runs().count).first->second);
   }
   const double least = std::max(nearly_all * comparison.overall().growth, limit);
   for (const auto& [name, tallies] : by_owner) {

@@ -165,6 +165,19 @@ TEST_CASE("with repeated runs a function is blamed even if it is nearly all of t
             .verdict == "fail index");
 }
 
+TEST_CASE("a library's function that is only inlined less is not blamed") {
+  const Program base = {{"main;print;std::format", 200}, {"main;print;std::to_chars", 8000}, {"main;rank", 20'000}};
+  CHECK(verdict(base, changed(base, {{"main;print;std::format", 16}, {"main;print;std::to_chars", 0.625}})) ==
+        "pass");
+}
+
+TEST_CASE("a runtime's threads do not show how fast the runner was") {
+  const Program base = {
+      {"run;parse", 9000}, {"run;render", 9000}, {"run;store", 9000}, {"start_thread;malloc", 3000}};
+  CHECK(verdict(base, changed(base, {{"start_thread;malloc", 0.8}}, 1.1)) == "pass");
+  CHECK(verdict(base, changed(base, {{"run;parse", 1.4}})) == "fail parse");
+}
+
 TEST_CASE("a faster runner does not hide a function that grew") {
   const Program base = {{"main;parse", 750}, {"main;render", 900}, {"main;store", 850}};
   CHECK(verdict(base, changed(base, {{"main;parse", 1.4}}, 0.88)) == "fail parse");
