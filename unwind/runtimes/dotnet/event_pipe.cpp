@@ -50,20 +50,20 @@ std::size_t count_assemblies(const attach::Process& process, const attach::Memor
   }
   const attach::Region* program = symbols::find_program(map);
   if (!files.empty() || program == nullptr) return files.size();
-  // In a bundle they have no files of their own. The first code is the launcher's.
-  const auto count = std::ranges::count_if(map, [&](const attach::Region& region) {
-    return (region.executable && region.inode == program->inode) ||
-           symbols::find_unpacked_assembly(process, region);
-  });
-  if (count <= 1) return 0;
+  // In a bundle they have no files of their own. The first code is the launcher's, which .NET 6 splits into
+  // regions.
+  std::set<std::uint64_t> code;
   // One with no precompiled code is only mapped as data: from the bundle, or as a copy if it is compressed.
-  std::ptrdiff_t mapped = 0;
-  std::ptrdiff_t copied = 0;
+  std::size_t mapped = 0;
+  std::size_t copied = 0;
   for (const attach::Region& region : map) {
-    mapped += region.is_shared_data && region.inode == program->inode ? 1 : 0;
+    const bool is_of_bundle = region.inode == program->inode;
+    if (region.executable && is_of_bundle) code.insert(region.start - region.file_offset);
+    if (const auto base = symbols::find_unpacked_assembly(process, region)) code.insert(*base);
+    mapped += region.is_shared_data && is_of_bundle ? 1 : 0;
     copied += region.is_shared_data && region.path.starts_with("/dev/zero") ? 1 : 0;
   }
-  return static_cast<std::size_t>(std::max({count - 1, mapped, copied}));
+  return code.size() > 1 ? std::max({code.size() - 1, mapped, copied}) : 0;
 }
 
 attach::Error silence() {
