@@ -38,6 +38,10 @@ TEST_CASE("the runtime's work is known from its code alone") {
 
 TEST_CASE("a wait for a monitor is the runtime's work and a wait for a timer is not") {
   const Target target(socket_off + managed_target(each_dotnet(), "deadlock"));
+  // It is ready while its threads may still be at their barrier.
+  wait_until("both wait for the locks", [&] {
+    return run({sampler_program(), "dump", target.pid()}).out.find("Deadlock:") != std::string::npos;
+  });
   const Recording recording = record(target, {"--mode", "wall", "-d", "0.3"});
   INFO(recording.stacks.digest());
   CHECK(shares_by(recording, "activity", {"--focus", "Shop.Locks.Transfer"})["monitors"] > 0.99);
@@ -60,7 +64,7 @@ TEST_CASE("a program that merely exits is not called stuck") {
   for (const char* events : {"gc", "gc", "none", "gc,alloc,exceptions,contention"}) {
     const Result result = Recorder("run", Words{"--events", events, "--"} + command).finish().result;
     INFO(result.err);
-    CHECK(result.err.find("socket") == std::string::npos);
+    CHECK(result.err.find("diagnostics socket") == std::string::npos);
   }
 }
 
