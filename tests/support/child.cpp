@@ -151,6 +151,11 @@ bool Child::waits_in(const std::string& function) const {
                              [&](const std::string& stack) { return stack.find(function) != std::string::npos; });
 }
 
+bool Child::is_in_call(long number) const {
+  return std::ranges::any_of(thread_files(id_, "syscall"),
+                             [&](const std::string& call) { return call.starts_with(fmt::format("{} ", number)); });
+}
+
 double Child::cpu_seconds() const {
   clockid_t clock = 0;
   timespec time = {};

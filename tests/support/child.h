@@ -74,6 +74,7 @@ class Child {
   bool has_thread_named(const std::string& name) const;
   // Whether a thread is in this function of the kernel.
   bool waits_in(const std::string& function) const;
+  bool is_in_call(long number) const;
   double cpu_seconds() const;
   // How often its threads have been given a core.
   long timeslices() const;

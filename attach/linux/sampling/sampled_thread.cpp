@@ -111,12 +111,23 @@ SampledThread::LookResult SampledThread::look() {
       last_stop_.time != Time())
     context_.needs_every_tick();
   if (off_core_ != latest_.times || events_.has_records()) return look_at_changed();
+  if (has_died_unseen()) return LookResult::gone;
 
   // It has not had a core since. If it was woken meanwhile, it is still in its call: a stop could break that.
   if (state_ == State::blocked) return LookResult::idle;
   note_queued(queue_.note_runnable(latest_.time));
   if (!wait_) ledger_.seen_running();
   return LookResult::active;
+}
+
+// A main thread stays listed until its parent collects it. If it was killed as it was being copied, its counters
+// were read after its death, and will never change again.
+bool SampledThread::has_died_unseen() {
+  const Time now = context_.tick.time;
+  if (id_ != process_.process->id() || now < std::max(last_active_, last_sign_of_life_) + 250ms) return false;
+  last_sign_of_life_ = now;
+  const auto stat = files_.stat();
+  return !stat || stat->state == ThreadState::exited;
 }
 
 SampledThread::LookResult SampledThread::look_at_changed() {

@@ -97,6 +97,7 @@ class SampledThread final : private PendingStops::Requester {
   bool read_times();
   void note_times(const SchedStat& times);
   void note_queued(Duration more);
+  bool has_died_unseen();
   LookResult look_at_changed();
   LookResult look_at_awaited();
   void follow_awaited_call();
@@ -135,6 +136,7 @@ class SampledThread final : private PendingStops::Requester {
   TimesAt request_;  // while it is stopping
   Time request_tick_;
   Time last_active_;
+  Time last_sign_of_life_;
   Time next_stop_allowed_;
   unsigned readers_version_ = 0;
   CopyTerms copy_terms_;  // at the last copy of a wait

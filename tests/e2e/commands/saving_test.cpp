@@ -1,3 +1,4 @@
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <nlohmann/json.hpp>
@@ -22,6 +23,26 @@ TEST_CASE("the profile is saved with its names when the target exits", "[auto]")
   CHECK(recording.statistics.ended_by == "exit");
   CHECK(recording.stacks.weight(";parse$") > 0);
   CHECK(target.wait().status == 128 + SIGKILL);
+}
+
+TEST_CASE("a recording ends with a target that is killed while it is held") {
+  const Target target({build_target("stacks.c"), "recursion", "50000"});
+  Recorder recorder("attach", {target.pid(), "--max-overhead", "100%"});
+  recorder.wait_until_recording();
+  target.wait_for_work(0.02);
+  Child& profiler = recorder.process();
+  wait_until("the profiler is stopped as it copies the stack", [&] {
+    profiler.signal(SIGSTOP);
+    wait_until("it stops", [&] { return profiler.states().find_first_not_of('T') == std::string::npos; });
+    if (target.states() == "t" && profiler.is_in_call(SYS_pread64)) return true;
+    profiler.signal(SIGCONT);
+    return false;
+  });
+  target.signal(SIGKILL);
+  wait_until("the target is dead", [&] { return target.states() == "Z"; });
+  profiler.signal(SIGCONT);
+  wait_until("the profiler exits", [&] { return profiler.states() == "Z"; });
+  CHECK(recorder.finish().statistics.ended_by == "exit");
 }
 
 TEST_CASE("run passes the status of its command on and saves the profile", "[auto]") {
