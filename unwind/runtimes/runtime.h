@@ -136,6 +136,7 @@ std::span<const Detector> all_detectors();
 
 std::unique_ptr<Runtime> detect_traced_dotnet(const RuntimeContext& context, const symbols::AddressSpace& space);
 std::unique_ptr<Runtime> detect_dotnet(const RuntimeContext& context, const symbols::AddressSpace& space);
+std::unique_ptr<Runtime> detect_dotnet_launcher(const RuntimeContext& context, const symbols::AddressSpace& space);
 std::unique_ptr<Runtime> detect_mono(const RuntimeContext& context, const symbols::AddressSpace& space);
 std::unique_ptr<Runtime> detect_hotspot(const RuntimeContext& context, const symbols::AddressSpace& space);
 std::unique_ptr<Runtime> detect_node(const RuntimeContext& context, const symbols::AddressSpace& space);

@@ -49,13 +49,15 @@ TEST_CASE("a wait for a monitor is the runtime's work and a wait for a timer is 
 }
 
 TEST_CASE("a program's start is loading and compiling") {
-  const Recording recording =
-      Recorder("run", Words{"--rate", "200us", "--events", "none", "--"} + managed_target(each_dotnet(), "nothing"))
-          .finish();
+  const Words program = managed_target(each_dotnet(), "nothing");
+  // With precompiled code it lasts 50 ms, of which the JIT may have only 1.
+  const auto [setting, activity] =
+      GENERATE(std::pair("DOTNET_ReadyToRun=1", "loading"), std::pair("DOTNET_ReadyToRun=0", "jit"));
+  // With a limit on the overhead, one slow stop could stand for a fifth of that.
+  const Words flags = {"--rate", "200us", "--max-overhead", "100%", "--events", "none", "--", "env", setting};
+  const Recording recording = Recorder("run", flags + program).finish();
   INFO(recording.result.err << recording.stacks.digest());
-  auto activities = shares_by(recording, "activity");
-  CHECK(activities["loading"] > 0.15);
-  CHECK(activities["jit"] > 0);
+  CHECK(shares_by(recording, "activity")[activity] > 0.15);
   CHECK(recording.stacks.weight("lib(coreclr|clrjit|host[a-z]*).so\\+0x") == 0);
 }
 

@@ -4,6 +4,7 @@
 #include "unwind/runtimes/dotnet/activity_marker.h"
 #include "unwind/runtimes/dotnet/collection_log.h"
 #include "unwind/runtimes/dotnet/jit_code.h"
+#include "unwind/runtimes/dotnet/launcher.h"
 #include "unwind/runtimes/dotnet/threads.h"
 #include "unwind/runtimes/dotnet/version.h"
 
@@ -14,17 +15,6 @@ using namespace dotnet;
 using namespace std::chrono_literals;
 using attach::Time;
 using symbols::Module;
-
-// What finds and loads the runtime. The program is `dotnet`, or a copy of the launcher.
-bool is_host(const Module& module) {
-  constexpr std::size_t most_of_launcher = 256U << 10;
-  const std::string_view name = module.file_name();
-  if (!module.is_program()) return name == "libhostfxr.so" || name == "libhostpolicy.so";
-  const attach::Bytes bytes = module.section(".rodata");
-  const std::string_view texts(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  return name == "dotnet" || (texts.size() <= most_of_launcher &&
-                              texts.find("is not bound to a managed DLL") != std::string_view::npos);
-}
 
 class Dotnet final : public Runtime {
  public:
@@ -157,7 +147,7 @@ class Dotnet final : public Runtime {
   static bool belongs_to_runtime(const Module& module) {
     const std::string_view name = module.file_name();
     return name.starts_with("libclr") || name.starts_with("libSystem.") || name == "libcoreclrtraceptprovider.so" ||
-           is_host(module);
+           is_launcher(module);
   }
 
   std::string describe_inlining() const {
@@ -226,15 +216,8 @@ class Dotnet final : public Runtime {
 }  // namespace
 
 std::unique_ptr<Runtime> detect_dotnet(const RuntimeContext& context, const symbols::AddressSpace& space) {
-  const symbols::MappedCode* library = space.find_module([](Module& module) {
-    // Now, since its frames may be named before the runtime is loaded.
-    if (module.kind() == symbols::CodeKind::native && is_host(module)) module.set_kind(symbols::CodeKind::runtime);
-    // A program that was published as one file has the runtime inside it.
-    return module.file_name() == "libcoreclr.so" || (module.is_program() && module.exported("DotNetRuntimeInfo"));
-  });
-  if (library == nullptr) return nullptr;
-  library->module->set_kind(symbols::CodeKind::runtime);
-  return std::make_unique<Dotnet>(context, *library);
+  const symbols::MappedCode* library = claim_module(space, holds_runtime);
+  return library != nullptr ? std::make_unique<Dotnet>(context, *library) : nullptr;
 }
 
 }  // namespace sampler::unwind

@@ -1,0 +1,66 @@
+// A .NET program before it has loaded its runtime, which it may never do.
+#include "unwind/runtimes/dotnet/launcher.h"
+
+#include "unwind/runtimes/activities.h"
+#include "unwind/runtimes/runtime.h"
+
+namespace sampler::unwind {
+namespace {
+
+class Launcher final : public Runtime {
+ public:
+  Launcher(const RuntimeContext& context, const symbols::MappedCode& code) : context_(context), code_(code) {}
+
+  bool catch_up(const symbols::AddressSpace& space) override {
+    space.find_module([&](symbols::Module& module) {
+      if (module.kind() == symbols::CodeKind::native && dotnet::is_launcher(module))
+        module.set_kind(symbols::CodeKind::runtime);
+      return false;
+    });
+    return space.still_has(code_) && space.find_module(dotnet::holds_runtime) == nullptr;
+  }
+
+  std::optional<Step> step(Cursor& /*cursor*/, Frames& /*frames*/) override { return std::nullopt; }
+
+  void resolve(const WalkedSample& sample, RuntimeState& state) override {
+    const auto is_own = [&](const Frame& frame) {
+      return context_.modules[frame.code].kind() == symbols::CodeKind::runtime;
+    };
+    // The runtime, once it is there, has judged the sample before this.
+    if (state.activity || std::ranges::none_of(sample.frames, is_own)) return;
+    state.activity = mark_activities(sample.frames, Activity::loading, [&](std::size_t index) {
+      return CodeRole{is_own(sample.frames[index]) ? CodeRole::runtime : CodeRole::foreign};
+    });
+  }
+
+  void add_to(RuntimeReport& /*report*/) override {}
+
+ private:
+  const RuntimeContext& context_;
+  symbols::MappedCode code_;
+};
+
+}  // namespace
+
+bool dotnet::is_launcher(const symbols::Module& module) {
+  constexpr std::size_t most_of_launcher = 256U << 10;
+  const std::string_view name = module.file_name();
+  if (!module.is_program()) return name == "libhostfxr.so" || name == "libhostpolicy.so";
+  const attach::Bytes bytes = module.section(".rodata");
+  const std::string_view texts(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  return name == "dotnet" || (texts.size() <= most_of_launcher &&
+                              texts.find("is not bound to a managed DLL") != std::string_view::npos);
+}
+
+bool dotnet::holds_runtime(symbols::Module& module) {
+  return module.file_name() == "libcoreclr.so" || (module.is_program() && module.exported("DotNetRuntimeInfo"));
+}
+
+std::unique_ptr<Runtime> detect_dotnet_launcher(const RuntimeContext& context, const symbols::AddressSpace& space) {
+  if (space.find_module(dotnet::holds_runtime) != nullptr) return nullptr;
+  const symbols::MappedCode* code = claim_module(
+      space, [](symbols::Module& module) { return module.is_program() && dotnet::is_launcher(module); });
+  return code != nullptr ? std::make_unique<Launcher>(context, *code) : nullptr;
+}
+
+}  // namespace sampler::unwind
