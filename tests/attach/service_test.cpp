@@ -96,6 +96,28 @@ TEST_CASE("thinning keeps a snapshot for each period and favours none") {
   for (const int count : kept) CHECK_NEAR(count, 900, 100);
 }
 
+TEST_CASE("no loop stays in step with the periods of an event") {
+  const EventPeriods periods(1ms, 0.1);
+  const double loop = GENERATE(0.5, 0.9, 0.965, 1.0, 1.035, 1.15, 1.93);
+  std::minstd_rand random(1);
+  constexpr int runs = 200;
+  double squares = 0;
+  for (int run = 0; run < runs; ++run) {
+    Duration period = periods.usual;
+    double in_part = 0;
+    double all = 0;
+    for (unsigned sample = 0; sample < 2000; ++sample) {
+      if (sample % EventPeriods::samples_per_draw == 0) period = periods.draw_widely(period, random);
+      const double length = std::chrono::duration<double, std::milli>(period).count();
+      all += length;
+      in_part += std::fmod(all / loop + run / double{runs}, 1) < 0.3 ? length : 0;
+    }
+    squares += std::pow(in_part / all - 0.3, 2);
+  }
+  // Samples at random moments would be 1 point off. Periods within 5% would be up to 3.
+  CHECK(std::sqrt(squares / runs) < 0.02);
+}
+
 TEST_CASE("new tasks get a short period only while brief ones do much of the work") {
   BirthPeriod births(EventPeriods(10ms, 0.1));
   Time now = Time() + 100s;

@@ -13,6 +13,15 @@ constexpr Duration event_cost = 10us;
 
 constexpr int samples_per_task = 4;
 
+constexpr double least_offset = 0.02;
+constexpr double narrow_offset = 0.05;
+constexpr double wide_offset = 0.22;
+
+Duration draw_within(double most, Duration period, Duration last, std::minstd_rand& random) {
+  const double offset = std::uniform_real_distribution(least_offset, most)(random);
+  return std::chrono::duration_cast<Duration>(period * (last < period ? 1 + offset : 1 - offset));
+}
+
 }  // namespace
 
 EventPeriods::EventPeriods(Duration wanted, double max_overhead) {
@@ -22,8 +31,15 @@ EventPeriods::EventPeriods(Duration wanted, double max_overhead) {
 }
 
 Duration EventPeriods::draw(Duration period, Duration last, std::minstd_rand& random) {
-  const double offset = std::uniform_real_distribution(0.02, 0.05)(random);
-  return std::chrono::duration_cast<Duration>(period * (last < period ? 1 + offset : 1 - offset));
+  return draw_within(narrow_offset, period, last, random);
+}
+
+Duration EventPeriods::draw_widely(Duration last, std::minstd_rand& random) const {
+  return draw_within(wide_offset, usual, last, random);
+}
+
+bool EventPeriods::is_near_usual(Duration period) const {
+  return std::chrono::abs(period - usual) <= usual * narrow_offset + 1ns;
 }
 
 void BirthPeriod::start_short(Time now) {

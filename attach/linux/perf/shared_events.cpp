@@ -16,11 +16,8 @@ using namespace std::chrono_literals;
 // Each takes a descriptor, and about 2 KB of the kernel's memory.
 std::size_t most_shared_events() { return std::min<std::size_t>(descriptor_limit() / 4, 32'768); }
 
-// A change makes the period start again, so it must be rare.
-constexpr unsigned samples_per_draw = 200;
-
-// A task keeps the period that it was born with. One that has run this long on a short one gets new events.
-constexpr Duration most_oversampled = 50ms;
+// A task keeps the period that it was born with. One that has run this long on an unusual one gets new events.
+constexpr Duration longest_off_period = 50ms;
 
 }  // namespace
 
@@ -85,7 +82,7 @@ bool SharedEvents::add_lineage(ThreadId root, const BirthPeriod& births, bool fr
   if (timers.empty()) return false;
   lineages_.emplace(++last_serial_, Lineage{root, births, std::move(timers), std::move(anchor)});
   Member* member = join_lineage(root, last_serial_);
-  member->oversampled = {};
+  member->off_period = {};
   if (from_exec) member->life = {{}, births.period()};
   return true;
 }
@@ -150,9 +147,21 @@ void SharedEvents::forget(ThreadId thread) {
 }
 
 void SharedEvents::set_period(Timer& timer, Duration period) {
-  timer.period = EventPeriods::draw(period, timer.period, random_);
+  timer.period = period;
   timer.samples = 0;
-  set_event_period(timer.event.get(), timer.period);
+  set_event_period(timer.event.get(), period);
+}
+
+// After a drain, so that no record of the old period is still to be read.
+void SharedEvents::redraw_periods() {
+  for (const std::uint64_t id : std::exchange(due_timers_, {})) {
+    const auto found = timers_.find(id);
+    if (found == timers_.end()) continue;
+    Timer& timer = found->second;
+    const Duration wanted = timer.lineage != 0 ? lineages_.at(timer.lineage).births.period() : periods_.usual;
+    set_period(timer, wanted == periods_.usual ? periods_.draw_widely(timer.period, random_)
+                                               : EventPeriods::draw(wanted, timer.period, random_));
+  }
 }
 
 void SharedEvents::note_period(Duration period, Time time) {
@@ -172,16 +181,17 @@ void SharedEvents::read_sample(SampleRecord& sample) {
   Lineage* lineage = timer.lineage != 0 ? &lineages_.at(timer.lineage) : nullptr;
   const bool is_inherited = origin.copy != origin.event;
   if (!is_inherited) sample.period = timer.period;
-  if (!is_inherited && ++timer.samples >= samples_per_draw)
-    set_period(timer, lineage != nullptr ? lineage->births.period() : periods_.usual);
+  // The samples of a wide event are not corrected for the time that a change loses.
+  const unsigned samples_per_draw = EventPeriods::samples_per_draw * (lineage != nullptr ? 1 : 3);
+  if (!is_inherited && ++timer.samples == samples_per_draw) due_timers_.push_back(origin.event);
   if (lineage != nullptr) {
     Member* member = join(origin.task, origin.event);
     if (member == nullptr) return;
     note_period(sample.period, origin.when());
     lineage->births.note_sample(sample.period);
-    if (is_inherited && 2 * sample.period < periods_.usual && member->oversampled < most_oversampled) {
-      member->oversampled += sample.period;
-      lineage->is_retiring |= member->oversampled >= most_oversampled;
+    if (is_inherited && !periods_.is_near_usual(sample.period) && member->off_period < longest_off_period) {
+      member->off_period += sample.period;
+      lineage->is_retiring |= member->off_period >= longest_off_period;
     }
     stirred_.push_back(timer.lineage);
   }
@@ -255,7 +265,7 @@ void SharedEvents::retire(Serial serial, Lineage& lineage) {
   const Time deadline = Clock::now() + 2ms;
   for (const auto& [thread, member] : left) {
     if (!lineage.is_retiring || Clock::now() > deadline) break;
-    const bool works_long = 2 * member.oversampled >= most_oversampled;
+    const bool works_long = 2 * member.off_period >= longest_off_period;
     // The record of its exit may be lost, and its id have gone to a stranger.
     if (member.process != 0 && !listener_->wants(thread, member.process)) {
       forget(thread);
@@ -281,7 +291,10 @@ void SharedEvents::update_lineages() {
     } else if (lineage.is_retiring) {
       retire(serial, lineage);
     } else if (lineage.births.update(now)) {
-      for (const std::uint64_t id : lineage.timers) set_period(timers_.at(id), lineage.births.period());
+      for (const std::uint64_t id : lineage.timers) {
+        Timer& timer = timers_.at(id);
+        set_period(timer, EventPeriods::draw(lineage.births.period(), timer.period, random_));
+      }
       note_period(lineage.births.period(), now);
     }
   }
@@ -290,6 +303,7 @@ void SharedEvents::update_lineages() {
 void SharedEvents::drain(Listener& listener) {
   listener_ = &listener;
   rings_.drain(*this);
+  redraw_periods();
   update_lineages();
 }
 

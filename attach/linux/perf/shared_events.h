@@ -84,7 +84,7 @@ class SharedEvents final : private CpuRings::Reader {
     Serial lineage = 0;     // the newest whose events it has
     ProcessId process = 0;  // 0 until a record has told
     std::optional<Life> life;
-    Duration oversampled{};
+    Duration off_period{};  // sampled with an unusual period that it has inherited
   };
   struct Wide {
     std::uint64_t inode = 0;
@@ -103,6 +103,7 @@ class SharedEvents final : private CpuRings::Reader {
   Member* join(Task task, std::uint64_t event);
   Member* join_lineage(ThreadId thread, Serial serial);
   void set_period(Timer& timer, Duration period);
+  void redraw_periods();
   void note_period(Duration period, Time time);
   void count_time_on_core(std::size_t ring, ThreadId thread, Time time);
   void retire(Serial serial, Lineage& lineage);
@@ -122,6 +123,7 @@ class SharedEvents final : private CpuRings::Reader {
   bool children_inherit_;
   CpuRings rings_;
   std::unordered_map<std::uint64_t, Timer> timers_;  // by the kernel's id
+  std::vector<std::uint64_t> due_timers_;            // for a new period
   std::map<Serial, Lineage> lineages_;
   std::vector<Serial> stirred_;  // the lineages that may need a change
   Serial last_serial_ = 0;

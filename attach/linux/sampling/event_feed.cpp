@@ -61,17 +61,17 @@ void EventFeed::reconsider(bool may_be_stopped) {
     close();
   } else if (!is_open() && context_.tick.time >= not_before_) {
     if (!cover()) open();
-  } else if (event_ && (context_.tick.time >= next_draw_ || (has_short_period_ && !was_empty_))) {
-    has_short_period_ = false;
-    draw_period();
+  } else if (event_ && samples_of_period_ >= (has_short_period_ ? 1 : EventPeriods::samples_per_draw)) {
+    draw_period(!std::exchange(has_short_period_, false));
     event_->set_period(period_);
   }
 }
 
-void EventFeed::draw_period() {
-  period_ = EventPeriods::draw(context_.event_periods().usual, period_, context_.random);
-  // A change makes the period start again, so it must be rare.
-  next_draw_ = context_.tick.time + std::max<Duration>(250ms, 200 * period_);
+void EventFeed::draw_period(bool widely) {
+  const EventPeriods periods = context_.event_periods();
+  period_ = widely ? periods.draw_widely(period_, context_.random)
+                   : EventPeriods::draw(periods.usual, period_, context_.random);
+  samples_of_period_ = 0;
 }
 
 // 0 if the budget is spent.
@@ -85,7 +85,7 @@ std::size_t EventFeed::choose_ring_size() const {
 }
 
 void EventFeed::open() {
-  draw_period();
+  draw_period(false);
   was_empty_ = true;
   // A thread that ends within a period should still get a sample.
   has_short_period_ = young_until_ != Time() && context_.options.mode == Mode::cpu;
@@ -144,6 +144,7 @@ void EventFeed::drain() {
     if (young_until_ == Time()) context_.stats.lost_records += records.lost;
     if (records.lost > 0) last_loss_ = context_.tick.time;
     snapshots = std::move(records.snapshots);
+    samples_of_period_ += snapshots.size();
   } else {
     const Duration covered = std::exchange(records_time_, {});
     thin_out(snapshots, covered, context_.event_periods().usual, context_.random);

@@ -54,7 +54,7 @@ class EventFeed {
   std::size_t choose_ring_size() const;
   void open();
   void release();
-  void draw_period();
+  void draw_period(bool widely);
 
   SamplingContext& context_;
   ThreadLedger& ledger_;
@@ -76,7 +76,7 @@ class EventFeed {
   Time not_before_;
   Duration patience_;
   Duration period_{};
-  Time next_draw_;
+  std::size_t samples_of_period_ = 0;
 };
 
 }  // namespace sampler::attach
