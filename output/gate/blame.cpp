@@ -14,9 +14,8 @@ constexpr std::size_t most_suspects = 100;
 
 // The innermost of the program's own functions.
 std::optional<Index> owner_of(const Comparison& comparison, std::size_t stack) {
-  const std::span<const Index> path = comparison.paths()[stack];
-  const auto own = std::find_if(path.rbegin(), path.rend(), [&](Index name) { return comparison.is_own(name); });
-  return own != path.rend() ? std::optional(*own) : std::nullopt;
+  const std::span<const Index> path = comparison.own_path(stack);
+  return path.empty() ? std::nullopt : std::optional(path.back());
 }
 
 class Search {
@@ -151,15 +150,18 @@ class Search {
   }
 
   // Beside a function that has all of the own code there are only a runtime's threads, whose work is not fixed.
-  // They do not show how fast the runner was.
+  // They do not show how fast the runner was. Nor is a start-up enough to show it for `main`, whose growth means
+  // that everything is slower.
   bool may_be_the_runner(Index name) const {
-    constexpr double least_rest = 0.02;
+    constexpr double least_rest_of_caller = 0.1;
     const Change change = change_of(totals_.of(name));
-    if (!comparison_.is_own(name) || change.is_repeated || change.changed > (1 + usual_drift) * change.base)
-      return false;
-    const ByRun rest = comparison_.tally_if(
-        [&](std::size_t stack) { return owner_of(comparison_, stack).has_value() && !has(stack, name); });
-    return change_of(rest).share < least_rest;
+    if (!comparison_.is_own(name) || change.is_repeated) return false;
+    const Change rest = change_of(comparison_.tally_if(
+        [&](std::size_t stack) { return owner_of(comparison_, stack).has_value() && !has(stack, name); }));
+    const Change own = change_of(comparison_.tally_if(
+        [&](std::size_t stack) { return !blame_.set_aside[stack] && owner_of(comparison_, stack) == name; }));
+    if (own.growth < change.growth / 2) return rest.share < least_rest_of_caller;
+    return rest.share < least_rest && change.changed <= (1 + usual_drift) * change.base;
   }
 
   // On a slower runner, an optimisation elsewhere makes the rest look steady. The part of the rest that was not

@@ -14,9 +14,6 @@ struct Observation {
   double variance = 0;  // from sampling
 };
 
-// Less than this is too little to show how fast the runner was.
-constexpr double least_rest = 0.02;
-
 }  // namespace
 
 // Between the means of the two sides.

@@ -14,6 +14,9 @@ using ByRun = std::vector<Tally>;
 // The speeds of shared runners differ by this much.
 constexpr double usual_drift = 0.25;
 
+// A share below this is too little to show how fast the runner was.
+constexpr double least_rest = 0.02;
+
 // How a part of the program differs between the sides. Each is a fraction of the base's total, unless it says
 // otherwise.
 struct Change {

@@ -70,6 +70,12 @@ Tally Comparison::sum_on(Side side, std::span<const Tally> tallies) const {
 
 bool Comparison::is_all_own() const { return std::find(is_own_.begin(), is_own_.end(), false) == is_own_.end(); }
 
+std::span<const Index> Comparison::own_path(std::size_t stack) const {
+  std::span<const Index> path = paths_[stack];
+  while (!path.empty() && !is_own(path.back())) path = path.first(path.size() - 1);
+  return path;
+}
+
 bool Comparison::is_test(Index name) const {
   return sum_on(Side::base, totals_.of(name)).samples + sum_on(Side::changed, totals_.of(name)).samples >=
          least_samples_of_test;

@@ -47,6 +47,8 @@ class Comparison {
   // Unless the names are those of functions or lines, all are.
   bool is_own(Index name) const { return is_own_[name]; }
   bool is_all_own() const;
+  // The path of a stack, up to the innermost of the program's own functions. Empty if it has none.
+  std::span<const Index> own_path(std::size_t stack) const;
   // Whether it has enough samples to raise an alarm.
   bool is_test(Index name) const;
   const OwnCode& own_code() const { return own_code_; }

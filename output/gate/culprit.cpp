@@ -25,7 +25,9 @@ class Neighbours {
     return std::ranges::max_element(tallies_, {}, [&](const auto& entry) { return growth_of(entry.first); })->first;
   }
   std::optional<Index> grown_by(double least) const {
-    return count() > 0 && growth_of(most_grown()) > least ? std::optional(most_grown()) : std::nullopt;
+    if (tallies_.empty()) return std::nullopt;
+    const Index name = most_grown();
+    return growth_of(name) > least ? std::optional(name) : std::nullopt;
   }
 
  private:
@@ -41,10 +43,11 @@ struct LibraryCall {
   bool operator==(const LibraryCall&) const = default;
 };
 
-std::optional<LibraryCall> library_call(const Comparison& comparison, std::span<const Index> path) {
-  const auto own = std::find_if(path.rbegin(), path.rend(), [&](Index at) { return comparison.is_own(at); });
-  if (own == path.rend() || own == path.rbegin()) return std::nullopt;
-  return LibraryCall{*own, *(own - 1)};
+std::optional<LibraryCall> library_call(const Comparison& comparison, std::size_t stack) {
+  const std::span<const Index> path = comparison.paths()[stack];
+  const std::size_t own = comparison.own_path(stack).size();
+  if (own == 0 || own == path.size()) return std::nullopt;
+  return LibraryCall{path[own - 1], path[own]};
 }
 
 struct CallSite {
@@ -60,8 +63,7 @@ CallSites sites_of(const Comparison& comparison, LibraryCall call, Side side) {
   double all = 0;
   for (std::size_t index = 0; index < comparison.paths().size(); ++index) {
     const Stack& stack = runs.profile.stacks[index];
-    if (runs.side_of(runs.run_of(stack)) != side || library_call(comparison, comparison.paths()[index]) != call)
-      continue;
+    if (runs.side_of(runs.run_of(stack)) != side || library_call(comparison, index) != call) continue;
     const auto frame = comparison.own_code().innermost(stack);
     if (!frame) continue;
     const double weight = static_cast<double>(stack.weight) / static_cast<double>(runs.count_on(side));
@@ -102,7 +104,7 @@ Culprit describe_culprit(const Comparison& comparison, Index name, const Change&
     const auto place = std::ranges::find(path, name);
     if (place == path.end()) continue;
     if (place != path.begin()) callers.add(*(place - 1), stack);
-    const std::optional<LibraryCall> call = culprit.is_own ? library_call(comparison, path) : std::nullopt;
+    const std::optional<LibraryCall> call = culprit.is_own ? library_call(comparison, stack) : std::nullopt;
     if (!call) continue;
     if (call->caller == name) calls.add(call->callee, stack);
     calls_beneath.add(call->callee, stack);

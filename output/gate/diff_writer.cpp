@@ -37,7 +37,7 @@ std::string note_on_runner(const Comparison& comparison, const std::optional<Jud
 bool is_blamed(const Comparison::Row& row, const std::optional<Judgement>& judgement) {
   return judgement && judgement->verdict == Verdict::fail &&
          std::ranges::any_of(judgement->functions, [&](const Culprit& culprit) {
-           return qualified(culprit.name, culprit.home) == qualified(row.name, row.home);
+           return culprit.name == row.name && culprit.home.qualifier == row.home.qualifier;
          });
 }
 
@@ -120,8 +120,9 @@ std::string write_diff(const Comparison& comparison, const std::optional<Judgeme
                        const Cutoff& cutoff, const Style& style) {
   if (style.kind == Style::Kind::json) return as_json(comparison, judgement, cutoff);
   const Measure& measure = comparison.runs().profile.measure;
-  Table table({"self", "", "total", "base self", "new self", "finding", std::string(name_of(comparison.key()))},
-              names_code(comparison.key()));
+  Table table(
+      {"self", "noise", "total", "base self", "new self", "finding", std::string(name_of(comparison.key()))},
+      names_code(comparison.key()));
   for (const Comparison::Row& row : comparison.rows(cutoff)) {
     const auto change = [&](const Change& of) {
       return comparison.estimator().base_total() > 0 ? signed_share(of.growth) : "";

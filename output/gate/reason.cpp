@@ -56,6 +56,15 @@ std::string details_of(const std::vector<Culprit>& culprits, const CulpritNames&
   return text;
 }
 
+// People misread a share of the total as the function's own growth.
+std::string own_change_of(const Judgement& judgement, const CulpritNames& names, const Measure& measure) {
+  const Change& change = judgement.functions.front().change;
+  if (change.base <= 0) return {};
+  return fmt::format(". {} went from {} to {} ({:+.0f}%)", judgement.functions.size() == 1 ? "It" : names.name(0),
+                     format_weight(measure, change.base), format_weight(measure, change.changed),
+                     100 * (change.changed / change.base - 1));
+}
+
 }  // namespace
 
 std::string reason_for(const Comparison& comparison, const Judgement& judgement, const Style& style) {
@@ -81,8 +90,8 @@ std::string reason_for(const Comparison& comparison, const Judgement& judgement,
     case Reason::none_grew: return fmt::format("no {} grew by more than {}", name_of(comparison.key()), limit);
     case Reason::total_kept: return fmt::format("the total grew by no more than {}", limit);
     case Reason::function_grew:
-      return fmt::format("{} of the base's total; the limit is {}{}", fmt::join(growths, " and "), limit,
-                         details_of(judgement.functions, names, style));
+      return fmt::format("{} of the base's total; the limit is {}{}{}", fmt::join(growths, " and "), limit,
+                         own_change_of(judgement, names, measure), details_of(judgement.functions, names, style));
     case Reason::unseen_code_grew:
       return fmt::format(
           "the total grew by {}; the limit is {}. The growth is in stacks that have none of the program's own "

@@ -178,6 +178,12 @@ TEST_CASE("a runtime's threads do not show how fast the runner was") {
   CHECK(verdict(base, changed(base, {{"run;parse", 1.4}})) == "fail parse");
 }
 
+TEST_CASE("a much slower runner does not put the blame on main") {
+  const Program base = {
+      {"main;parse", 700}, {"main;render", 600}, {"main;store", 600}, {"main;rank", 600}, {"_start;init", 90}};
+  CHECK(verdict(base, changed(base, {{"main;parse", 1.4}, {"_start;init", 0.3}}, 1.7)) == "fail parse");
+}
+
 TEST_CASE("a faster runner does not hide a function that grew") {
   const Program base = {{"main;parse", 750}, {"main;render", 900}, {"main;store", 850}};
   CHECK(verdict(base, changed(base, {{"main;parse", 1.4}}, 0.88)) == "fail parse");
