@@ -7,13 +7,13 @@
 #include "attach/command.h"
 #include "cli/exit_status.h"
 #include "cli/flags/flags.h"
-#include "cli/flags/suggestions.h"
 #include "cli/log.h"
 #include "cli/memory_limit.h"
 #include "cli/signals.h"
 #include "cli/usage_error.h"
 #include "cli/version.h"
 #include "output/base/error.h"
+#include "output/base/suggestions.h"
 
 namespace sampler::cli {
 namespace {
@@ -27,6 +27,17 @@ class HelpFormatter : public CLI::Formatter {
   }
 };
 
+// Those that start so. Empty if there are none.
+std::string examples_of(const std::string& start) {
+  std::string text;
+  for (const std::string_view example :
+       {"attach 1234 -d 10s -o flame.html", "run -o build.pb.gz -- make", "report build.pb.gz --own-code",
+        "report build.pb.gz --source parse", "compare 'base/bench' 'new/bench'", "dump redis-server"}) {
+    if (example.starts_with(start)) text += fmt::format("\n  sampler {}", example);
+  }
+  return text.empty() ? text : "Examples:" + text;
+}
+
 class CommandLine {
  public:
   CommandLine() {
@@ -34,18 +45,12 @@ class CommandLine {
     app_.formatter(std::make_shared<HelpFormatter>());
     app_.get_formatter()->column_width(32);
     app_.require_subcommand(0, 1);
-    app_.footer(
-        "Examples:\n"
-        "  sampler attach 1234 -d 10s -o flame.html\n"
-        "  sampler run -o build.pb.gz -- make\n"
-        "  sampler report build.pb.gz --own-code\n"
-        "  sampler report build.pb.gz --source parse\n"
-        "  sampler compare 'base/bench' 'new/bench'\n"
-        "  sampler dump redis-server");
+    app_.footer(examples_of(""));
     flags::add_process_commands(app_, command_, commands_);
     flags::add_reading_commands(app_, commands_);
     flags::add_generate_command(app_, commands_);
     flags::add_help_commands(app_);
+    for (CLI::App* command : app_.get_subcommands({})) command->footer(examples_of(command->get_name() + " "));
   }
 
   int execute(std::vector<std::string> arguments) {
@@ -91,7 +96,7 @@ class CommandLine {
     std::vector<std::string> names;
     for (const CLI::App* command : app_.get_subcommands({})) names.push_back(command->get_name());
     if (word.starts_with('-') || std::ranges::count(names, word) > 0) return;
-    const std::optional<std::string> meant = nearest_choice(word, names);
+    const std::optional<std::string> meant = output::nearest_choice(word, names);
     throw UsageError(fmt::format("there is no command '{}'", word),
                      meant ? fmt::format("did you mean `sampler {}`?", *meant) : help_hint());
   }
@@ -108,7 +113,7 @@ class CommandLine {
     for (const std::string& word : app_.remaining(true)) {
       if (!word.starts_with('-') || word == "--" || std::ranges::count(arguments, word) == 0) continue;
       const std::string flag = word.substr(0, word.find('='));
-      const std::optional<std::string> meant = nearest_choice(flag, names);
+      const std::optional<std::string> meant = output::nearest_choice(flag, names);
       throw UsageError(
           fmt::format("`sampler{}{}` has no flag '{}'", chosen.empty() ? "" : " ",
                       chosen.empty() ? "" : command.get_name(), flag),

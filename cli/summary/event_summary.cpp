@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "output/profile/amounts.h"
 #include "output/profile/short_names.h"
 #include "output/query/own_code.h"

@@ -1,8 +1,8 @@
-#include "cli/flags/suggestions.h"
+#include "output/base/suggestions.h"
 
 #include <algorithm>
 
-namespace sampler::cli {
+namespace sampler::output {
 namespace {
 
 // Letters added, dropped, replaced, or swapped with the next.
@@ -35,6 +35,7 @@ std::optional<std::string> nearest_choice(std::string_view typed, const std::vec
   std::size_t least = SIZE_MAX;
   for (const std::string& choice : choices) {
     const std::string_view word = without_dashes(choice);
+    if (word.size() > 2 * longest) continue;
     const std::size_t distance = edit_distance(typed, word);
     const bool is_near = distance <= most_slips || (typed.size() >= 3 && word.starts_with(typed));
     if (!is_near || distance >= least) continue;
@@ -44,4 +45,4 @@ std::optional<std::string> nearest_choice(std::string_view typed, const std::vec
   return nearest;
 }
 
-}  // namespace sampler::cli
+}  // namespace sampler::output

@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 
+#include "output/base/suggestions.h"
+#include "output/base/text.h"
 #include "output/profile/amounts.h"
 
 namespace sampler::output {
@@ -47,6 +50,23 @@ nlohmann::ordered_json report_head(const Profile& profile, double kept, const Re
           {"by", name_of(options.text.by)},
           {"view", views.at(static_cast<std::size_t>(options.view))},
           {"rows", nlohmann::ordered_json::array()}};
+}
+
+std::string nothing_matches(const Profile& profile, const Pattern& pattern, const Style& style) {
+  constexpr std::string_view punctuation = " .:,;<>()[]{}*&/#$+";
+  std::set<std::string_view> words;
+  for (const Function& function : profile.functions) {
+    const std::string_view name = function.name;
+    for (std::size_t start = 0, end = 0; start < name.size(); start = end + 1) {
+      end = std::min(name.find_first_of(punctuation, start), name.size());
+      words.insert(name.substr(start, end - start));
+    }
+  }
+  // A word that is there may be in no stack that the filters left.
+  const auto meant =
+      words.contains(pattern.text()) ? std::nullopt : nearest_choice(pattern.text(), {words.begin(), words.end()});
+  return fmt::format("\nNothing matches {}{}\n", styled_name(printable(pattern.text()), style),
+                     meant ? fmt::format("; did you mean {}?", styled_name(printable(*meant), style)) : "");
 }
 
 }  // namespace sampler::output

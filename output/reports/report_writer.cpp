@@ -132,7 +132,7 @@ std::string write_report(const Profile& profile, double kept, const ReportOption
                 : "\nNo thread waits in the program's own code; goroutines and other tasks are in `sampler dump`\n";
   }
   if (report.rows.empty() && report.left_out == 0 && options.subject)
-    text += fmt::format("\nNothing matches {}\n", styled_name(options.subject->text(), style));
+    text += nothing_matches(profile, *options.subject, style);
   return text;
 }
 

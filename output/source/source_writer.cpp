@@ -126,7 +126,7 @@ std::string write_source(const Profile& profile, double kept, const ReportOption
   }
   if (left_out > 0)
     text += fmt::format("\n{} left out by --top or --threshold\n", format_count(left_out, "more function"));
-  if (matches == 0) text += fmt::format("\nNothing matches {}\n", styled_name(printable(pattern.text()), style));
+  if (matches == 0) text += nothing_matches(profile, pattern, style);
   return text;
 }
 

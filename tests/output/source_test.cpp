@@ -82,7 +82,8 @@ TEST_CASE("a source that has changed is called so") {
 
 TEST_CASE("a function with no lines or no regular file gets a word and no listing") {
   CHECK_HAS(source_of(cart_profile("cart.c"), {}, {}, "subtotal"), "has no lines for it; build it with -g");
-  CHECK_HAS(source_of(cart_profile("cart.c"), {}, {}, "absent"), "Nothing matches absent");
+  CHECK_HAS(source_of(cart_profile("cart.c"), {}, {}, "absent"), "Nothing matches absent\n");
+  CHECK_HAS(source_of(cart_profile("cart.c"), {}, {}, "totla"), "Nothing matches totla; did you mean total?\n");
   CHECK(first_listing(cart_profile("/dev/zero"))["source"] == "missing");
 }
 
