@@ -9,12 +9,10 @@ Resolver::Targets::iterator Resolver::prepare(const std::shared_ptr<const attach
                                               attach::Time newest_snapshot) {
   auto entry = targets_.find(process.get());
   if (entry == targets_.end()) {
-    entry =
-        targets_
-            .try_emplace(process.get(), unwind::RuntimeContext{process, modules_, options_},
-                         environment_.detectors.first(process->can_be_read() ? environment_.detectors.size() : 0),
-                         rules_)
-            .first;
+    entry = targets_
+                .try_emplace(process.get(), unwind::RuntimeContext{process, modules_, options_},
+                             process->can_be_read() ? environment_.detectors : unwind::module_detectors(), rules_)
+                .first;
     if (options_.wants_stacked_events())
       entry->second.events.emplace(entry->second.unwinder->runtimes(), wants_thread_);
   }

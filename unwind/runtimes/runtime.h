@@ -133,6 +133,8 @@ const symbols::MappedCode* claim_module(const symbols::AddressSpace& space,
 
 // Those of this system. The first that knows a frame has it.
 std::span<const Detector> all_detectors();
+// For a process whose memory cannot be read. They need only its modules.
+std::span<const Detector> module_detectors();
 
 std::unique_ptr<Runtime> detect_traced_dotnet(const RuntimeContext& context, const symbols::AddressSpace& space);
 std::unique_ptr<Runtime> detect_dotnet(const RuntimeContext& context, const symbols::AddressSpace& space);

@@ -48,7 +48,7 @@ TEST_CASE("a wait for a monitor is the runtime's work and a wait for a timer is 
   CHECK(shares_by(recording, "activity", {"--focus", "Shop.Program.Main"})["none"] > 0.95);
 }
 
-TEST_CASE("a program's start is loading and compiling") {
+TEST_CASE("a program's start is loading and compiling", "[auto]") {
   const Words program = managed_target(each_dotnet(), "nothing");
   // With precompiled code it lasts 50 ms, of which the JIT may have only 1.
   const auto [setting, activity] =

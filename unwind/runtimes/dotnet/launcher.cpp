@@ -7,25 +7,35 @@
 namespace sampler::unwind {
 namespace {
 
+// Once the runtime is there, and can be read, it marks all frames itself.
+bool is_taken_over(const RuntimeContext& context, const symbols::AddressSpace& space) {
+  return context.process->can_be_read() && space.find_module(dotnet::holds_runtime) != nullptr;
+}
+
+bool starts_runtime(symbols::Module& module) {
+  return dotnet::is_launcher(module) || (module.is_program() && dotnet::holds_runtime(module));
+}
+
 class Launcher final : public Runtime {
  public:
   Launcher(const RuntimeContext& context, const symbols::MappedCode& code) : context_(context), code_(code) {}
 
   bool catch_up(const symbols::AddressSpace& space) override {
+    if (!space.still_has(code_)) return false;
     space.find_module([&](symbols::Module& module) {
-      if (module.kind() == symbols::CodeKind::native && dotnet::is_launcher(module))
+      if (!own_.contains(module.id()) && starts_runtime(module)) {
+        own_.insert(module.id());
         module.set_kind(symbols::CodeKind::runtime);
+      }
       return false;
     });
-    return space.still_has(code_) && space.find_module(dotnet::holds_runtime) == nullptr;
+    return !is_taken_over(context_, space);
   }
 
   std::optional<Step> step(Cursor& /*cursor*/, Frames& /*frames*/) override { return std::nullopt; }
 
   void resolve(const WalkedSample& sample, RuntimeState& state) override {
-    const auto is_own = [&](const Frame& frame) {
-      return context_.modules[frame.code].kind() == symbols::CodeKind::runtime;
-    };
+    const auto is_own = [&](const Frame& frame) { return own_.contains(frame.code); };
     // The runtime, once it is there, has judged the sample before this.
     if (state.activity || std::ranges::none_of(sample.frames, is_own)) return;
     state.activity = mark_activities(sample.frames, Activity::loading, [&](std::size_t index) {
@@ -38,6 +48,7 @@ class Launcher final : public Runtime {
  private:
   const RuntimeContext& context_;
   symbols::MappedCode code_;
+  std::set<symbols::ModuleId> own_;
 };
 
 }  // namespace
@@ -57,9 +68,7 @@ bool dotnet::holds_runtime(symbols::Module& module) {
 }
 
 std::unique_ptr<Runtime> detect_dotnet_launcher(const RuntimeContext& context, const symbols::AddressSpace& space) {
-  if (space.find_module(dotnet::holds_runtime) != nullptr) return nullptr;
-  const symbols::MappedCode* code = claim_module(
-      space, [](symbols::Module& module) { return module.is_program() && dotnet::is_launcher(module); });
+  const symbols::MappedCode* code = is_taken_over(context, space) ? nullptr : space.find_module(starts_runtime);
   return code != nullptr ? std::make_unique<Launcher>(context, *code) : nullptr;
 }
 

@@ -7,4 +7,6 @@ std::span<const Detector> all_detectors() {
   return all;
 }
 
+std::span<const Detector> module_detectors() { return {}; }
+
 }  // namespace sampler::unwind

@@ -10,4 +10,9 @@ std::span<const Detector> all_detectors() {
   return all;
 }
 
+std::span<const Detector> module_detectors() {
+  static constexpr std::array all = {detect_dotnet_launcher};
+  return all;
+}
+
 }  // namespace sampler::unwind
