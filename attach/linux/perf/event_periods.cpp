@@ -38,10 +38,6 @@ Duration EventPeriods::draw_widely(Duration last, std::minstd_rand& random) cons
   return draw_within(wide_offset, usual, last, random);
 }
 
-bool EventPeriods::is_near_usual(Duration period) const {
-  return std::chrono::abs(period - usual) <= usual * narrow_offset + 1ns;
-}
-
 void BirthPeriod::start_short(Time now) {
   period_ = periods_.shortest;
   short_until_ = now + 50ms;

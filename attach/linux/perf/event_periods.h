@@ -18,11 +18,10 @@ struct EventPeriods {
   // Other work repeats with just such a period, and a narrow range would meet it often. So a thread that keeps
   // running gets one from a wide range around `usual`, after each `samples_per_draw`.
   Duration draw_widely(Duration last, std::minstd_rand& random) const;
-  // A change makes the period start again, which loses half a sample.
   static constexpr unsigned samples_per_draw = 64;
 
-  // Whether a task may keep it for life.
-  bool is_near_usual(Duration period) const;
+  // A change makes the period start again. The next sample stands for this much more, on average.
+  static Duration lost_by_change(Duration last) { return last / 2; }
 
   Duration usual;
   Duration shortest;  // for brief work

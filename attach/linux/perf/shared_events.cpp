@@ -16,8 +16,8 @@ using namespace std::chrono_literals;
 // Each takes a descriptor, and about 2 KB of the kernel's memory.
 std::size_t most_shared_events() { return std::min<std::size_t>(descriptor_limit() / 4, 32'768); }
 
-// A task keeps the period that it was born with. One that has run this long on an unusual one gets new events.
-constexpr Duration longest_off_period = 50ms;
+// A task keeps the period that it was born with. One that has run this long on a short one gets new events.
+constexpr Duration most_oversampled = 50ms;
 
 }  // namespace
 
@@ -82,7 +82,7 @@ bool SharedEvents::add_lineage(ThreadId root, const BirthPeriod& births, bool fr
   if (timers.empty()) return false;
   lineages_.emplace(++last_serial_, Lineage{root, births, std::move(timers), std::move(anchor)});
   Member* member = join_lineage(root, last_serial_);
-  member->off_period = {};
+  member->oversampled = {};
   if (from_exec) member->life = {{}, births.period()};
   return true;
 }
@@ -158,6 +158,7 @@ void SharedEvents::redraw_periods() {
     const auto found = timers_.find(id);
     if (found == timers_.end()) continue;
     Timer& timer = found->second;
+    timer.lost = EventPeriods::lost_by_change(timer.period);
     const Duration wanted = timer.lineage != 0 ? lineages_.at(timer.lineage).births.period() : periods_.usual;
     set_period(timer, wanted == periods_.usual ? periods_.draw_widely(timer.period, random_)
                                                : EventPeriods::draw(wanted, timer.period, random_));
@@ -180,18 +181,16 @@ void SharedEvents::read_sample(SampleRecord& sample) {
   Timer& timer = found->second;
   Lineage* lineage = timer.lineage != 0 ? &lineages_.at(timer.lineage) : nullptr;
   const bool is_inherited = origin.copy != origin.event;
-  if (!is_inherited) sample.period = timer.period;
-  // The samples of a wide event are not corrected for the time that a change loses.
-  const unsigned samples_per_draw = EventPeriods::samples_per_draw * (lineage != nullptr ? 1 : 3);
-  if (!is_inherited && ++timer.samples == samples_per_draw) due_timers_.push_back(origin.event);
+  if (!is_inherited) sample.period = timer.period + std::exchange(timer.lost, {});
+  if (!is_inherited && ++timer.samples == EventPeriods::samples_per_draw) due_timers_.push_back(origin.event);
   if (lineage != nullptr) {
     Member* member = join(origin.task, origin.event);
     if (member == nullptr) return;
     note_period(sample.period, origin.when());
     lineage->births.note_sample(sample.period);
-    if (is_inherited && !periods_.is_near_usual(sample.period) && member->off_period < longest_off_period) {
-      member->off_period += sample.period;
-      lineage->is_retiring |= member->off_period >= longest_off_period;
+    if (is_inherited && 2 * sample.period < periods_.usual && member->oversampled < most_oversampled) {
+      member->oversampled += sample.period;
+      lineage->is_retiring |= member->oversampled >= most_oversampled;
     }
     stirred_.push_back(timer.lineage);
   }
@@ -265,7 +264,7 @@ void SharedEvents::retire(Serial serial, Lineage& lineage) {
   const Time deadline = Clock::now() + 2ms;
   for (const auto& [thread, member] : left) {
     if (!lineage.is_retiring || Clock::now() > deadline) break;
-    const bool works_long = 2 * member.off_period >= longest_off_period;
+    const bool works_long = 2 * member.oversampled >= most_oversampled;
     // The record of its exit may be lost, and its id have gone to a stranger.
     if (member.process != 0 && !listener_->wants(thread, member.process)) {
       forget(thread);

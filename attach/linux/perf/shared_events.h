@@ -71,6 +71,7 @@ class SharedEvents final : private CpuRings::Reader {
     Serial lineage = 0;  // 0 if it is wide
     Duration period{};
     unsigned samples = 0;  // with that period
+    Duration lost{};       // as it was changed
   };
   struct Lineage {
     ThreadId root = 0;
@@ -84,7 +85,7 @@ class SharedEvents final : private CpuRings::Reader {
     Serial lineage = 0;     // the newest whose events it has
     ProcessId process = 0;  // 0 until a record has told
     std::optional<Life> life;
-    Duration off_period{};  // sampled with an unusual period that it has inherited
+    Duration oversampled{};
   };
   struct Wide {
     std::uint64_t inode = 0;

@@ -62,6 +62,7 @@ void EventFeed::reconsider(bool may_be_stopped) {
   } else if (!is_open() && context_.tick.time >= not_before_) {
     if (!cover()) open();
   } else if (event_ && samples_of_period_ >= (has_short_period_ ? 1 : EventPeriods::samples_per_draw)) {
+    lost_ = EventPeriods::lost_by_change(period_);
     draw_period(!std::exchange(has_short_period_, false));
     event_->set_period(period_);
   }
@@ -145,6 +146,7 @@ void EventFeed::drain() {
     if (records.lost > 0) last_loss_ = context_.tick.time;
     snapshots = std::move(records.snapshots);
     samples_of_period_ += snapshots.size();
+    if (!snapshots.empty()) period += std::exchange(lost_, {}) / std::ssize(snapshots);
   } else {
     const Duration covered = std::exchange(records_time_, {});
     thin_out(snapshots, covered, context_.event_periods().usual, context_.random);

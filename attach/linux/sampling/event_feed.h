@@ -77,6 +77,7 @@ class EventFeed {
   Duration patience_;
   Duration period_{};
   std::size_t samples_of_period_ = 0;
+  Duration lost_{};  // as the period was changed
 };
 
 }  // namespace sampler::attach

@@ -14,7 +14,7 @@ namespace sampler::attach {
 inline void thin_out(std::vector<Snapshot>& snapshots, Duration covered, Duration period,
                      std::minstd_rand& random) {
   const auto wanted = static_cast<std::size_t>(std::max<Duration::rep>((covered + period / 2) / period, 1));
-  if (4 * wanted >= 3 * snapshots.size()) return;
+  if (4 * wanted >= 3 * snapshots.size() || 4 * covered >= 3 * period * std::ssize(snapshots)) return;
   const std::size_t offset = std::uniform_int_distribution<std::size_t>(0, snapshots.size() - 1)(random);
   for (std::size_t kept = 0; kept < wanted; ++kept)
     std::swap(snapshots[kept], snapshots[(kept * snapshots.size() + offset) / wanted]);
