@@ -12,6 +12,9 @@ namespace {
 // In one round. Each costs several passes over the profile, and with a tiny limit every name may have grown.
 constexpr std::size_t most_suspects = 100;
 
+// A function that has this much of a growth explains it.
+constexpr double nearly_all = 0.8;
+
 // The innermost of the program's own functions.
 std::optional<Index> owner_of(const Comparison& comparison, std::size_t stack) {
   const std::span<const Index> path = comparison.own_path(stack);
@@ -46,7 +49,7 @@ class Search {
       for (const Index name : suspects) {
         if (is_only_moved(name) || is_moved_within_callers(name)) continue;
         if (is_hidden_slowdown(name) || may_be_the_runner(name)) continue;
-        blame_.culprits.push_back(describe_culprit(comparison_, name, change_of(totals_.of(name))));
+        add_culprit(comparison_.is_own(name) ? name : sole_caller_of(name).value_or(name));
       }
       std::vector<bool> is_suspect(comparison_.names().size());
       for (const Index name : suspects) is_suspect[name] = true;
@@ -56,6 +59,28 @@ class Search {
       }
       totals_ = comparison_.totals_without(blame_.set_aside);
     }
+  }
+
+  void add_culprit(Index name) {
+    if (!blamed_.insert(name).second) return;
+    Change change = change_of(totals_.of(name));
+    change.noise = change.noise_alone;
+    blame_.culprits.push_back(describe_culprit(comparison_, name, change));
+  }
+
+  // A library's function has less noise than the own function above it, so it may fail alone.
+  std::optional<Index> sole_caller_of(Index name) const {
+    std::map<Index, ByRun> by_owner;
+    for (std::size_t stack = 0; stack < paths_.size(); ++stack) {
+      const std::optional<Index> owner = owner_of(comparison_, stack);
+      if (owner && !blame_.set_aside[stack] && has(stack, name))
+        comparison_.add(stack, by_owner.try_emplace(*owner, comparison_.runs().count).first->second);
+    }
+    const double least = nearly_all * change_of(totals_.of(name)).growth;
+    for (const auto& [owner, tallies] : by_owner) {
+      if (change_of(tallies).growth > least && change_of(totals_.of(owner)).growth > limit_) return owner;
+    }
+    return std::nullopt;
   }
 
   // A name whose whole time is within the limit cannot raise an alarm, so it takes no part of the risk.
@@ -160,7 +185,7 @@ class Search {
         [&](std::size_t stack) { return owner_of(comparison_, stack).has_value() && !has(stack, name); }));
     const Change own = change_of(comparison_.tally_if(
         [&](std::size_t stack) { return !blame_.set_aside[stack] && owner_of(comparison_, stack) == name; }));
-    if (own.growth < change.growth / 2) return rest.share < least_rest_of_caller;
+    if (own.growth < change.growth / 2 && rest.base < least_rest_of_caller * (rest.base + change.base)) return true;
     return rest.share < least_rest && change.changed <= (1 + usual_drift) * change.base;
   }
 
@@ -188,6 +213,7 @@ class Search {
   const Paths& paths_;
   double limit_;
   Blame blame_;
+  std::set<Index> blamed_;
   NameTallies totals_;  // of what is not set aside
   std::vector<Index> candidates_;
   std::optional<ChangeEstimator> estimator_;  // for as many tests as those are
@@ -198,7 +224,6 @@ class Search {
 Blame find_blame(const Comparison& comparison, double limit) { return Search(comparison, limit).run(); }
 
 MainCause find_main_cause(const Comparison& comparison, double limit) {
-  constexpr double nearly_all = 0.8;
   constexpr Index outside = UINT32_MAX;
   std::map<Index, ByRun> by_owner;
   for (std::size_t stack = 0; stack < comparison.paths().size(); ++stack) {

@@ -29,7 +29,9 @@ double Change::least_noise() const { return is_repeated ? std::min(noise, noise_
 
 bool Change::grew_by(double limit) const {
   if (!has_rest || beside_rest <= limit) return false;
-  const bool is_beyond_noise = growth > std::max(limit, noise) && std::max(growth, at_base_speed) - noise > limit;
+  // Any of many functions may seem to grow. Few have really grown to near the limit, so that is a single test.
+  const bool is_beyond_noise =
+      growth > std::max(limit, noise) && std::max(growth, at_base_speed) - noise_alone > limit;
   return (share_moved > 0 && is_beyond_noise) || (is_repeated && growth - noise_of_runs > limit);
 }
 
@@ -43,6 +45,7 @@ ChangeEstimator::ChangeEstimator(const Runs& runs, const ByRun& all, std::size_t
     base_total_ += all[run].weight / static_cast<double>(base_count_);
   const double risk_of_each = risk / static_cast<double>(std::max<std::size_t>(tests, 1));
   normal_ = normal_quantile(risk_of_each);
+  normal_alone_ = normal_quantile(risk);
   if (count_ <= 2) return;
   student_ = student_quantile(risk_of_each, count_ - 2);
   student_alone_ = student_quantile(usual_risk, count_ - 2);
@@ -100,7 +103,8 @@ Change ChangeEstimator::measure_events(std::span<const Tally> part, std::span<co
           .share = std::max(shares.means[0], shares.means[1]),
           .has_rest = true,
           .is_repeated = true,
-          .noise_of_runs = noise};
+          .noise_of_runs = noise,
+          .noise_alone = noise};
 }
 
 Change ChangeEstimator::measure(std::span<const Tally> part, std::span<const Tally> whole) const {
@@ -127,6 +131,7 @@ Change ChangeEstimator::measure(std::span<const Tally> part, std::span<const Tal
     return changed / (others[0] > 1e-9 ? std::max(others[1] / others[0], 1.0) : 1) - base;
   };
   Change change = {base * unit, changed * unit, times.size(), beside(rest), margin(evened, student_)};
+  change.noise_alone = count_ <= 2 ? normal_alone_ * std::sqrt(evened.sampling_variance) : change.noise;
   change.at_base_speed =
       changed / (rest[0] > 1e-9 ? std::clamp(rest[1] / rest[0], 1 / (1 + usual_drift), 1.0) : 1) - base;
   change.share = std::max(shares.means[0], shares.means[1]);

@@ -32,6 +32,7 @@ struct Change {
   bool is_repeated = false;  // or it is of events: either way, the runner's speed cannot explain it
   double noise_of_runs = 0;  // from the spread of the times themselves, which takes in the runner's speed
   double at_base_speed = 0;  // the growth, if the rest has shrunk only because the runner was faster
+  double noise_alone = 0;    // `noise`, if it were the only test
 
   // The noise of whichever test is the sharper.
   double least_noise() const;
@@ -67,6 +68,7 @@ class ChangeEstimator {
   std::size_t count_;
   double base_total_ = 0;
   double normal_;
+  double normal_alone_;
   double student_ = 0;
   double student_alone_ = 0;
 };

@@ -184,6 +184,30 @@ TEST_CASE("a much slower runner does not put the blame on main") {
   CHECK(verdict(base, changed(base, {{"main;parse", 1.4}, {"_start;init", 0.3}}, 1.7)) == "fail parse");
 }
 
+TEST_CASE("a caller is blamed for many small callees beside other own code") {
+  const Program base = {{"main;serve;parse", 4000},
+                        {"main;serve;price", 4000},
+                        {"main;serve;render", 3000},
+                        {"main;rank", 9000},
+                        {"start_thread;malloc", 80'000}};
+  CHECK(
+      verdict(base,
+              changed(base, {{"main;serve;parse", 1.7}, {"main;serve;price", 1.7}, {"main;serve;render", 1.7}})) ==
+      "fail serve");
+}
+
+TEST_CASE("a library's function that fails alone leads to its only caller") {
+  const Program base = {{"main;count;malloc", 100}, {"main;count", 650}, {"main;rank", 900}, {"main;print", 850}};
+  CHECK(verdict(base, changed(base, {{"main;count;malloc", 2.65}})) == "fail count");
+}
+
+TEST_CASE("one pair of runs fails a growth that is over the limit by the noise of a single test") {
+  Program base = {{"main;parse", 750}};
+  for (const char* name : {"main;a", "main;b", "main;c", "main;d", "main;e", "main;f", "main;g"}) base[name] = 250;
+  CHECK(verdict(base, changed(base, {{"main;parse", 1.255}})) == "fail parse");
+  CHECK(!verdict(base, changed(base, {{"main;parse", 1.2}})).starts_with("fail"));
+}
+
 TEST_CASE("a faster runner does not hide a function that grew") {
   const Program base = {{"main;parse", 750}, {"main;render", 900}, {"main;store", 850}};
   CHECK(verdict(base, changed(base, {{"main;parse", 1.4}}, 0.88)) == "fail parse");
