@@ -106,8 +106,11 @@ install_runtimes() {
   from_conda aspnet-10 dotnet-aspnetcore=10
   from_conda java-25 openjdk=25
   from_conda node-24 nodejs=24
-  from_conda python-3.12 python=3.12 greenlet
-  from_conda python-3.13 python=3.13 greenlet
+  local version
+  for version in 3.8 3.9 3.10 3.12 3.13; do from_conda "python-$version" "python=$version" greenlet; done
+  for version in 3.14 3.14t; do from_conda "python-$version" "python=${version%t}=*_cp${version/./}" greenlet; done
+  # These have no greenlet.
+  for version in 3.13t 3.15; do from_conda "python-$version" "python=${version%t}=*_cp${version/./}"; done
   from_conda go-1.26 go-nocgo=1.26
   from_conda py-spy py-spy
 }

@@ -4,7 +4,10 @@
 #include "unwind/runtimes/hotspot/stepper.h"
 #include "unwind/runtimes/node/stepper.h"
 #include "unwind/runtimes/python/calls.h"
+#include "unwind/runtimes/python/code_names.h"
+#include "unwind/runtimes/python/frame_matcher.h"
 #include "unwind/runtimes/python/frame_reader.h"
+#include "unwind/runtimes/python/line_tables.h"
 
 namespace sampler::test {
 
@@ -57,10 +60,11 @@ void use_v8(Bytes memory) {
 void use_cpython(Bytes memory) {
   using namespace unwind::python;
   Scene scene(memory);
-  const std::uint64_t version = 0x030b0000 + (std::uint64_t{scene.input.byte()} % 3 << 16);
-  Code{1, "f", "f.py", 1, {memory.begin(), memory.end()}}.line_at(scene.input.byte());
-  const auto layout = find_layout(scene.process, version, stack_address + 8, stack_address);
+  const Installation python = {8U + scene.input.byte() % 9, stack_address + 8, stack_address, stack_address};
+  line_in(memory, python.minor, 1, scene.input.byte());
+  const auto layout = find_layout(scene.process, python);
   if (!layout) return;
+  is_confirmed(scene.process, python, *layout);
   FrameReader reader(*layout, {stack_address, memory_end}, 1);
   reader.states.index.refresh(scene.process);
   const std::vector<std::uint64_t> notes = scene.notes_of(reader);
@@ -68,9 +72,17 @@ void use_cpython(Bytes memory) {
   calls.start(FrameReader::entries_in(notes));
   calls.take_from({stack_address, memory_end});
   calls.take_next();
-  const std::vector<std::uint64_t> taken = reader.copies.take();
-  for (std::span<const std::uint64_t> copies = taken; !copies.empty();)
-    take_code(copies).line_at(scene.input.byte());
+  FrameMatcher matcher;
+  matcher.start(FrameReader::entries_in(notes), scene.input.byte() % 2 == 0);
+  unwind::StackReader stack(scene.stack);
+  for (std::uint64_t sp = stack_address; sp < stack_address + 512; sp += 128)
+    matcher.add_call({}, stack, {sp, sp + 128});
+  if (matcher.match(scene.input.byte() % 2 == 0)) matcher.callers();
+  CodeNames names(scene.context, *layout);
+  names.learn(reader.copies.take());
+  for (auto entries = FrameReader::entries_in(notes); !entries.empty();
+       entries = entries.subspan(FrameReader::entry_size))
+    names.frame_of(entries[FrameReader::code], entries[FrameReader::place], entries[FrameReader::mark]);
   std::vector<std::uint64_t> room(256);
   std::span<const std::uint64_t> copy(room.data(), copy_code(scene.process, *layout, stack_address, 1, room));
   if (!copy.empty()) take_code(copy);

@@ -2,12 +2,39 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace sampler::test {
 namespace {
 
 namespace fs = std::filesystem;
 
 const std::string debians_java = "/usr/lib/jvm/java-17-openjdk-amd64";
+
+struct TestedRuntime {
+  std::string name;
+  bool runs_most_tests = false;
+  std::string version = {};  // unless its name ends in that
+};
+
+const std::vector<TestedRuntime> tested_runtimes = {
+    {"java-17", true}, {"java-25", true},      {"node", true, "20"},
+    {"node-24", true}, {"python-3.8", true},   {"python-3.9"},
+    {"python-3.10"},   {"python-3.11", true},  {"python-shared", false, "3.11"},
+    {"python-3.12"},   {"python-3.13"},        {"python-3.13t"},
+    {"python-3.14"},   {"python-3.14t", true}, {"python-3.15", true},
+};
+
+std::vector<int> numbers_in(const std::string& version) {
+  std::vector<int> numbers;
+  for (const std::string& part : split(version, '.')) numbers.push_back(std::stoi(part));
+  return numbers;
+}
+
+const TestedRuntime& tested(const std::string& runtime) {
+  return tested_runtimes.at(std::ranges::find(tested_runtimes, runtime, &TestedRuntime::name) -
+                            tested_runtimes.begin());
+}
 
 std::string build_bridge(const std::string& name, const Words& flags = {}) {
   return build_target("managed/" + name, Words{"-shared", "-fPIC"} + flags);
@@ -24,6 +51,31 @@ std::string build_java(const std::string& name) {
 }
 
 }  // namespace
+
+Words all_runtimes_of(const Words& languages) {
+  Words names;
+  for (const TestedRuntime& runtime : tested_runtimes) {
+    if (std::ranges::count(languages, split(runtime.name, '-').at(0)) > 0) names.push_back(runtime.name);
+  }
+  return names;
+}
+
+Words runtimes_of(const Words& languages) {
+  const char* setting = std::getenv("SAMPLER_TEST_RUNTIMES");
+  const Words wanted = split(setting != nullptr ? setting : "", ',');
+  Words named = all_runtimes_of(languages);
+  Words usual = named;
+  std::erase_if(named, [&](const std::string& name) {
+    return wanted != Words{"all"} && std::ranges::count(wanted, name) == 0;
+  });
+  std::erase_if(usual, [](const std::string& name) { return !tested(name).runs_most_tests; });
+  return named.empty() ? usual : named;
+}
+
+bool is_at_least(const std::string& runtime, const std::string& version) {
+  const std::string& own = tested(runtime).version;
+  return numbers_in(own.empty() ? split(runtime, '-').at(1) : own) >= numbers_in(version);
+}
 
 std::string java_tool(const std::string& runtime, const std::string& tool) {
   if (runtime != "java-17") return downloaded(runtime + "/lib/jvm/bin/" + tool);

@@ -2,9 +2,18 @@
 
 #include "tests/support/toolchain.h"
 
-// A runtime is Debian's "java-17", "python-3.11" or "python-shared", the "node" on the PATH, or conda-forge's
-// "java-25", "node-24", "python-3.12" or "python-3.13". Each of these skips the test if it is missing.
+// A runtime is Debian's "java-17", "python-3.11" or "python-shared", the "node" on the PATH, or one from
+// conda-forge, such as "java-25" or the free-threaded "python-3.14t". A test is skipped if its runtime is missing.
 namespace sampler::test {
+
+// Every runtime of these languages that is tested: "java", "node" or "python".
+Words all_runtimes_of(const Words& languages);
+// Those that run most tests: the oldest, the newest and a few that differ most. SAMPLER_TEST_RUNTIMES replaces
+// them with the ones that it names, or with "all".
+Words runtimes_of(const Words& languages);
+
+// Whether a runtime's version is at least `version`: "3.11" or "21".
+bool is_at_least(const std::string& runtime, const std::string& version);
 
 // Its `java`, `node` or `python`.
 std::string program_of(const std::string& runtime);

@@ -26,8 +26,8 @@ struct PythonImage {
 
   std::vector<std::uint8_t> bytes = std::vector<std::uint8_t>(memory_end);
   Scene scene{bytes};
-  python::Layout layout = *python::find_layout(scene.process, 0x030c0000, runtime, 0);
-  python::HeapLayout heap_layout = python::find_heap_layout(scene.process, layout);
+  python::Layout layout = *python::find_layout(scene.process, {12, runtime});
+  python::HeapLayout heap_layout = python::find_heap_layout(layout);
   python::Heap heap{scene.process, layout, heap_layout, 10'000};
 };
 
@@ -36,8 +36,8 @@ TEST_CASE("a coroutine that awaits itself has one frame, and is not whole") {
   image.put(PythonImage::type + 40, 8);  // the size of an item
   const std::uint64_t frame = PythonImage::object + image.heap_layout.generator.frame;
   image.bytes[PythonImage::object + image.heap_layout.generator.state] = 0xff;
-  image.put(frame + python::frame_slots - 8, 1);
-  image.put(frame + python::frame_slots, PythonImage::object);
+  image.put(frame + image.heap_layout.frame.slots - 8, 1);
+  image.put(frame + image.heap_layout.frame.slots, PythonImage::object);
   python::CodeNames names(image.scene.context, image.layout);
   const auto chain = python::follow_awaits(image.heap, python::LiveFrames(image.heap, names), PythonImage::object);
   CHECK(chain.frames.size() == 1);

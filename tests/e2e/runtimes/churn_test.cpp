@@ -117,8 +117,7 @@ TEST_CASE("no method of Mono has its successor's name", "[auto]") {
 }
 
 TEST_CASE("no Python function has its successor's name", "[auto]") {
-  check_churn({program_of(GENERATE("python-3.11", "python-3.12", "python-3.13")),
-               source_path("targets/managed/churn_of_functions.py")});
+  check_churn({program_of(each_python()), source_path("targets/managed/churn_of_functions.py")});
 }
 
 TEST_CASE("no function of a JIT map has its successor's name", "[auto]") {

@@ -1,12 +1,11 @@
 // What only one of Java, JavaScript and Python has.
+#include <cstring>
+#include <nlohmann/json.hpp>
+
 #include "tests/e2e/runtimes/language_recording.h"
 
 namespace sampler::test {
 namespace {
-
-std::string each_java() { return GENERATE("java-17", "java-25"); }
-std::string each_node() { return GENERATE("node", "node-24"); }
-std::string each_python() { return GENERATE("python-3.11", "python-3.12", "python-3.13"); }
 
 void check_tier(const std::string& runtime, const Words& flags, const std::string& tier) {
   const Recording recording = record_shop(runtime, "split", 500, flags);
@@ -57,7 +56,8 @@ TEST_CASE("generators and coroutines are under whatever resumed them", "[auto]")
   const Stacks stacks = record_shop(runtime, "resumed", 600).stacks;
   INFO(runtime << stacks.digest());
   CHECK(stacks.share(";resumed;(builtin_sum[^;]*;)*produce;spin") > 0.3);
-  CHECK(stacks.share(";resumed;BaseEventLoop.run_until_complete;.*;Handle._run;(.*;)?handle;fetch;spin") > 0.3);
+  CHECK(stacks.share(";resumed;" + python_name(runtime, "BaseEventLoop.run_until_complete") + ";.*;" +
+                     python_name(runtime, "Handle._run") + ";(.*;)?handle;fetch;spin") > 0.3);
 }
 
 TEST_CASE("a sleeping Python thread has its frames and not the GIL", "[auto]") {
@@ -65,19 +65,78 @@ TEST_CASE("a sleeping Python thread has its frames and not the GIL", "[auto]") {
   const Target target(shop_target(runtime, "threads"));
   const Recording recording = record(target, {"--mode", "wall", "-d", "1"});
   INFO(runtime << recording.stacks.digest());
-  CHECK(recording.stacks.weight("nanosleep") == recording.stacks.weight(";main;threads;.*nanosleep"));
+  CHECK(recording.stacks.weight("nanosleep|select") ==
+        recording.stacks.weight(";main;threads;.*(nanosleep|select)"));
   CHECK_NEAR(recording.stacks.share(";main;threads"), 0.5, 0.1);
+  if (!has_gil(runtime)) {
+    CHECK_THROWS_WITH(shares_by(recording, "gil"), Catch::Contains("has no data for --by gil"));
+    return;
+  }
   CHECK_NEAR(shares_by(recording, "gil")["held"], 0.5, 0.1);
   wait_until("dump names the holder", [&] {
     return output_of({sampler_program(), "dump", target.pid()}).find("running; holds the GIL") != std::string::npos;
   });
 }
 
+TEST_CASE("a free-threaded Python that has turned its GIL on says who holds it") {
+  const Target target(shop_target("python-3.14t", "threads", {"-X", "gil=1"}));
+  CHECK_NEAR(shares_by(record(target, {"--mode", "wall", "-d", "0.5"}), "gil")["held"], 0.5, 0.1);
+}
+
+TEST_CASE("a Python thread has the lines that the interpreter gives it") {
+  const std::string runtime = every_one_of({"python"});
+  CAPTURE(runtime);
+  const Target target({program_of(runtime), source_path("targets/stuck/python_threads.py"), "lines"});
+  wait_until("it has listed its frames", [&] { return target.out().ends_with("]\n"); });
+  const auto dump = nlohmann::json::parse(output_of({sampler_program(), "dump", "--json", target.pid()}));
+  nlohmann::json found;
+  for (const auto& thread : dump.at("threads")) {
+    for (const auto& frame : thread.at("frames")) {
+      if (thread.at("name") == "deep" && frame.at("kind") == "managed")
+        found.push_back({frame.at("name"), frame.at("line")});
+    }
+  }
+  CHECK(found == nlohmann::json::parse(split(target.out(), '\n').at(1)));
+}
+
+// A copy of it that says it is 3.`minor`.
+std::string python_posing_as(const std::string& runtime, char minor, const Scratch& folder) {
+  std::string contents = read_file(program_of(runtime));
+  const auto version = static_cast<std::uint32_t>(
+      std::stoul(output_of({program_of(runtime), "-c", "import sys; print(sys.hexversion)"})));
+  const std::string symbol = output_of({"sh", "-c", "nm -D \"$0\" | grep ' Py_Version$'", program_of(runtime)});
+  const std::size_t offset = std::stoul(symbol, nullptr, 16);
+  REQUIRE(std::memcmp(&contents.at(offset), &version, sizeof version) == 0);
+  contents.at(offset + 2) = minor;
+  write_text(folder / "python", contents);
+  std::filesystem::permissions(folder / "python", std::filesystem::perms::owner_all);
+  return folder / "python";
+}
+
+TEST_CASE("a later CPython is read only if it publishes its offsets in a known form") {
+  const std::string runtime = GENERATE("python-3.15", "python-3.14t", "python-3.12");
+  const Scratch folder;
+  Words command = shop_target(runtime, "split");
+  command[0] = python_posing_as(runtime, 16, folder);
+  const Words settings = {"env", "PYTHONHOME=" + downloaded(runtime),
+                          "LD_LIBRARY_PATH=" + downloaded(runtime + "/lib")};
+  const Recording recording = record_samples(Target(settings + command), 200);
+  INFO(runtime << recording.result.err << recording.stacks.digest());
+  const bool publishes = is_at_least(runtime, "3.13");
+  CHECK_HAS(recording.result.err, "CPython 3.16.");
+  CHECK((recording.result.err.find("is not a version") == std::string::npos) == publishes);
+  CHECK_NEAR(share_of_seen(recording.stacks, "serve"), publishes ? 1 : 0, 0.05);
+}
+
 TEST_CASE("CPython's own frames are shown on request") {
-  const Target target(shop_target(each_python(), "split"));
+  const std::string runtime = each_python();
+  const Target target(shop_target(runtime, "split"));
   CHECK(record_samples(target, 200).stacks.weight("_PyEval_EvalFrameDefault.*spin") == 0);
   const Stacks stacks = record_samples(target, 200, {"--interpreter-frames"}).stacks;
-  CHECK(share_of_seen(stacks, ";Py_RunMain;.*;_PyEval_EvalFrameDefault;.*<module> shop.py;main;") > 0.9);
+  // Before 3.11, each call of a Python function is a call of the main loop.
+  const std::string between = is_at_least(runtime, "3.11") ? "" : ".*;_PyEval_EvalFrameDefault;";
+  CHECK(share_of_seen(stacks, ";Py_RunMain;.*;_PyEval_EvalFrameDefault;.*<module> shop.py;" + between + "main;") >
+        0.9);
 }
 
 TEST_CASE("modules that Python has imported and freed keep their names") {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "tests/e2e/runtimes/each_runtime.h"
 #include "tests/e2e/runtimes/managed_recording.h"
-#include "tests/support/languages.h"
 
 namespace sampler::test {
 

@@ -7,10 +7,9 @@
 namespace sampler::test {
 namespace {
 
-std::string each_runtime() {
-  return GENERATE("java-17", "java-25", "node", "node-24", "python-3.11", "python-shared", "python-3.12",
-                  "python-3.13");
-}
+const Words languages = {"java", "node", "python"};
+
+std::string each_runtime() { return each_of(languages); }
 
 std::string each_language() { return GENERATE("java-17", "node-24", "python-3.13"); }
 
@@ -25,7 +24,7 @@ TEST_CASE("Java and JavaScript and Python 60/30/10 programs are reported within 
 }
 
 TEST_CASE("Java and JavaScript and Python frames are on both sides of native ones", "[auto]") {
-  const std::string runtime = each_runtime();
+  const std::string runtime = every_one_of(languages);
   const Recording recording = record_shop(runtime, "mixed", 1000);
   const Stacks& stacks = recording.stacks;
   INFO(runtime << stacks.digest());

@@ -9,8 +9,6 @@
 namespace sampler::test {
 namespace {
 
-std::string each_cpython() { return GENERATE("python-3.11", "python-3.12", "python-3.13"); }
-
 Words host_target(const std::string& runtime, const std::string& mode) {
   return {program_of(runtime), source_path("targets/managed/hosts.py"),
           build_target("managed/python_host.c", {"-shared", "-fPIC"}), mode};
@@ -29,7 +27,7 @@ int count_in(const std::string& text, const std::string& pattern) {
 }
 
 TEST_CASE("Python has its frames after a fork that was made in C") {
-  const std::string runtime = each_cpython();
+  const std::string runtime = each_python();
   const std::string mode = GENERATE("fork", "fork in thread");
   const Stacks stacks = record_samples(Target(host_target(runtime, mode)), 300, {"--children"}).stacks;
   INFO(runtime << " " << mode << stacks.digest());
@@ -40,7 +38,7 @@ TEST_CASE("Python has its frames after a fork that was made in C") {
 }
 
 TEST_CASE("dump shows Python that sleeps after a fork that was made in C") {
-  const Target target(host_target(each_cpython(), "fork and rest"));
+  const Target target(host_target(each_python(), "fork and rest"));
   const std::string child = target.children().at(0);
   wait_until("the child sleeps",
              [&] { return read_file("/proc/" + child + "/stat").find(") S ") != std::string::npos; });
@@ -50,14 +48,14 @@ TEST_CASE("dump shows Python that sleeps after a fork that was made in C") {
 }
 
 TEST_CASE("a subinterpreter's frames are above those of its host") {
-  const std::string runtime = each_cpython();
+  const std::string runtime = each_python();
   const std::string mode = GENERATE("subinterpreter", "subinterpreter in thread");
   const Target target(host_target(runtime, mode));
   target.wait_for_work(0.05);
   const Recording recording = record_samples(target, 200);
   INFO(runtime << " " << mode << recording.stacks.digest());
   CHECK(share_of_seen(recording.stacks, passing({"visit", "guest;guest_spin"})) > 0.9);
-  CHECK(shares_by(recording, "gil")["held"] > 0.8);
+  if (has_gil(runtime)) CHECK(shares_by(recording, "gil")["held"] > 0.8);
   // The thread that made the state waits, and has none of its frames.
   const std::string dump = output_of({sampler_program(), "dump", target.pid()});
   INFO(dump);
@@ -66,7 +64,7 @@ TEST_CASE("a subinterpreter's frames are above those of its host") {
 }
 
 TEST_CASE("a thread that runs another's Python state has the frames that lie on its own stack") {
-  const std::string runtime = each_cpython();
+  const std::string runtime = each_python();
   const Stacks stacks = record(Target(host_target(runtime, "lent")), {"--mode", "wall", "-d", "0.5"}).stacks;
   INFO(runtime << stacks.digest());
   CHECK(stacks.weight(";borrow;work;spin") > 0.8 * stacks.weight(";borrow"));
@@ -75,14 +73,19 @@ TEST_CASE("a thread that runs another's Python state has the frames that lie on 
 }
 
 TEST_CASE("a greenlet's first frame is a root", "[auto]") {
-  const std::string runtime = each_cpython();
+  Words runtimes = runtimes_of({"python"});
+  std::erase_if(runtimes, [](const std::string& each) { return each == "python-3.13t" || each == "python-3.15"; });
+  const std::string runtime = GENERATE_REF(from_range(runtimes));
   if (run({program_of(runtime), "-c", "import greenlet"}).status != 0)
     skip("greenlet for " + runtime, "./dev setup --all");
   const Stacks stacks = record_samples(Target(host_target(runtime, "fibers")), 400).stacks;
   INFO(runtime << stacks.digest());
-  CHECK_NEAR(share_of_seen(stacks, "^([^;]*greenlet[^;]*;)+fibers.<locals>.fiber;spin"), 0.5, 0.15);
-  CHECK_NEAR(share_of_seen(stacks, passing({"fibers;fibers.<locals>.drive;spin"})), 0.5, 0.15);
-  CHECK(stacks.weight("(drive|sorted).*\\.fiber") == 0);
+  CHECK_NEAR(
+      share_of_seen(stacks, "^([^;]*greenlet[^;]*;)+" + python_name(runtime, "fibers.<locals>.fiber") + ";spin"),
+      0.5, 0.15);
+  CHECK_NEAR(share_of_seen(stacks, passing({"fibers;" + python_name(runtime, "fibers.<locals>.drive") + ";spin"})),
+             0.5, 0.15);
+  CHECK(stacks.weight("(drive|sorted).*[.;]fiber\\b") == 0);
 }
 
 // Kills a process group, for a server whose workers would outlive it.
@@ -142,37 +145,39 @@ TEST_CASE("a thread is held no longer beside 2000 Python threads than beside two
 }
 
 TEST_CASE("Python threads that start in a burst and sleep have their frames") {
-  const std::string runtime = each_cpython();
+  const std::string runtime = each_python();
   const Target target(host_target(runtime, "latecomers"));
   Recorder recorder("attach", {"--mode", "wall", "-d", "2", target.pid()});
   recorder.wait_until_recording();
   target.signal(SIGUSR2);
   const Stacks stacks = recorder.finish().stacks;
   INFO(runtime << stacks.digest());
-  CHECK(stacks.weight(";Thread.run;rest;") > 0.6 * stacks.weight("^[^_].*nanosleep"));
+  CHECK(stacks.weight(";" + python_name(runtime, "Thread.run") + ";rest;") >
+        0.6 * stacks.weight("^[^_].*(nanosleep|select)"));
 }
 
 TEST_CASE("Python's collector has its own time", "[auto]") {
-  const std::string runtime = each_cpython();
+  const std::string runtime = each_python();
   Target target(host_target(runtime, "collect"));
   const Recording recording = record_samples(target, 1000);
   const double truth = std::stod(target.finish());
   INFO(runtime << recording.result.err << recording.stacks.digest());
-  CHECK(truth > 0.3);
+  CHECK(truth > (has_gil(runtime) ? 0.3 : 0.15));
   CHECK_NEAR(shares_by(recording, "activity")["gc"], truth, 0.12);
   // These call it, and in a stripped interpreter nothing between has a name.
-  CHECK(recording.stacks.share(";(_PyObject_GC_New|PyList_New|collect|collect.<locals>.<listcomp>)$") < 1 - truth);
+  CHECK(recording.stacks.share(";(_PyObject_GC_New|PyList_New|make_garbage|(make_garbage.<locals>.)?<listcomp>)$") <
+        1 - truth);
   CHECK(count_in(recording.result.err, "dotnet") == 0);
 }
 
 TEST_CASE("Python code never has the name or file of other code that had its address") {
-  const std::string runtime = each_cpython();
+  const std::string runtime = each_python();
   const Stacks stacks = record_samples(Target(host_target(runtime, "churn")), 600).stacks;
   INFO(runtime << stacks.digest());
   for (const std::string number : {"0", "1", "2"}) {
-    CHECK(stacks.weight(fmt::format("(file|long)_[^{0}].*;churn.<locals>.for_{0}", number)) == 0);
-    CHECK(stacks.share(fmt::format("file_{0}.py;churn.<locals>.for_{0}", number)) > 0.04);
-    CHECK(stacks.share(fmt::format("long_{0};churn.<locals>.for_{0}", number)) > 0.04);
+    CHECK(stacks.weight(fmt::format("(file|long)_[^{0}].*;(churn.<locals>.)?for_{0}", number)) == 0);
+    CHECK(stacks.share(fmt::format("file_{0}.py;(churn.<locals>.)?for_{0}", number)) > 0.04);
+    CHECK(stacks.share(fmt::format("long_{0};(churn.<locals>.)?for_{0}", number)) > 0.04);
   }
 }
 

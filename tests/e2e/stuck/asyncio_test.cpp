@@ -1,5 +1,5 @@
+#include "tests/e2e/runtimes/each_runtime.h"
 #include "tests/e2e/stuck/dumps.h"
-#include "tests/support/languages.h"
 
 namespace sampler::test {
 namespace {
@@ -39,7 +39,7 @@ std::set<std::set<std::string>> deadlocked_tasks(const Json& dump) {
 }
 
 TEST_CASE("dump has the tasks of asyncio.all_tasks(), with their chains of await and what they wait for") {
-  const std::string runtime = GENERATE("python-3.11", "python-shared", "python-3.12", "python-3.13");
+  const std::string runtime = every_one_of({"python"});
   CAPTURE(runtime);
   const Target target(python_tasks(runtime, {"parked", "200"}));
   wait_until("it has listed its tasks", [&] { return target.out().ends_with("}\n"); });
@@ -51,7 +51,7 @@ TEST_CASE("dump has the tasks of asyncio.all_tasks(), with their chains of await
     CAPTURE(name);
     CHECK(task.at("kind") == "asyncio");
     CHECK(task.at("complete") == true);
-    CHECK(task.at("state") == (name == "cancelled" ? "cancelling" : "pending"));
+    CHECK(task.at("state") == (name == "cancelled" && is_at_least(runtime, "3.11") ? "cancelling" : "pending"));
     for (const Json& frame : task.at("frames"))
       stacks[name].push_back(frame.at("name").get<std::string>() + ":" + frame.at("line").dump());
   }
@@ -71,16 +71,18 @@ TEST_CASE("dump has the tasks of asyncio.all_tasks(), with their chains of await
   CHECK(waits["awaits-python"] == "result: asyncio.Task, python");
   CHECK(waits["ring-1"] == "result: asyncio.Task, ring-2");
   CHECK(waits["ring-2"] == "result: asyncio.Task, ring-1");
-  CHECK(waits["timeout-2"] == "result: asyncio.Task");
   CHECK(waits["wait-for-2"].find(',') == std::string::npos);
-  CHECK(waits["no-limit"] == "result: asyncio.Task, unhurried");
+  if (is_at_least(runtime, "3.11")) {
+    CHECK(waits["timeout-2"] == "result: asyncio.Task");
+    CHECK(waits["no-limit"] == "result: asyncio.Task, unhurried");
+  }
   CHECK(deadlocked_tasks(dump) == std::set<std::set<std::string>>{{"ring-1", "ring-2"}});
   CHECK(dumped_thread(dump, "MainThread").at("task").is_null());
   for (const Json& finding : dump.at("findings")) CHECK(finding.at("kind") != "blocked_loop");
 }
 
 TEST_CASE("dump leads with the handler that blocks an asyncio server") {
-  const std::string runtime = GENERATE("python-3.11", "python-shared", "python-3.12", "python-3.13");
+  const std::string runtime = each_python();
   CAPTURE(runtime);
   const Target target(python_tasks(runtime, {"server"}));
   const Json dump = dump_when(target, [](const Json& each) {
@@ -104,7 +106,7 @@ TEST_CASE("dump leads with the handler that blocks an asyncio server") {
 }
 
 TEST_CASE("a thread runs the eager asyncio task, and the task that has started it is listed") {
-  const Target target(python_tasks(GENERATE("python-3.12", "python-3.13"), {"eager"}));
+  const Target target(python_tasks(GENERATE("python-3.12", "python-3.15"), {"eager"}));
   const Json dump = dump_json(target);
   CHECK(!dumped_thread(dump, "MainThread").at("task").is_null());
   REQUIRE(dump.at("tasks").size() == 1);
@@ -121,7 +123,7 @@ TEST_CASE("an asyncio task of an unknown layout gives a warning, and the threads
 }
 
 TEST_CASE("a chain of await ends at a type that only has the name of CPython's coroutines") {
-  const Target target(python_tasks(GENERATE("python-3.11", "python-3.13"), {"foreign"}));
+  const Target target(python_tasks(each_python(), {"foreign"}));
   const Json dump = dump_json(target);
   REQUIRE(dump.at("tasks").size() == 21);
   for (const Json& task : dump.at("tasks")) {
@@ -132,7 +134,7 @@ TEST_CASE("a chain of await ends at a type that only has the name of CPython's c
 }
 
 TEST_CASE("asyncio tasks that move on have no false stacks, and show no deadlock") {
-  const std::string runtime = GENERATE("python-3.11", "python-3.13");
+  const std::string runtime = each_python();
   CAPTURE(runtime);
   const Target target(python_tasks(runtime, {"busy"}));
   int chains = 0;

@@ -1,5 +1,5 @@
+#include "tests/e2e/runtimes/each_runtime.h"
 #include "tests/e2e/stuck/dumps.h"
-#include "tests/support/languages.h"
 
 namespace sampler::test {
 namespace {
@@ -39,7 +39,7 @@ Json check_python_waits(const Words& command, const PythonWaits& expected) {
 }
 
 TEST_CASE("dump names what Python's threads wait for, and a holder only where Python records one") {
-  const std::string runtime = GENERATE("python-3.11", "python-shared", "python-3.12", "python-3.13");
+  const std::string runtime = every_one_of({"python"});
   CAPTURE(runtime);
   const Target target(python_threads(runtime, {"waits"}));
   const Json dump = check_python_waits({sampler_program(), "dump", target.pid()},
@@ -71,9 +71,10 @@ TEST_CASE("dump names what Python's threads wait for, and a holder only where Py
 }
 
 TEST_CASE("dump finds a deadlock between the GIL and a mutex") {
-  const std::string runtime = GENERATE("python-3.11", "python-shared", "python-3.12", "python-3.13");
+  const std::string runtime = each_python();
   CAPTURE(runtime);
   const Target target(
+      Words{"env", "PYTHON_GIL=1"} +
       python_threads(runtime, {"gil", build_target("stuck/gil_and_mutex.c", {"-shared", "-fPIC"})}));
   const Json dump = dump_when(target, [](const Json& each) { return !each.at("deadlocks").empty(); });
   CHECK(deadlocks_of(dump) == std::set<std::set<std::string>>{{"MainThread", "wants-gil"}});
@@ -81,7 +82,7 @@ TEST_CASE("dump finds a deadlock between the GIL and a mutex") {
 }
 
 TEST_CASE("dump knows Python's threads after a fork that was made in C") {
-  const std::string runtime = GENERATE("python-3.11", "python-3.13");
+  const std::string runtime = each_python();
   CAPTURE(runtime);
   const Target target(python_threads(runtime, {"fork"}));
   check_python_waits({sampler_program(), "dump", target.children().at(0)},
@@ -110,7 +111,7 @@ threading.Thread(target=work, name="latecomer").start())";
 }
 
 TEST_CASE("Python's locks that change hands show no deadlock") {
-  const std::string runtime = GENERATE("python-3.11", "python-3.13");
+  const std::string runtime = each_python();
   CAPTURE(runtime);
   check_never_deadlocked(Target(python_threads(runtime, {"busy"})), 12);
 }

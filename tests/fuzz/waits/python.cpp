@@ -13,7 +13,8 @@ constexpr std::uint64_t most_python_reads = 20'000;
 // Few inputs get as far as an object by way of the modules, so each reader is also given one directly.
 void use_python_objects(Scene& scene, const unwind::python::Layout& layout) {
   using namespace unwind::python;
-  const HeapLayout heap_layout = find_heap_layout(scene.process, layout);
+  HeapLayout heap_layout = find_heap_layout(layout);
+  fill(scene.input, heap_layout.task_lists);
   Heap heap(scene.process, layout, heap_layout, most_python_reads);
   const std::uint64_t object = stack_address + 8 * scene.input.byte();
   heap.text(object);
@@ -30,13 +31,15 @@ void use_python_objects(Scene& scene, const unwind::python::Layout& layout) {
   library_wait(reader, frames);
   Interpreters interpreters(heap, 1);
   LockWaits(heap, interpreters, reader).for_object(object, false, frames);
+  std::vector<unwind::Task> tasks;
+  Tasks(heap, interpreters, reader).list({}, tasks);
   heap.set(object);
 }
 
 void use_python_waits(attach::Bytes memory) {
   Scene scene(memory);
-  const std::uint64_t version = 0x030b0000 + (std::uint64_t{scene.input.byte()} % 3 << 16);
-  const auto layout = unwind::python::find_layout(scene.process, version, stack_address + 8, stack_address);
+  const auto layout =
+      unwind::python::find_layout(scene.process, {8U + scene.input.byte() % 9, stack_address + 8, stack_address});
   if (!layout) return;
   use_python_objects(scene, *layout);
   unwind::python::WaitReader reader(scene.context, *layout, {stack_address, memory_end}, most_python_reads);

@@ -130,19 +130,18 @@ ImageReading read_python_image(attach::Bytes damage) {
   static const AsyncioImage image;
   const std::vector<std::uint8_t> memory = image.damaged(damage);
   const Scene scene(memory);
-  const python::Layout layout =
-      python::find_layout(scene.process, 0x030c0000, image.runtime, image.code_type).value();
+  const python::Layout layout = python::find_layout(scene.process, {12, image.runtime, image.code_type}).value();
   python::WaitReader reader(scene.context, layout, {}, most_reads);
   ImageReading reading;
   reader.list_thread_names(reading.names);
   reader.read_tasks(reading.tasks);
 
-  const python::HeapLayout objects = python::find_heap_layout(scene.process, layout);
+  const python::HeapLayout objects = python::find_heap_layout(layout);
   python::Heap heap(scene.process, layout, objects, most_reads);
   python::Interpreters interpreters(heap, 1);
   python::CodeNames names(scene.context, layout);
   python::LiveFrames frames(heap, names);
-  std::array stack = {frames.parse(image.joining, heap.bytes(image.joining, python::frame_size))};
+  std::array stack = {frames.parse(image.joining, heap.bytes(image.joining, layout.frame.size))};
   frames.add_marks(stack);
   reading.threads[1].wait = python::LockWaits(heap, interpreters, frames).for_object(image.futex, false, stack);
   return reading;

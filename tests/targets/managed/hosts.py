@@ -114,7 +114,7 @@ def fibers():
     drive()
 
 
-def collect():
+def make_garbage():
     """Prints the share of its CPU time that the collector has had, after SIGUSR2."""
     spent = [0]
 
@@ -163,6 +163,6 @@ def churn():
     "subinterpreter in thread": lambda: subinterpreter(in_thread),
     "lent": lambda: with_gil.call_in_new_thread(ctypes.py_object(work)),
     "fibers": fibers,
-    "collect": collect,
+    "collect": make_garbage,
     "churn": churn,
 }[sys.argv[2]]()

@@ -3,7 +3,7 @@
 
 void* PyEval_SaveThread(void);
 void PyEval_RestoreThread(void* state);
-void* PyObject_CallNoArgs(void* callable);
+void* PyObject_CallObject(void* callable, void* arguments);
 
 void host_ready(void) { ready(); }
 
@@ -31,7 +31,7 @@ static void* lent_state;
 
 KEEP static void* borrow(void* callable) {
   PyEval_RestoreThread(lent_state);
-  PyObject_CallNoArgs(callable);
+  PyObject_CallObject(callable, NULL);
   abort();
 }
 

@@ -1,6 +1,7 @@
 """`python python_tasks.py MODE [COUNT]` runs an event loop until it is killed. After "ready" comes a line of JSON."""
 
 import asyncio
+import builtins
 import ctypes
 import gc
 import inspect
@@ -29,14 +30,17 @@ def stack_of(awaitable):
     """Leaf first."""
     for frame_name, next_name in ("cr_frame", "cr_await"), ("gi_frame", "gi_yieldfrom"), ("ag_frame", "ag_await"):
         if frame := getattr(awaitable, frame_name, None):
-            return stack_of(getattr(awaitable, next_name)) + [f"{frame.f_code.co_qualname}:{frame.f_lineno}"]
+            name = getattr(frame.f_code, "co_qualname", frame.f_code.co_name)
+            return stack_of(getattr(awaitable, next_name)) + [f"{name}:{frame.f_lineno}"]
     if awaitable is None or type(awaitable).__name__ == "FutureIter":
         return []
     return stack_of(next(each for each in gc.get_referents(awaitable) if not inspect.isclass(each)))
 
 
 def report_tasks():
-    ready({task.get_name(): stack_of(task.get_coro()) for task in asyncio.all_tasks()})
+    """From 3.14, `all_tasks` leaves out those that are written in Python."""
+    tasks = asyncio.all_tasks() | getattr(asyncio.tasks, "_py_all_tasks", set)()
+    ready({task.get_name(): stack_of(task.get_coro()) for task in tasks})
 
 
 async def forever():
@@ -58,14 +62,14 @@ async def read_pages():
 
 async def close_pages():
     source = pages()
-    await anext(source)
+    await source.__anext__()
     await source.aclose()
 
 
 async def next_page():
     source = pages()
-    await anext(source)
-    await anext(source, None)
+    await source.__anext__()
+    await builtins.anext(source, None)
 
 
 class Delegate:
@@ -129,13 +133,15 @@ async def parked():
     start("queue", asyncio.Queue().get())
     start("generator", read_pages())
     start("closing", close_pages())
-    start("default", next_page())
+    if sys.version_info >= (3, 10):
+        start("default", next_page())
     start("old-style", await_it(old_style()))
     start("awaits-task", await_it(start("future", forever())))
     start_ring("ring", await_last)
-    start_ring("timeout", lambda tasks: await_in_time(tasks, 3600))
     start_ring("wait-for", wait_for_last)
-    start("no-limit", await_in_time([start("unhurried", forever())], None))
+    if sys.version_info >= (3, 11):
+        start_ring("timeout", lambda tasks: await_in_time(tasks, 3600))
+        start("no-limit", await_in_time([start("unhurried", forever())], None))
     start("done", asyncio.sleep(0))
     python_task = asyncio.tasks._PyTask(await_it(asyncio.futures._PyFuture()), name="python")
     start("awaits-python", await_it(python_task))
@@ -166,7 +172,7 @@ class Foreign:
 
 async def foreign():
     """Cython 0.29 calls a type of its own "coroutine"."""
-    type_name = 24
+    type_name = object.__basicsize__ + 8
     kept.append(b"coroutine")
     ctypes.c_char_p.from_address(id(filter) + type_name).value = kept[-1]
     for _ in range(20):

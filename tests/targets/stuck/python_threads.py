@@ -2,12 +2,14 @@
 
 import concurrent.futures
 import ctypes
+import json
 import os
 import queue
 import signal
 import sys
 import threading
 import time
+import traceback
 
 libc = ctypes.CDLL(None)
 GATE = threading.Lock()
@@ -92,6 +94,22 @@ def waits():
     # This gives it a dictionary of its own.
     vars(start("first name", time.sleep, 3600))["_name"] = "a name of more than 15 letters: größer, 更长"
     ready()
+
+
+def lines():
+    """After "ready" come the frames of a sleeping thread, leaf first. Their lines are far apart and out of order."""
+    scope = {"rest": lambda: (asleep.set(), time.sleep(3600))}
+    body = "    left = left + 1 - 1\n" * 100 + "\n" * 300 + "    yield max(\n[left],\n" + "\n" * 200 + "key=lambda _: next(far(left - 1)) if left else rest())"
+    exec(f"def far(left):\n{body}", scope)
+    asleep = threading.Event()
+    thread = start("deep", lambda: next(scope["far"](3)))
+    asleep.wait()
+    while open(f"/proc/self/task/{thread.native_id}/stat").read().split()[2] != "S":
+        time.sleep(0.01)
+    time.sleep(0.05)
+    frames = traceback.walk_stack(sys._current_frames()[thread.ident])
+    ready()
+    print(json.dumps([(getattr(f.f_code, "co_qualname", f.f_code.co_name), line) for f, line in frames]), flush=True)
 
 
 def gil():

@@ -29,15 +29,11 @@ Calls::Entries Calls::State::take() {
 
 void Calls::start(Entries entries) {
   states_.clear();
-  for (std::size_t at = entries.size(); at > 0;) {
-    at -= FrameReader::entry_size;
-    if (entries[at + FrameReader::code] != 0 || entries[at + FrameReader::place] != 0) continue;
-    const std::uint64_t flags = entries[at + FrameReader::mark];
-    states_.push_back({entries.subspan(at + FrameReader::entry_size), 0, (flags & FrameReader::is_truncated) != 0,
-                       (flags & FrameReader::may_be_anothers) == 0});
+  FrameReader::for_each_state(entries, [&](Entries own, std::uint64_t flags) {
+    states_.push_back(
+        {own, 0, (flags & FrameReader::is_truncated) != 0, (flags & FrameReader::may_be_anothers) == 0});
     states_.back().measure_call();
-    entries = entries.first(at);
-  }
+  });
 }
 
 std::optional<Calls::Entries> Calls::take_from(symbols::AddressRange frame) {

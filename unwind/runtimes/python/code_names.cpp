@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "unwind/runtimes/python/frame_reader.h"
+#include "unwind/runtimes/python/line_tables.h"
 
 namespace sampler::unwind::python {
 namespace {
@@ -51,14 +52,26 @@ const Code* CodeNames::code_at(std::uint64_t address, std::uint64_t mark) {
   return code ? &*code : nullptr;
 }
 
-std::optional<Frame> CodeNames::frame_of(std::uint64_t address, std::uint64_t instruction, std::uint64_t mark) {
+// If the code has been freed since, an instruction does not lie in what is taken for its copy, and has no line.
+std::uint32_t CodeNames::line_of(const Code& code, std::uint64_t address, std::uint64_t place) const {
+  const std::uint64_t copy = place >> copy_shift;
+  std::uint64_t start = layout_.fields_of(address) + layout_.code.instructions;
+  if (copy != 0) {
+    const std::uint64_t copies = word_at(*context_.process, layout_.fields_of(address) + layout_.code.copies);
+    start = word_at(*context_.process, copies + 8 * (1 + copy));
+  }
+  const auto offset = static_cast<std::int64_t>(place - (copy << copy_shift) - start);
+  return copy != 0 && offset < 0 ? 0 : line_in(code.line_table, layout_.minor, code.first_line, offset);
+}
+
+std::optional<Frame> CodeNames::frame_of(std::uint64_t address, std::uint64_t place, std::uint64_t mark) {
   KnownCode& known = find(address, mark);
   if (!known.code) return context_.marker("[freed Python code]", symbols::CodeKind::managed);
-  // 3.13 puts this under each `__init__`, to check what that returns.
+  // From 3.13 this is under each `__init__`, to check what that returns.
   if (known.code->file == "__init__" && known.code->name == "__init__") return std::nullopt;
-  const auto offset = static_cast<std::int64_t>(instruction - address - layout_.code.instructions);
-  const auto [method, is_unnamed] = known.by_offset.try_emplace(offset);
-  if (is_unnamed) method->second = context_.add_method(naming_of(*known.code, known.code->line_at(offset)));
+  const auto [method, is_unnamed] = known.by_place.try_emplace(place);
+  if (is_unnamed)
+    method->second = context_.add_method(naming_of(*known.code, line_of(*known.code, address, place)));
   return context_.frame_in(method->second);
 }
 

@@ -19,17 +19,18 @@ class CodeNames {
   void append(std::span<const std::uint64_t> entries, Frames& frames);
 
   // None for a frame that the interpreter has only for its own use.
-  std::optional<Frame> frame_of(std::uint64_t address, std::uint64_t instruction, std::uint64_t mark);
+  std::optional<Frame> frame_of(std::uint64_t address, std::uint64_t place, std::uint64_t mark);
   // Null if it has been freed. It lasts until the next `learn`.
   const Code* code_at(std::uint64_t address, std::uint64_t mark);
 
  private:
   struct KnownCode {
     std::optional<Code> code;
-    std::unordered_map<std::int64_t, symbols::JitModule::MethodId> by_offset;
+    std::unordered_map<std::uint64_t, symbols::JitModule::MethodId> by_place;
   };
 
   KnownCode& find(std::uint64_t address, std::uint64_t mark);
+  std::uint32_t line_of(const Code& code, std::uint64_t address, std::uint64_t place) const;
   std::optional<Code> read_late(std::uint64_t address, std::uint64_t mark);
 
   const RuntimeContext& context_;

@@ -1,7 +1,7 @@
 #include "unwind/runtimes/python/code_objects.h"
 
 #include "symbols/byte_reader.h"
-#include "unwind/runtimes/python/text_shape.h"
+#include "unwind/runtimes/python/objects.h"
 #include "unwind/runtimes/target_memory.h"
 
 namespace sampler::unwind::python {
@@ -12,7 +12,6 @@ using symbols::ByteReader;
 
 // Of any object; of a string, bytes or code.
 namespace field {
-constexpr std::uint64_t references = 0;
 constexpr std::uint64_t type = 8;
 constexpr std::uint64_t length = 16;
 constexpr std::uint64_t bytes = 32;
@@ -23,16 +22,6 @@ enum CopyWord : std::uint8_t { copy_size, copy_mark, start_line, name_width, fil
 
 std::span<std::uint8_t> bytes_of(std::span<std::uint64_t> words) {
   return {reinterpret_cast<std::uint8_t*>(words.data()), words.size_bytes()};
-}
-
-// Six bits a byte, the lowest first.
-std::int64_t read_number(ByteReader& table) {
-  std::uint32_t number = 0;
-  for (unsigned shift = 0, part = 64; (part & 64) != 0 && shift < 32; shift += 6) {
-    part = table.byte();
-    number |= (part & 63) << shift;
-  }
-  return (number & 1) != 0 ? -std::int64_t{number >> 1} : number >> 1;
 }
 
 std::uint64_t mix_in(std::uint64_t mark, Bytes letters) {
@@ -92,13 +81,16 @@ void CodeMarker::read_texts(const attach::Process& process, const Layout& layout
 void CodeMarker::mark(const attach::Process& process, const Layout& layout, std::span<const std::uint64_t> codes,
                       std::span<std::uint64_t> marks) {
   const auto code_at = [&](std::size_t index) { return std::span(codes_).subspan(index * code_size, code_size); };
-  process.read_each(codes, std::span(codes_).first(codes.size() * code_size));
+  const auto text_in = [&](std::size_t index, std::uint64_t offset) {
+    return add_text(layout.fields_of(word_in(code_at(index), offset)));
+  };
+  std::array<std::uint64_t, most_at_once> addresses;
+  std::ranges::transform(codes, addresses.begin(), [&](std::uint64_t code) { return layout.fields_of(code); });
+  process.read_each(std::span(addresses).first(codes.size()), std::span(codes_).first(codes.size() * code_size));
   std::array<std::pair<std::size_t, std::size_t>, most_at_once> places;
   text_count_ = 0;
-  for (std::size_t index = 0; index < codes.size(); ++index) {
-    places[index] = {add_text(word_in(code_at(index), layout.code.name)),
-                     add_text(word_in(code_at(index), layout.code.file))};
-  }
+  for (std::size_t index = 0; index < codes.size(); ++index)
+    places[index] = {text_in(index, layout.code.name), text_in(index, layout.code.file)};
   read_texts(process, layout);
   for (std::size_t index = 0; index < codes.size(); ++index) {
     const auto [name, file] = places[index];
@@ -108,13 +100,13 @@ void CodeMarker::mark(const attach::Process& process, const Layout& layout, std:
 
 std::size_t copy_code(const attach::Process& process, const Layout& layout, std::uint64_t address,
                       std::uint64_t mark, std::span<std::uint64_t> room) {
-  constexpr std::uint64_t most_references = std::uint64_t{1} << 33;  // a freed block has a pointer there
   constexpr std::uint64_t longest_table = 256U << 10;
   std::array<std::uint8_t, code_size> code{};
-  process.read_memory(address, code);
+  process.read_memory(layout.fields_of(address), code);
   if (room.size() < parts || word_in(code, field::type) != layout.code_type) return 0;
-  const std::array objects = {word_in(code, layout.code.name), word_in(code, layout.code.file),
-                              word_in(code, layout.code.lines)};
+  const std::array objects = {layout.fields_of(word_in(code, layout.code.name)),
+                              layout.fields_of(word_in(code, layout.code.file)),
+                              layout.fields_of(word_in(code, layout.code.lines))};
   std::array<std::uint8_t, objects.size() * text_header_size> headers{};
   process.read_each(objects, headers);
   const std::array shapes = {
@@ -135,8 +127,7 @@ std::size_t copy_code(const attach::Process& process, const Layout& layout, std:
   room[name_width] = shapes[0].width;
   room[file_width] = shapes[1].width;
   room[copy_size] = parts + (used + 7) / 8;
-  const bool is_alive = word_at(process, address + field::references) - 1 < most_references;
-  return is_alive && room[part_sizes] > 0 ? room[copy_size] : 0;
+  return is_alive(value_at<ObjectStart>(process, address), layout) && room[part_sizes] > 0 ? room[copy_size] : 0;
 }
 
 Code take_code(std::span<const std::uint64_t>& copies) {
@@ -150,23 +141,6 @@ Code take_code(std::span<const std::uint64_t>& copies) {
           decode_text(file, copy[file_width]),
           static_cast<std::uint32_t>(copy[start_line]),
           {table.begin(), table.end()}};
-}
-
-// Each entry starts with a byte that has its highest bit set, and says how the line changes for a few instructions.
-std::uint32_t Code::line_at(std::int64_t offset) const {
-  enum Form { same_line = 10, no_columns = 13, long_form, nowhere };
-  std::int64_t line = first_line;
-  if (offset < 0) return first_line;
-  for (ByteReader table(line_table); !table.at_end();) {
-    const unsigned head = table.byte();
-    if (head < 0x80) continue;
-    const unsigned form = head >> 3 & 15;
-    if (form == no_columns || form == long_form) line += read_number(table);
-    if (form > same_line && form < no_columns) line += form - same_line;
-    offset -= 2 * std::int64_t{(head & 7) + 1};
-    if (offset < 0) return form != nowhere && line > 0 ? static_cast<std::uint32_t>(line) : 0;
-  }
-  return 0;
 }
 
 }  // namespace sampler::unwind::python

@@ -39,13 +39,10 @@ class CodeMarker {
 
 struct Code {
   std::uint64_t mark = 0;
-  std::string name;  // with its classes and outer functions
+  std::string name;  // from 3.11, with its classes and outer functions
   std::string file;
   std::uint32_t first_line = 0;
   std::vector<std::uint8_t> line_table;
-
-  // 0 if the instruction has none. `offset` is in bytes.
-  std::uint32_t line_at(std::int64_t offset) const;
 };
 
 // Copies what names a code object, and allocates nothing. Returns how many words that took: none unless a living

@@ -5,6 +5,22 @@
 
 namespace sampler::unwind::python {
 
+std::uint64_t place_in(attach::Bytes frame, const Layout& layout) {
+  const auto number_at = [&](std::uint64_t offset) {
+    return attach::ByteReader(frame, offset).read<std::int32_t>();
+  };
+  if (layout.has_frame_objects())
+    return code_in(frame, layout) +
+           std::int64_t{number_at(layout.frame.instruction)} * (layout.minor == 10 ? 2 : 1);
+  const std::uint64_t copy = layout.frame.code_copy != 0 ? number_at(layout.frame.code_copy) : 0;
+  return word_in(frame, layout.frame.instruction) | copy << copy_shift;
+}
+
+attach::ThreadId thread_id_in(const attach::Process& process, const Layout& layout, attach::Bytes state) {
+  if (layout.thread.id != 0) return static_cast<attach::ThreadId>(word_in(state, layout.thread.id));
+  return value_at<attach::ThreadId>(process, word_in(state, layout.thread.pthread) + layout.id_in_pthread);
+}
+
 void FrameMemory::start(const attach::Process& process, std::uint64_t sp, attach::Bytes stack) {
   process_ = &process;
   sp_ = sp;
@@ -15,6 +31,7 @@ void FrameMemory::start(const attach::Process& process, std::uint64_t sp, attach
 // Callers lie just below, so the rest of the page is read too. Generators have their frames elsewhere.
 attach::Bytes FrameMemory::at(std::uint64_t address) {
   if (!may_be_pointer(address)) return {};
+  const std::uint64_t frame_size = layout_.frame.size;
   if (const auto copy = symbols::slice(stack_, address - sp_, frame_size); !copy.empty()) return copy;
   const auto in = [&](const Window& window) {
     return symbols::slice(std::span(window.bytes).first(window.size), address - window.start, frame_size);
@@ -29,16 +46,16 @@ attach::Bytes FrameMemory::at(std::uint64_t address) {
   return in(window);
 }
 
-bool FrameMemory::ends_call(attach::Bytes frame) const { return frame[layout_.frame.owner] == owned_by_c_stack; }
-
 std::optional<std::uint64_t> FrameMemory::newest_call(std::uint64_t address, attach::Bytes state) {
   constexpr int most_followed = 1024;  // more than Python's own limit on recursion, by default
   std::uint64_t newest = word_in(state, layout_.thread.frames);
-  if (layout_.minor < 13 || newest == 0) return is_part_of_state(newest, address) ? 0 : newest;
+  if (newest == 0 || is_part_of_state(newest, address)) return 0;
+  if (layout_.has_frame_objects()) return std::nullopt;
+  if (layout_.minor < 13) return newest;
   for (int followed = 0; followed < most_followed; ++followed) {
     const attach::Bytes frame = at(newest);
     if (frame.empty()) break;
-    if (ends_call(frame)) return newest;
+    if (ends_call(frame, layout_)) return newest;
     newest = word_in(frame, layout_.frame.previous);
   }
   return std::nullopt;

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "unwind/runtimes/python/layout.h"
+#include "unwind/runtimes/python/objects.h"
 
 namespace sampler::unwind::python {
 
@@ -10,8 +10,26 @@ namespace sampler::unwind::python {
 constexpr std::uint64_t record_frame_in_11 = 8;
 constexpr std::uint64_t record_previous_in_11 = 16;
 
-// The owner of a frame that only marks a call of the interpreter, from 3.12.
-constexpr unsigned owned_by_c_stack = 3;
+// From 3.12, each call of the interpreter puts a frame of its own on the C stack, below those that it runs.
+inline bool ends_call(attach::Bytes frame, const Layout& layout) {
+  constexpr unsigned owned_by_interpreter = 3;
+  return layout.minor >= 12 && frame[layout.frame.owner] >= owned_by_interpreter;
+}
+
+inline std::uint64_t code_in(attach::Bytes frame, const Layout& layout) {
+  return untagged(word_in(frame, layout.frame.code));
+}
+
+constexpr unsigned copy_shift = 48;
+
+// The address of a frame's instruction, and above `copy_shift` which copy of the code that is in. Before 3.11 the
+// instructions are another object, so it is the address that one would have if they began the code.
+std::uint64_t place_in(attach::Bytes frame, const Layout& layout);
+
+// Only for frames that are objects.
+inline bool is_running(attach::Bytes frame, const Layout& layout) {
+  return frame[layout.frame.state] == (layout.minor < 10 ? 1 : 0);
+}
 
 // Reads frames and the records of the interpreter's calls, from the copy of the stack where that has them. It
 // allocates nothing.
@@ -22,21 +40,18 @@ class FrameMemory {
   // Forgets what it has read. Both must outlive the reads that follow.
   void start(const attach::Process& process, std::uint64_t sp = 0, attach::Bytes stack = {});
 
-  // `frame_size` bytes, until the next call; none if they cannot be read.
+  // As many bytes as a frame has, until the next call; none if they cannot be read.
   attach::Bytes at(std::uint64_t address);
 
-  // From 3.12, each call of the interpreter puts a frame of its own on the C stack, below those that it runs.
-  bool ends_call(attach::Bytes frame) const;
-
   // Where on a C stack the newest call of a thread state lies: 0 if it runs no code, and none if it is not found
-  // within a few reads. `state` is a copy of what lies at `address`.
+  // within a few reads, or leaves no record. `state` is a copy of what lies at `address`.
   std::optional<std::uint64_t> newest_call(std::uint64_t address, attach::Bytes state);
 
  private:
   struct Window {
     std::uint64_t start = 0;
     std::size_t size = 0;
-    std::array<std::uint8_t, 4096 + frame_size> bytes{};
+    std::array<std::uint8_t, 4096 + largest_frame_size> bytes{};
   };
 
   Layout layout_;
@@ -47,7 +62,10 @@ class FrameMemory {
   std::size_t next_window_ = 0;
 };
 
-// Before 3.13 the records of a state's calls end with one that is part of the state, and stands for no call.
-constexpr bool is_part_of_state(std::uint64_t record, std::uint64_t state) { return record - state < 512; }
+// The calls of a state may end with a record or a frame that is part of the state, and stands for no call.
+constexpr bool is_part_of_state(std::uint64_t record, std::uint64_t state) { return record - state < 2048; }
+
+// 0 until its thread runs, or in 3.11 that of its creator. `state` is a copy.
+attach::ThreadId thread_id_in(const attach::Process& process, const Layout& layout, attach::Bytes state);
 
 }  // namespace sampler::unwind::python

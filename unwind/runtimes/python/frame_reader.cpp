@@ -10,22 +10,44 @@ using attach::Bytes;
 std::uint64_t FrameReader::flags_of(const attach::Process& process,
                                     std::span<const StateFinder::State> found) const {
   const StateFinder::State& newest = StateFinder::newest_of(found);
+  const std::uint64_t address = gil_address(process, layout_, newest.interpreter);
+  if (layout_.is_free_threaded && value_at<std::int32_t>(process, address - gil_switch_size) == 0)
+    return has_no_gil;
   if (!newest.is_on_stack) return 0;
-  const auto gil = value_at<Gil>(process, gil_address(process, layout_, newest.interpreter));
+  const auto gil = value_at<Gil>(process, address);
   const auto holder = std::ranges::find(found, gil.last_holder, &StateFinder::State::address);
   if (gil.is_locked != 1 || holder == found.end() || !holder->is_on_stack) return 0;
-  const bool collects =
-      value_at<std::int32_t>(process, newest.interpreter + layout_.interpreter.is_collecting) == 1;
-  return holds_gil | (collects ? is_collecting : 0);
+  const std::uint64_t collector = layout_.runtime.is_collecting != 0
+                                      ? layout_.runtime_address + layout_.runtime.is_collecting
+                                      : newest.interpreter + layout_.interpreter.is_collecting;
+  return holds_gil | (value_at<std::int32_t>(process, collector) == 1 ? is_collecting : 0);
 }
 
 bool FrameReader::add(std::uint64_t code_address, std::uint64_t place_address) {
-  if (used_ + entry_size > std::min(notes_.size(), most_frames * entry_size)) return false;
+  const std::size_t most_entries = most_frames * (layout_.has_frame_objects() ? 2 : 1);
+  if (used_ + entry_size > std::min(notes_.size(), most_entries * entry_size)) return false;
   notes_[used_ + code] = code_address;
   notes_[used_ + place] = place_address;
   notes_[used_ + mark] = 0;
   used_ += entry_size;
   return true;
+}
+
+bool FrameReader::add_frame(Bytes frame) {
+  return code_in(frame, layout_) != 0 && add(code_in(frame, layout_), place_in(frame, layout_));
+}
+
+// While an exception is thrown into a chain of generators, they are linked although no call runs them.
+bool FrameReader::follow_objects(const StateFinder::State& state) {
+  std::uint64_t address = state.frames;
+  for (std::size_t count = 0; address != 0 && count < most_frames; ++count) {
+    const Bytes frame = memory_.at(address);
+    if (frame.empty()) return false;
+    const bool has_call = word_in(frame, layout_.frame.owner) == 0 || is_running(frame, layout_);
+    if (has_call && !(add_frame(frame) && add(0, address))) return false;
+    address = word_in(frame, layout_.frame.previous);
+  }
+  return address == 0;
 }
 
 // In 3.11 each record has the newest frame of its call. That of the newest call is set a moment after the record.
@@ -40,7 +62,7 @@ bool FrameReader::follow_records(const StateFinder::State& state) {
     std::uint64_t address = word_in(memory_.at(record), record_frame_in_11);
     for (Bytes frame; address != end && !(frame = memory_.at(address)).empty();
          address = word_in(frame, layout_.frame.previous)) {
-      if (!add(word_in(frame, layout_.frame.code), word_in(frame, layout_.frame.instruction))) return false;
+      if (!add_frame(frame)) return false;
     }
     if (address != end && record != state.frames) return false;
     if (address != end) used_ = start;
@@ -51,13 +73,9 @@ bool FrameReader::follow_records(const StateFinder::State& state) {
 
 bool FrameReader::follow_frames(const StateFinder::State& state) {
   for (std::uint64_t address = layout_.minor == 12 ? word_in(memory_.at(state.frames), 0) : state.frames;
-       address != 0;) {
+       address != 0 && !is_part_of_state(address, state.address);) {
     const Bytes frame = memory_.at(address);
-    if (frame.empty()) return false;
-    const std::uint64_t own_code = word_in(frame, layout_.frame.code);
-    if (!(memory_.ends_call(frame) ? add(0, address)
-                                   : own_code != 0 && add(own_code, word_in(frame, layout_.frame.instruction))))
-      return false;
+    if (frame.empty() || !(ends_call(frame, layout_) ? add(0, address) : add_frame(frame))) return false;
     address = word_in(frame, layout_.frame.previous);
   }
   return true;
@@ -103,7 +121,9 @@ std::size_t FrameReader::read(const attach::CapturedThread& thread, std::span<st
   for (const StateFinder::State& state : found) {
     const std::size_t start = used_;
     if (!add(0, 0)) break;
-    const bool is_whole = layout_.minor == 11 ? follow_records(state) : follow_frames(state);
+    const bool is_whole = layout_.has_frame_objects() ? follow_objects(state)
+                          : layout_.minor == 11       ? follow_records(state)
+                                                      : follow_frames(state);
     notes_[start + mark] =
         (is_whole ? 0 : is_truncated) | (state.has_id && state.is_on_stack ? 0 : may_be_anothers);
   }

@@ -8,12 +8,18 @@ namespace sampler::unwind::python {
 MixedStack::MixedStack(const RuntimeContext& context, const Layout& layout, symbols::Module& interpreter)
     : context_(context),
       interpreter_(interpreter),
-      main_loop_(interpreter.exported("_PyEval_EvalFrameDefault").value_or(symbols::AddressRange())),
+      has_frame_objects_(layout.has_frame_objects()),
+      main_loop_(interpreter, interpreter.exported("_PyEval_EvalFrameDefault").value_or(symbols::AddressRange())),
       names_(context, layout) {}
 
 void MixedStack::begin(const Cursor& cursor, std::span<const std::uint64_t> notes) {
-  calls_.start(FrameReader::entries_in(notes));
-  leaf_sp_ = callee_sp_ = cursor.registers.sp();
+  if (has_frame_objects_) {
+    objects_.start(FrameReader::entries_in(notes), cursor.registers.has(attach::reg::fp));
+  } else {
+    calls_.start(FrameReader::entries_in(notes));
+  }
+  callee_ = cursor.registers;
+  leaf_sp_ = callee_.sp();
   placed_ = 0;
   unread_.clear();
   is_newest_unread_ = false;
@@ -23,11 +29,13 @@ void MixedStack::begin(const Cursor& cursor, std::span<const std::uint64_t> note
 // oldest Python frame, and in 3.11 has a record of its own. Once known, it also ends a walk that has no notes.
 std::optional<WalkEnd> MixedStack::end_at_fiber_root(const Frame& frame) {
   const bool is_known = fiber_roots_.contains(frame);
-  if (!is_known && (placed_ == 0 || !context_.modules[frame.code].file_name().starts_with("_greenlet.")))
+  if (!is_known &&
+      (placed_ + objects_.call_count() == 0 || !context_.modules[frame.code].file_name().starts_with("_greenlet.")))
     return std::nullopt;
   Calls rest = calls_;
   const auto last = rest.take_next();
-  const bool has_all = (!last || last->empty()) && rest.are_all_taken();
+  const bool has_all =
+      has_frame_objects_ ? objects_.has_enough_calls() : (!last || last->empty()) && rest.are_all_taken();
   if (!is_known && !has_all) return std::nullopt;
   fiber_roots_.insert(frame);
   // In the middle of a switch, the calls that are left are another greenlet's.
@@ -36,8 +44,9 @@ std::optional<WalkEnd> MixedStack::end_at_fiber_root(const Frame& frame) {
 }
 
 // The native frame that has just been left runs some Python frames, if it holds the record of their call.
-std::optional<WalkEnd> MixedStack::place_calls(const Cursor& cursor, Frames& frames) {
-  const symbols::AddressRange left = {std::exchange(callee_sp_, cursor.registers.sp()), cursor.registers.sp()};
+std::optional<WalkEnd> MixedStack::place_calls(Cursor& cursor, Frames& frames) {
+  const attach::Registers registers = std::exchange(callee_, cursor.registers);
+  const symbols::AddressRange left = {registers.sp(), cursor.registers.sp()};
   if (frames.empty()) return std::nullopt;
   const Frame frame = frames.back();
   if (frame.code != interpreter_.id()) return end_at_fiber_root(frame);
@@ -50,24 +59,48 @@ std::optional<WalkEnd> MixedStack::place_calls(const Cursor& cursor, Frames& fra
   } else if (main_loop_.contains(frame.offset)) {
     is_newest_unread_ |= placed_ == 0;
     unread_.push_back(frames.size() - 1);
+    if (has_frame_objects_) objects_.add_call(registers, cursor.stack, left);
   }
   return std::nullopt;
 }
 
-// They are true callers, but it is not known what lies between.
+// What follows are true callers, but it is not known what lies between.
+void MixedStack::add_gap(Frames& frames) const {
+  frames.push_back(context_.marker("[native frames not known]", symbols::CodeKind::managed));
+}
+
 void MixedStack::add_remaining_calls(Frames& frames) {
   bool has_gap = false;
   while (const auto call = calls_.take_next()) {
-    if (!call->empty() && !std::exchange(has_gap, true))
-      frames.push_back(context_.marker("[native frames not known]", symbols::CodeKind::managed));
+    if (!call->empty() && !std::exchange(has_gap, true)) add_gap(frames);
     names_.append(*call, frames);
   }
+}
+
+// Until now, each call of the main loop has counted as unread.
+void MixedStack::place_objects(Frames& frames, WalkEnd& end) {
+  if (!objects_.match(end == WalkEnd::root)) {
+    frames.resize(unread_.front() + 1);
+    if (end == WalkEnd::root) end = WalkEnd::runtime_unread;
+    return;
+  }
+  const Frames native = std::exchange(frames, {});
+  for (std::size_t index = 0, call = 0; index < native.size(); ++index) {
+    if (call < unread_.size() && unread_[call] == index) names_.append(objects_.frame_of(call++), frames);
+    frames.push_back(native[index]);
+  }
+  unread_.resize(!unread_.empty() && objects_.frame_of(0).empty() ? 1 : 0);
+  if (end == WalkEnd::root) return;
+  const std::vector<std::uint64_t> callers = objects_.callers();
+  if (!callers.empty()) add_gap(frames);
+  names_.append(callers, frames);
 }
 
 // The newest call has no record while it begins or ends. Beyond any other that lacks its frames, native frames
 // would seem to call one another.
 void MixedStack::finish(Frames& frames, WalkEnd& end) {
-  if (end == WalkEnd::root && placed_ > 0) calls_.keep_to({leaf_sp_, callee_sp_});
+  if (has_frame_objects_) return place_objects(frames, end);
+  if (end == WalkEnd::root && placed_ > 0) calls_.keep_to({leaf_sp_, callee_.sp()});
   const bool is_stuck = end == WalkEnd::root && !calls_.are_all_taken();
   const std::size_t excused = is_newest_unread_ && !is_stuck ? 1 : 0;
   if (unread_.size() > excused || is_stuck) {
@@ -86,6 +119,7 @@ MixedStack::Role MixedStack::role_of(const Frame& frame) {
   if (is_new) {
     const auto function = interpreter_.symbol(frame.offset);
     entry->second = !function || is_plumbing(function->name) ? Role::plumbing
+                    : is_instruction(function->name)         ? Role::instruction
                     : is_collector(function->name)           ? Role::collector
                                                              : Role::work;
   }
@@ -96,10 +130,11 @@ MixedStack::Role MixedStack::role_of(const Frame& frame) {
 // which is then the leaf.
 void MixedStack::fold(Frames& frames) {
   if (placed_ == 0 && std::ranges::count(frames, symbols::jit_code, &Frame::code) == 0) return;
-  std::size_t kept = 1;
+  std::size_t kept = frames.size() > 1 && role_of(frames[0]) == Role::instruction ? 0 : 1;
   for (std::size_t index = 1; index < frames.size(); ++index) {
     const Frame frame = frames[index];
-    const bool tells_nothing = role_of(frame) == Role::plumbing || holders_.contains(frame);
+    const bool tells_nothing =
+        role_of(frame) == Role::plumbing || role_of(frame) == Role::instruction || holders_.contains(frame);
     if (!tells_nothing || std::ranges::binary_search(unread_, index)) frames[kept++] = frame;
   }
   frames.resize(kept);

@@ -3,8 +3,10 @@
 #include <set>
 #include <unordered_map>
 
+#include "unwind/runtimes/function_parts.h"
 #include "unwind/runtimes/python/calls.h"
 #include "unwind/runtimes/python/code_names.h"
+#include "unwind/runtimes/python/frame_matcher.h"
 
 namespace sampler::unwind::python {
 
@@ -17,7 +19,7 @@ class MixedStack {
 
   void begin(const Cursor& cursor, std::span<const std::uint64_t> notes);
   // After each native frame. The walk ends if that was the first of a fiber.
-  std::optional<WalkEnd> place_calls(const Cursor& cursor, Frames& frames);
+  std::optional<WalkEnd> place_calls(Cursor& cursor, Frames& frames);
   // Only for a sample that has notes.
   void finish(Frames& frames, WalkEnd& end);
   // Drops the interpreter's frames that tell nothing.
@@ -30,15 +32,18 @@ class MixedStack {
   std::optional<bool> is_in_collector(const Frames& frames);
 
  private:
-  enum class Role : std::uint8_t { work, plumbing, collector };
+  enum class Role : std::uint8_t { work, plumbing, instruction, collector };
 
   Role role_of(const Frame& frame);
   std::optional<WalkEnd> end_at_fiber_root(const Frame& frame);
+  void add_gap(Frames& frames) const;
   void add_remaining_calls(Frames& frames);
+  void place_objects(Frames& frames, WalkEnd& end);
 
   const RuntimeContext& context_;
   symbols::Module& interpreter_;
-  symbols::AddressRange main_loop_;
+  bool has_frame_objects_;
+  FunctionParts main_loop_;
   CodeNames names_;
   std::unordered_map<std::uint64_t, Role> roles_;
   std::set<Frame> holders_;  // of calls; the compiler may have moved such a part out of the main loop
@@ -46,8 +51,9 @@ class MixedStack {
 
   // Of the walk that is under way.
   Calls calls_;
+  FrameMatcher objects_;  // in its place before 3.11
   std::uint64_t leaf_sp_ = 0;
-  std::uint64_t callee_sp_ = 0;
+  attach::Registers callee_;
   std::size_t placed_ = 0;           // how many frames there were once the last call had been placed
   std::vector<std::size_t> unread_;  // where the main loop is with no call
   bool is_newest_unread_ = false;

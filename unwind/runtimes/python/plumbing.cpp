@@ -20,7 +20,15 @@ bool is_plumbing(std::string_view function) {
                                  "PyIter_Next",
                                  "PyIter_Send",
                                  "PyGen_",
+                                 "call_function",
                                  "callmethod",
+                                 "do_call_core",
+                                 "function_code_fastcall",
+                                 "t_bootstrap",
+                                 "Py_BuiltinCall",
+                                 "Py_CallBuiltinClass",
+                                 "Py_VectorCall",
+                                 "PyCallMethodDescriptor",
                                  "cfunction_",
                                  "gen_iternext",
                                  "gen_send",
@@ -40,6 +48,10 @@ bool is_plumbing(std::string_view function) {
          std::ranges::any_of(starts, [&](std::string_view start) { return function.starts_with(start); });
 }
 
-bool is_collector(std::string_view function) { return function.starts_with("gc_collect"); }
+bool is_instruction(std::string_view function) { return function.starts_with("_TAIL_CALL_"); }
+
+bool is_collector(std::string_view function) {
+  return function.starts_with("gc_collect") || function.substr(0, function.find('.')) == "collect";
+}
 
 }  // namespace sampler::unwind::python

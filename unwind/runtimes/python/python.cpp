@@ -1,11 +1,9 @@
 // CPython, which is only ever read. Its frames are put among the native ones, which the unwind tables give.
-#include <fmt/core.h>
-
 #include "unwind/runtimes/interpreter.h"
 #include "unwind/runtimes/python/frame_reader.h"
 #include "unwind/runtimes/python/mixed_stack.h"
+#include "unwind/runtimes/python/version.h"
 #include "unwind/runtimes/python/waits/wait_reader.h"
-#include "unwind/runtimes/target_memory.h"
 
 namespace sampler::unwind {
 namespace {
@@ -16,15 +14,12 @@ using namespace std::chrono_literals;
 class Python final : public Interpreter {
  public:
   Python(const RuntimeContext& context, const symbols::MappedCode& interpreter)
-      : Interpreter(context), interpreter_(interpreter) {
-    const auto version = interpreter.module->exported("Py_Version");
-    version_ = version ? word_in(interpreter.module->code_at(version->start), 0) : 0;
-  }
+      : Interpreter(context), interpreter_(interpreter), version_(version_of(*interpreter.module)) {}
 
   bool catch_up(const symbols::AddressSpace& space) override {
     if (!space.still_has(interpreter_)) return false;
     if (!reader_) {
-      start_reading();
+      start_reading(space);
     } else if (lacked_call_ && !has_stopped() && attach::Clock::now() >= next_listing_) {
       lacked_call_ = false;
       if (reader_->states.may_have_missed.exchange(false)) list_states();
@@ -61,7 +56,8 @@ class Python final : public Interpreter {
     if (!stack_) return;
     const auto notes = notes_in(sample.notes);
     const std::uint64_t flags = notes.empty() ? 0 : notes[0];
-    if (!notes.empty()) state.holds_gil = (flags & FrameReader::holds_gil) != 0;
+    if (!notes.empty() && (flags & FrameReader::has_no_gil) == 0)
+      state.holds_gil = (flags & FrameReader::holds_gil) != 0;
     // The flag does not say which thread collects, and a finalizer may let another have the GIL.
     if (stack_->is_in_collector(sample.frames).value_or((flags & FrameReader::is_collecting) != 0)) {
       state.activity = Activity::gc;
@@ -75,34 +71,41 @@ class Python final : public Interpreter {
   }
 
   void read_waits(const Look& look, RuntimeThreads& threads) override {
-    if (waits_) waits_->read_waits(look.threads, threads);
+    if (!waits_) return;
+    waits_->find_task_lists(look.space);
+    waits_->read_waits(look.threads, threads);
   }
 
-  void read_tasks(const Look& /*look*/, std::vector<Task>& tasks) override {
-    if (waits_) waits_->read_tasks(tasks);
+  void read_tasks(const Look& look, std::vector<Task>& tasks) override {
+    if (!waits_) return;
+    waits_->find_task_lists(look.space);
+    waits_->read_tasks(tasks);
   }
 
  private:
   void add_more_to(RuntimeReport& report) override { waits_->add_to(report); }
 
   Description describe() const override {
-    return {.name = version_ == 0 ? "CPython before 3.11"
-                                  : fmt::format("CPython {}.{}.{}", version_ >> 24 & 255, version_ >> 16 & 255,
-                                                version_ >> 8 & 255),
-            .shown = "Python functions with their lines, among the native frames, and who holds the GIL",
+    return {.name = "CPython " + version_.text,
+            .shown = std::string("Python functions with their lines, among the native frames") +
+                     (is_free_threaded_ ? "" : ", and who holds the GIL"),
             .if_unknown = "its stacks have native frames only",
-            .known = "3.11 to 3.13 with a GIL are read",
+            .known = "3.8 to 3.15 are read, and later ones that publish their offsets in the same form",
             .without_stops =
                 "some stacks lack their Python frames, which can be read only while the thread is stopped"};
   }
 
-  void start_reading() {
+  void start_reading(const symbols::AddressSpace& space) {
     const auto address_of = [&](std::string_view name) {
       return interpreter_.bias + interpreter_.module->exported(name).value_or(symbols::AddressRange()).start;
     };
     const attach::Process& process = *context().process;
-    const auto layout = find_layout(process, version_, address_of("_PyRuntime"), address_of("PyCode_Type"));
-    if (!layout) return;
+    const auto is_musl = [](const symbols::Module& module) { return module.file_name().starts_with("ld-musl"); };
+    const Installation python = {version_.minor, address_of("_PyRuntime"), address_of("PyCode_Type"),
+                                 address_of("PyFrame_Type"), space.find_module(is_musl) != nullptr};
+    const auto layout = find_layout(process, python);
+    if (!layout || !is_confirmed(process, python, *layout)) return;
+    is_free_threaded_ = layout->is_free_threaded;
     stack_.emplace(context(), *layout, *interpreter_.module);
     waits_.emplace(context(), *layout, interpreter_);
     reader_ = std::make_shared<FrameReader>(*layout, interpreter_, process.inner_id(process.id()));
@@ -119,7 +122,8 @@ class Python final : public Interpreter {
   }
 
   symbols::MappedCode interpreter_;
-  std::uint64_t version_ = 0;
+  Version version_;
+  bool is_free_threaded_ = false;
   std::shared_ptr<FrameReader> reader_;  // these three are set once the layout is known
   std::optional<MixedStack> stack_;
   std::optional<WaitReader> waits_;

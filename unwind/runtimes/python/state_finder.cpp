@@ -5,8 +5,8 @@
 namespace sampler::unwind::python {
 
 std::uint64_t gil_address(const attach::Process& process, const Layout& layout, std::uint64_t interpreter) {
-  return layout.minor == 11 ? layout.runtime_address + layout.runtime.gil
-                            : word_at(process, interpreter + layout.interpreter.gil);
+  if (layout.runtime.gil != 0) return layout.runtime_address + layout.runtime.gil;
+  return word_at(process, interpreter + layout.interpreter.gil) + (layout.is_free_threaded ? gil_switch_size : 0);
 }
 
 const StateFinder::State& StateFinder::newest_of(std::span<const State> found) {
@@ -36,15 +36,25 @@ bool StateFinder::is_on_stack(std::uint64_t call, bool has_id) const {
   return has_id || thread_->inner_id == main_thread_ || call - thread_->sp < thread_->stack.size();
 }
 
+std::optional<std::uint64_t> StateFinder::slot_with(std::uint64_t frame) const {
+  for (std::size_t at = 0; at < thread_->stack.size(); at += sizeof frame) {
+    if (word_in(thread_->stack, at) == frame) return thread_->sp + at;
+  }
+  return std::nullopt;
+}
+
 void StateFinder::consider(std::uint64_t address, attach::Bytes state) {
   const auto found = std::span(found_).first(count_);
   if (std::ranges::count(found, address, &State::address) > 0) return;
   const std::uint64_t interpreter = word_in(state, layout_.thread.interpreter);
-  const bool has_id = word_in(state, layout_.thread.id) == static_cast<std::uint64_t>(thread_->inner_id);
+  const bool has_id =
+      (own_pthread_ != 0 && layout_.thread.id == 0 && word_in(state, layout_.thread.pthread) == own_pthread_) ||
+      thread_id_in(thread_->process, layout_, state) == thread_->inner_id;
   if (has_id && own_pthread_ == 0) own_pthread_ = word_in(state, layout_.thread.pthread);
   if (!may_be_pointer(interpreter) || (!has_id && is_found_in(interpreter))) return;
-  const auto call = memory_->newest_call(address, state);
-  const bool lies_on_stack = call ? is_on_stack(*call, has_id) : has_id;
+  auto call = memory_->newest_call(address, state);
+  if (!call && layout_.has_frame_objects()) call = slot_with(word_in(state, layout_.thread.frames));
+  const bool lies_on_stack = call ? is_on_stack(*call, has_id) : has_id && !layout_.has_frame_objects();
   // In a signal handler, the thread's own calls can be on another stack.
   if (call == 0 || !(lies_on_stack || has_id)) return;
   const State added = {address,          interpreter, word_in(state, layout_.thread.frames),

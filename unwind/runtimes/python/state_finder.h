@@ -16,12 +16,16 @@ struct Gil {
   std::int32_t is_locked = 0;
 };
 
+// A free-threaded build has before that whether the GIL is in use.
+constexpr std::uint64_t gil_switch_size = 8;
+
 std::uint64_t gil_address(const attach::Process& process, const Layout& layout, std::uint64_t interpreter);
 
 // Finds the states that a held thread runs code in, one for each interpreter, by a bounded number of reads.
 //
 // A state's thread id is not enough. It is stale after a fork that was made in C, and a thread may run a state that
-// another has made. So a state belongs to the thread on whose stack its newest call lies.
+// another has made. So a state belongs to the thread on whose stack its newest call lies. Before 3.11, that is the
+// one whose stack has the address of its newest frame.
 class StateFinder {
  public:
   static constexpr std::size_t most_states = 4;
@@ -60,6 +64,7 @@ class StateFinder {
   bool has_interpreter_on_stack() const;
   bool is_found_in(std::uint64_t interpreter) const;
   bool is_on_stack(std::uint64_t call, bool has_id) const;
+  std::optional<std::uint64_t> slot_with(std::uint64_t frame) const;
   void consider(std::uint64_t address, attach::Bytes state);
   void consider_each(std::span<const std::uint64_t> addresses);
   void consider_newest(std::uint64_t interpreter, int& reads_left);

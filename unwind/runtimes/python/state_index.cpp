@@ -18,9 +18,9 @@ bool StateIndex::refresh(const attach::Process& process) {
          address != 0 && left-- > 0; address = word_in(state, layout_.thread.next)) {
       if (process.read_memory(address, state) < state.size()) break;
       if (word_in(state, layout_.thread.interpreter) != interpreter) break;
-      const std::uint64_t call = memory.newest_call(address, state).value_or(0);
-      by_id.push_back({word_in(state, layout_.thread.id), address, call != 0});
-      if (call != 0) by_stack.push_back({call, address});
+      const auto call = memory.newest_call(address, state);
+      by_id.push_back({static_cast<std::uint64_t>(thread_id_in(process, layout_, state)), address, call != 0});
+      if (call.value_or(0) != 0) by_stack.push_back({*call, address});
     }
   }
   std::ranges::sort(by_id);

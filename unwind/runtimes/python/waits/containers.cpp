@@ -21,17 +21,27 @@ struct KeysHeader {
   std::uint64_t entries = 0;
 };
 
+// Before 3.11.
+struct OldKeysHeader {
+  std::uint64_t references = 0;
+  std::uint64_t size = 0;
+  std::uint64_t lookup = 0;
+  std::uint64_t usable = 0;
+  std::uint64_t entries = 0;
+};
+
 }  // namespace
 
 std::vector<std::uint64_t> Heap::tuple(std::uint64_t object, std::size_t most) {
   if (!is_a(object, "tuple")) return {};
-  return words(object + first_field + 8, std::min<std::uint64_t>(word(object + first_field), most));
+  return words(frame_layout.fields_of(object) + layout.tuple_items,
+               std::min<std::uint64_t>(field(object, first_field), most));
 }
 
 std::vector<std::uint64_t> Heap::set(std::uint64_t object) {
   constexpr std::uint64_t slots_at_once = 4096;
   constexpr std::uint64_t hash_of_removed = UINT64_MAX;
-  const std::vector<std::uint64_t> header = words(object, set_words);
+  const std::vector<std::uint64_t> header = words(frame_layout.fields_of(object), set_words);
   std::vector<std::uint64_t> members;
   if (header.size() < set_words || !is_a(object, "set")) return members;
   const std::uint64_t slots = std::min(header[set_mask] + 1, most_set_slots);
@@ -44,13 +54,23 @@ std::vector<std::uint64_t> Heap::set(std::uint64_t object) {
   return members;
 }
 
+// The entries follow a table of their indexes.
+Heap::KeyTable Heap::key_table(std::uint64_t keys) {
+  if (frame_layout.minor < 11) {
+    const auto header = attach::ByteReader(bytes(keys, sizeof(OldKeysHeader))).read<OldKeysHeader>();
+    const std::uint64_t index_size = header.size <= UINT8_MAX ? 1 : header.size <= UINT16_MAX ? 2 : 4;
+    return {keys + sizeof header + index_size * header.size, header.entries, 3};
+  }
+  const auto header = attach::ByteReader(bytes(keys, sizeof(KeysHeader))).read<KeysHeader>();
+  return {keys + sizeof header + (std::uint64_t{1} << header.log_index_bytes % 32), header.entries,
+          header.has_only_strings != 0 ? 2U : 3U};
+}
+
 // The instances of a class share its keys, and each has only an array of values.
 Heap::Items Heap::entries(std::uint64_t keys, std::uint64_t values) {
-  const auto header = attach::ByteReader(bytes(keys, sizeof(KeysHeader))).read<KeysHeader>();
-  if (header.log_index_bytes >= 32) return {};
-  const std::size_t width = header.has_only_strings != 0 ? 2 : 3;
-  const std::uint64_t count = std::min(header.entries, most_entries);
-  const auto table = words(keys + sizeof header + (std::uint64_t{1} << header.log_index_bytes), width * count);
+  const auto [start, all, width] = key_table(keys);
+  const std::uint64_t count = std::min(all, most_entries);
+  const auto table = words(start, width * count);
   std::vector<std::uint64_t> split = values != 0 ? words(values + layout.first_value, count) : decltype(split)();
   if (values != 0 && layout.values == HeapLayout::Values::after_header)
     split.resize(static_cast<std::uint8_t>(word(values)));  // its capacity
@@ -65,17 +85,17 @@ Heap::Items Heap::entries(std::uint64_t keys, std::uint64_t values) {
 
 Heap::Items Heap::dict(std::uint64_t object) {
   if (!is_a(object, "dict")) return {};
-  const std::vector<std::uint64_t> header = words(object, dict_words);
+  const std::vector<std::uint64_t> header = words(frame_layout.fields_of(object), dict_words);
   return header.size() == dict_words ? entries(header[dict_keys], header[dict_values]) : Items();
 }
 
 Heap::Items Heap::attributes(std::uint64_t object) {
   constexpr std::uint64_t has_inline_values = 1U << 2;
   constexpr std::uint64_t has_managed_dict = 1U << 4;
-  constexpr std::uint64_t managed_dict = 24;  // before the object, as is the next
+  const std::uint64_t managed_dict = frame_layout.is_free_threaded ? 8 : 24;  // before the object, as is the next
   constexpr std::uint64_t own_values = 32;
   const Type& type = type_of(object);
-  if ((type.flags & has_managed_dict) == 0)
+  if (frame_layout.minor < 11 || (type.flags & has_managed_dict) == 0)
     return type.dict_offset > 0 ? dict(word(object + type.dict_offset)) : Items();
   const std::uint64_t managed = word(object - managed_dict);
   if (may_be_pointer(managed)) return dict(managed);
@@ -84,10 +104,10 @@ Heap::Items Heap::attributes(std::uint64_t object) {
     case HeapLayout::Values::own_pointer: values = word(object - own_values); break;
     case HeapLayout::Values::tagged_pointer: values = managed + 1; break;
     case HeapLayout::Values::after_header:
-      values = (type.flags & has_inline_values) != 0 ? object + type.native_size : 0;
+      values = (type.flags & has_inline_values) != 0 ? frame_layout.fields_of(object) + type.native_size : 0;
       break;
   }
-  return may_be_pointer(values) ? entries(word(type_address(object) + layout.shared_keys), values) : Items();
+  return may_be_pointer(values) ? entries(field(type_address(object), layout.shared_keys), values) : Items();
 }
 
 std::uint64_t Heap::find(const Items& items, std::string_view key) {

@@ -1,6 +1,6 @@
 #include "unwind/runtimes/python/waits/heap.h"
 
-#include "unwind/runtimes/python/text_shape.h"
+#include "unwind/runtimes/python/objects.h"
 #include "unwind/runtimes/target_memory.h"
 
 namespace sampler::unwind::python {
@@ -62,8 +62,11 @@ std::uint64_t Heap::word(std::uint64_t address) {
 }
 
 std::uint64_t Heap::type_address(std::uint64_t object) {
-  constexpr std::uint64_t most_references = std::uint64_t{1} << 33;  // a freed block has 0 or a pointer there
-  return word(object) - 1 < most_references ? word(object + 8) : 0;
+  constexpr std::uint64_t type_in_object = 8;
+  ObjectStart start{};
+  if (!is_spent() && may_be_pointer(object))
+    copy(object, {reinterpret_cast<std::uint8_t*>(start.data()), sizeof start});
+  return is_alive(start, frame_layout) ? field(object, type_in_object) : 0;
 }
 
 // The name of a class has no module in it, and that of an extension's type has. The built-in ones are static.
@@ -72,7 +75,7 @@ Heap::Type Heap::read_type(std::uint64_t address) {
   constexpr int most_bases = 32;
   Type type;
   for (int depth = 0; depth < most_bases && may_be_pointer(address); ++depth) {
-    const std::vector<std::uint8_t> fields = bytes(address, type_field::end);
+    const std::vector<std::uint8_t> fields = bytes(frame_layout.fields_of(address), type_field::end);
     const std::string own_name(attach::text_at(bytes(word_in(fields, type_field::name), longest_name), 0));
     const std::uint64_t flags = word_in(fields, type_field::flags);
     if (own_name.empty()) return {};
@@ -80,7 +83,7 @@ Heap::Type Heap::read_type(std::uint64_t address) {
       type = {own_name, {}, 0, flags, static_cast<std::int64_t>(word_in(fields, type_field::dict_offset))};
     if ((flags & is_on_heap) == 0 || own_name.find('.') != std::string::npos) {
       type.native_name = own_name;
-      type.native_size = word_in(fields, type_field::instance_size);
+      type.native_size = word_in(fields, type_field::instance_size) - frame_layout.fields_of(0);
       type.has_items = word_in(fields, type_field::item_size) != 0;
       return type;
     }
@@ -97,8 +100,9 @@ const Heap::Type& Heap::type_of(std::uint64_t object) {
 
 std::string Heap::text(std::uint64_t object) {
   if (type_of(object).name != "str") return {};
-  const TextShape shape = shape_of(bytes(object, text_header_size), frame_layout);
-  return decode_text(bytes(object + shape.start, std::min(shape.size, shape.width * longest_name)), shape.width);
+  const std::uint64_t fields = frame_layout.fields_of(object);
+  const TextShape shape = shape_of(bytes(fields, text_header_size), frame_layout);
+  return decode_text(bytes(fields + shape.start, std::min(shape.size, shape.width * longest_name)), shape.width);
 }
 
 const std::string& Heap::name(std::uint64_t object) {
@@ -111,9 +115,9 @@ std::uint64_t Heap::number(std::uint64_t object) {
   constexpr unsigned digit_bits = 30;
   constexpr std::uint64_t most_digits = 3;
   if (!is_a(object, "int")) return 0;
-  const std::uint64_t count = word(object + first_field) >> layout.digit_count_shift;
+  const std::uint64_t count = field(object, first_field) >> layout.digit_count_shift;
   if (count > most_digits) return 0;
-  const std::vector<std::uint8_t> digits = bytes(object + first_field + 8, 4 * count);
+  const std::vector<std::uint8_t> digits = bytes(frame_layout.fields_of(object) + first_field + 8, 4 * count);
   attach::ByteReader reader(digits);
   std::uint64_t value = 0;
   for (std::uint64_t index = 0; index < count; ++index)

@@ -13,9 +13,9 @@ namespace sampler::unwind::python {
 class Heap {
  public:
   struct Type {
-    std::string name;         // "_thread.lock", or for a class only "Account"
-    std::string native_name;  // of its nearest base that is not written in Python, or its own
-    std::uint64_t native_size = 0;
+    std::string name;               // "_thread.lock", or for a class only "Account"
+    std::string native_name;        // of its nearest base that is not written in Python, or its own
+    std::uint64_t native_size = 0;  // counted as offsets are
     std::uint64_t flags = 0;
     std::int64_t dict_offset = 0;
     bool has_items = false;  // so its instances differ in size
@@ -39,6 +39,9 @@ class Heap {
   std::vector<std::uint8_t> bytes(std::uint64_t address, std::size_t most);
   std::vector<std::uint64_t> words(std::uint64_t address, std::size_t most);
   std::uint64_t word(std::uint64_t address);
+  std::uint64_t field(std::uint64_t object, std::uint64_t offset) {
+    return word(frame_layout.fields_of(object) + offset);
+  }
 
   // One with no name unless the object is alive.
   const Type& type_of(std::uint64_t object);
@@ -70,6 +73,13 @@ class Heap {
   std::size_t copy(std::uint64_t address, std::span<std::uint8_t> into);
   std::uint64_t type_address(std::uint64_t object);
   Type read_type(std::uint64_t address);
+  struct KeyTable {
+    std::uint64_t entries = 0;
+    std::uint64_t count = 0;
+    std::size_t width = 0;  // in words; an entry ends with its key and its value
+  };
+
+  KeyTable key_table(std::uint64_t keys);
   Items entries(std::uint64_t keys, std::uint64_t values);
 
   std::uint64_t reads_left_;

@@ -12,8 +12,9 @@ Interpreters::Interpreters(Heap& heap, attach::ThreadId main_thread) : heap_(hea
        interpreter != 0 && gils_.size() < most_interpreters;
        interpreter = heap.word(interpreter + layout.interpreter.next)) {
     // There are none while it starts, and they are `None` for a moment as it ends.
-    const std::uint64_t modules = heap.word(interpreter + heap.layout.modules);
+    const std::uint64_t modules = heap.word(interpreter + layout.interpreter.modules);
     fit_layout_ &= modules == 0 || heap.is_a(modules, "dict") || heap.is_a(modules, "NoneType") || heap.is_spent();
+    addresses_.push_back(interpreter);
     modules_.push_back(modules);
     gils_.push_back(gil_address(heap.process, layout, interpreter));
     add_states(interpreter);
@@ -28,22 +29,23 @@ void Interpreters::add_states(std::uint64_t interpreter) {
     const std::uint64_t pthread = word_in(state, layout.thread.pthread);
     if (word_in(state, layout.thread.interpreter) != interpreter || !pthreads_.emplace(address, pthread).second)
       return;
-    // Until a new thread runs, its state has no id, or in 3.11 that of its creator.
-    const auto id = static_cast<attach::ThreadId>(word_in(state, layout.thread.id));
+    const attach::ThreadId id = thread_id_in(heap_.process, layout, state);
     if (id != 0 && !ids_.contains(pthread)) ids_[pthread] = current_id(pthread, id);
     address = word_in(state, layout.thread.next);
   }
 }
 
-// After a fork, a state may keep the id that its thread had in the parent. The id in glibc's record is kept right.
+// After a fork, a state may keep the id that its thread had in the parent. The C library keeps its own right.
 attach::ThreadId Interpreters::current_id(std::uint64_t pthread, attach::ThreadId noted) {
-  constexpr std::array<std::uint64_t, 2> tid_offsets = {0x2d0, 0xd0};  // on x86-64 and on arm64
-  if (noted == main_thread_) return noted;
-  for (const std::uint64_t offset : tid_offsets) {
-    const auto id = static_cast<attach::ThreadId>(heap_.word(pthread + offset));
-    if (id == noted || id == main_thread_) return id;
-  }
-  return noted;
+  const auto id = static_cast<attach::ThreadId>(heap_.word(pthread + heap_.frame_layout.id_in_pthread));
+  return id == main_thread_ ? id : noted;
+}
+
+std::vector<std::uint64_t> Interpreters::states() const {
+  std::vector<std::uint64_t> all;
+  all.reserve(pthreads_.size());
+  for (const auto& [state, pthread] : pthreads_) all.push_back(state);
+  return all;
 }
 
 Heap::Items Interpreters::globals_in(std::uint64_t modules, std::string_view module) {
@@ -73,7 +75,7 @@ std::vector<Interpreters::Thread> Interpreters::threads(ThreadTables& tables) {
   for (std::size_t index = 0; index < modules_.size(); ++index) {
     ThreadTable& table = tables[index];
     const std::uint64_t modules = modules_[index];
-    const std::uint64_t count = heap_.word(modules + first_field);
+    const std::uint64_t count = heap_.field(modules, first_field);
     if (table.modules != modules || table.module_count != count) {
       const Heap::Items globals = globals_in(modules, "threading");
       table = {modules, count, heap_.find(globals, "_active")};

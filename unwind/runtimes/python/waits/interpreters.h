@@ -30,6 +30,8 @@ class Interpreters {
   // False if an interpreter has something other than a dictionary for its modules.
   bool fit_layout() const { return fit_layout_; }
 
+  const std::vector<std::uint64_t>& addresses() const { return addresses_; }
+  std::vector<std::uint64_t> states() const;
   const std::vector<std::uint64_t>& gils() const { return gils_; }
 
   // The variables of that module, in each interpreter that has imported it.
@@ -52,6 +54,7 @@ class Interpreters {
   Heap& heap_;
   attach::ThreadId main_thread_;
   bool fit_layout_ = true;
+  std::vector<std::uint64_t> addresses_;
   std::vector<std::uint64_t> modules_;  // the main interpreter's are the last
   std::vector<std::uint64_t> gils_;
   std::map<std::uint64_t, std::uint64_t> pthreads_;  // by their states

@@ -61,7 +61,7 @@ std::optional<RuntimeWait> library_wait(LiveFrames& reader, std::span<const Live
   std::size_t count = 0;
   for (; count < frames.size() && (outermost == nullptr || outermost->kind == RuntimeWait::Kind::signal); ++count) {
     const WaitingFunction* function =
-        find_waiting_function(reader.module_of(frames[count]), reader.code_of(frames[count]).name);
+        find_waiting_function(reader.module_of(frames[count]), reader.qualified_name(frames[count]));
     if (function == nullptr) break;
     outermost = function;
   }

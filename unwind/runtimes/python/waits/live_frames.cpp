@@ -6,15 +6,13 @@
 namespace sampler::unwind::python {
 namespace {
 
-constexpr std::uint64_t code_variables = 96;
 constexpr std::size_t most_slots = 512;
 
 }  // namespace
 
 LiveFrame LiveFrames::parse(std::uint64_t address, attach::Bytes frame) const {
-  const auto& offsets = heap_.frame_layout.frame;
-  return {address, word_in(frame, offsets.code), word_in(frame, offsets.instruction),
-          word_in(frame, heap_.layout.frame_globals)};
+  return {address, code_in(frame, heap_.frame_layout), place_in(frame, heap_.frame_layout),
+          word_in(frame, heap_.layout.frame.globals)};
 }
 
 void LiveFrames::add_marks(std::span<LiveFrame> frames) {
@@ -34,12 +32,13 @@ void LiveFrames::forget_memory() {
 std::vector<LiveFrame> LiveFrames::of_thread(std::uint64_t newest, std::size_t most) {
   const Layout& layout = heap_.frame_layout;
   std::vector<LiveFrame> frames;
-  std::uint64_t address =
-      layout.minor >= 13 ? newest : heap_.word(newest + (layout.minor == 11 ? record_frame_in_11 : 0));
+  std::uint64_t address = layout.minor >= 13 || layout.has_frame_objects()
+                              ? newest
+                              : heap_.word(newest + (layout.minor == 11 ? record_frame_in_11 : 0));
   while (frames.size() < most) {
-    const std::vector<std::uint8_t> frame = heap_.bytes(address, frame_size);
-    if (frame.size() < frame_size) break;
-    if (frame[layout.frame.owner] != owned_by_c_stack) frames.push_back(parse(address, frame));
+    const std::vector<std::uint8_t> frame = heap_.bytes(address, layout.frame.size);
+    if (frame.size() < layout.frame.size) break;
+    if (!ends_call(frame, layout)) frames.push_back(parse(address, frame));
     address = word_in(frame, layout.frame.previous);
   }
   return frames;
@@ -56,6 +55,21 @@ const Heap::Items& LiveFrames::globals(const LiveFrame& frame) {
   return entry->second;
 }
 
+const std::string& LiveFrames::qualified_name(const LiveFrame& frame) {
+  constexpr std::uint64_t dict_in_type = 264;
+  const std::string& name = code_of(frame).name;
+  if (!heap_.frame_layout.has_frame_objects()) return name;
+  const auto [entry, is_new] = qualified_names_.try_emplace(frame.mark, name);
+  if (!is_new) return entry->second;
+  for (const Heap::Item& global : globals(frame)) {
+    if (!heap_.is_a(global.value, "type")) continue;
+    const std::uint64_t method = heap_.find(heap_.dict(heap_.field(global.value, dict_in_type)), name);
+    if (heap_.field(method, heap_.layout.function_code) == frame.code)
+      return entry->second = heap_.name(global.key) + "." + name;
+  }
+  return entry->second;
+}
+
 const std::string& LiveFrames::module_of(const LiveFrame& frame) {
   return heap_.name(heap_.find(globals(frame), "__name__"));
 }
@@ -63,19 +77,37 @@ const std::string& LiveFrames::module_of(const LiveFrame& frame) {
 Frames LiveFrames::name(std::span<const LiveFrame> frames) {
   Frames named;
   for (const LiveFrame& frame : frames) {
-    if (const auto own = names_.frame_of(frame.code, frame.instruction, frame.mark)) named.push_back(*own);
+    if (const auto own = names_.frame_of(frame.code, frame.place, frame.mark)) named.push_back(*own);
   }
   return named;
 }
 
+// Before 3.11 its own variables, those that it shares with inner functions and those of outer ones are apart.
+std::vector<std::uint64_t> LiveFrames::variable_names(const LiveFrame& frame) {
+  constexpr std::uint64_t all_in_code = 96;
+  constexpr std::array<std::uint64_t, 3> parts_in_old_code = {72, 88, 80};
+  if (!heap_.frame_layout.has_frame_objects()) return heap_.tuple(heap_.field(frame.code, all_in_code), most_slots);
+  std::vector<std::uint64_t> names;
+  for (const std::uint64_t part : parts_in_old_code)
+    std::ranges::copy(heap_.tuple(heap_.field(frame.code, part), most_slots), std::back_inserter(names));
+  return names;
+}
+
+std::vector<std::uint64_t> LiveFrames::first_slots(const LiveFrame& frame, std::size_t count) {
+  std::vector<std::uint64_t> values = heap_.words(frame.address + heap_.layout.frame.slots, count);
+  std::ranges::transform(values, values.begin(), untagged);
+  return values;
+}
+
 // A variable that an inner function shares lies in a cell.
 Heap::Items LiveFrames::locals(const LiveFrame& frame) {
-  const std::vector<std::uint64_t> keys = heap_.tuple(heap_.word(frame.code + code_variables), most_slots);
-  const std::vector<std::uint64_t> values = heap_.words(frame.address + frame_slots, keys.size());
+  const std::vector<std::uint64_t> keys = variable_names(frame);
+  const std::vector<std::uint64_t> values = first_slots(frame, keys.size());
   Heap::Items items;
   for (std::size_t index = 0; index < values.size(); ++index) {
     const std::uint64_t value = values[index];
-    items.push_back({keys[index], heap_.is_a(value, "cell") ? heap_.word(value + first_field) : value});
+    if (value != 0)
+      items.push_back({keys[index], heap_.is_a(value, "cell") ? heap_.field(value, first_field) : value});
   }
   return items;
 }
@@ -85,9 +117,9 @@ std::uint64_t LiveFrames::local(const LiveFrame& frame, std::string_view variabl
 }
 
 std::vector<std::uint64_t> LiveFrames::slots(const LiveFrame& frame) {
-  const std::size_t variables = heap_.tuple(heap_.word(frame.code + code_variables), most_slots).size();
-  const auto operands = value_at<std::uint32_t>(heap_.process, frame.code + heap_.layout.code_stack_size);
-  return heap_.words(frame.address + frame_slots, variables + std::min<std::size_t>(operands, most_slots));
+  const auto operands = value_at<std::uint32_t>(
+      heap_.process, heap_.frame_layout.fields_of(frame.code) + heap_.layout.code_stack_size);
+  return first_slots(frame, variable_names(frame).size() + std::min<std::size_t>(operands, most_slots));
 }
 
 std::string LiveFrames::key_of(std::uint64_t object, const Heap::Items& items) {

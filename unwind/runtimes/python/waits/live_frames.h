@@ -9,15 +9,12 @@ namespace sampler::unwind::python {
 struct LiveFrame {
   std::uint64_t address = 0;
   std::uint64_t code = 0;
-  std::uint64_t instruction = 0;
+  std::uint64_t place = 0;  // see `place_in`
   std::uint64_t globals = 0;
   std::uint64_t mark = 0;  // of its code
 
   bool operator==(const LiveFrame&) const = default;
 };
-
-// Where a frame has its variables, which its stack of operands follows.
-constexpr std::uint64_t frame_slots = 72;
 
 // Reads such frames and their variables, for one reading. Lists of frames are leaf first.
 class LiveFrames {
@@ -35,6 +32,8 @@ class LiveFrames {
 
   // One with no name if it cannot be read.
   const Code& code_of(const LiveFrame& frame);
+  // "Lock.acquire", also where its code has only the last part of that, if the class is one of its globals.
+  const std::string& qualified_name(const LiveFrame& frame);
   // "asyncio.locks"
   const std::string& module_of(const LiveFrame& frame);
   Frames name(std::span<const LiveFrame> frames);
@@ -50,13 +49,16 @@ class LiveFrames {
 
  private:
   const Heap::Items& globals(const LiveFrame& frame);
+  std::vector<std::uint64_t> variable_names(const LiveFrame& frame);
+  std::vector<std::uint64_t> first_slots(const LiveFrame& frame, std::size_t count);
   Heap::Items locals(const LiveFrame& frame);
   std::string key_of(std::uint64_t object, const Heap::Items& items);
 
   Heap& heap_;
   CodeNames& names_;
   std::unique_ptr<CodeMarker> marker_ = std::make_unique<CodeMarker>();
-  std::unordered_map<std::uint64_t, std::uint64_t> marks_;  // by the addresses of their code
+  std::unordered_map<std::uint64_t, std::uint64_t> marks_;          // by the addresses of their code
+  std::unordered_map<std::uint64_t, std::string> qualified_names_;  // by their marks
   Code unknown_code_;
   std::unordered_map<std::uint64_t, Heap::Items> globals_;
 };

@@ -45,12 +45,12 @@ std::uint64_t LockWaits::find_object(std::uint64_t futex, const LiveFrame& frame
   };
   for (std::uint64_t object : reader_.slots(frame)) {
     const std::string& type = heap_.type_of(object).native_name;
-    if (type == "builtin_function_or_method" || type == "builtin_method") object = heap_.word(object + bound_self);
-    if (can_block(object) && heap_.word(object + first_field) == futex) return object;
+    if (type == "builtin_function_or_method" || type == "builtin_method") object = heap_.field(object, bound_self);
+    if (can_block(object) && heap_.field(object, first_field) == futex) return object;
   }
   // Only a record on the waiter's stack counts, and that is on a list.
   constexpr std::uint64_t list_node = 32;
-  const std::uint64_t parked = parked_address(futex) - first_field;
+  const std::uint64_t parked = parked_address(futex) - heap_.frame_layout.fields_of(first_field);
   const bool is_listed = heap_.word(heap_.word(futex + list_node) + 8) == futex + list_node;
   return is_listed && can_block(parked) ? parked : 0;
 }
@@ -61,8 +61,9 @@ std::optional<RuntimeWait> LockWaits::for_thread(std::uint64_t end) {
     threads_by_end_.emplace();
     for (const Interpreters::Thread& thread : interpreters_.threads()) {
       const std::uint64_t event = heap_.layout.exit_event;
-      const std::uint64_t own = heap_.attribute(thread.object, event != 0 ? "_handle" : "_tstate_lock");
-      if (own != 0) threads_by_end_->emplace(event != 0 ? heap_.word(own + first_field) + event : own, thread);
+      const char* handle = heap_.frame_layout.minor < 14 ? "_handle" : "_os_thread_handle";
+      const std::uint64_t own = heap_.attribute(thread.object, event != 0 ? handle : "_tstate_lock");
+      if (own != 0) threads_by_end_->emplace(event != 0 ? heap_.field(own, first_field) + event : own, thread);
     }
   }
   const auto found = threads_by_end_->find(end);
@@ -71,15 +72,14 @@ std::optional<RuntimeWait> LockWaits::for_thread(std::uint64_t end) {
 }
 
 std::optional<RuntimeWait> LockWaits::for_recursive_lock(std::uint64_t lock, std::span<const LiveFrame> frames) {
-  enum Word : std::uint8_t { owner = 3, depth, count = 6 };
-  const std::vector<std::uint64_t> words = heap_.words(lock, count);
-  if (words.size() < count) return std::nullopt;
-  if (heap_.type_of(lock).native_size != 8 * words.size()) {
+  constexpr std::uint64_t owner = 24;  // 0 while it is free
+  if (heap_.type_of(lock).native_size != heap_.layout.recursive_lock_size) {
     met_unknown_layout_ = true;
     return std::nullopt;
   }
   RuntimeWait wait = named_wait(RuntimeWait::Kind::lock, "threading.RLock", lock, reader_, frames);
-  if (words[depth] != 0) wait.holder_thread = interpreters_.thread_of_pthread(words[owner]);
+  if (const std::uint64_t pthread = heap_.field(lock, owner))
+    wait.holder_thread = interpreters_.thread_of_pthread(pthread);
   return wait;
 }
 
@@ -94,7 +94,7 @@ std::optional<RuntimeWait> LockWaits::for_object(std::uint64_t futex, bool is_ti
       return wait;
     }
     // On its way out, it takes the condition's own lock again.
-    if (reader_.code_of(frames[0]).name == "Condition.wait" && object != 0 &&
+    if (reader_.qualified_name(frames[0]) == "Condition.wait" && object != 0 &&
         object == reader_.local(frames[0], "waiter"))
       return library_wait(reader_, frames);
   }

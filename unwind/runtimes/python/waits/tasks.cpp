@@ -21,11 +21,12 @@ Tasks::Fields Tasks::fields_of(std::uint64_t future) {
     met_unknown_layout_ = true;
     return {};
   }
-  const std::vector<std::uint8_t> copy = heap_.bytes(future, is_task ? offsets.size : offsets.state + 4);
+  const std::vector<std::uint8_t> copy =
+      heap_.bytes(heap_.frame_layout.fields_of(future), is_task ? offsets.size : offsets.state + 4);
   const auto number_at = [&](std::uint64_t offset) {
     return attach::ByteReader(copy, offset).read<std::int32_t>();
   };
-  return {!copy.empty() && number_at(offsets.state) == 0, number_at(offsets.cancels) > 0,
+  return {!copy.empty() && number_at(offsets.state) == 0, offsets.cancels != 0 && number_at(offsets.cancels) > 0,
           word_in(copy, offsets.waiter), word_in(copy, offsets.coroutine), word_in(copy, offsets.name)};
 }
 
@@ -36,17 +37,34 @@ Tasks::Reading Tasks::reading_of(std::uint64_t task) {
 
 std::vector<Tasks::Running> Tasks::running() {
   std::vector<Running> found;
+  const auto consider = [&](TaskId task) {
+    AwaitChain chain = reading_of(task).chain;
+    reader_.add_marks(chain.frames);
+    if (chain.is_running) found.push_back({task, chain.frames.back()});
+  };
   for (const Heap::Items& globals : modules_) {
-    for (const auto& [loop, task] : heap_.dict(heap_.find(globals, "_current_tasks"))) {
-      AwaitChain chain = reading_of(task).chain;
-      reader_.add_marks(chain.frames);
-      if (chain.is_running) found.push_back({task, chain.frames.back()});
-    }
+    for (const auto& [loop, task] : heap_.dict(heap_.find(globals, "_current_tasks"))) consider(task);
+  }
+  if (const std::uint64_t offset = heap_.layout.task_lists.running) {
+    for (const std::uint64_t state : interpreters_.states()) consider(heap_.word(state + offset));
   }
   return found;
 }
 
-// An eager task is in a plain set until its first `await`.
+// A task that ends meanwhile loses its links, so the rest of the ring is then read from its other end.
+void Tasks::add_list(std::uint64_t head, std::vector<TaskId>& all) {
+  for (const std::uint64_t link : {0U, 8U}) {
+    std::uint64_t node = heap_.word(head + link);
+    for (std::size_t count = 0; node != head && node != 0 && count <= most_tasks; ++count) {
+      all.push_back(node - heap_.layout.task_lists.node);
+      node = heap_.word(node + link);
+    }
+    if (node == head) return;
+  }
+}
+
+// An eager task is in a plain set until its first `await`. From 3.14 the sets have only tasks that are written in
+// Python.
 std::vector<TaskId> Tasks::registered() {
   std::vector<TaskId> all;
   for (const Heap::Items& globals : modules_) {
@@ -54,8 +72,13 @@ std::vector<TaskId> Tasks::registered() {
     for (const char* name : {"_all_tasks", "_scheduled_tasks"}) {
       std::vector<std::uint64_t> references = heap_.set(heap_.attribute(heap_.find(globals, name), "data"));
       std::ranges::sort(references);  // so that each page is read once
-      for (const std::uint64_t reference : references) all.push_back(heap_.word(reference + first_field));
+      for (const std::uint64_t reference : references) all.push_back(heap_.field(reference, first_field));
     }
+  }
+  if (const auto& lists = heap_.layout.task_lists; lists.node != 0) {
+    for (const std::uint64_t interpreter : interpreters_.addresses())
+      add_list(interpreter + lists.of_interpreter, all);
+    for (const std::uint64_t state : interpreters_.states()) add_list(state + lists.of_thread, all);
   }
   std::ranges::sort(all);
   all.erase(std::unique(all.begin(), all.end()), all.end());
@@ -67,7 +90,7 @@ std::vector<TaskId> Tasks::registered() {
 bool Tasks::has_time_limit(TaskId task, std::span<const LiveFrame> frames) {
   constexpr std::uint64_t method_self = 24;
   const auto is_limit = [&](std::uint64_t object) {
-    if (heap_.is_a(object, "method")) object = heap_.word(object + method_self);
+    if (heap_.is_a(object, "method")) object = heap_.field(object, method_self);
     if (heap_.type_of(object).name != "Timeout") return false;
     const Heap::Items items = heap_.attributes(object);
     return heap_.find(items, "_task") == task && !heap_.is_a(heap_.find(items, "_timeout_handler"), "NoneType");

@@ -18,7 +18,10 @@ class Tasks {
   };
 
   Tasks(Heap& heap, Interpreters& interpreters, LiveFrames& reader)
-      : heap_(heap), reader_(reader), modules_(interpreters.globals_of("asyncio.tasks")) {}
+      : heap_(heap),
+        interpreters_(interpreters),
+        reader_(reader),
+        modules_(interpreters.globals_of("asyncio.tasks")) {}
 
   std::vector<Running> running();
 
@@ -51,6 +54,7 @@ class Tasks {
 
   Fields fields_of(std::uint64_t future);
   Reading reading_of(std::uint64_t task);
+  void add_list(std::uint64_t head, std::vector<TaskId>& all);
   std::vector<TaskId> registered();
   bool has_time_limit(TaskId task, std::span<const LiveFrame> frames);
   std::optional<RuntimeWait> wait_of(TaskId task, const Reading& reading, std::span<const LiveFrame> frames);
@@ -60,6 +64,7 @@ class Tasks {
   std::shared_ptr<const Frames> share(Frames frames);
 
   Heap& heap_;
+  Interpreters& interpreters_;
   LiveFrames& reader_;
   std::vector<Heap::Items> modules_;
   std::map<Frames, std::shared_ptr<const Frames>> stacks_;

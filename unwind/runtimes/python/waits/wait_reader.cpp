@@ -9,10 +9,18 @@ WaitReader::WaitReader(const RuntimeContext& context, const Layout& layout, symb
                        std::uint64_t most_reads)
     : context_(context),
       layout_(layout),
-      heap_layout_(find_heap_layout(*context.process, layout)),
+      heap_layout_(find_heap_layout(layout)),
       code_(code),
       most_reads_(most_reads),
       main_thread_(context.process->inner_id(context.process->id())) {}
+
+void WaitReader::find_task_lists(const symbols::AddressSpace& space) {
+  constexpr std::string_view section = ".AsyncioDebug";
+  const auto* code =
+      space.find_module([&](const symbols::Module& module) { return !module.section(section).empty(); });
+  if (code != nullptr)
+    met_unknown_layout_ |= !add_task_lists(heap_layout_, layout_, code->module->section(section));
+}
 
 // A recording asks for these, so it says nothing of a layout that is not known.
 void WaitReader::list_thread_names(attach::ThreadNames& names) {
@@ -62,7 +70,7 @@ void WaitReader::add_to(RuntimeReport& report) const {
   if (met_unknown_layout_) {
     report.problems.emplace(
         "this build of CPython does not lay out its objects as expected, so its locks and tasks are not shown",
-        "those of the standard builds of 3.11 to 3.13 are read");
+        "those of the standard builds of 3.8 to 3.15 are read");
   } else if (has_too_many_tasks_) {
     report.problems.emplace("there are too many asyncio tasks to read them all",
                             "the counts of tasks are lower bounds");

@@ -15,6 +15,9 @@ class WaitReader {
   WaitReader(const RuntimeContext& context, const Layout& layout, symbols::AddressRange code,
              std::uint64_t most_reads = usual_reads);
 
+  // Before each reading of waits or tasks.
+  void find_task_lists(const symbols::AddressSpace& space);
+
   // As those of `Runtime`.
   void list_thread_names(attach::ThreadNames& names);
   void read_waits(std::span<const SeenThread> seen, RuntimeThreads& threads);
