@@ -104,9 +104,9 @@ install_runtimes() {
   from_conda dotnet-10 dotnet-sdk=10
   from_conda aspnet-8 dotnet-aspnetcore=8
   from_conda aspnet-10 dotnet-aspnetcore=10
-  from_conda java-25 openjdk=25
-  from_conda node-24 nodejs=24
   local version
+  for version in 8 11 21 25; do from_conda "java-$version" "openjdk=$version"; done
+  for version in 22 24; do from_conda "node-$version" "nodejs=$version"; done
   for version in 3.8 3.9 3.10 3.12 3.13; do from_conda "python-$version" "python=$version" greenlet; done
   for version in 3.14 3.14t; do from_conda "python-$version" "python=${version%t}=*_cp${version/./}" greenlet; done
   # These have no greenlet.

@@ -33,10 +33,13 @@ std::string describe_collections(const Statistics& statistics) {
   const auto& counts = statistics.gc_collections;
   const std::uint64_t all = std::accumulate(counts.begin(), counts.end(), std::uint64_t{0});
   if (all == 0) return "no collection";
+  const bool is_java =
+      std::ranges::all_of(statistics.runtimes, [](const std::string& name) { return name.starts_with("HotSpot"); });
+  const auto names = is_java ? std::array{"young", "concurrent", "full"} : std::array{"gen0", "gen1", "gen2"};
   std::vector<std::string> parts;
   for (std::size_t generation = 0; generation < counts.size(); ++generation) {
     if (counts[generation] > 0)
-      parts.push_back(fmt::format("{} gen{}", format_count(counts[generation], ""), generation));
+      parts.push_back(fmt::format("{} {}", format_count(counts[generation], ""), names.at(generation)));
   }
   return fmt::format(
       "{} ({}), with pauses of {} in all{}", format_count(all, "collection"), fmt::join(parts, ", "),

@@ -14,7 +14,7 @@ namespace {
 StackState state_while_running(const Labels& labels) {
   const std::string_view activity = label_of(labels, label::activity);
   if (activity != "gc") return activity == "jit" ? StackState::background : StackState::running;
-  static const Pattern concurrent_collectors(R"(^(G1 |[XZ](Worker|Driver|Director)|Shenandoah|\.NET BGC))");
+  static const Pattern concurrent_collectors(R"(^(G1 |CMS |[XZ](Worker|Driver|Director)|Shenandoah|\.NET BGC))");
   return concurrent_collectors.matches(label_of(labels, label::thread)) ? StackState::background
                                                                         : StackState::collecting;
 }

@@ -1,6 +1,7 @@
 #include "tests/fuzz/runtime_memory.h"
 
 #include "tests/fuzz/scene.h"
+#include "unwind/runtimes/hotspot/collections.h"
 #include "unwind/runtimes/hotspot/stepper.h"
 #include "unwind/runtimes/node/stepper.h"
 #include "unwind/runtimes/python/calls.h"
@@ -16,7 +17,7 @@ using attach::Bytes;
 void use_hotspot(Bytes memory) {
   using namespace unwind::hotspot;
   Scene scene(memory);
-  Layout layout = {17 + scene.input.byte() % 9};
+  Layout layout = {8 + scene.input.byte() % 18};
   if (scene.input.byte() == 1) {
     std::string missing;
     make_layout(scene.process, read_published(scene.process, {{"Structs", 8}, {"Types", 16}}), missing);
@@ -28,8 +29,11 @@ void use_hotspot(Bytes memory) {
   Unloading unloading(scene.process, layout);
   Methods methods(scene.process, layout, unloading);
   if (const auto method = methods.find(stack_address)) method->at(3);
+  if (scene.input.byte() % 2 == 0) layout.flags = {"UseZGC"};
+  Collections collections(scene.process, layout);
   Stepper stepper(scene.context, layout);
   for (int round = 0; round < 2; ++round) {
+    collections.poll();
     stepper.start_round();
     scene.walk([&](unwind::Cursor& cursor, unwind::Frames& frames) { return stepper.step(cursor, frames); });
   }

@@ -17,13 +17,14 @@ struct TestedRuntime {
   std::string version = {};  // unless its name ends in that
 };
 
+// clang-format off
 const std::vector<TestedRuntime> tested_runtimes = {
-    {"java-17", true}, {"java-25", true},      {"node", true, "20"},
-    {"node-24", true}, {"python-3.8", true},   {"python-3.9"},
-    {"python-3.10"},   {"python-3.11", true},  {"python-shared", false, "3.11"},
-    {"python-3.12"},   {"python-3.13"},        {"python-3.13t"},
-    {"python-3.14"},   {"python-3.14t", true}, {"python-3.15", true},
+    {"java-8", true}, {"java-11"}, {"java-17"}, {"java-21"}, {"java-25", true},
+    {"node", true, "20"}, {"node-22"}, {"node-24", true},
+    {"python-3.8", true}, {"python-3.9"}, {"python-3.10"}, {"python-3.11", true}, {"python-shared", false, "3.11"},
+    {"python-3.12"}, {"python-3.13"}, {"python-3.13t"}, {"python-3.14"}, {"python-3.14t", true}, {"python-3.15", true},
 };
+// clang-format on
 
 std::vector<int> numbers_in(const std::string& version) {
   std::vector<int> numbers;
@@ -43,10 +44,11 @@ std::string build_bridge(const std::string& name, const Words& flags = {}) {
 // Returns the folder of the classes.
 std::string build_java(const std::string& name) {
   const std::string source = source_path("targets/managed/" + name + ".java");
+  const std::string release = name == "Strands" ? "17" : "8";
   const fs::path folder =
-      fmt::format(SAMPLER_BINARY_DIR "/targets/{:x}", std::hash<std::string>()(read_file(source)));
+      fmt::format(SAMPLER_BINARY_DIR "/targets/{:x}", std::hash<std::string>()(release + read_file(source)));
   if (!fs::exists(folder / (name + ".class")))
-    output_of({java_tool("java-17", "javac"), "-Xlint:all", "-Werror", "-d", folder, source});
+    output_of({java_tool("java-17", "javac"), "-Xlint:all", "-Werror", "--release", release, "-d", folder, source});
   return folder;
 }
 
@@ -78,6 +80,7 @@ bool is_at_least(const std::string& runtime, const std::string& version) {
 }
 
 std::string java_tool(const std::string& runtime, const std::string& tool) {
+  if (runtime == "java-8") return downloaded("java-8/bin/" + tool);
   if (runtime != "java-17") return downloaded(runtime + "/lib/jvm/bin/" + tool);
   require_file(debians_java + "/bin/" + tool, "openjdk-17-jdk-headless");
   return debians_java + "/bin/" + tool;

@@ -73,13 +73,13 @@ TEST_CASE("a stack of a churning target shows whether it could have happened") {
 }
 
 TEST_CASE("no Java method has its successor's name", "[auto]") {
-  const std::string runtime = GENERATE("java-17", "java-25");
-  const Words flags = GENERATE(Words{"-XX:+UseSerialGC"}, Words{"-XX:+UseParallelGC"},
-                               Words{"-XX:+UseG1GC", "-XX:+ExplicitGCInvokesConcurrent"}, Words{"-XX:+UseZGC"},
-                               Words{"-XX:+UseShenandoahGC"}, Words{"-XX:+UseG1GC", "-XX:-UsePerfData"});
+  const std::string runtime = each_java();
+  const Words flags =
+      split(GENERATE_REF(from_range(collectors_of(runtime) + Words{"-XX:+UseG1GC -XX:-UsePerfData"})), ' ');
+  const Words more = flags == Words{"-XX:+UseG1GC"} ? Words{"-XX:+ExplicitGCInvokesConcurrent"} : Words();
   // In a small code cache, compiled methods soon take one another's places too. At this rate some samples are
   // walked while a collection takes their callers apart.
-  check_churn(java_target(runtime, "Churn", flags + Words{"-Xmx64m", "-XX:ReservedCodeCacheSize=3m"}),
+  check_churn(java_target(runtime, "Churn", flags + more + Words{"-Xmx64m", "-XX:ReservedCodeCacheSize=3m"}),
               {"--rate", "250us"});
 }
 
@@ -91,7 +91,7 @@ TEST_CASE("no inlined Java method is left out while a collection frees its recor
 }
 
 TEST_CASE("no JavaScript function has its successor's name", "[auto]") {
-  const std::string runtime = GENERATE("node", "node-24");
+  const std::string runtime = each_node();
   const Words flags = GENERATE(Words(), Words{"--compact-on-every-full-gc"});
   const Words command =
       Words{program_of(runtime), "--expose-gc"} + flags + Words{source_path("targets/managed/churn.js")};

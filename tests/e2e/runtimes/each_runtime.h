@@ -16,6 +16,16 @@ inline std::string each_java() { return each_of({"java"}); }
 inline std::string each_node() { return each_of({"node"}); }
 inline std::string each_python() { return each_of({"python"}); }
 
+// Each is the flag that chooses one. Epsilon collects nothing.
+inline Words collectors_of(const std::string& java) {
+  Words flags = {"-XX:+UseSerialGC", "-XX:+UseParallelGC", "-XX:+UseG1GC"};
+  if (!is_at_least(java, "14")) flags.emplace_back("-XX:+UseConcMarkSweepGC");
+  if (is_at_least(java, "11")) flags.emplace_back("-XX:+UnlockExperimentalVMOptions -XX:+UseZGC");
+  if (java == "java-21") flags.emplace_back("-XX:+UseZGC -XX:+ZGenerational");
+  if (is_at_least(java, "17")) flags.emplace_back("-XX:+UseShenandoahGC");
+  return flags;
+}
+
 inline bool has_gil(const std::string& python) { return !python.ends_with('t'); }
 
 // Before 3.11, Python's functions do not know their classes or outer functions.

@@ -33,11 +33,11 @@ void check_agreement(const Stacks& ours, const Stacks& theirs, const std::string
 }
 
 TEST_CASE("javac is unwound and named", "[auto][long]") {
-  const std::string runtime = GENERATE("java-17", "java-25");
-  std::string source = "import java.util.*;\n";
+  const std::string runtime = each_java();
+  std::string source = "import java.util.*;\nimport static java.util.stream.Collectors.toList;\n";
   for (int index = 0; index < 300; ++index) {
     source += fmt::format(R"(class C{0}<T> {{
-      List<String> names(List<T> items) {{ return items.stream().map(item -> "n{0}" + item).toList(); }}
+      List<String> names(List<T> items) {{ return items.stream().map(item -> "n{0}" + item).collect(toList()); }}
       int sum(int[] values) {{ int sum = {0}; for (int value : values) sum += value; return sum; }} }})",
                           index);
   }
@@ -50,7 +50,7 @@ TEST_CASE("javac is unwound and named", "[auto][long]") {
 }
 
 TEST_CASE("dump has the frames and lines that jstack has") {
-  const std::string runtime = GENERATE("java-17", "java-25");
+  const std::string runtime = each_java();
   const Target target(shop_target(runtime, "threads"));
   const std::string theirs = output_of({java_tool(runtime, "jstack"), target.pid()});
   const Json dump = Json::parse(output_of({sampler_program(), "dump", "--json", target.pid()}));
@@ -74,7 +74,7 @@ TEST_CASE("dump has the frames and lines that jstack has") {
     CHECK(found == expected);
     compared += expected.empty() ? 0 : 1;
   }
-  CHECK(compared == 3);
+  CHECK(compared == (is_at_least(runtime, "9") ? 3 : 2));
 }
 
 void add_cpu_profile(const std::string& path, Stacks& stacks) {
@@ -91,7 +91,7 @@ void add_cpu_profile(const std::string& path, Stacks& stacks) {
 }
 
 TEST_CASE("the TypeScript compiler has the shares that Node's own profiler finds", "[long]") {
-  const std::string runtime = GENERATE("node", "node-24");
+  const std::string runtime = each_node();
   const std::string compiler = source_path("node_modules/typescript/lib/tsc.js");
   if (!std::filesystem::exists(compiler)) skip("the packages in tests/package.json", "`./dev setup --all`");
   const Scratch folder;
@@ -119,7 +119,7 @@ TEST_CASE("the TypeScript compiler has the shares that Node's own profiler finds
 }
 
 TEST_CASE("compileall has the shares that py-spy finds", "[long]") {
-  const std::string python = program_of(GENERATE("python-3.11", "python-3.13"));
+  const std::string python = program_of(GENERATE("python-3.8", "python-3.11", "python-3.14"));
   const Scratch folder;
   const Words job = {
       python, "-X", "pycache_prefix=" + folder / "cache", "-m", "compileall", "-fq", "/usr/lib/python3.11"};

@@ -14,12 +14,13 @@ Recording record_corner(const std::string& runtime, const std::string& mode, con
 const Words compile_at_once = {"-Xbatch", "-XX:-TieredCompilation", "-XX:CompileThreshold=200"};
 
 TEST_CASE("HotSpot's stubs are crossed and have their own names", "[auto]") {
-  const std::string runtime = GENERATE("java-17", "java-25");
+  const std::string runtime = each_java();
   const Stacks stacks = record_corner(runtime, "stubs", compile_at_once, 1000).stacks;
   INFO(runtime << stacks.digest());
   // The VM has other stubs, with longer names, for a processor with AVX-512.
   for (const std::string stub : {"sha512_implCompress", "md5_implCompress", "cipherBlockChaining_encryptAESCrypt",
                                  "updateBytesCRC32", "multiplyToLen", "jbyte_(conjoint_)?arraycopy"}) {
+    if (!is_at_least(runtime, stub.starts_with("md5") ? "17" : stub.starts_with("sha512") ? "11" : "8")) continue;
     CAPTURE(stub);
     CHECK(stacks.weight(";Corners.main;.*;" + stub + "[^;]* \\[stub\\]") > 0);
   }
@@ -29,7 +30,7 @@ TEST_CASE("HotSpot's stubs are crossed and have their own names", "[auto]") {
 }
 
 TEST_CASE("Java's implicit exceptions keep their callers") {
-  const std::string runtime = GENERATE("java-17", "java-25");
+  const std::string runtime = each_java();
   // Compiled code that must give each exception a stack trace is deoptimised for that.
   const std::string flag = GENERATE("-Xint", "-XX:-OmitStackTraceInFastThrow");
   const Stacks stacks = record_corner(runtime, "faults", {flag}).stacks;
@@ -72,13 +73,14 @@ TEST_CASE("the handler of a hardware exception in C# has its time under the meth
 }
 
 TEST_CASE("the loop of an inlined Java method has its name where the code has a record of it") {
-  const std::string runtime = GENERATE("java-17", "java-25");
+  const std::string runtime = each_java();
   CAPTURE(runtime);
   const auto record_loop = [&](const Words& flags) {
     return record_corner(runtime, "loop", compile_at_once + flags, 200);
   };
   const std::string in_leaf = "Loops.total;[^;]*Loops.leaf$";
-  CHECK(share_of_seen(record_loop({"-XX:+UseG1GC"}).stacks, in_leaf) > 0.9);
+  // JDK 8 never polls in a counted loop.
+  if (is_at_least(runtime, "10")) CHECK(share_of_seen(record_loop({"-XX:+UseG1GC"}).stacks, in_leaf) > 0.9);
   // For this collector, a counted loop has no poll.
   CHECK_HAS(record_loop({"-XX:+UseSerialGC"}).result.err, "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints");
   const Recording exact =

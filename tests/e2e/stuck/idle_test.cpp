@@ -1,5 +1,5 @@
+#include "tests/e2e/runtimes/each_runtime.h"
 #include "tests/e2e/stuck/dumps.h"
-#include "tests/support/languages.h"
 #include "tests/support/managed.h"
 
 namespace sampler::test {
@@ -33,7 +33,7 @@ void check_no_idle(const Child& target, const std::map<std::string, std::string>
 }
 
 TEST_CASE("a report without idle waits keeps Java's locks and futures") {
-  const std::string runtime = GENERATE("java-17", "java-25");
+  const std::string runtime = each_java();
   CAPTURE(runtime);
   check_no_idle(Target(java_target(runtime, "Tangle")),
                 {{"monitor-a", "lock"},
@@ -43,7 +43,8 @@ TEST_CASE("a report without idle waits keeps Java's locks and futures") {
                  {"promise", "result"},
                  {"future", "result"},
                  {"semaphore", "condition"}},
-                {"keeper", "queue", "Finalizer", "Reference Handler", "Signal Dispatcher", "Common-Cleaner"});
+                Words{"keeper", "queue", "Finalizer", "Reference Handler", "Signal Dispatcher"} +
+                    (is_at_least(runtime, "9") ? Words{"Common-Cleaner"} : Words()));
 }
 
 TEST_CASE("a report without idle waits keeps the monitors of .NET and Mono") {
@@ -56,7 +57,7 @@ TEST_CASE("a report without idle waits keeps the monitors of .NET and Mono") {
 }
 
 TEST_CASE("a report without idle waits keeps Python's locks and futures") {
-  const std::string runtime = GENERATE("python-3.11", "python-shared", "python-3.12", "python-3.13");
+  const std::string runtime = each_python();
   CAPTURE(runtime);
   check_no_idle(Target({program_of(runtime), source_path("targets/stuck/python_threads.py"), "waits"}),
                 {{"gate-with", "lock"},

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "tests/e2e/runtimes/each_runtime.h"
 #include "tests/e2e/stuck/dumps.h"
-#include "tests/support/languages.h"
 
 namespace sampler::test {
 

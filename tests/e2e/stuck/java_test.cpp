@@ -20,6 +20,7 @@ Jstack run_jstack(const std::string& runtime, const Child& target) {
   std::string awaited;  // which its thread has given up, though it is listed as locked
   std::string word;
   bool is_in_cycle = false;
+  bool is_blocked = false;
   for (const std::string& line : split(text, '\n')) {
     if (line.starts_with("Found one Java-level deadlock")) is_in_cycle = true;
     if (line.starts_with("Java stack information")) {
@@ -31,6 +32,9 @@ Jstack run_jstack(const std::string& runtime, const Child& target) {
       if (is_in_cycle) cycle.insert(thread);
     }
     RE2::PartialMatch(line, R"(- waiting (?:on|to re-lock in wait\(\)) <(\w+)>)", &awaited);
+    // JDK 8 has no words for one that has been notified.
+    if (line.find("Thread.State") != std::string::npos) is_blocked = line.find("BLOCKED") != std::string::npos;
+    if (is_blocked && !awaited.empty()) wanted[thread] = awaited;
     if (RE2::PartialMatch(line, R"(- (?:waiting to|parking to)[^<]*<(\w+)>)", &word)) wanted[thread] = word;
     if (RE2::PartialMatch(line, R"(- (?:locked )?<(\w+)>)", &word) && word != awaited) owners[word] = thread;
   }
@@ -42,11 +46,17 @@ Jstack run_jstack(const std::string& runtime, const Child& target) {
 
 TEST_CASE("Java's waits are named, and holders and deadlocks are those of jstack") {
   const auto [runtime, flags] = GENERATE(table<std::string, std::string>({
+      {"java-8", "-XX:+UseG1GC"},
+      {"java-8", "-XX:+UseConcMarkSweepGC -XX:-UseCompressedOops"},
+      {"java-11", "-XX:+UseParallelGC"},
+      {"java-11", "-XX:+UnlockExperimentalVMOptions -XX:+UseZGC"},
       {"java-17", "-XX:+UseG1GC"},
       {"java-17", "-XX:+UseSerialGC -XX:-UseCompressedOops -XX:-UseCompressedClassPointers"},
       {"java-17", "-XX:+UseParallelGC -XX:HeapBaseMinAddress=64g"},
       {"java-17", "-XX:+UseZGC"},
       {"java-17", "-XX:+UseShenandoahGC"},
+      {"java-21", "-XX:+UseZGC"},
+      {"java-21", "-XX:+UseZGC -XX:+ZGenerational"},
       {"java-25", "-XX:+UseG1GC"},
       {"java-25", "-XX:+UseSerialGC -XX:-UseCompressedOops -XX:LockingMode=1"},
       {"java-25", "-XX:+UseParallelGC -XX:+UseCompactObjectHeaders"},
@@ -69,7 +79,7 @@ TEST_CASE("Java's waits are named, and holders and deadlocks are those of jstack
 }
 
 TEST_CASE("a deadlock in Java's HTTP server is on the first screen") {
-  const std::string runtime = GENERATE("java-17", "java-25");
+  const std::string runtime = each_java();
   const Target target(java_target(runtime, "Bank"));
   const Json dump = dump_when(target, [&](const Json& each) {
     const auto is_behind = [&](const Json& thread) { return java_holder_of(each, thread).starts_with("bank-"); };
@@ -83,7 +93,7 @@ TEST_CASE("a deadlock in Java's HTTP server is on the first screen") {
 }
 
 TEST_CASE("Java's static initialisers that need each other are a deadlock") {
-  const std::string runtime = GENERATE("java-17", "java-25");
+  const std::string runtime = each_java();
   CAPTURE(runtime);
   const Target target(java_target(runtime, "Tangle") + Words{"classes"});
   const Json dump = dump_when(target, [](const Json& each) { return !each.at("deadlocks").empty(); });
@@ -92,7 +102,7 @@ TEST_CASE("Java's static initialisers that need each other are a deadlock") {
 }
 
 TEST_CASE("a Java thread that has got its monitor and is held at a safepoint does not wait for itself") {
-  const std::string runtime = GENERATE("java-17", "java-25");
+  const std::string runtime = each_java();
   CAPTURE(runtime);
   const Target target(java_target(runtime, "Safepoint", {"-XX:+UseSerialGC", "-Xbatch", "-XX:-TieredCompilation"}));
   const auto holder_in = [](const Json& dump) { return java_holder_of(dump, dumped_thread(dump, "waiter")); };

@@ -9,12 +9,12 @@ namespace {
 void use_hotspot_waits(attach::Bytes memory) {
   using namespace unwind::hotspot;
   Scene scene(memory);
-  Layout vm = {17 + scene.input.byte() % 9};
+  Layout vm = {8 + scene.input.byte() % 18};
   fill(scene.input, vm.heaps, vm.interpreter, vm.threads, vm.array, vm.thread_list, vm.heap, vm.blob, vm.nmethod,
        vm.point, vm.method, vm.pool, vm.codelets, vm.thread);
   const unsigned modes = scene.input.byte();
-  HeapLayout objects = {static_cast<HeapLayout::Collector>(modes % 4), (modes & 4) != 0, (modes & 8) != 0,
-                        (modes & 16) != 0, (modes & 32) != 0};
+  HeapLayout objects = {static_cast<HeapLayout::Collector>(scene.input.byte() % 5), (modes & 4) != 0,
+                        (modes & 8) != 0, (modes & 16) != 0, (modes & 32) != 0};
   fill(scene.input, objects.narrow_oop, objects.narrow_class, objects.collections, objects.klass, objects.z);
   LockLayout locks = {(modes & 64) != 0};
   fill(scene.input, locks.thread, locks.lock_stack, locks.monitor, locks.methods, locks.loaders);

@@ -6,6 +6,7 @@ import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Phaser;
@@ -17,7 +18,12 @@ public class Bank {
     long cents;
   }
 
-  static final Map<String, Account> accounts = Map.of("alice", new Account(), "bob", new Account());
+  static final Map<String, Account> accounts = new HashMap<>();
+
+  static {
+    accounts.put("alice", new Account());
+    accounts.put("bob", new Account());
+  }
   static final Phaser audit = new Phaser(2);
   static final List<Socket> clients = new ArrayList<>();
 

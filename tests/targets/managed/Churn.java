@@ -1,5 +1,7 @@
 // Loads, runs and unloads copies of one class, under the rules in tests/e2e/runtimes/churn_test.cpp.
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Paths;
 import java.util.function.IntUnaryOperator;
 
 public class Churn {
@@ -27,21 +29,19 @@ public class Churn {
 
   static void run(String pattern, int number, long nanoseconds) throws ReflectiveOperationException {
     byte[] code = pattern.replace("999999", Integer.toString(number)).getBytes(StandardCharsets.ISO_8859_1);
-    var made = (IntUnaryOperator) new Loader().define(code).getConstructor().newInstance();
+    IntUnaryOperator made = (IntUnaryOperator) new Loader().define(code).getConstructor().newInstance();
     for (long end = System.nanoTime() + nanoseconds; System.nanoTime() < end;) {
       switch (number % 3) {
-        case 0 -> anchor0(made);
-        case 1 -> anchor1(made);
-        default -> anchor2(made);
+        case 0: anchor0(made); break;
+        case 1: anchor1(made); break;
+        default: anchor2(made); break;
       }
     }
   }
 
   public static void main(String[] arguments) throws Exception {
-    String pattern;
-    try (var file = Churn.class.getResourceAsStream("Churn$Made_999999.class")) {
-      pattern = new String(file.readAllBytes(), StandardCharsets.ISO_8859_1);
-    }
+    byte[] code = Files.readAllBytes(Paths.get(System.getProperty("java.class.path"), "Churn$Made_999999.class"));
+    String pattern = new String(code, StandardCharsets.ISO_8859_1);
     for (int number = 100_000; number < 999_999; ++number) {
       run(pattern, number, number % 41 == 0 ? 150_000_000 : 3_000_000);
       if (number % 2 == 0) System.gc();

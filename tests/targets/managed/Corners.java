@@ -1,8 +1,9 @@
 // `java Corners MODE` spends its time where the VM's code has no ordinary frame, or no record of what it runs.
+import static java.nio.ByteBuffer.wrap;
+
 import java.math.BigInteger;
 import java.security.GeneralSecurityException;
 import java.security.MessageDigest;
-import java.util.Arrays;
 import java.util.Base64;
 import java.util.zip.CRC32;
 import javax.crypto.Cipher;
@@ -24,10 +25,10 @@ public class Corners {
 
   public static void main(String[] arguments) throws GeneralSecurityException {
     switch (arguments[0]) {
-      case "stubs" -> repeat(new Intrinsics()::round);
-      case "faults" -> repeat(Faults::raise);
-      case "loop" -> repeat(Loops::total);
-      default -> System.exit(2);
+      case "stubs": repeat(new Intrinsics()::round); break;
+      case "faults": repeat(Faults::raise); break;
+      case "loop": repeat(Loops::total); break;
+      default: System.exit(2); break;
     }
   }
 
@@ -54,7 +55,7 @@ public class Corners {
     void encode() { for (int round = 0; round < 4; ++round) sink += Base64.getEncoder().encode(bytes, output); }
     void multiply() { for (int round = 0; round < 4; ++round) sink += large.multiply(large.negate()).signum(); }
     void power() { for (int round = 0; round < 100; ++round) sink += (long) Math.pow(1.5 + round, 1.7); }
-    void compare() { for (int round = 0; round < 16; ++round) sink += Arrays.mismatch(bytes, bytes.clone()); }
+    void compare() { for (int round = 0; round < 16; ++round) sink += wrap(bytes).compareTo(wrap(bytes.clone())); }
 
     void copy() {
       for (int round = 1; round < 16; ++round) System.arraycopy(output, 0, output, round, 8000);

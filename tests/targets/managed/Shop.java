@@ -1,5 +1,11 @@
 // `java Shop LIBRARY MODE` runs one workload until SIGUSR2. LIBRARY is built from java_bridge.c.
 import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodHandles.Lookup;
+import java.lang.reflect.Array;
+import java.lang.reflect.Field;
+import java.lang.reflect.Method;
+import java.nio.file.Files;
+import java.nio.file.Paths;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -25,12 +31,12 @@ public class Shop {
   public static void main(String[] arguments) throws Exception {
     System.load(arguments[0]);
     switch (arguments[1]) {
-      case "split" -> repeat(Split::serve);
-      case "mixed" -> repeat(Shop::mixed);
-      case "churn" -> repeat(Churn::round);
-      case "threads" -> namedThreads();
-      case "gauge" -> Gauge.report();
-      default -> System.exit(2);
+      case "split": repeat(Split::serve); break;
+      case "mixed": repeat(Shop::mixed); break;
+      case "churn": repeat(Churn::round); break;
+      case "threads": namedThreads(); break;
+      case "gauge": Gauge.report(); break;
+      default: System.exit(2); break;
     }
   }
 
@@ -48,7 +54,7 @@ public class Shop {
   }
 
   static void namedThreads() throws InterruptedException {
-    for (String side : List.of("north", "south"))
+    for (String side : new String[] {"north", "south"})
       new Thread(() -> { while (!finishing()) Split.serve(); }, "Order processor " + side).start();
     ready();
   }
@@ -97,10 +103,24 @@ public class Shop {
       if (kept.size() > 200_000) kept.clear();
     }
 
+    // Hidden classes came with JDK 15, in place of anonymous ones.
+    static Class<?> define(byte[] code) throws ReflectiveOperationException {
+      try {
+        Object options = Array.newInstance(Class.forName(Lookup.class.getName() + "$ClassOption"), 0);
+        Method define = Lookup.class.getMethod("defineHiddenClass", byte[].class, boolean.class, options.getClass());
+        return ((Lookup) define.invoke(MethodHandles.lookup(), code, true, options)).lookupClass();
+      } catch (ClassNotFoundException absent) {
+        Field unsafe = Class.forName("sun.misc.Unsafe").getDeclaredField("theUnsafe");
+        unsafe.setAccessible(true);
+        Method define = unsafe.getType().getMethod("defineAnonymousClass", Class.class, byte[].class, Object[].class);
+        return (Class<?>) define.invoke(unsafe.get(null), Shop.class, code, null);
+      }
+    }
+
     static void deoptimise() {
-      try (var file = Shop.class.getResourceAsStream("Shop$Victim.class")) {
-        Class<?> copy = MethodHandles.lookup().defineHiddenClass(file.readAllBytes(), true).lookupClass();
-        ((Runnable) copy.getConstructor().newInstance()).run();
+      try {
+        byte[] code = Files.readAllBytes(Paths.get(System.getProperty("java.class.path"), "Shop$Victim.class"));
+        ((Runnable) define(code).getConstructor().newInstance()).run();
       } catch (java.io.IOException | ReflectiveOperationException error) {
         throw new IllegalStateException(error);
       }

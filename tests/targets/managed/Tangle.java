@@ -1,4 +1,5 @@
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.*;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -78,10 +79,10 @@ public class Tangle {
   }
 
   static void holding(Object lock, Work work) throws Exception {
-    if (lock instanceof Lock explicit) {
-      explicit.lock();
+    if (lock instanceof Lock) {
+      ((Lock) lock).lock();
       work.run();
-      explicit.unlock();
+      ((Lock) lock).unlock();
     } else {
       synchronized (lock) {
         work.run();
@@ -164,7 +165,7 @@ public class Tangle {
   }
 
   public static void main(String[] arguments) throws Exception {
-    List<String> modes = List.of(arguments);
+    List<String> modes = Arrays.asList(arguments);
     if (modes.contains("virtual")) {
       Object builder = Thread.class.getMethod("ofVirtual").invoke(null);
       factory = (ThreadFactory) Class.forName("java.lang.Thread$Builder").getMethod("factory").invoke(builder);

@@ -17,8 +17,9 @@ struct FieldRecord {
 
 // Access, name, signature, initial value, and two halves of an offset with a tag.
 FieldRecord read_fixed_field(attach::ByteReader& table) {
+  constexpr std::uint16_t is_injected = 0x400;
   const auto parts = table.read<std::array<std::uint16_t, 6>>();
-  return {parts[1], (std::uint32_t{parts[5]} << 16 | parts[4]) >> 2, parts[0]};
+  return {parts[1], (std::uint32_t{parts[5]} << 16 | parts[4]) >> 2, parts[0], (parts[0] & is_injected) != 0};
 }
 
 // Name, signature, offset, access and flags. Some flags say that one more number follows.
@@ -56,8 +57,11 @@ void Classes::read_fields(Class& owner) const {
                             ? read_packed(table, layout_)
                             : value_at<std::uint16_t>(process_, owner.address + heap_.klass.field_count);
   if (heap_.has_field_streams) count += read_packed(table, layout_);
-  for (count = std::min(count, most_fields); count > 0 && table.ok(); --count) {
+  // Records of a fixed size do not count the injected fields, which follow them.
+  const std::uint32_t room = heap_.has_field_streams ? count : value_at<std::uint32_t>(process_, array) / 6;
+  for (std::uint32_t index = 0; index < std::min(std::max(count, room), most_fields) && table.ok(); ++index) {
     const FieldRecord field = heap_.has_field_streams ? read_packed_field(table, layout_) : read_fixed_field(table);
+    if (index >= count && !field.is_injected) break;
     const std::uint64_t slot = (field.is_injected ? heap_.klass.vm_symbols : pool) + 8 * std::uint64_t{field.name};
     ((field.access & is_static) != 0 ? owner.statics : owner.fields)
         .emplace(symbol_at(process_, layout_, word_at(process_, slot)), field.offset);

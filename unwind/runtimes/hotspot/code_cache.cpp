@@ -25,7 +25,9 @@ CodeCache::CodeCache(const attach::Process& process, const Layout& layout, Metho
     : process_(process), layout_(layout), methods_(methods), unloading_(unloading) {
   constexpr std::uint32_t most_heaps = 8;
   const auto count = std::min(value_at<std::uint32_t>(process, layout.heaps + layout.array.length), most_heaps);
-  for (const std::uint64_t heap : words_at(process, word_at(process, layout.heaps + layout.array.items), count)) {
+  for (const std::uint64_t heap :
+       layout.version == 8 ? std::vector{layout.heaps}
+                           : words_at(process, word_at(process, layout.heaps + layout.array.items), count)) {
     heaps_.push_back({{word_at(process, heap + layout.heap.memory + layout.heap.low),
                        word_at(process, heap + layout.heap.memory + layout.heap.end)},
                       word_at(process, heap + layout.heap.map + layout.heap.low),
@@ -77,9 +79,9 @@ std::uint64_t CodeCache::find_header(std::uint64_t pc) const {
 void CodeCache::read_compiled(attach::Bytes header, Blob& blob) {
   constexpr unsigned c2_level = 4;
   const auto& field = layout_.nmethod;
-  const bool has_offsets = layout_.has_offsets();
+  const bool is_apart = layout_.has_outer_records();
   const auto address_in = [&](std::uint64_t at) {
-    return has_offsets ? blob.address + int_in(header, at) : word_in(header, at);
+    return layout_.has_offsets() ? blob.address + int_in(header, at) : word_in(header, at);
   };
   blob.method = methods_.find(word_in(header, field.method));
   blob.id = static_cast<std::uint32_t>(int_in(header, field.id));
@@ -87,18 +89,18 @@ void CodeCache::read_compiled(attach::Bytes header, Blob& blob) {
   blob.tier = level == 0 ? symbols::Tier::unknown : level == c2_level ? symbols::Tier::c2 : symbols::Tier::c1;
   const bool is_entered_in_loop = int_in(header, field.entry_bci) != UINT64_MAX;
   blob.entry = is_entered_in_loop ? word_in(header, field.osr_entry)
-               : has_offsets      ? blob.start + ByteReader(header, field.entry).read<std::uint16_t>()
+               : is_apart         ? blob.start + ByteReader(header, field.entry).read<std::uint16_t>()
                                   : word_in(header, field.entry);
   blob.deopt_handlers = {address_in(field.deopt), address_in(field.deopt_handle)};
   blob.original_pc = static_cast<std::int64_t>(int_in(header, field.original_pc));
 
   // Before JDK 23 all follows the code, and the scopes come before the points.
-  const std::uint64_t base = has_offsets ? word_in(header, field.immutable_data) : blob.address;
+  const std::uint64_t base = is_apart ? word_in(header, field.immutable_data) : blob.address;
   const std::uint64_t points = base + int_in(header, field.points);
-  const std::uint64_t scopes = has_offsets ? base + int_in(header, field.scopes) : word_in(header, field.scopes);
-  const std::uint64_t points_size = (has_offsets ? scopes : base + int_in(header, field.points_end)) - points;
-  const std::uint64_t scopes_size = (has_offsets ? base + int_in(header, field.immutable_size) : points) - scopes;
-  blob.metadata = has_offsets
+  const std::uint64_t scopes = is_apart ? base + int_in(header, field.scopes) : address_in(field.scopes);
+  const std::uint64_t points_size = (is_apart ? scopes : base + int_in(header, field.points_end)) - points;
+  const std::uint64_t scopes_size = (is_apart ? base + int_in(header, field.immutable_size) : points) - scopes;
+  blob.metadata = is_apart
                       ? word_in(header, layout_.blob.mutable_data) + int_in(header, layout_.blob.relocation_size)
                       : blob.address + int_in(header, field.metadata);
   if (points_size > largest_blob || scopes_size > largest_blob || layout_.point.size == 0) return;
@@ -106,7 +108,7 @@ void CodeCache::read_compiled(attach::Bytes header, Blob& blob) {
   const std::vector<std::uint8_t> table = process_.read_bytes(points, points_size);
   // JDK 25 frees these before the code, and leaves a pointer to the end of the blob.
   blob.has_lost_records =
-      has_offsets && points_size > 0 &&
+      is_apart && points_size > 0 &&
       word_at(process_, blob.address + field.immutable_data) == blob.address + int_in(header, layout_.blob.size);
   if (blob.has_lost_records) return;
   for (std::uint64_t at = 0; at < table.size(); at += std::min(layout_.point.size, largest_blob)) {

@@ -17,7 +17,7 @@ bool Stepper::add_chunk(std::span<const std::uint64_t> words, attach::Time time,
       const std::uint64_t fp = sp - 2 + word(sp - 2);
       const auto method = methods_.find(word(fp - method_slot / 8));
       if (!method || fp < sp || fp >= words.size()) return false;
-      frames.push_back(interpreted_frame(method, word(fp - bytecode_slot / 8), time));
+      frames.push_back(interpreted_frame(method, word(fp - layout_.bytecode_slot() / 8), time));
       if (fp + word(fp - locals_slot / 8) + 1 >= words.size()) return true;
       own_sp = fp + word(fp - callers_sp_slot / 8);
       sp = fp + 2;

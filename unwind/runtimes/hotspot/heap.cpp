@@ -37,9 +37,7 @@ std::uint64_t Heap::address_in(const Object& object, std::string_view field) con
 std::uint64_t Heap::address_of_static(const Class* owner, std::string_view name) const {
   if (owner == nullptr) return 0;
   const auto found = owner->statics.find(name);
-  return found != owner->statics.end()
-             ? references_.in_handle(owner->address + layout_.klass.mirror) + found->second
-             : 0;
+  return found != owner->statics.end() ? mirror_of(owner->address) + found->second : 0;
 }
 
 Object Heap::static_field(const Class* owner, std::string_view name) {
@@ -49,7 +47,7 @@ Object Heap::static_field(const Class* owner, std::string_view name) {
 
 std::string Heap::text_of(const Object& string) {
   constexpr std::uint64_t longest = 1024;
-  const Object array = string.is_a("java.lang.String") ? field(string, "value") : Object();
+  const Object array = string.is_a("java.lang.String") ? field(string, "value") : string;
   if (!array || !array.type->is_array()) return {};
   const std::uint64_t size = std::min(bits_at(array, layout_.array_length(), 4) * array.type->item_size(), longest);
   const std::uint64_t width = value<std::uint8_t>(string, "coder") != 0 ? 2 : array.type->item_size();

@@ -51,7 +51,14 @@ class Heap {
   Classes& classes() { return classes_; }
 
   Object at(std::uint64_t address);
-  Object in_handle(std::uint64_t address) { return at(references_.in_handle(address)); }
+  // From a field of one of the VM's own records.
+  Object in_handle(std::uint64_t address) {
+    return at(vm_.has_handles() ? references_.in_handle(address) : references_.in_word(address));
+  }
+  std::uint64_t mirror_of(std::uint64_t type) const {
+    return vm_.version > 8 ? references_.in_handle(type + layout_.klass.mirror)
+                           : references_.in_word(type + layout_.klass.mirror);
+  }
 
   template <typename Value>
   Value value(const Object& object, std::string_view field) const {
@@ -64,7 +71,7 @@ class Heap {
   std::uint64_t address_of_static(const Class* owner, std::string_view name) const;
   Object static_field(const Class* owner, std::string_view name);
 
-  // Of a `String`, up to 1,024 bytes of it.
+  // Of a `String` or an array of letters, up to 1,024 bytes of it.
   std::string text_of(const Object& string);
   // Those of an array that are not null.
   std::vector<std::uint64_t> items_of(const Object& array, std::size_t most, Share share = {}) const;

@@ -42,21 +42,38 @@ void find_z(const attach::Process& process, const Finder& find, const std::strin
   }
 }
 
+// That of JDK 11, whose tables are part of its pages.
+void find_first_z(const attach::Process& process, const Finder& find, HeapLayout& layout) {
+  const std::uint64_t heap = word_at(process, find("Universe::_collectedHeap")) + find("ZCollectedHeap::_heap");
+  const std::uint64_t globals = word_at(process, find("ZGlobalsForVMStructs::_instance_p"));
+  layout.collector = HeapLayout::Collector::first_z;
+  layout.z.colours = word_at(process, globals + find("ZGlobalsForVMStructs::_ZAddressWeakBadMask"));
+  layout.z.old_table = word_at(process, heap + find("ZHeap::_pagetable") + find("ZPageTable::_map") +
+                                            find("ZAddressRangeMapForPageTable::_map"));
+  layout.z.start = find("ZPage::_virtual") + find("ZVirtualMemory::_start");
+  layout.z.entries = find("ZPage::_forwarding") + find("ZForwardingTable::_table");
+  layout.z.entry_count = find("ZPage::_forwarding") + find("ZForwardingTable::_size");
+}
+
 void find_classes(const Finder& find, HeapLayout& layout) {
   const auto well_known = [&](const std::string& name) {
-    return find("vmClasses::_klasses[static_cast<int>(vmClassID::" + name + "_klass_knum)]");
+    return find("vmClasses::_klasses[static_cast<int>(vmClassID::" + name + "_klass_knum)]",
+                "SystemDictionary::_well_known_klasses[SystemDictionary::" + name + "_klass_knum]");
   };
+  // JDK 8 does not publish the list of a loader's classes.
+  const bool is_8 = find.if_any("CodeCache::_heap") != 0;
+  constexpr std::uint64_t classes_of_loader_in_8 = 40;
   layout.has_field_streams = find.if_any("InstanceKlass::_fieldinfo_stream") != 0;
   layout.klass = {find("Klass::_super"),
                   find("Klass::_layout_helper"),
                   find("Klass::_java_mirror"),
-                  find("Klass::_next_link"),
+                  is_8 ? find("Klass::_next_sibling") + 8 : find("Klass::_next_link"),
                   find("InstanceKlass::_constants"),
                   find("InstanceKlass::_fieldinfo_stream", "InstanceKlass::_fields"),
                   layout.has_field_streams ? 0 : find("InstanceKlass::_java_fields_count"),
-                  find("ClassLoaderData::_klasses"),
+                  is_8 ? classes_of_loader_in_8 : find("ClassLoaderData::_klasses"),
                   find("java_lang_Class::_klass_offset"),
-                  find("Symbol::_vm_symbols[0]"),
+                  find("Symbol::_vm_symbols[0]", "vmSymbols::_symbols[0]"),
                   well_known("Object"),
                   well_known("Thread")};
 }
@@ -72,7 +89,8 @@ HeapLayout make_heap_layout(const attach::Process& process, const Published& pub
   layout.has_narrow_classes = flags.contains("UseCompressedClassPointers");
   layout.has_compact_headers = flags.contains("UseCompactObjectHeaders");
   const auto part_of = [&](const std::string& type, const std::string& old_holder, const std::string& field) {
-    return find(type + "::" + field, type + "::" + old_holder + "." + field);
+    return find(type + "::" + field, type + "::" + old_holder + "." + field,
+                "Universe::" + old_holder + "." + field);
   };
   layout.narrow_oop = {word_at(process, part_of("CompressedOops", "_narrow_oop", "_base")),
                        value_at<std::uint32_t>(process, part_of("CompressedOops", "_narrow_oop", "_shift"))};
@@ -85,6 +103,10 @@ HeapLayout make_heap_layout(const attach::Process& process, const Published& pub
   find_classes(find, layout);
   if (flags.contains("UseShenandoahGC")) layout.collector = Collector::shenandoah;
   if (!flags.contains("UseZGC")) return layout;
+  if (published.contains("ZPage::_forwarding")) {
+    find_first_z(process, find, layout);
+    return layout;
+  }
   // JDK 21 has both, and other names for the older one.
   const bool is_older_of_two = published.contains("XCollectedHeap") && !flags.contains("ZGenerational");
   const bool has_generations =

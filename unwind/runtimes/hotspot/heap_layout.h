@@ -6,7 +6,7 @@ namespace sampler::unwind::hotspot {
 
 // What it takes to read Java's objects. A walk of a platform thread needs none of it.
 struct HeapLayout {
-  enum class Collector : std::uint8_t { moves_in_pauses, shenandoah, z, generational_z };
+  enum class Collector : std::uint8_t { moves_in_pauses, shenandoah, first_z, z, generational_z };
 
   Collector collector = Collector::moves_in_pauses;
   bool has_narrow_oops = false;

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "unwind/runtimes/hotspot/carriers.h"
+#include "unwind/runtimes/hotspot/collections.h"
 #include "unwind/runtimes/hotspot/stuck_reader.h"
 
 namespace sampler::unwind {
@@ -9,7 +10,7 @@ namespace hotspot {
 namespace {
 
 // Those that were tried. Others publish the same names for fields that mean something else.
-constexpr std::array known_versions = {17, 21, 25};
+constexpr std::array known_versions = {8, 11, 17, 21, 25};
 
 // Until its initialisers have run, a part of its tables is missing.
 constexpr int most_tries = 20;
@@ -24,7 +25,12 @@ class HotSpot final : public Runtime {
     if (!stepper_ && tries_left_ > 0 && space.has_generated_code()) look_at_vm();
     if (stepper_) stepper_->start_round();
     if (carriers_) carriers_->catch_up();
+    if (collections_ && !has_stopped_) collections_->poll();
     return true;
+  }
+
+  void stop() override {
+    if (collections_ && !std::exchange(has_stopped_, true)) collections_->poll();
   }
 
   std::optional<Step> step(Cursor& cursor, Frames& frames) override {
@@ -44,12 +50,20 @@ class HotSpot final : public Runtime {
       return !sample.is_blocked &&
              std::ranges::any_of(starts, [&](std::string_view start) { return thread.starts_with(start); });
     };
-    state.activity =
-        is_one_of({"GC Thread#", "G1 ", "ZWorker", "ZDriver", "ZDirector", "XWorker", "XDriver", "Shenandoah"})
-            ? Activity::gc
-        : is_one_of({"C1 Compiler", "C2 Compiler"})           ? Activity::jit
-        : is_one_of({"VM Thread"}) && collects(sample.frames) ? Activity::gc
-                                                              : Activity::none;
+    const bool works_in_pause =
+        is_one_of({"GC Thread#", "ParGC Thread#"}) || (is_one_of({"VM Thread"}) && collects(sample.frames));
+    state.activity = works_in_pause || is_one_of({"G1 ", "CMS ", "ZWorker", "ZDriver", "ZDirector", "XWorker",
+                                                  "XDriver", "Shenandoah"})
+                         ? Activity::gc
+                     : is_one_of({"C1 Compiler", "C2 Compiler"}) ? Activity::jit
+                                                                 : Activity::none;
+    state.knows_collections = collections_ && collections_->are_known();
+    if (state.knows_collections && !sample.is_blocked)
+      state.generation = collections_->generation_at(sample.sampled, works_in_pause);
+  }
+
+  std::vector<Pause> pauses_between(attach::Time start, attach::Time end) const override {
+    return collections_ ? collections_->pauses_between(start, end) : std::vector<Pause>();
   }
 
   // While the collector moves objects, the last names must do.
@@ -78,6 +92,7 @@ class HotSpot final : public Runtime {
   void add_to(RuntimeReport& report) override {
     const std::string name = release_.empty() ? "HotSpot" : "HotSpot " + release_;
     report.names.insert(name);
+    if (collections_) collections_->add_to(report);
     if (outcomes_.contains(Outcome::unknown_layout)) {
       report.problems.emplace(
           fmt::format("{} is not laid out as expected ({}), so Java's locks and virtual threads are not shown",
@@ -107,7 +122,7 @@ class HotSpot final : public Runtime {
       }
     } else if (tries_left_ < most_tries) {
       report.problems.emplace(name + " is not a version that is known, so its stacks have native frames only",
-                              "JDK 17, 21 and 25 are read");
+                              "JDK 8, 11, 17, 21 and 25 are read");
     }
   }
 
@@ -125,9 +140,12 @@ class HotSpot final : public Runtime {
     if (!layout) return;
     --tries_left_;
     release_ = layout->release;
+    for (const auto& [rest, address] : library_.module->variables("_ZN4GCId8_next_idE"))
+      layout->next_collection_id = library_.bias + address;
     const Published published = std::exchange(published_, {});
     if (!missing.empty() || std::ranges::count(known_versions, layout->version) == 0) return;
     const Layout& vm = stepper_.emplace(context_, std::move(*layout)).layout();
+    if (context_.options.collections && !context_.options.is_one_look) collections_.emplace(*context_.process, vm);
     const HeapLayout objects = make_heap_layout(*context_.process, published, vm.flags, missing_);
     if (missing_.empty()) heap_.emplace(*context_.process, vm, objects);
     locks_ = make_lock_layout(published, missing_);
@@ -158,6 +176,8 @@ class HotSpot final : public Runtime {
   int tries_left_ = most_tries;
   std::string release_;
   std::optional<Stepper> stepper_;
+  std::optional<Collections> collections_;
+  bool has_stopped_ = false;
   std::string missing_;  // of what only the members below need
   std::optional<Heap> heap_;
   LockLayout locks_;

@@ -13,10 +13,12 @@ void Holders::read_initializers() {
     if (!by_record_.contains(record)) return;
     const Class* type = heap_.classes().at(address);
     if (type == nullptr || type->is_array()) return;
-    const Object mirror = heap_.in_handle(address + klass.mirror);
-    // Before it had a field of its own, it was in one that only arrays need.
-    const std::uint64_t lock =
-        heap_.address_in(mirror, mirror.offset_of("<init_lock>") != 0 ? "<init_lock>" : "componentType");
+    const Object mirror = heap_.at(heap_.mirror_of(address));
+    // From JDK 9 until it had a field of its own again, it was in one that only arrays need.
+    const char* field = heap_.vm().version == 8                ? "init_lock"
+                        : mirror.offset_of("<init_lock>") != 0 ? "<init_lock>"
+                                                               : "componentType";
+    const std::uint64_t lock = heap_.address_in(mirror, field);
     (*by_class_lock_)[lock] = {type->name, running_on(*std::ranges::find(threads_, record, &JavaThread::address))};
   };
   by_class_lock_.emplace();

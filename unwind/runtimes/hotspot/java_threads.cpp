@@ -4,8 +4,32 @@
 
 namespace sampler::unwind::hotspot {
 
-std::vector<JavaThread> list_java_threads(Heap& heap) {
+namespace {
+
+// The VM makes a new list for each change, and frees the old one. Until JDK 11 it links the threads themselves.
+std::vector<std::uint64_t> list_records(const attach::Process& process, const Layout& layout) {
   constexpr std::uint32_t most_threads = 100'000;
+  std::vector<std::uint64_t> records;
+  if (layout.thread.next != 0) {
+    std::set<std::uint64_t> seen;
+    for (std::uint64_t record = word_at(process, layout.threads);
+         may_be_pointer(record) && seen.size() < most_threads && seen.insert(record).second;
+         record = word_at(process, record + layout.thread.next))
+      records.push_back(record);
+    return records;
+  }
+  std::uint64_t list = 0;
+  for (int tries = 0; tries < 4 && list != word_at(process, layout.threads); ++tries) {
+    list = word_at(process, layout.threads);
+    records = words_at(process, word_at(process, list + layout.thread_list.items),
+                       std::min(value_at<std::uint32_t>(process, list + layout.thread_list.length), most_threads));
+  }
+  return records;
+}
+
+}  // namespace
+
+std::vector<JavaThread> list_java_threads(Heap& heap) {
   const attach::Process& process = heap.process();
   const Layout& layout = heap.vm();
   const auto words_in_each = [&](std::vector<std::uint64_t> addresses, std::uint64_t offset) {
@@ -14,16 +38,10 @@ std::vector<JavaThread> list_java_threads(Heap& heap) {
     process.read_each(addresses, {reinterpret_cast<std::uint8_t*>(words.data()), 8 * words.size()});
     return words;
   };
-  // The VM makes a new list for each change, and frees the old one.
-  std::vector<std::uint64_t> records;
-  std::uint64_t list = 0;
-  for (int tries = 0; tries < 4 && list != word_at(process, layout.threads); ++tries) {
-    list = word_at(process, layout.threads);
-    records = words_at(process, word_at(process, list + layout.thread_list.items),
-                       std::min(value_at<std::uint32_t>(process, list + layout.thread_list.length), most_threads));
-  }
+  const std::vector<std::uint64_t> records = list_records(process, layout);
   const auto ids = words_in_each(words_in_each(records, layout.thread.system_part), layout.thread.id);
-  const auto references = words_in_each(words_in_each(records, layout.thread.object), 0);
+  std::vector<std::uint64_t> references = words_in_each(records, layout.thread.object);
+  if (layout.has_handles()) references = words_in_each(references, 0);
   std::vector<JavaThread> threads;
   threads.reserve(records.size());
   for (std::size_t index = 0; index < records.size(); ++index) {

@@ -6,7 +6,7 @@ namespace sampler::unwind::hotspot {
 namespace {
 
 void find_code(const Finder& find, Layout& layout) {
-  layout.array = {find("GrowableArrayBase::_len"), find("GrowableArray<int>::_data")};
+  layout.array = {find("GrowableArrayBase::_len", "GenericGrowableArray::_len"), find("GrowableArray<int>::_data")};
   layout.heap = {find("CodeHeap::_memory"),
                  find("CodeHeap::_segmap"),
                  find("CodeHeap::_log2_segment_size"),
@@ -21,18 +21,20 @@ void find_code(const Finder& find, Layout& layout) {
                  find("CodeBlob::_code_begin", "CodeBlob::_code_offset"),
                  find("CodeBlob::_code_end", "CodeBlob::_data_offset")};
   auto& nmethod = layout.nmethod;
-  nmethod = {find("nmethod::_method", "CompiledMethod::_method"),
-             find("nmethod::_compile_id"),
-             find("nmethod::_comp_level"),
-             find("nmethod::_entry_bci"),
-             find("nmethod::_verified_entry_point", "nmethod::_verified_entry_offset"),
-             find("nmethod::_osr_entry_point"),
-             find("CompiledMethod::_deopt_handler_begin", "nmethod::_deopt_handler_offset"),
-             find("CompiledMethod::_deopt_mh_handler_begin", "nmethod::_deopt_mh_handler_offset"),
-             find("nmethod::_orig_pc_offset")};
+  nmethod = {
+      find("nmethod::_method", "CompiledMethod::_method"),
+      find("nmethod::_compile_id"),
+      find("nmethod::_comp_level"),
+      find("nmethod::_entry_bci"),
+      find("nmethod::_verified_entry_point", "nmethod::_verified_entry_offset"),
+      find("nmethod::_osr_entry_point"),
+      find("CompiledMethod::_deopt_handler_begin", "nmethod::_deopt_handler_offset", "nmethod::_deoptimize_offset"),
+      find("CompiledMethod::_deopt_mh_handler_begin", "nmethod::_deopt_mh_handler_offset",
+           "nmethod::_deoptimize_mh_offset"),
+      find("nmethod::_orig_pc_offset")};
   nmethod.scopes = find("CompiledMethod::_scopes_data_begin", "nmethod::_scopes_data_offset");
   nmethod.points = find("nmethod::_scopes_pcs_offset");
-  if (layout.has_offsets()) {
+  if (layout.has_outer_records()) {
     layout.blob.mutable_data = find("CodeBlob::_mutable_data");
     layout.blob.relocation_size = find("CodeBlob::_relocation_size");
     nmethod.immutable_data = find("nmethod::_immutable_data");
@@ -57,17 +59,27 @@ void find_names(const Finder& find, Layout& layout) {
                    find("ConstMethod")};
   layout.pool = {find("ConstantPool::_pool_holder"),
                  find("ConstantPool::_length"),
-                 find("ConstantPool::_source_file_name_index"),
+                 find("ConstantPool::_source_file_name_index", "InstanceKlass::_source_file_name_index"),
                  find("ConstantPool"),
                  find("Klass::_name"),
                  find("Symbol::_length"),
                  find("Symbol::_body"),
-                 find("Klass::_class_loader_data"),
+                 layout.version == 8 ? find("Klass::_next_sibling") + 16 : find("Klass::_class_loader_data"),
                  find("ClassLoaderData")};
-  layout.threads = find("ThreadsSMRSupport::_java_thread_list");
-  layout.thread_list = {find("ThreadsList::_length"), find("ThreadsList::_threads")};
   layout.thread = {find("JavaThread::_threadObj"), find("JavaThread::_osthread", "Thread::_osthread"),
-                   find("OSThread::_thread_id")};
+                   find("OSThread::_thread_id"), find.if_any("JavaThread::_next")};
+  layout.threads = find("ThreadsSMRSupport::_java_thread_list", "Threads::_thread_list");
+  if (layout.thread.next == 0) layout.thread_list = {find("ThreadsList::_length"), find("ThreadsList::_threads")};
+}
+
+// The VM of JDK 8 has a version of its own, 25.N for update N.
+void find_version(const attach::Process& process, const Finder& find, Layout& layout) {
+  layout.version = value_at<std::int32_t>(process, find("Abstract_VM_Version::_vm_major_version"));
+  layout.release = name_at(process, word_at(process, find("Abstract_VM_Version::_s_vm_release")));
+  if (find.if_any("CodeCache::_heap") == 0) return;
+  const bool is_8 = layout.release.starts_with("25.");
+  layout.version = is_8 ? 8 : 0;
+  if (is_8) layout.release.replace(0, 3, "8u");
 }
 
 }  // namespace
@@ -77,9 +89,8 @@ std::optional<Layout> make_layout(const attach::Process& process, const Publishe
   if (published.empty()) return std::nullopt;
   const Finder find(published, missing);
   Layout layout;
-  layout.version = value_at<std::int32_t>(process, find("Abstract_VM_Version::_vm_major_version"));
-  layout.release = name_at(process, word_at(process, find("Abstract_VM_Version::_s_vm_release")));
-  layout.heaps = word_at(process, find("CodeCache::_heaps"));
+  find_version(process, find, layout);
+  layout.heaps = word_at(process, find("CodeCache::_heaps", "CodeCache::_heap"));
   layout.interpreter = word_at(process, find("AbstractInterpreter::_code"));
   layout.stub_variables = find("StubRoutines::_call_stub_return_address");
   layout.call_stub_return = word_at(process, layout.stub_variables);
@@ -93,9 +104,10 @@ std::optional<Layout> make_layout(const attach::Process& process, const Publishe
   find_names(find, layout);
   if (!missing.empty()) return layout;
   // The first thread is listed once the interpreter has been generated.
-  if (value_at<std::uint32_t>(process, word_at(process, layout.threads) + layout.thread_list.length) == 0 ||
-      layout.interpreter == 0 || layout.call_stub_return == 0)
-    return std::nullopt;
+  const std::uint64_t list = word_at(process, layout.threads);
+  const bool has_thread =
+      layout.thread.next != 0 ? list != 0 : value_at<std::uint32_t>(process, list + layout.thread_list.length) != 0;
+  if (!has_thread || layout.interpreter == 0 || layout.call_stub_return == 0) return std::nullopt;
   layout.flags = read_flags(process, find);
   layout.has_exact_scopes = layout.flags.contains("DebugNonSafepoints");
   return layout;

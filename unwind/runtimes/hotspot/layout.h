@@ -6,8 +6,8 @@
 
 namespace sampler::unwind::hotspot {
 
-// Those of the published offsets and addresses that a walk needs. Where JDK 23 changed the nature of a field, both
-// are here.
+// Those of the published offsets and addresses that a walk needs. Where a version changed the nature of a field,
+// both are here.
 struct Layout {
   int version = 0;
   std::string release;
@@ -15,8 +15,10 @@ struct Layout {
   bool has_exact_scopes = false;  // -XX:+DebugNonSafepoints
 
   // Addresses.
-  std::uint64_t heaps = 0, interpreter = 0, call_stub_return = 0, threads = 0;
+  std::uint64_t heaps = 0;  // in JDK 8, of the only one
+  std::uint64_t interpreter = 0, call_stub_return = 0, threads = 0;
   std::uint64_t stub_variables = 0, counter_memory = 0, collections = 0;
+  std::uint64_t next_collection_id = 0;  // from the library's symbols, if it has them
 
   struct {
     std::uint64_t length = 0, items = 0;
@@ -48,13 +50,22 @@ struct Layout {
     std::uint64_t buffer = 0, end = 0, size = 0, description = 0;
   } codelets;
   struct {
-    std::uint64_t object = 0, system_part = 0, id = 0;
+    std::uint64_t object = 0, system_part = 0, id = 0, next = 0;  // until JDK 11 they are linked
   } thread;
   struct {
     std::uint64_t first = 0, count = 0, size = 0, name = 0, value = 0;
   } counters;
 
-  bool has_offsets() const { return version >= 23; }
+  // Where a blob has offsets from its header, and not addresses.
+  bool has_offsets() const { return version >= 23 || version == 8; }
+  // Where what a compiled method records lies apart from its code.
+  bool has_outer_records() const { return version >= 23; }
+  // Else the VM's own records point straight at objects.
+  bool has_handles() const { return version > 11; }
+
+  // Below rbp in an interpreted frame. The last of its fixed slots follows.
+  std::uint64_t bytecode_slot() const { return version == 8 ? 56 : 64; }
+  std::uint64_t fixed_slots() const { return bytecode_slot() + 8; }
 };
 
 // None if the VM has not started yet. Else `missing` is the first name that it should have published, if any.

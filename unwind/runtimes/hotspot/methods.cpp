@@ -15,6 +15,9 @@ constexpr std::size_t most_methods = 200'000;
 // run.
 std::string class_name_of(std::string name) {
   name.resize(std::min(name.find("+0x"), name.size()));
+  // Until JDK 14 that is a number after a slash, with which no part of a name begins.
+  if (const std::size_t at = name.rfind('/'); at < name.size() - 1 && name[at + 1] >= '0' && name[at + 1] <= '9')
+    name.resize(at);
   constexpr std::string_view lambda = "$$Lambda";
   if (const std::size_t at = name.find(lambda); at != std::string::npos) name.resize(at + lambda.size());
   std::ranges::replace(name, '/', '.');
@@ -82,7 +85,7 @@ Methods::Fingerprint Methods::read_fingerprint(const Fingerprint& places) const 
   Fingerprint values{};
   process_.read_each(places, {reinterpret_cast<std::uint8_t*>(values.data()), sizeof values});
   // Below a hash is a count of references, and below the number are flags.
-  for (std::uint64_t& value : std::span(values).subspan(pointer_count)) value >>= 16;
+  for (std::uint64_t& value : std::span(values).subspan(pointer_count)) value >>= layout_.version > 11 ? 16 : 32;
   return values;
 }
 
@@ -119,8 +122,9 @@ Methods::Known Methods::read(std::uint64_t address) const {
   method.source.class_name = class_name_of(path);
   method.source.name = method.source.class_name + "." + name;
   method.source.system_name = method.source.name + signature;
-  const std::string file =
-      read_symbol(word_at(process_, slot(value_at<std::uint16_t>(process_, pool + layout_.pool.file))));
+  const auto file_index =
+      value_at<std::uint16_t>(process_, (layout_.version > 11 ? pool : holder) + layout_.pool.file);
+  const std::string file = read_symbol(word_at(process_, slot(file_index)));
   if (!file.empty()) method.source.file = path.substr(0, path.rfind('/') + 1) + file;
   read_lines(constant_part, header, method);
   method.since = unloading_.look();

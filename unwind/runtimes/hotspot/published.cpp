@@ -35,12 +35,12 @@ Published read_published(const attach::Process& process,
 }
 
 Flags read_flags(const attach::Process& process, const Finder& find) {
-  const std::uint64_t stride = std::clamp<std::uint64_t>(find("JVMFlag"), 8, 256);
-  const std::uint64_t count = std::min(word_at(process, find("JVMFlag::numFlags")), most_entries);
-  const std::vector<std::uint8_t> table =
-      process.read_bytes(word_at(process, find("JVMFlag::flags")), count * stride);
-  const std::uint64_t name = find("JVMFlag::_name");
-  const std::uint64_t value = find("JVMFlag::_addr");
+  const auto of_flag = [&](const std::string& part) { return find("JVMFlag" + part, "Flag" + part); };
+  const std::uint64_t stride = std::clamp<std::uint64_t>(of_flag(""), 8, 256);
+  const std::uint64_t count = std::min(word_at(process, of_flag("::numFlags")), most_entries);
+  const std::vector<std::uint8_t> table = process.read_bytes(word_at(process, of_flag("::flags")), count * stride);
+  const std::uint64_t name = of_flag("::_name");
+  const std::uint64_t value = of_flag("::_addr");
   std::vector<std::uint64_t> addresses(count);
   for (std::size_t index = 0; index < count; ++index) addresses[index] = word_in(table, index * stride + value);
   std::vector<std::uint8_t> values(count);

@@ -23,8 +23,8 @@ class Finder {
   Finder(const Published& published, std::string& missing) : published_(published), missing_(missing) {}
 
   // A field may have had another name or place in another version.
-  std::uint64_t operator()(std::string_view name, std::string_view other = {}) const {
-    for (const std::string_view each : {name, other}) {
+  std::uint64_t operator()(std::string_view name, std::string_view other = {}, std::string_view third = {}) const {
+    for (const std::string_view each : {name, other, third}) {
       if (const auto found = published_.find(each); found != published_.end()) return found->second;
     }
     if (missing_.empty()) missing_ = name;

@@ -9,6 +9,10 @@ namespace {
 
 using Collector = HeapLayout::Collector;
 
+constexpr unsigned granule_bits = 21;
+constexpr unsigned first_z_offset_bits = 42;
+constexpr std::uint64_t most_probes = 1024;
+
 // Where ZGC starts to look for an object's entry in a forwarding.
 std::uint32_t forwarding_hash(std::uint32_t key) {
   key = ~key + (key << 15);
@@ -22,7 +26,6 @@ std::uint32_t forwarding_hash(std::uint32_t key) {
 }  // namespace
 
 std::uint64_t References::forwarding_of(std::uint64_t table, std::uint64_t address) const {
-  constexpr unsigned granule_bits = 21;
   return word_at(process_, table + 8 * ((address & word_at(process_, layout_.z.offset_mask)) >> granule_bits));
 }
 
@@ -30,7 +33,6 @@ std::uint64_t References::forwarding_of(std::uint64_t table, std::uint64_t addre
 // An object with no entry has not moved yet.
 std::uint64_t References::forwarded(std::uint64_t table, std::uint64_t address) const {
   constexpr unsigned index_shift = 46;
-  constexpr std::uint64_t most_probes = 1024;
   const std::uint64_t forwarding = forwarding_of(table, address);
   if (forwarding == 0) return address;
   const auto& z = layout_.z;
@@ -45,6 +47,28 @@ std::uint64_t References::forwarded(std::uint64_t table, std::uint64_t address) 
     if (entry >> index_shift == index) return (address & ~mask) | entry % (std::uint64_t{1} << index_shift) >> 1;
   }
   return 0;
+}
+
+// In JDK 11 each page that is being emptied has such a table. An entry has the index above the new offset.
+std::uint64_t References::forwarded_in_page(std::uint64_t address) const {
+  constexpr std::uint64_t is_relocating = 1;
+  constexpr std::array<unsigned, 3> alignments = {3, 12, 21};  // by the page's type, which is its first byte
+  const auto& z = layout_.z;
+  const std::uint64_t offset = address % (std::uint64_t{1} << first_z_offset_bits);
+  const std::uint64_t listed = word_at(process_, z.old_table + 8 * (offset >> granule_bits));
+  if ((listed & is_relocating) == 0) return offset;
+  const std::uint64_t page = listed - is_relocating;
+  const std::uint64_t index = (offset - word_at(process_, page + z.start)) >>
+                              alignments[value_at<std::uint8_t>(process_, page) % alignments.size()];
+  const std::uint64_t count = word_at(process_, page + z.entry_count);
+  const std::uint64_t entries = word_at(process_, page + z.entries);
+  const std::uint64_t first = forwarding_hash(static_cast<std::uint32_t>(index));
+  for (std::uint64_t probe = 0; probe < std::min(count, most_probes); ++probe) {
+    const std::uint64_t entry = word_at(process_, entries + 8 * ((first + probe) % count));
+    if (entry == UINT64_MAX) break;
+    if (entry >> first_z_offset_bits == index) return entry - (index << first_z_offset_bits);
+  }
+  return offset;
 }
 
 // One of bits 12 to 15 is set, and the address starts just above it. Its number has a bit for each generation,
@@ -70,6 +94,9 @@ std::uint64_t References::follow_wide(std::uint64_t reference) const {
   if (reference == 0) return 0;
   switch (layout_.collector) {
     case Collector::generational_z: return follow_generational(reference);
+    case Collector::first_z:
+      if ((reference & word_at(process_, layout_.z.colours)) != 0) reference = forwarded_in_page(reference);
+      return reference % (std::uint64_t{1} << first_z_offset_bits) | std::uint64_t{1} << first_z_offset_bits;
     case Collector::z:
       // Each colour is a view of the same heap, so one of them stands for all.
       if ((reference & word_at(process_, layout_.z.colours)) != 0)
@@ -96,9 +123,9 @@ std::uint64_t References::in_field(std::uint64_t address) const {
   return follow(layout_.has_narrow_oops ? value_at<std::uint32_t>(process_, address) : word_at(process_, address));
 }
 
-std::uint64_t References::in_handle(std::uint64_t address) const {
-  return follow_wide(word_at(process_, word_at(process_, address)));
-}
+std::uint64_t References::in_word(std::uint64_t address) const { return follow_wide(word_at(process_, address)); }
+
+std::uint64_t References::in_handle(std::uint64_t address) const { return in_word(word_at(process_, address)); }
 
 std::array<std::uint64_t, 3> References::meanings_on_stack(std::uint64_t reference) const {
   if (layout_.collector != Collector::generational_z || !may_be_pointer(reference)) return {follow_wide(reference)};

@@ -18,6 +18,7 @@ class References {
 
   // From the VM's own storage, where references are never compressed. A handle points to one of those.
   std::uint64_t follow_wide(std::uint64_t reference) const;
+  std::uint64_t in_word(std::uint64_t address) const;
   std::uint64_t in_handle(std::uint64_t address) const;
 
   // A reference on a stack has no colour to tell ZGC's moves by. One of these is its object.
@@ -29,6 +30,7 @@ class References {
  private:
   std::uint64_t forwarding_of(std::uint64_t table, std::uint64_t address) const;
   std::uint64_t forwarded(std::uint64_t table, std::uint64_t address) const;
+  std::uint64_t forwarded_in_page(std::uint64_t address) const;
   std::uint64_t follow_generational(std::uint64_t reference) const;
 
   const attach::Process& process_;

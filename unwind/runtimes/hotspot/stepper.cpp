@@ -17,6 +17,23 @@ symbols::Naming naming_of(std::vector<symbols::SourceFrame> sources, Tier tier) 
   return {std::move(sources), true, {symbols::CodeKind::managed, tier, class_name}};
 }
 
+constexpr std::uint8_t pop_rbp = 0x5d;
+
+// A compiled method polls for a safepoint after it has removed its frame.
+bool only_returns(attach::Bytes code) {
+  const auto skip = [&](std::initializer_list<std::uint8_t> start, std::size_t size) {
+    if (code.size() > size && find_pattern(code, start) == 0) code = code.subspan(size);
+  };
+  skip({0x49, 0x3b, 0x67}, 4);  // cmp poll(%r15), %rsp
+  skip({0x49, 0x3b, 0xa7}, 7);
+  skip({0x0f, 0x87}, 6);        // ja poll
+  skip({0x4d, 0x8b, 0x97}, 7);  // JDK 11: mov page(%r15), %r10
+  skip({0x49, 0xba}, 10);       // JDK 8: movabs $page, %r10
+  skip({0x41, 0x85, 0x02}, 3);  // test %eax, (%r10)
+  skip({0x85, 0x05}, 6);        // JDK 8: test %eax, page(%rip)
+  return !code.empty() && code[0] == 0xc3;
+}
+
 }  // namespace
 
 void Stepper::start_round() {
@@ -113,12 +130,13 @@ Stepper::Found Stepper::leave_interpreted(Cursor& cursor, bool is_being_filled, 
     if (const auto caller = leave_unfinished(cursor, *cache_.codelet_at(cursor.registers.pc()), frames))
       return *caller;
     // Compiled code uses rbp for anything, so that may still be the frame of a method further out.
-    if (fp - sp > largest_frame || holds_return_address(cursor, sp, fp - fixed_slots)) return std::nullopt;
+    if (fp - sp > largest_frame || holds_return_address(cursor, sp, fp - layout_.fixed_slots()))
+      return std::nullopt;
   }
   const auto method = methods_.find(cursor.stack.read(fp - method_slot).value_or(0));
   if (fp - sp > largest_frame || (!method && !is_being_filled)) return std::nullopt;
   const auto bytecode =
-      cursor.was_interrupted ? cursor.registers.get(reg::r13) : cursor.stack.read(fp - bytecode_slot);
+      cursor.was_interrupted ? cursor.registers.get(reg::r13) : cursor.stack.read(fp - layout_.bytecode_slot());
   frames.push_back(is_being_filled ? unread_frame() : interpreted_frame(method, bytecode.value_or(0), cursor.time));
   // Its locals have extended its caller's stack.
   Found caller = above(cursor, fp + 16);
@@ -139,13 +157,9 @@ std::optional<Stepper::Found> Stepper::leave_prologue_or_epilogue(Cursor& cursor
       return frameless(cursor, sp + *shape.sp);
     if (shape.sp && *shape.sp < blob.frame_size) return above(cursor, sp + *shape.sp);
   }
-  // pop %rbp; cmp poll(%r15), %rsp; ja poll; ret
-  const std::vector<std::uint8_t> next = code_at(pc, 8);
-  if (next.size() < 8) return std::nullopt;
-  if (next[0] == 0x5d && (next[1] == 0x49 || next[1] == 0xc3)) return above(cursor, sp + 16);
-  const bool has_left = next[0] == 0xc3 || (next[0] == 0x49 && next[1] == 0x3b && (next[2] & 0x3f) == 0x27) ||
-                        (next[0] == 0x0f && next[1] == 0x87 && next[6] == 0xc3);
-  if (!has_left) return std::nullopt;
+  const std::vector<std::uint8_t> next = code_at(pc, 24);
+  if (!next.empty() && next[0] == pop_rbp && only_returns(attach::slice(next, 1))) return above(cursor, sp + 16);
+  if (!only_returns(next)) return std::nullopt;
   return frameless(cursor, sp + 8);
 }
 
@@ -207,7 +221,7 @@ Stepper::Found Stepper::leave_doubtful(Cursor& cursor, const Blob& blob) {
   const auto early = cursor.was_interrupted ? leave_prologue_or_epilogue(cursor, blob) : std::nullopt;
   const Found caller = early ? *early : above(cursor, cursor.registers.sp() + blob.frame_size);
   if (!caller) return std::nullopt;
-  if (cache_.codelet_at(caller->pc) != nullptr)
+  if (cache_.codelet_at(caller->pc) != nullptr || caller->pc == layout_.call_stub_return)
     return caller->fp && *caller->fp - caller->sp < largest_frame ? caller : std::nullopt;
   const auto distance = direct_call_distance(code_at(caller->pc - longest_call, longest_call));
   const Blob* callee = distance ? cache_.find(caller->pc + *distance) : nullptr;

@@ -9,8 +9,6 @@ namespace sampler::unwind::hotspot {
 // Below rbp in an interpreted frame.
 constexpr std::uint64_t callers_sp_slot = 8;
 constexpr std::uint64_t method_slot = 24;
-constexpr std::uint64_t bytecode_slot = 64;
-constexpr std::uint64_t fixed_slots = 72;
 
 constexpr std::uint64_t largest_frame = 1U << 20;
 

@@ -79,7 +79,7 @@ Stepper::Found Stepper::leave_by_frame_pointer(Cursor& cursor) {
   if (fp - sp > largest_stub_frame) return std::nullopt;
   // An interpreted caller's rbp looks the same.
   const bool is_callers = methods_.find(cursor.stack.read(fp - method_slot).value_or(0)) &&
-                          fp - sp >= fixed_slots &&
+                          fp - sp >= layout_.fixed_slots() &&
                           cursor.stack.read(fp - callers_sp_slot).value_or(0) - fp < largest_frame;
   // The barrier at a method's entry pushes -1 first.
   return is_callers ? std::nullopt : above(cursor, fp + (cursor.stack.read(fp + 8) == UINT64_MAX ? 24 : 16));

@@ -19,10 +19,13 @@ constexpr std::uint64_t largest_stub = 1U << 20;
 constexpr std::size_t most_stubs = 2048;
 
 // The latest first. It ends at the first that makes no sense.
-std::vector<StubRecord> records_from(const attach::Process& process, std::uint64_t head) {
+std::vector<StubRecord> records_from(const attach::Process& process, const Layout& layout, std::uint64_t head) {
   std::vector<StubRecord> records;
   for (std::uint64_t at = head; may_be_pointer(at) && records.size() < most_stubs; at = records.back().next) {
-    const auto record = value_at<StubRecord>(process, at);
+    auto record = value_at<StubRecord>(process, at);
+    // JDK 8 has a number before the addresses.
+    if (layout.version == 8 && record.name != 0)
+      record.start = std::exchange(record.end, word_at(process, at + sizeof record));
     if (record.start == 0 || record.name == 0 || (record.end != 0 && record.end - record.start > largest_stub))
       break;
     records.push_back(record);
@@ -53,7 +56,7 @@ std::uint64_t Stubs::find_list() const {
   };
   std::size_t budget = 4 * most_stubs;
   for (std::size_t index = 0; index < words.size(); ++index) {
-    const std::vector<StubRecord> records = records_from(process_, words[index]);
+    const std::vector<StubRecord> records = records_from(process_, layout_, words[index]);
     if (std::ranges::any_of(records, is_call_stub)) return start + 8 * index;
     if (records.size() >= budget) break;
     budget -= records.size();
@@ -65,7 +68,7 @@ void Stubs::catch_up() {
   if (!list_) list_ = find_list();
   const std::uint64_t head = word_at(process_, *list_);
   if (head == 0 || head == head_) return;
-  const std::vector<StubRecord> records = records_from(process_, head);
+  const std::vector<StubRecord> records = records_from(process_, layout_, head);
   if (records.empty()) return;
   if (records.front().end != 0) head_ = head;
   stubs_.clear();

@@ -2,16 +2,17 @@
 
 #include <vector>
 
-#include "unwind/runtimes/hotspot/layout.h"
+#include "unwind/runtimes/hotspot/counters.h"
 #include "unwind/runtimes/no_code_freed_since.h"
 
 namespace sampler::unwind::hotspot {
 
 // Watches for the collections that can free classes and compiled methods, which those of the young generation
-// cannot. The counters are those that `jstat` shows; with -XX:-UsePerfData every collection counts.
+// cannot. With -XX:-UsePerfData every collection counts.
 class Unloading {
  public:
-  Unloading(const attach::Process& process, const Layout& layout) : process_(process), layout_(layout) {}
+  Unloading(const attach::Process& process, const Layout& layout)
+      : process_(process), layout_(layout), all_(process, layout) {}
 
   // Reads the counters. Whatever was read before this call, and ran after the time that it returns, is what ran.
   attach::Time look();
@@ -19,7 +20,7 @@ class Unloading {
   // What the last look returned.
   attach::Time quiet_since() const { return no_code_freed_.start(); }
 
-  // JDK 17's sweeper frees compiled methods too, and has no counter.
+  // Until JDK 19 a sweeper frees compiled methods too, and has no counter.
   void note_freed_code() { no_code_freed_.interrupt(); }
 
  private:
@@ -27,7 +28,7 @@ class Unloading {
 
   const attach::Process& process_;
   const Layout& layout_;
-  std::uint32_t entry_count_ = 0;
+  Counters all_;
   std::vector<std::uint64_t> counters_;
   NoCodeFreedSince no_code_freed_;
 };
