@@ -17,6 +17,7 @@ heavy_packages=(
   python3 redis-server:redis-server redis-tools:redis-benchmark debuginfod:debuginfod dwz:dwz xz-utils:xz
   chromium:chromium firefox-esr:firefox-esr mono-runtime:mono mono-runtime-boehm:mono-boehm mono-mcs:mcs openjdk-17-jdk-headless
   python3-greenlet uwsgi-core uwsgi-plugin-python3 gunicorn:gunicorn python3-flask strace:strace cmark-gfm:cmark-gfm
+  ruby3.1 php8.2-cli php8.2-dev php8.2-fpm php8.2-opcache php-excimer dokuwiki
   postgresql nginx-light wrk:wrk curl:curl jq:jq systemd:systemd-analyze
   libpython3.11 wine:wine wine64 qemu-system-arm:qemu-system-aarch64 cpio:cpio man-db:man zsh:zsh fish:fish "${package_packages[@]}"
 )
@@ -95,6 +96,7 @@ install_linters() {
   install_node_packages
   from_conda clang-tidy clang-tools=22.1 clang-22=22.1
   from_conda node-24 nodejs=24
+  from_conda php-8.5 php=8.5
 }
 
 install_runtimes() {
@@ -111,6 +113,8 @@ install_runtimes() {
   for version in 3.14 3.14t; do from_conda "python-$version" "python=${version%t}=*_cp${version/./}" greenlet; done
   # These have no greenlet.
   for version in 3.13t 3.15; do from_conda "python-$version" "python=${version%t}=*_cp${version/./}"; done
+  for version in 3.2 3.3 3.4 4.0; do from_conda "ruby-$version" "ruby=$version"; done
+  for version in 8.1 8.5; do from_conda "php-$version" "php=$version"; done
   from_conda go-1.26 go-nocgo=1.26
   from_conda py-spy py-spy
 }

@@ -43,6 +43,10 @@ class AddressSpace {
 
   const std::vector<MappedCode>& code() const { return code_; }
   bool has_generated_code() const;
+  bool is_shared_code(std::uint64_t address) const {
+    const attach::Region* region = attach::find_region(regions_, address);
+    return region != nullptr && region->is_shared_code;
+  }
 
   // For code that no file holds. False unless all of it could be read.
   bool read_live_code(std::uint64_t address, std::span<std::uint8_t> into) const {

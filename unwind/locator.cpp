@@ -32,6 +32,12 @@ Location Locator::locate_return(std::uint64_t address) const {
   return kind == Place::Return::after_call ? call : locate(address);
 }
 
+bool follows_indirect_call(const symbols::MappedCode& code, std::uint64_t address) {
+  const attach::Bytes before =
+      symbols::slice(code.module->code_at(address - code.bias - longest_call), 0, longest_call);
+  return ends_with_call(before) && !direct_call_distance(before);
+}
+
 std::optional<std::uint64_t> direct_callee(const symbols::AddressSpace& space, std::uint64_t address) {
   const symbols::MappedCode* code = space.find(address - 1);
   if (code == nullptr) return std::nullopt;

@@ -28,6 +28,9 @@ struct Locator {
   Location locate_return(std::uint64_t address) const;
 };
 
+// Whether a call through a register or memory ends at `address`, which lies in a file.
+bool follows_indirect_call(const symbols::MappedCode& code, std::uint64_t address);
+
 // Where the call that ends at `address` went, if it is a direct one.
 std::optional<std::uint64_t> direct_callee(const symbols::AddressSpace& space, std::uint64_t address);
 

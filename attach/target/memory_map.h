@@ -22,6 +22,7 @@ struct Region {
   std::string path;
   std::optional<Image> image;  // if it is a whole PE file, as Windows loads one
   bool is_shared_data = false;
+  bool is_shared_code = false;  // that a JIT has generated
 
   bool contains(std::uint64_t address) const { return address >= start && address < end; }
   bool operator==(const Region&) const = default;

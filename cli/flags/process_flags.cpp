@@ -39,7 +39,8 @@ void add_target_options(CLI::App& command, attach::ThreadFilter& wants_thread, b
 }
 
 void add_interpreter_frames(CLI::App& command, bool& shows_them) {
-  command.add_flag("--interpreter-frames", shows_them, "Keep CPython's own frames between those of the program");
+  command.add_flag("--interpreter-frames", shows_them,
+                   "Keep an interpreter's own frames between those of the program");
 }
 
 void add_force_stops(CLI::App& command, bool& is_forced) {

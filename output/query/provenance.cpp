@@ -30,6 +30,27 @@ Finding by_install_path(std::string_view path) {
   return Provenance{frameworks.matches(package) ? Whose::framework : Whose::package, package};
 }
 
+// Ruby's gems and its standard library, and what Composer or Debian has installed for PHP.
+Finding by_library_path(std::string_view path) {
+  static const Pattern packages(R"(.*/gems/([^/]+?)-[\da-f][^/]*/|/(?:site|vendor)_ruby/(?:\d[.\d]*/)?([^/.]+))"
+                                R"(|.*/vendor/([^/]+/[^/]+)/.*\.php$|^/usr/share/php/([^/.]+).*\.php$)");
+  static const Pattern frameworks(
+      "^(action(cable|mailer|pack|view)|active(job|model|record|support)|bootsnap|concurrent-ruby|json|mysql2|"
+      "nokogiri|pg|puma"
+      "|rack(-\\w+)?|railties|redis(-client)?|rspec-\\w+|sidekiq|sinatra|unicorn|zeitwerk"
+      "|(composer|doctrine|guzzlehttp|laminas|laravel|monolog|phpunit|psr|slim|symfony|twig)/"
+      ".*|Composer|Symfony|Twig)$");
+  static const Pattern rubys(R"(/lib(?:64)?/(?:[^/]+-linux[^/]*/)?ruby/\d[.\d]*/([^/.]+))");
+  // Every program starts through these.
+  static const Pattern starters(
+      R"(^<internal:|\.gemspec$|/(rubygems|bundler|bundled_gems)(/|\.rb$)|/vendor/(composer/[^/]+|autoload.php)$)");
+  if (starters.matches(path)) return of_platform;
+  if (const std::string_view package = packages.group_in(path); !package.empty())
+    return Provenance{frameworks.matches(package) ? Whose::framework : Whose::package, package};
+  const std::string_view library = rubys.group_in(path);
+  return library.empty() ? Finding() : Provenance{Whose::standard, library};
+}
+
 Finding by_source_path(std::string_view path) {
   static const Pattern platform(
       R"(^/usr/(local/)?include/|/include/c\+\+/|/lib/(gcc|clang)/|/sysroot/|sysdeps/|libstdc\+\+-v3/|^/rustc/)"
@@ -42,6 +63,7 @@ Finding by_source_path(std::string_view path) {
   // Every program starts through these.
   static const Pattern starters("^(runpy|importlib|site|encodings|threading|multiprocessing|concurrent|asyncio)$");
   if (const Finding found = by_install_path(path)) return found;
+  if (const Finding found = by_library_path(path)) return found;
   if (platform.matches(path)) return of_platform;
   if (const std::string_view module = pythons.group_in(path); !module.empty())
     return starters.matches(module) ? of_platform : Provenance{Whose::standard, module};
@@ -102,7 +124,8 @@ Finding by_source(const Function& function) {
   const std::string_view path = function.file.empty() ? function.name : function.file;
   const bool is_script = scripts.matches(path);
   if (const Finding found = is_script || !function.file.empty() ? by_source_path(path) : Finding()) return found;
-  if (function.name.starts_with("<module> ") && launchers.matches(path)) return Provenance{Whose::standard, path};
+  const bool is_top_level = function.name.starts_with("<module> ") || function.name.starts_with("<main> ");
+  if (is_top_level && launchers.matches(path)) return Provenance{Whose::standard, path};
   if (is_script) return std::nullopt;
   if (const Finding found = by_namespace(function.name)) return found;
   return function.kind == code::managed ? by_namespace(function.assembly) : by_native_name(function);
@@ -114,7 +137,7 @@ std::string_view path_of_module(const Profile& profile, const Location& location
 
 Provenance by_module(std::string_view path) {
   static const Pattern runtimes(
-      R"((^|/)((lib)?(python|pypy|node|ruby|php|perl)[-.\dt]*(\.so[.\d]*)?|java|dotnet|mono(-\w+)?|(ba|da|k|z)?sh|env)$)"
+      R"((^|/)((lib)?(python|pypy|node|ruby|php(-fpm|-cgi)?|perl)[-.\dt]*(\.so[.\d]*)?|java|dotnet|mono(-\w+)?|(ba|da|k|z)?sh|env)$)"
       R"(|/(jvm|j(dk|re)[-.\d]*|Microsoft\.NETCore\.App|lib-dynload)/)");
   static const Pattern systems(
       R"(^(/usr)?/lib(32|64|exec)?/|^\[|(?i:\\Windows\\)|(^|/)(ld-|lib(c|m|dl|rt|z|uv|ffi|ssl|crypto|pthread|gcc_s|gomp)"

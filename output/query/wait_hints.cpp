@@ -18,6 +18,7 @@ WaitKind kind_told_by(const std::string& key) {
                R"(|ObjectMonitor::([eE]nter|[rR]e[eE]?nter)|ObjectSynchronizer::enter|Runtime\w*::monitor_?enter)"
                R"(|^java\.util\.concurrent\.locks\.(Reentrant\w*Lock[$\w]*\.(lock|tryLock)|StampedLock\.acquire))"
                R"(|^System\.Threading\.(Monitor|Lock|ReaderWriterLockSlim)[.:]\w*Enter|mono_monitor_\w*enter)"
+               R"(|^(Thread::Mutex|Monitor)#(lock|enter|synchronize)$)"
                R"(|^(ProcSleep|XactLockTableWait|LockAcquire\w*|LWLockAcquire|LockBufferForCleanup)$)")},
       {WaitKind::gil, Pattern("^take_gil")},
       {WaitKind::result,
@@ -37,18 +38,21 @@ WaitKind kind_told_by(const std::string& key) {
            R"(|^System\.Collections\.Concurrent\.BlockingCollection\b.*Take|LowLevelLifoSemaphore\.Wait)"
            R"(|Microsoft\.Extensions\.Hosting\.\w+\.Run$|WebApplication\.Run$)"
            R"(|/python[\d.t]*/(queue|multiprocessing/queues)\.py:get$|/concurrent/futures/thread\.py:_worker$)"
+           R"(|^Thread::(Sized)?Queue#(pop|shift|deq)$)"
            R"(|^runtime\.(stopm|gcstopm|mPark|sysmon|notet?sleepg?)$|^gomp_\w*barrier_wait)")},
       {WaitKind::timer,
        Pattern(
-           R"(^_*(GI_+|libc_)?(clock_)?nanosleep\b|^java\.lang\.Thread\.sleep|^System\.Threading\.Thread[.:]Sleep)")},
+           R"(^_*(GI_+|libc_)?(clock_)?nanosleep\b|^java\.lang\.Thread\.sleep|^System\.Threading\.Thread[.:]Sleep)"
+           R"(|^Kernel#sleep$)")},
       {WaitKind::child,
        Pattern(R"(pthread_\w*join|^java\.lang\.Thread\.join|^System\.Threading\.Thread[.:]Join|DestroyJavaVM)"
-               R"(|/threading\.py:(join|_shutdown)$)")},
+               R"(|/threading\.py:(join|_shutdown)$|^Thread#(join|value)$)")},
       {WaitKind::condition,
        Pattern(
            R"(pthread_cond_\w*wait|sem_(timed|clock)?wait|^cnd_\w*wait|condition_variable\w*::|Condvar::wait)"
            R"(|thread::(\w*::)?park|Parker::park|ObjectMonitor::wait|^java\.lang\.Object\.wait|LockSupport\.park)"
-           R"(|^System\.Threading\.\w+[.:]\w*Wait|/(threading|queue|(concurrent|multiprocessing)/.*)\.py:)")},
+           R"(|^System\.Threading\.\w+[.:]\w*Wait|/(threading|queue|(concurrent|multiprocessing)/.*)\.py:)"
+           R"(|^(Thread::ConditionVariable#wait|Thread::Mutex#sleep|Monitor#wait_for_cond)$)")},
   }};
   for (const auto& [kind, pattern] : kinds) {
     if (pattern.matches(key)) return kind;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 namespace sampler::test {
 namespace {
@@ -23,6 +24,8 @@ const std::vector<TestedRuntime> tested_runtimes = {
     {"node", true, "20"}, {"node-22"}, {"node-24", true},
     {"python-3.8", true}, {"python-3.9"}, {"python-3.10"}, {"python-3.11", true}, {"python-shared", false, "3.11"},
     {"python-3.12"}, {"python-3.13"}, {"python-3.13t"}, {"python-3.14"}, {"python-3.14t", true}, {"python-3.15", true},
+    {"ruby-3.1", true}, {"ruby-3.2"}, {"ruby-3.3"}, {"ruby-3.4"}, {"ruby-4.0", true},
+    {"php-8.1"}, {"php-8.2", true}, {"php-8.5", true},
 };
 // clang-format on
 
@@ -94,9 +97,13 @@ std::string program_of(const std::string& runtime) {
     if (about.at(0) < "v20" || about.at(0) > "v25") leave_out("Node 20, 22 or 24 on the PATH");
     return about.at(1);
   }
-  if (runtime == "python-3.11") {
-    require_file("/usr/bin/python3.11", "python3.11");
-    return "/usr/bin/python3.11";
+  static const std::map<std::string, std::pair<std::string, std::string>> of_debian = {
+      {"python-3.11", {"/usr/bin/python3.11", "python3.11"}},
+      {"ruby-3.1", {"/usr/bin/ruby3.1", "ruby3.1"}},
+      {"php-8.2", {"/usr/bin/php8.2", "php8.2-cli"}}};
+  if (const auto found = of_debian.find(runtime); found != of_debian.end()) {
+    require_file(found->second.first, found->second.second);
+    return found->second.first;
   }
   if (runtime == "python-shared") {
     const std::string library = "/usr/lib/x86_64-linux-gnu/libpython3.11.so.1.0";
@@ -104,6 +111,12 @@ std::string program_of(const std::string& runtime) {
     return build_target("managed/embedded_python.c", {"-Wl,--no-as-needed", library});
   }
   return downloaded(runtime + "/bin/" + split(runtime, '-').at(0));
+}
+
+Words jit_flags(const std::string& runtime, const std::string& mode) {
+  if (runtime.starts_with("ruby")) return {"--yjit"};
+  return {"-d", "opcache.enable_cli=1",        "-d", "opcache.file_update_protection=0",
+          "-d", "opcache.jit_buffer_size=32M", "-d", "opcache.jit=" + mode};
 }
 
 Words java_target(const std::string& runtime, const std::string& name, const Words& flags) {
@@ -120,6 +133,21 @@ Words shop_target(const std::string& runtime, const std::string& mode, const Wor
   if (runtime.starts_with("node")) {
     return start + Words{source_path("targets/managed/shop.js"),
                          build_bridge("node_bridge.c", {"-I" + downloaded("node-24/include/node")}), mode};
+  }
+  if (runtime.starts_with("ruby")) {
+    // Its first function is found by the name of its file.
+    const fs::path built = build_bridge("ruby_bridge.c");
+    const fs::path bridge = built.parent_path() / "bridge.so";
+    std::error_code exists;
+    fs::create_hard_link(built, bridge, exists);
+    return start + Words{source_path("targets/managed/shop.rb"), bridge, mode};
+  }
+  if (runtime.starts_with("php")) {
+    if (runtime == "php-8.2") require_program("php-config8.2", "php8.2-dev");
+    const std::string headers =
+        output_of({runtime == "php-8.2" ? "php-config8.2" : downloaded(runtime + "/bin/php-config"), "--includes"});
+    const std::string bridge = build_bridge("php_bridge.c", split(split(headers, '\n').at(0), ' '));
+    return start + Words{"-d", "extension=" + bridge, source_path("targets/managed/shop.php"), mode};
   }
   return start + Words{source_path("targets/managed/shop.py"), build_bridge("bridge.c"), mode};
 }

@@ -1,6 +1,6 @@
 #include "tests/fuzz/fake_process.h"
 #include "tests/support/catch.h"
-#include "unwind/runtimes/go/references.h"
+#include "unwind/runtimes/data_references.h"
 #include "unwind/runtimes/go/wait_objects.h"
 
 namespace sampler::test {
@@ -38,7 +38,7 @@ TEST_CASE("the cases of a select that form a cycle come to an end") {
 TEST_CASE("the variables that Go's code for arm64 uses are found") {
   // adrp x27, +0xf4000; add x27, x27, #1008; adrp x27, -0x1000; ldr x0, [x27, #16]
   const std::vector<std::uint32_t> code = {0x900007bb, 0x910fc37b, 0xf0fffffb, 0xf9400b60};
-  CHECK(go::arm64_references(go_memory(code), 0x4433c) == std::vector<std::uint64_t>{0x1383f0, 0x43010});
+  CHECK(unwind::arm64_references(go_memory(code), 0x4433c) == std::vector<std::uint64_t>{0x1383f0, 0x43010});
 }
 
 }  // namespace

@@ -8,7 +8,7 @@ else()
   sampler_folders(runtimes linux/${SAMPLER_CPU} go jit_maps python python/waits)
 endif()
 if(NOT WIN32 AND SAMPLER_CPU STREQUAL "x86_64")
-  sampler_folders(runtimes dotnet hotspot mono node)
+  sampler_folders(runtimes dotnet hotspot mono node php ruby vm)
 else()
   # What a trace of .NET needs.
   target_sources(sampler_runtimes PRIVATE

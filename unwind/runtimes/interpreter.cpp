@@ -2,6 +2,11 @@
 
 namespace sampler::unwind {
 
+std::uint64_t address_of(const symbols::MappedCode& code, std::string_view name) {
+  const auto symbol = code.module->exported(name);
+  return symbol ? code.bias + symbol->start : 0;
+}
+
 void Interpreter::stop() {
   has_stopped_ = true;
   slot_.clear();
@@ -11,6 +16,8 @@ void Interpreter::add_to(RuntimeReport& report) {
   const Description description = describe();
   report.names.insert(description.name);
   if (!slot_) {
+    // One that was only starting has not had the time.
+    if (failed_checks_ && *failed_checks_ < (context_.options.is_one_look ? 1 : 3)) return;
     report.problems.emplace(
         description.name + " is not a version or build that is known, so " + description.if_unknown,
         description.known);

@@ -29,6 +29,8 @@ class Interpreter : public Runtime {
 
   // Once the version is known to be one that can be read. A second call has the sleeping threads read again.
   void read_with(std::shared_ptr<attach::CaptureReader> reader) { slot_.set(std::move(reader)); }
+  // A known version is not laid out as expected, or has not started yet, or has just exited.
+  void note_failed_check() { failed_checks_ = failed_checks_.value_or(0) + (context_.process->is_alive() ? 1 : 0); }
   // Empty unless the thread was stopped or asleep.
   std::span<const std::uint64_t> notes_in(std::span<const attach::CaptureNotes> all) const {
     return slot_.notes_in(all);
@@ -45,8 +47,12 @@ class Interpreter : public Runtime {
   const RuntimeContext& context_;
   ReaderSlot slot_;
   bool has_stopped_ = false;
+  std::optional<unsigned> failed_checks_;
   std::uint64_t walks_without_stop_ = 0;
   std::uint64_t other_walks_ = 0;
 };
+
+// Where a variable that it exports lies in the process; 0 if it has none of that name.
+std::uint64_t address_of(const symbols::MappedCode& code, std::string_view name);
 
 }  // namespace sampler::unwind

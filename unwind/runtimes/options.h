@@ -7,7 +7,7 @@ struct RuntimeOptions {
   bool allocations = false;
   bool exceptions = false;
   bool contention = false;
-  bool interpreter_frames = false;  // CPython's own, between those of the program
+  bool interpreter_frames = false;  // an interpreter's own, between those of the program
   bool is_one_look = false;         // names are wanted for one moment only
 
   bool wants_stacked_events() const { return allocations || exceptions || contention; }

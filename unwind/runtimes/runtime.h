@@ -143,6 +143,8 @@ std::unique_ptr<Runtime> detect_mono(const RuntimeContext& context, const symbol
 std::unique_ptr<Runtime> detect_hotspot(const RuntimeContext& context, const symbols::AddressSpace& space);
 std::unique_ptr<Runtime> detect_node(const RuntimeContext& context, const symbols::AddressSpace& space);
 std::unique_ptr<Runtime> detect_python(const RuntimeContext& context, const symbols::AddressSpace& space);
+std::unique_ptr<Runtime> detect_ruby(const RuntimeContext& context, const symbols::AddressSpace& space);
+std::unique_ptr<Runtime> detect_php(const RuntimeContext& context, const symbols::AddressSpace& space);
 std::unique_ptr<Runtime> detect_jit_maps(const RuntimeContext& context, const symbols::AddressSpace& space);
 
 }  // namespace sampler::unwind

@@ -14,6 +14,15 @@ std::vector<std::uint64_t> words_at(const attach::Process& process, std::uint64_
   return words;
 }
 
+std::uint64_t mix_in(std::uint64_t mark, attach::Bytes letters) {
+  for (std::size_t at = 0; at < letters.size(); at += sizeof mark) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, letters.data() + at, std::min(sizeof word, letters.size() - at));
+    mark = mix({mark, word});
+  }
+  return mark;
+}
+
 std::string decode_text(attach::Bytes letters, std::uint64_t width) {
   if (width == 2) return attach::from_utf16(letters);
   std::string text;

@@ -35,6 +35,9 @@ inline std::uint64_t mix(std::initializer_list<std::uint64_t> words) {
   return mixed;
 }
 
+// The same of some letters, and of what `mark` stands for.
+std::uint64_t mix_in(std::uint64_t mark, attach::Bytes letters);
+
 // As UTF-8, from Latin-1, UTF-16 or UTF-32 by the width of its letters. Empty for any other width.
 std::string decode_text(attach::Bytes letters, std::uint64_t width);
 

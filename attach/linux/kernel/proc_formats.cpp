@@ -172,7 +172,11 @@ void name_region(Region& region, std::string_view path, bool is_shared) {
   region.is_shared_data = is_shared && !region.executable;
   // A JIT that may not write where it runs maps a nameless file twice. A loader's mappings are private.
   if (region.executable && region.deleted && is_shared)
-    region = {.start = region.start, .end = region.end, .readable = region.readable, .executable = true};
+    region = {.start = region.start,
+              .end = region.end,
+              .readable = region.readable,
+              .executable = true,
+              .is_shared_code = true};
 }
 
 MemoryMap parse_maps(std::string_view text) {

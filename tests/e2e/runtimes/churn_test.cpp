@@ -120,6 +120,13 @@ TEST_CASE("no Python function has its successor's name", "[auto]") {
   check_churn({program_of(each_python()), source_path("targets/managed/churn_of_functions.py")});
 }
 
+TEST_CASE("no method of Ruby or function of PHP has its successor's name", "[auto]") {
+  const std::string runtime = each_of({"ruby", "php"});
+  const Words flags = GENERATE_REF(Words(), jit_flags(runtime));
+  const std::string file = runtime.starts_with("ruby") ? "churn.rb" : "churn.php";
+  check_churn(Words{program_of(runtime)} + flags + Words{source_path("targets/managed/" + file)});
+}
+
 TEST_CASE("no function of a JIT map has its successor's name", "[auto]") {
   check_churn({build_target("jit.c"), "churn", GENERATE("reuse", "rewrite", "dump")});
 }

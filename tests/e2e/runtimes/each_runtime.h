@@ -15,6 +15,8 @@ inline std::string every_one_of(const Words& languages) {
 inline std::string each_java() { return each_of({"java"}); }
 inline std::string each_node() { return each_of({"node"}); }
 inline std::string each_python() { return each_of({"python"}); }
+inline std::string each_ruby() { return each_of({"ruby"}); }
+inline std::string each_php() { return each_of({"php"}); }
 
 // Each is the flag that chooses one. Epsilon collects nothing.
 inline Words collectors_of(const std::string& java) {

@@ -1,4 +1,4 @@
-// Real programs in Java, JavaScript and Python, beside what each runtime's own tool says.
+// Real programs in each language, beside what each runtime's own tool says.
 #include <fmt/format.h>
 #include <re2/re2.h>
 
@@ -23,8 +23,8 @@ Recording record_program(const Words& command) {
 void check_agreement(const Stacks& ours, const Stacks& theirs, const std::string& root, const Words& functions) {
   for (const std::string& function : functions) {
     const auto share_in = [&](const Stacks& stacks) {
-      return stacks.weight(fmt::format(";{};(.*;)?([^;]*\\.)?{}(;|$)", root, function)) /
-             stacks.weight(";" + root + ";");
+      return stacks.weight(fmt::format("[;.#:]{};(.*;)?([^;]*[.#:])?{}(;|$)", root, function)) /
+             stacks.weight("[;.#:]" + root + ";");
     };
     INFO(function);
     CHECK(share_in(theirs) > 0);
@@ -118,6 +118,20 @@ TEST_CASE("the TypeScript compiler has the shares that Node's own profiler finds
                    "checkInterfaceDeclaration", "checkTypeRelatedTo"});
 }
 
+Stacks read_folded(const std::string& path) {
+  Stacks stacks;
+  for (const std::string& line : split(read_file(path), '\n')) {
+    std::string stack;
+    int count = 0;
+    // A name that changed while py-spy read it can be anything.
+    if (RE2::FullMatch(line, R"((.*) (\d+))", &stack, &count)) {
+      RE2::GlobalReplace(&stack, R"( \([^;]*\))", "");
+      stacks.add(stack, count);
+    }
+  }
+  return stacks;
+}
+
 TEST_CASE("compileall has the shares that py-spy finds", "[long]") {
   const std::string python = program_of(GENERATE("python-3.8", "python-3.11", "python-3.14"));
   const Scratch folder;
@@ -132,16 +146,50 @@ TEST_CASE("compileall has the shares that py-spy finds", "[long]") {
   peer.wait();
   INFO(python << recording.result.err << recording.stacks.digest());
   CHECK(recording.complete_share() >= 0.97);
-  Stacks theirs;
-  for (std::string line : split(read_file(folder / "out"), '\n')) {
-    RE2::GlobalReplace(&line, R"( \([^;]*\))", "");
-    std::string stack;
-    int count = 0;
-    // A name that changed while it was read can be anything.
-    if (RE2::FullMatch(line, R"((.*) (\d+))", &stack, &count)) theirs.add(stack, count);
-  }
-  check_agreement(recording.stacks, theirs, "compile_file",
+  check_agreement(recording.stacks, read_folded(folder / "out"), "compile_file",
                   {"compile", "source_to_code", "_code_to_timestamp_pyc"});
+}
+
+TEST_CASE("RDoc has the shares of Ruby's own backtraces", "[long]") {
+  const std::string runtime = each_ruby();
+  // Its HTML would be compressed, and Ruby's zlib fails if a signal comes meanwhile.
+  const Words flags = GENERATE_REF(Words(), jit_flags(runtime));
+  const Scratch folder;
+  const Recording recording =
+      record_program(Words{"env", "BACKTRACES=" + folder / "out", program_of(runtime)} + flags +
+                     Words{"-r", source_path("targets/managed/backtraces.rb"), "-e",
+                           "require 'rdoc/rdoc'; RDoc::RDoc.new.document(ARGV)", "--", "-q", "--ri", "-o",
+                           folder / "pages", "/usr/lib/ruby/3.1.0/net", "/usr/lib/ruby/3.1.0/irb"});
+  Stacks ours;
+  for (const auto& [stack, weight] : recording.stacks.weights()) {
+    if (stack.find("backtraces.rb") == std::string::npos) ours.add(stack, weight);
+  }
+  INFO(runtime << flags.size());
+  check_agreement(ours, read_folded(folder / "out"), "document", {"parse_files", "generate", "save", "parse"});
+}
+
+TEST_CASE("DokuWiki under FPM is complete, and has the shares that Excimer finds", "[auto]") {
+  require_root();
+  require_file("/usr/share/dokuwiki/doku.php", "dokuwiki");
+  require_file("/usr/sbin/php-fpm8.2", "php8.2-fpm");
+  require_file("/etc/php/8.2/mods-available/excimer.ini", "php-excimer");
+  const Words settings =
+      GENERATE(Words{"opcache.enable=0"}, Words{"opcache.jit=tracing", "opcache.jit_buffer_size=64M"});
+  const Scratch folder;
+  const Target target(Words{program_of("python-3.11"), source_path("targets/managed/wiki.py"), folder.path()} +
+                      settings);
+  write_text(folder / "profile", "");
+  // Excimer's samples stand for wall time.
+  const Recording recording = record(target, {"--children", "--mode", "wall", "--thread", "^php-fpm", "-d", "3"});
+  const Stacks& stacks = recording.stacks;
+  INFO(settings.front() << recording.result.err << stacks.digest());
+  // Excimer starts a thread for each of its samples.
+  const double in_requests =
+      stacks.weight("doku.php|execute_ex|^\\[incomplete") - stacks.weight("^\\[incomplete\\];clone");
+  CHECK(stacks.weight("^[^\\[].*;\\{main\\} doku.php") >= 0.97 * in_requests);
+  CHECK(stacks.weight("\\[(anonymous code|freed)") <= 0.01 * stacks.weight("doku.php"));
+  check_agreement(stacks, read_folded(folder / "profile"), "act_dispatch",
+                  {"p_get_instructions", "p_render", "tpl_content", "match"});
 }
 
 }  // namespace

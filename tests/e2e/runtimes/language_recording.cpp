@@ -4,7 +4,7 @@ namespace sampler::test {
 
 std::string calls(const Words& functions) {
   std::string pattern;
-  for (const std::string& function : functions) pattern += ";([^;]*\\.)?" + function;
+  for (const std::string& function : functions) pattern += ";([^;]*[.#:])?" + function;
   return pattern + "(;|$)";
 }
 
@@ -44,7 +44,7 @@ Recording record_shop(const std::string& runtime, const std::string& mode, std::
   CHECK(share_of_seen(recording.stacks, "^[^\\[].*" + calls({"main", "repeat"})) + deoptimising >= 0.99);
   CHECK(recording.result.err.find("cannot be counted") == std::string::npos);
   // What a full collection may have freed before its walk is marked; docs/runtimes.md has the share.
-  const bool collects_new_code = mode == "churn" && !runtime.starts_with("python");
+  const bool collects_new_code = mode == "churn" && (runtime.starts_with("java") || runtime.starts_with("node"));
   CHECK(recording.stacks.share("\\[(anonymous code|unread|freed)") <= (collects_new_code ? 0.08 : 0.03));
   return recording;
 }

@@ -1,4 +1,4 @@
-// What holds for Java, JavaScript and Python alike.
+// What holds for Java, JavaScript, Python, Ruby and PHP alike.
 #include <fmt/core.h>
 #include <re2/re2.h>
 
@@ -7,13 +7,13 @@
 namespace sampler::test {
 namespace {
 
-const Words languages = {"java", "node", "python"};
+const Words languages = {"java", "node", "python", "ruby", "php"};
 
 std::string each_runtime() { return each_of(languages); }
 
-std::string each_language() { return GENERATE("java-17", "node-24", "python-3.13"); }
+std::string each_language() { return GENERATE("java-17", "node-24", "python-3.8", "ruby-4.0", "php-8.2"); }
 
-TEST_CASE("Java and JavaScript and Python 60/30/10 programs are reported within 5 points", "[auto][long]") {
+TEST_CASE("each language's 60/30/10 program is reported within 5 points", "[auto][long]") {
   const std::string runtime = each_runtime();
   const Recording recording = record_shop(runtime, "split", 2000);
   INFO(runtime << recording.stacks.digest());
@@ -23,7 +23,7 @@ TEST_CASE("Java and JavaScript and Python 60/30/10 programs are reported within 
   CHECK(shares_by(recording, "kind")["managed"] > (runtime.starts_with("python") ? 0.2 : 0.9));
 }
 
-TEST_CASE("Java and JavaScript and Python frames are on both sides of native ones", "[auto]") {
+TEST_CASE("each language's frames are on both sides of native ones", "[auto]") {
   const std::string runtime = every_one_of(languages);
   const Recording recording = record_shop(runtime, "mixed", 1000);
   const Stacks& stacks = recording.stacks;
@@ -35,15 +35,15 @@ TEST_CASE("Java and JavaScript and Python frames are on both sides of native one
   CHECK(stacks.share(calls({"mixed", "library"})) > 0.03);
 }
 
-TEST_CASE("Java and JavaScript and Python stacks are whole while code and objects come and go", "[auto][long]") {
+TEST_CASE("each language's stacks are whole while code and objects come and go", "[auto][long]") {
   const std::string runtime = each_runtime();
   const Recording recording = record_shop(runtime, "churn", 2000);
   const Stacks& stacks = recording.stacks;
   INFO(runtime << stacks.digest());
-  if (runtime.starts_with("python")) {
-    CHECK(stacks.weight(";even;for_odd|;odd;for_even") == 0);
-    CHECK(stacks.share(";even;for_even") > 0.1);
-    CHECK(stacks.share(";odd;for_odd") > 0.1);
+  if (!runtime.starts_with("java") && !runtime.starts_with("node")) {
+    CHECK(stacks.weight(";even;.*for_odd|;odd;.*for_even") == 0);
+    CHECK(stacks.share(";even;.*for_even") > 0.1);
+    CHECK(stacks.share(";odd;.*for_odd") > 0.1);
   } else {
     CHECK(stacks.share("[vV]ictim") > 0.02);
     CHECK(stacks.weight("allocate.*[vV]ictim") == 0);
@@ -61,12 +61,14 @@ int line_of_call(const std::string& file) {
   return 1 + static_cast<int>(std::ranges::count(text.substr(0, text.find("line of the call")), '\n'));
 }
 
-TEST_CASE("every command knows Java and JavaScript and Python") {
+TEST_CASE("every command knows each language") {
   const std::string runtime = each_runtime();
   CAPTURE(runtime);
   const Target target(shop_target(runtime, "split"));
   if (runtime == "node-24") wait_for_last_compiler(target);
-  const std::string file = runtime.starts_with("java") ? "Shop.java" : runtime[0] == 'n' ? "shop.js" : "shop.py";
+  const std::map<std::string, std::string> files = {
+      {"java", "Shop.java"}, {"node", "shop.js"}, {"python", "shop.py"}, {"ruby", "shop.rb"}, {"php", "shop.php"}};
+  const std::string& file = files.at(split(runtime, '-').at(0));
   const std::string place = fmt::format("{}:{}", file, line_of_call(file));
   wait_until("dump shows the call", [&] {
     return RE2::PartialMatch(output_of({sampler_program(), "dump", target.pid()}), "serve .*" + place + "\\b");
@@ -81,7 +83,7 @@ TEST_CASE("every command knows Java and JavaScript and Python") {
   CHECK_HAS(output_of({sampler_program(), "diff", folder / "a.pb.gz", folder / "b.pb.gz"}), "spin");
 }
 
-TEST_CASE("Java and JavaScript and Python outlive any number of killed profilers") {
+TEST_CASE("each language outlives any number of killed profilers") {
   const std::string runtime = each_language();
   CAPTURE(runtime);
   Target target(shop_target(runtime, "churn"));
@@ -90,17 +92,25 @@ TEST_CASE("Java and JavaScript and Python outlive any number of killed profilers
 }
 
 TEST_CASE("a runtime of an unknown version has native stacks and one warning") {
-  const std::string runtime = GENERATE("java-17", "node", "python-3.11");
+  const std::string runtime = GENERATE("java-17", "node", "python-3.11", "ruby-3.1", "php-8.2");
   const Scratch folder;
-  Words command = shop_target(runtime, "mixed");
+  // Debian's extensions of PHP would miss the symbol.
+  Words command = shop_target(runtime, "mixed", runtime == "php-8.2" ? Words{"-n"} : Words());
   if (runtime == "java-17") {
     const std::string home = std::filesystem::path(command[0]).parent_path().parent_path();
     output_of({"cp", "-rs", home + "/lib", folder.path()});
     std::filesystem::remove(folder / "lib/server/libjvm.so");
     write_disguised(home + "/lib/server/libjvm.so", "_frame_complete_offset", folder / "lib/server/libjvm.so");
     command.insert(command.begin() + 1, "-XXaltjvm=" + folder / "lib/server");
+  } else if (runtime == "ruby-3.1") {
+    write_disguised("/usr/lib/x86_64-linux-gnu/libruby-3.1.so.3.1", "ruby_version", folder / "libruby-3.1.so.3.1");
+    command = Words{"env", "LD_LIBRARY_PATH=" + folder.path().string()} + command;
   } else {
-    write_disguised(command[0], runtime == "node" ? "v8dbg_SmiShiftSize" : "Py_Version", folder / "program");
+    write_disguised(command[0],
+                    runtime == "node"      ? "v8dbg_SmiShiftSize"
+                    : runtime == "php-8.2" ? "executor_globals"
+                                           : "Py_Version",
+                    folder / "program");
     command[0] = folder / "program";
   }
   const Recording recording = record_samples(Target(command), 500);

@@ -1,7 +1,7 @@
 #include "tests/fuzz/harnesses.h"
 #include "tests/fuzz/scene.h"
+#include "unwind/runtimes/data_references.h"
 #include "unwind/runtimes/go/goroutine.h"
-#include "unwind/runtimes/go/references.h"
 #include "unwind/runtimes/go/tasks.h"
 #include "unwind/runtimes/go/types.h"
 
@@ -56,7 +56,7 @@ void use_goroutines(attach::Bytes memory) {
   const symbols::AddressSpace space({{{0, memory_end}, &module, 0}});
   std::string missing;
   find_layout(scene.process, space.code().front(), missing);
-  arm64_references(memory, stack_address);
+  unwind::arm64_references(memory, stack_address);
   fields_of(scene.process, stack_address);
 
   Layout layout = {.allgs = stack_address + scene.input.byte(),

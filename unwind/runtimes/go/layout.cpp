@@ -1,7 +1,7 @@
 #include "unwind/runtimes/go/layout.h"
 
 #include "attach/target/registers.h"
-#include "unwind/runtimes/go/references.h"
+#include "unwind/runtimes/data_references.h"
 #include "unwind/runtimes/go/runtime_code.h"
 #include "unwind/runtimes/go/types.h"
 #include "unwind/runtimes/target_memory.h"

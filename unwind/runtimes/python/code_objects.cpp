@@ -24,15 +24,6 @@ std::span<std::uint8_t> bytes_of(std::span<std::uint64_t> words) {
   return {reinterpret_cast<std::uint8_t*>(words.data()), words.size_bytes()};
 }
 
-std::uint64_t mix_in(std::uint64_t mark, Bytes letters) {
-  for (std::size_t at = 0; at < letters.size(); at += sizeof mark) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, letters.data() + at, std::min(sizeof word, letters.size() - at));
-    mark = mix({mark, word});
-  }
-  return mark;
-}
-
 // Gives the same as `CodeMarker::read_texts`.
 std::uint64_t mark_of_text(Bytes letters) {
   if (letters.size() <= CodeMarker::marked_start) return mix_in(letters.size(), letters);

@@ -107,7 +107,8 @@ void FrameReader::add_copies(const attach::Process& process) {
   for (std::size_t at = 1; at < used_ && left > 0; at += entry_size) {
     const std::uint64_t own = notes_[at + mark];
     if (notes_[at + code] == 0 || own == 0 || copies.has_had(own)) continue;
-    copies.add(process, notes_[at + code], own, notes_.subspan(used_));
+    const std::span<std::uint64_t> room = notes_.subspan(used_);
+    copies.add(own, room.first(copy_code(process, layout_, notes_[at + code], own, room)));
     --left;
   }
 }

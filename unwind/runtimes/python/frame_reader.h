@@ -2,7 +2,8 @@
 
 #include <array>
 
-#include "unwind/runtimes/python/code_copies.h"
+#include "unwind/runtimes/code_copies.h"
+#include "unwind/runtimes/python/code_objects.h"
 #include "unwind/runtimes/python/state_finder.h"
 
 namespace sampler::unwind::python {
@@ -41,7 +42,7 @@ class FrameReader final : public attach::CaptureReader {
   }
 
   FrameReader(const Layout& layout, symbols::AddressRange interpreter, int main_thread)
-      : states(layout, interpreter, main_thread), copies(layout), layout_(layout), memory_(layout) {}
+      : states(layout, interpreter, main_thread), layout_(layout), memory_(layout) {}
 
   std::size_t read(const attach::CapturedThread& thread, std::span<std::uint64_t> notes) override;
 

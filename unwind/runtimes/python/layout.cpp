@@ -141,11 +141,7 @@ std::map<std::string, std::uint64_t> members_of(const attach::Process& process, 
 std::optional<Layout> find_layout(const attach::Process& process, const Installation& python) {
   std::optional<Layout> layout = layout_of(process, python);
   if (!layout) return std::nullopt;
-#ifdef __aarch64__
-  layout->id_in_pthread = python.uses_musl ? 0x20 : 0xd0;
-#else
-  layout->id_in_pthread = python.uses_musl ? 0x30 : 0x2d0;
-#endif
+  layout->id_in_pthread = python.id_in_pthread;
   layout->runtime_address = python.runtime;
   layout->code_type = python.code_type;
   return layout;

@@ -75,7 +75,7 @@ struct Installation {
   std::uint64_t runtime = 0;  // the addresses of `_PyRuntime`, `PyCode_Type` and `PyFrame_Type`
   std::uint64_t code_type = 0;
   std::uint64_t frame_type = 0;
-  bool uses_musl = false;
+  std::uint64_t id_in_pthread = 0;
 };
 
 // None unless it is a version that is known, or a later one that publishes its offsets as a known one does.

@@ -1,4 +1,5 @@
 // CPython, which is only ever read. Its frames are put among the native ones, which the unwind tables give.
+#include "unwind/runtimes/c_library.h"
 #include "unwind/runtimes/interpreter.h"
 #include "unwind/runtimes/python/frame_reader.h"
 #include "unwind/runtimes/python/mixed_stack.h"
@@ -96,15 +97,13 @@ class Python final : public Interpreter {
   }
 
   void start_reading(const symbols::AddressSpace& space) {
-    const auto address_of = [&](std::string_view name) {
-      return interpreter_.bias + interpreter_.module->exported(name).value_or(symbols::AddressRange()).start;
-    };
     const attach::Process& process = *context().process;
-    const auto is_musl = [](const symbols::Module& module) { return module.file_name().starts_with("ld-musl"); };
-    const Installation python = {version_.minor, address_of("_PyRuntime"), address_of("PyCode_Type"),
-                                 address_of("PyFrame_Type"), space.find_module(is_musl) != nullptr};
+    const Installation python = {version_.minor, address_of(interpreter_, "_PyRuntime"),
+                                 address_of(interpreter_, "PyCode_Type"), address_of(interpreter_, "PyFrame_Type"),
+                                 id_in_pthread(space)};
     const auto layout = find_layout(process, python);
-    if (!layout || !is_confirmed(process, python, *layout)) return;
+    if (version_.minor == 0) return;
+    if (!layout || !is_confirmed(process, python, *layout)) return note_failed_check();
     is_free_threaded_ = layout->is_free_threaded;
     stack_.emplace(context(), *layout, *interpreter_.module);
     waits_.emplace(context(), *layout, interpreter_);

@@ -4,9 +4,9 @@
 namespace sampler::unwind {
 
 std::span<const Detector> all_detectors() {
-  static constexpr std::array all = {detect_python,  detect_traced_dotnet, detect_dotnet, detect_dotnet_launcher,
-                                     detect_mono,    detect_hotspot,       detect_node,   detect_go,
-                                     detect_jit_maps};
+  static constexpr std::array all = {detect_python, detect_traced_dotnet, detect_dotnet,  detect_dotnet_launcher,
+                                     detect_mono,   detect_hotspot,       detect_node,    detect_go,
+                                     detect_ruby,   detect_php,           detect_jit_maps};
   return all;
 }
 

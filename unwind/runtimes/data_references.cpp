@@ -1,10 +1,10 @@
-#include "unwind/runtimes/go/references.h"
+#include "unwind/runtimes/data_references.h"
 
 #include <array>
 
 #include "attach/base/byte_reader.h"
 
-namespace sampler::unwind::go {
+namespace sampler::unwind {
 
 // lea, or a mov of 64 bits in either direction, with distance(%rip)
 std::vector<std::uint64_t> x86_64_references(attach::Bytes code, std::uint64_t address) {
@@ -33,4 +33,4 @@ std::vector<std::uint64_t> arm64_references(attach::Bytes code, std::uint64_t ad
   return found;
 }
 
-}  // namespace sampler::unwind::go
+}  // namespace sampler::unwind
