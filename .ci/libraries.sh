@@ -18,12 +18,13 @@ finish() {
 }
 
 # fetch KIND ARCHITECTURE PACKAGE...: KIND is `source` or `download`. Apt gets lists of its own, so that this needs no
-# root, no `deb-src` line and no foreign architecture on the system.
+# root, no `deb-src` line and no foreign architecture on the system. `release` may name another than its own.
 fetch() {
   local line=deb
   if [[ $1 == source ]]; then line=deb-src; fi
   apt-get indextargets --format "$line \$(REPO_URI) \$(RELEASE) \$(COMPONENT)" 'Created-By: Packages' \
     "Origin: $(dpkg-vendor --query vendor)" | sort -u >sources.list
+  if [[ -n ${release:-} ]]; then sed -i -E "s/^(\S+ \S+) [a-z]+/\1 $release/" sources.list; fi
   local apt=(apt-get -qq -o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=-
     -o "Dir::State::Lists=$PWD/lists" -o Dir::State::status=/dev/null -o "Dir::Cache=$PWD"
     -o "APT::Sandbox::User=$(id -un)" -o "APT::Architecture=$2" -o "APT::Architectures=$2")
@@ -39,6 +40,14 @@ fetch() {
     { "${apt[@]}" "$1" "$name" || "${apt[@]}" -o "Dir::Etc::SourceList=$PWD/main.list" "$1" "$name"; } >fetch.log 2>&1 ||
       { cat fetch.log >&2 && exit 1; }
   done
+}
+
+# unpack FOLDER PACKAGE...: those for arm64.
+unpack() {
+  local package
+  fetch download arm64 "${@:2}"
+  for package in *.deb; do dpkg-deb -x "$package" "$1"; done
+  rm ./*.deb
 }
 
 folder_of() { echo "$PWD/$1"-*/; }

@@ -61,8 +61,11 @@ class Walker {
       const auto taken = stepper->step(cursor_, frames_);
       if (!taken) continue;
       if (taken->end) return taken->end;
-      cursor_.was_interrupted = false;
-      return registers_.sp() > sp ? std::nullopt : std::optional(WalkEnd::no_progress);
+      // On arm64 a call pushes nothing.
+      const bool may_have_no_frame = std::exchange(cursor_.was_interrupted, false) && frame_size_at_entry == 0;
+      return registers_.sp() > sp || (registers_.sp() == sp && may_have_no_frame)
+                 ? std::nullopt
+                 : std::optional(WalkEnd::no_progress);
     }
 
     const Location here =

@@ -72,7 +72,8 @@ void print_unstopped(const attach::SamplingStats& sampling) {
   if (sampling.unstopped_threads.empty()) return;
   if (sampling.events_stood_in)
     print_fact("",
-               "perf events stood in; they give no Python frames, only optimised JavaScript, and 63 KB of stack");
+               "perf events stood in; they give no frames of Python, Ruby or PHP, only optimised JavaScript, and "
+               "63 KB of stack");
   if (sampling.nothing_stood_in) print_fact("", "running time that no perf event could sample is [not stopped]");
   if (std::ranges::any_of(sampling.unstopped_threads, [](const auto& row) { return can_be_overridden(row.first); }))
     print_fact("", "pass --force-stops to stop them anyway");

@@ -32,8 +32,9 @@ Finding by_install_path(std::string_view path) {
 
 // Ruby's gems and its standard library, and what Composer or Debian has installed for PHP.
 Finding by_library_path(std::string_view path) {
-  static const Pattern packages(R"(.*/gems/([^/]+?)-[\da-f][^/]*/|/(?:site|vendor)_ruby/(?:\d[.\d]*/)?([^/.]+))"
-                                R"(|.*/vendor/([^/]+/[^/]+)/.*\.php$|^/usr/share/php/([^/.]+).*\.php$)");
+  static const Pattern packages(
+      R"(.*/gems/([^/]+?)-(?:\d+\.[^/]*|[\da-f]{12})/|/(?:site|vendor)_ruby/(?:\d[.\d]*/)?([^/.]+))"
+      R"(|.*/vendor/([^/]+/[^/]+)/.*\.php$|^/usr/share/php/([^/.]+).*\.php$)");
   static const Pattern frameworks(
       "^(action(cable|mailer|pack|view)|active(job|model|record|support)|bootsnap|concurrent-ruby|json|mysql2|"
       "nokogiri|pg|puma"
@@ -43,7 +44,7 @@ Finding by_library_path(std::string_view path) {
   static const Pattern rubys(R"(/lib(?:64)?/(?:[^/]+-linux[^/]*/)?ruby/\d[.\d]*/([^/.]+))");
   // Every program starts through these.
   static const Pattern starters(
-      R"(^<internal:|\.gemspec$|/(rubygems|bundler|bundled_gems)(/|\.rb$)|/vendor/(composer/[^/]+|autoload.php)$)");
+      R"(^<internal:|\.gemspec$|/(ruby/\d[.\d]*|vendor_ruby|site_ruby/\d[.\d]*|bundler-\d[^/]*/lib)/(rubygems|bundler|bundled_gems)(/.*)?\.rb$|/vendor/(composer/[^/]+|autoload.php)$)");
   if (starters.matches(path)) return of_platform;
   if (const std::string_view package = packages.group_in(path); !package.empty())
     return Provenance{frameworks.matches(package) ? Whose::framework : Whose::package, package};

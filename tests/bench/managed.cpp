@@ -54,8 +54,8 @@ Words gauge_of(const std::string& target) {
 }  // namespace
 
 bool bench_managed() {
-  const Words targets = {"native",  "native, ptrace", "dotnet-8", "dotnet-10",   "mono",        "java-17",
-                         "java-25", "node",           "node-24",  "python-3.11", "python-3.12", "python-3.13"};
+  const Words targets = Words{"native", "native, ptrace", "dotnet-8", "dotnet-10", "mono"} +
+                        runtimes_of({"java", "node", "python", "ruby", "php"});
   std::map<std::string, Costs> costs;
   for (int round = 1; round <= rounds; ++round) {
     fmt::print(stderr, "round {} of {}\n", round, rounds);

@@ -3,7 +3,9 @@
 #include "tests/fuzz/scene.h"
 #include "unwind/runtimes/hotspot/collections.h"
 #include "unwind/runtimes/hotspot/stepper.h"
+#include "unwind/runtimes/node/operands.h"
 #include "unwind/runtimes/node/stepper.h"
+#include "unwind/runtimes/node/wasm_names.h"
 #include "unwind/runtimes/python/calls.h"
 #include "unwind/runtimes/python/code_names.h"
 #include "unwind/runtimes/python/frame_matcher.h"
@@ -44,13 +46,18 @@ void use_v8(Bytes memory) {
   Scene scene(memory);
   Layout layout;
   fill(scene.input, layout.type, layout.map_type, layout.function_shared, layout.shared, layout.script,
-       layout.scope.local_count, layout.scope.locals, layout.code, layout.deopt, layout.bytecodes);
+       layout.scope.local_count, layout.scope.locals, layout.code, layout.deopt, layout.bytecodes, layout.wasm);
   layout.scope.starts_with_positions = scene.input.byte() % 2 == 0;
   fill(scene.input, layout.collections.emplace());
   position_at(memory, scene.input.byte());
   const Heap heap(scene.process, layout);
   heap.name_in(stack_address + 1);
   Functions(heap).find(stack_address + 1);
+  read_wasm_names(scene.process, 0, memory.size());
+  only_increment(memory);
+  mask_in(memory);
+  loads_in(memory);
+  read_deoptimisation({scene.process, 1, stack_address, scene.stack[0].bytes}, stack_address, stack_address + 8);
   FrameReader reader(layout);
   const std::vector<std::uint64_t> notes = scene.notes_of(reader);
   symbols::Module engine({2, "node"});

@@ -71,6 +71,27 @@ TEST_CASE("frameworks are charged to the managed function that calls them") {
       "Shop.Cart.Total 10\n");
 }
 
+TEST_CASE("Ruby's gems and PHP's packages are charged to the function that calls them") {
+  const std::string gems = "|@|/srv/shop/vendor/bundle/ruby/3.1.0/gems/";
+  CHECK(own_stacks({"<main> bundle|@|/usr/bin/bundle;Puma::Server#run" + gems +
+                    "puma-6.4.2/lib/puma/server.rb;"
+                    "Cart#total|@|/srv/shop/app/cart.rb;Money#round" +
+                    gems +
+                    "money-6.19.0/lib/money.rb;"
+                    "Set#add|@|/usr/lib/ruby/3.1.0/set.rb;Integer#times|@|<internal:numeric>"}) ==
+        "Cart#total 10\n");
+  CHECK(own_stacks(
+            {"<main> "
+             "rdoc|@|/usr/bin/rdoc;Kernel#require|@|/usr/lib/ruby/vendor_ruby/rubygems/core_ext/kernel_require.rb;"
+             "RDoc::RDoc#document|@|/usr/lib/ruby/3.1.0/rdoc/rdoc.rb;Set#add|@|/usr/lib/ruby/3.1.0/set.rb"}) ==
+        "RDoc::RDoc#document 10\n");
+  CHECK(own_stacks(
+            {"main|/usr/sbin/php-fpm8.2;{main} "
+             "index.php|@|/srv/shop/index.php;Kernel::handle|@|/srv/shop/vendor/symfony/http-kernel/Kernel.php;"
+             "Cart::total|@|/srv/shop/src/Cart.php;Parser::parse|@|/usr/share/php/Parser/Parser.php"}) ==
+        "{main} index.php;Cart::total 10\n");
+}
+
 TEST_CASE("a program that is installed as a package is its own code") {
   const std::string packages = "|@|/venv/lib/python3.12/site-packages/";
   CHECK(own_stacks({"<module> gunicorn|@|/venv/bin/gunicorn;run" + packages + "gunicorn/app.py;view" + packages +

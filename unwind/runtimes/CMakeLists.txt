@@ -5,10 +5,11 @@ target_link_libraries(sampler_runtimes PUBLIC sampler_unwind PRIVATE deps::fmt d
 if(WIN32)
   sampler_folders(runtimes windows)
 else()
-  sampler_folders(runtimes linux/${SAMPLER_CPU} go jit_maps python python/waits)
+  sampler_folders(runtimes linux/${SAMPLER_CPU} go hotspot hotspot/${SAMPLER_CPU} jit_maps node node/${SAMPLER_CPU}
+    python python/waits)
 endif()
 if(NOT WIN32 AND SAMPLER_CPU STREQUAL "x86_64")
-  sampler_folders(runtimes dotnet hotspot mono node php ruby vm)
+  sampler_folders(runtimes dotnet mono php ruby vm)
 else()
   # What a trace of .NET needs.
   target_sources(sampler_runtimes PRIVATE

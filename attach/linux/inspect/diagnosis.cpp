@@ -49,7 +49,7 @@ Finding diagnose_events() {
   const EventAccess access = EventAccess::probe();
   if (access.sees_kernel())
     return {Grade::fine, "perf events",
-            "allowed, so in cpu mode only Python, JavaScript, cgo and stacks over 63 KB need stops"};
+            "allowed, so in cpu mode only Python, Ruby, PHP, JavaScript, cgo and stacks over 63 KB need stops"};
   if (!access.allows_any())
     return {Grade::limited, "perf events", access.refusal().what() + std::string("; threads will be stopped"),
             access.refusal().remedy()};

@@ -95,7 +95,8 @@ TEST_CASE("the first rows of own code are those of a Flask application") {
 }
 
 TEST_CASE("each runtime's functions have their source") {
-  const std::string runtime = GENERATE("java-17", "node", "python-3.13", "dotnet-8", "mono", "go");
+  const std::string runtime =
+      GENERATE("java-17", "node", "python-3.13", "ruby-4.0", "php-8.2", "dotnet-8", "mono", "go");
   CAPTURE(runtime);
   const bool is_csharp = runtime == "dotnet-8" || runtime == "mono";
   const Target target(

@@ -64,7 +64,7 @@ TEST_CASE("Go's stacks are recorded across its system stack") {
 }
 
 TEST_CASE("each runtime is recorded and dumped") {
-  const std::string runtime = GENERATE("dotnet-8", "mono", "java-17", "node", "python-3.11");
+  const std::string runtime = GENERATE("dotnet-8", "mono", "java-17", "node", "python-3.11", "ruby-3.1", "php-8.2");
   CAPTURE(runtime);
   const bool is_csharp = runtime == "mono" || runtime.starts_with("dotnet");
   const Target target(is_csharp ? managed_target(runtime, "split") : shop_target(runtime, "split"));

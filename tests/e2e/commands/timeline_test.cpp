@@ -118,6 +118,7 @@ TEST_CASE("at most one of 20 recordings of steady programs has a spike", "[long]
        {Words{build_target("split.c")}, Words{build_target("spikes.c"), "lock"},
         Words{build_target("workloads.c"), "periodic"}, managed_target("dotnet-8", "allocate"),
         shop_target("java-17", "split"), shop_target("node-24", "split"), shop_target("python-3.11", "mixed"),
+        shop_target("ruby-4.0", "mixed"), shop_target("php-8.2", "mixed"),
         Words{program_of("python-3.11"), source_path("targets/managed/spikes.py"), "burst"}})
     record_steady(Target(command));
   const std::string socket = folder / "socket";

@@ -60,9 +60,9 @@ class Terminal {
   Child server_{{"tmux", "-D", "-u", "-f", "/dev/null", "-S", folder_ / "socket"}};
 };
 
-TEST_CASE("top shows Java and JavaScript and Python") {
+TEST_CASE("top shows Java and each interpreter") {
   require_program("tmux", "tmux");
-  const Target target(shop_target(GENERATE("java-17", "node", "python-3.11"), "split"));
+  const Target target(shop_target(GENERATE("java-17", "node", "python-3.11", "ruby-3.1", "php-8.2"), "split"));
   Terminal({target.pid()}).wait_for(R"(%  \S*spin\b)");
 }
 

@@ -1,15 +1,16 @@
-// The arm64 package, in a real arm64 kernel under QEMU. tests/arm64/init is what runs there.
+// The arm64 package, in a real arm64 kernel under QEMU.
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
 
+#include "tests/e2e/platforms/arm64_machine.h"
 #include "tests/e2e/recording.h"
 
 namespace sampler::test {
 namespace {
 
 namespace fs = std::filesystem;
-using Results = std::map<std::string, std::string>;
+using Results = Arm64Machine::Results;
 
 void add_programs(const Scratch& root) {
   const Words compiler = {"aarch64-linux-gnu-gcc", "-O2",           "-fomit-frame-pointer",
@@ -26,40 +27,17 @@ void add_programs(const Scratch& root) {
            root / "bin/chain-go");
 }
 
-Results boot() {
-  require_program("qemu-system-aarch64", "qemu-system-arm");
-  require_program("cpio", "cpio");
+Results record_native() {
   require_program("go", "golang-go");
-  const std::string package = built_package("linux-arm64.tar.gz");
-  const Scratch root;
-  output_of({"cp", "-a", downloaded("arm64/guest/."), root.path()});
-  for (const std::string folder : {"dev", "lib", "proc", "tmp"}) fs::create_directories(root / folder);
-  output_of({"tar", "-xzf", package, "-C", root.path(), "--strip-components=1"});
+  const Arm64Machine machine("arm64/guest");
+  const Scratch& root = machine.root();
   for (const std::string name : {"ld-linux-aarch64.so.1", "libc.so.6", "libm.so.6", "libgcc_s.so.1"})
     fs::copy("/usr/aarch64-linux-gnu/lib/" + name, root / "lib");
-  for (const std::string file : {"arm64/init", "arm64/busy.py"}) fs::copy(source_path(file), root.path());
+  fs::copy(source_path("arm64/busy.py"), root.path());
   output_of({"aarch64-linux-gnu-strip", source_path("../build-arm64/tests/arm64/rules_oracle"), "-o",
              root / "bin/rules_oracle"});
   add_programs(root);
-  const Scratch folder;
-  run({"sh", "-c", "find . | cpio -o -H newc >$0", folder / "initrd"}, {root.path()});
-  // This CPU signs return addresses.
-  const Result result =
-      run(split("timeout 280 qemu-system-aarch64 -M virt -accel tcg -cpu max,pauth-impdef=on -smp 2 -m 1024 "
-                "-nic none -display none -monitor none -serial stdio -no-reboot",
-                ' ') +
-          Words{"-kernel", downloaded("arm64/vmlinuz"), "-initrd", folder / "initrd", "-append",
-                "console=ttyAMA0 loglevel=0 panic=-1"});
-  Results results;
-  std::string name;
-  for (std::string line : split(result.out, '\n')) {
-    std::erase(line, '\r');
-    if (line.starts_with("== ")) name = line.substr(3);
-    results[name] += line.starts_with("== ") ? "" : line + "\n";
-  }
-  INFO(result.out << result.err);
-  REQUIRE(results.contains("end"));
-  return results;
+  return machine.run("native.sh");
 }
 
 void check_stacks(const Results& results, const std::string& engine) {
@@ -118,7 +96,7 @@ void check_machine(const Results& results) {
 }
 
 TEST_CASE("on arm64 the package gives whole stacks and true shares") {
-  const Results results = boot();
+  const Results results = record_native();
   for (const std::string engine : {"ptrace", "auto"}) {
     check_stacks(results, engine);
     check_waits(results, engine);

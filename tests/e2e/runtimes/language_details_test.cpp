@@ -51,6 +51,24 @@ TEST_CASE("a Node worker thread has its own stack", "[auto]") {
   CHECK(share_of_seen(recording.stacks, "^clone3?;.*Worker::Run;.*;main;repeat") > 0.8);
 }
 
+TEST_CASE("WebAssembly's functions have their names", "[auto]") {
+  const std::string runtime = every_one_of({"node"});
+  const Stacks stacks = record_shop(runtime, "wasm", 400).stacks;
+  INFO(runtime << stacks.digest());
+  CHECK_NEAR(share_of_seen(stacks, ";serve;parse$"), 0.75, 0.12);
+  CHECK_NEAR(share_of_seen(stacks, ";serve;wasm-function\\[1\\]$"), 0.25, 0.12);
+}
+
+TEST_CASE("a sample in V8's deoptimiser keeps its callers") {
+  const std::string runtime = every_one_of({"node"});
+  const Stacks stacks =
+      record_main_thread(Target(shop_target(runtime, "deoptimise", {"--allow-natives-syntax"})), 500).stacks;
+  INFO(runtime << stacks.digest());
+  const std::string deoptimiser = "Builtins_DeoptimizationEntry[^;]*;.*ComputeOutputFrames";
+  CHECK(stacks.share(deoptimiser) > 0.05);
+  CHECK(stacks.weight("^[^\\[].*;main;repeat;.*;victim;" + deoptimiser) >= 0.95 * stacks.weight(deoptimiser));
+}
+
 TEST_CASE("generators and coroutines are under whatever resumed them", "[auto]") {
   const std::string runtime = each_python();
   const Stacks stacks = record_shop(runtime, "resumed", 600).stacks;

@@ -37,11 +37,7 @@ Recording record_shop(const std::string& runtime, const std::string& mode, std::
       target, samples, {"--thread", runtime.starts_with("java") ? "^java$" : "^" + target.pid() + "$"});
   target.finish();
   INFO(runtime << recording.result.err << recording.stacks.digest());
-  // V8's deoptimiser works with the way to its caller taken off the stack.
-  const double deoptimising =
-      mode != "churn" ? 0 : share_of_seen(recording.stacks, "^\\[incomplete\\];Builtins_DeoptimizationEntry");
-  CHECK(deoptimising <= 0.02);
-  CHECK(share_of_seen(recording.stacks, "^[^\\[].*" + calls({"main", "repeat"})) + deoptimising >= 0.99);
+  CHECK(share_of_seen(recording.stacks, "^[^\\[].*" + calls({"main", "repeat"})) >= 0.99);
   CHECK(recording.result.err.find("cannot be counted") == std::string::npos);
   // What a full collection may have freed before its walk is marked; docs/runtimes.md has the share.
   const bool collects_new_code = mode == "churn" && (runtime.starts_with("java") || runtime.starts_with("node"));

@@ -26,6 +26,8 @@ TEST_CASE("Ruby's frames are whole under YJIT", "[auto]") {
   check_with_jit(runtime, jit_flags(runtime));
 }
 
+TEST_CASE("Ruby's frames are whole under ZJIT") { check_with_jit("ruby-4.0", {"--zjit"}); }
+
 TEST_CASE("PHP's frames are whole under each mode of its JIT", "[auto]") {
   const std::string runtime = each_php();
   check_with_jit(runtime, jit_flags(runtime, GENERATE("tracing", "function")));

@@ -73,6 +73,47 @@ function churn() {
   deoptimise();
 }
 
+// Its exported `serve` calls `parse`, which the section of names has, and a function that has no name at all. They
+// take 75% and 25% of the time.
+function webAssembly() {
+  const list = (items) => [items.length, ...items.flat()];
+  const text = (letters) => list([...Buffer.from(letters)]);
+  const section = (kind, bytes) => [kind, ...list(bytes)];
+  const [i32, loop, end, call, get, set, tee, constant, add, sub, mul, branchIf] = [
+    0x7f, 3, 11, 0x10, 0x20, 0x21, 0x22, 0x41, 0x6a, 0x6b, 0x6c, 13,
+  ];
+  const body = (code) => list([1, 1, i32, ...code, end]);
+  const square = [get, 1, get, 1, mul, get, 0, add, set, 1];
+  const count = body([loop, 0x40, ...square, get, 0, constant, 1, sub, tee, 0, branchIf, 0, end, get, 1]);
+  const both = body([get, 0, constant, 3, mul, call, 0, get, 0, call, 1, add]);
+  const bytes = [
+    ...Buffer.from("\0asm\x01\0\0\0"),
+    ...section(1, list([[0x60, 1, i32, 1, i32]])),
+    ...section(3, list([0, 0, 0])),
+    ...section(7, list([[...text("serve"), 0, 2]])),
+    ...section(10, list([count, count, both])),
+    ...section(0, [...text("name"), ...section(1, list([[0, ...text("parse")]]))]),
+  ];
+  const { exports } = new WebAssembly.Instance(new WebAssembly.Module(new Uint8Array(bytes)));
+  return () => exports.serve(50000);
+}
+
+// Each of its many frames is deoptimised as it is returned to. It needs --allow-natives-syntax.
+function deoptimiseOften() {
+  const victim = new Function(`return function victim(left, step) { // ${++copies}
+    if (left > 0) victim(left - 1, step);
+    else if (step) %DeoptimizeFunction(victim);
+    return left;
+  }`)();
+  new Function("victim", "%PrepareFunctionForOptimization(victim)")(victim);
+  const optimise = new Function("victim", "%OptimizeFunctionOnNextCall(victim)");
+  victim(2, true);
+  return () => {
+    optimise(victim);
+    victim(600, true);
+  };
+}
+
 // As tests/bench/gauge.c.
 function measure() {
   let start = performance.now();
@@ -106,6 +147,8 @@ function main() {
   } else if (mode === "gauge") {
     ready();
     console.log(descend(20).toFixed(6));
+  } else if (mode === "wasm" || mode === "deoptimise") {
+    repeat(mode === "wasm" ? webAssembly() : deoptimiseOften());
   } else {
     repeat({ split: serve, mixed, churn }[mode]);
   }

@@ -2,7 +2,6 @@
 
 #include "unwind/runtimes/hotspot/calls.h"
 #include "unwind/runtimes/target_memory.h"
-#include "unwind/x86_64/byte_pattern.h"
 
 namespace sampler::unwind::hotspot {
 
@@ -10,10 +9,7 @@ void Carriers::catch_up() {
   const std::uint64_t pc = stepper_.return_barrier();
   if (pc == 0 || reader_ || looks_left_ == 0) return;
   --looks_left_;
-  // mov ENTRY(%r15), %rsp
-  const std::vector<std::uint8_t> code = context_.process->read_bytes(pc, 32);
-  const std::uint64_t entry =
-      attach::ByteReader(code, find_pattern(code, {0x49, 0x8b, 0xa7}) + 3).read<std::uint32_t>();
+  const std::uint64_t entry = entry_in_thread(context_.process->read_bytes(pc, 32));
   const auto chunks = Chunks::find(heap_);
   if (entry != 0 && chunks)
     reader_.set(std::make_shared<ChunkReader>(heap_.vm(), layout_, *chunks, ReturnBarrier{pc, entry}));

@@ -11,7 +11,7 @@ bool ChunkReader::has_stack(const attach::CapturedThread& thread, std::uint64_t 
                                        word_at(thread.process, record + layout_.thread.stack_size);
 }
 
-// Java's code keeps it in r15. Elsewhere it is searched for, among the newest threads first.
+// Java's code keeps it in a register. Elsewhere it is searched for, among the newest threads first.
 std::uint64_t ChunkReader::find_record(const attach::CapturedThread& thread) {
   constexpr std::uint32_t most_tried = 1024;
   const attach::Process& process = thread.process;
@@ -21,8 +21,7 @@ std::uint64_t ChunkReader::find_record(const attach::CapturedThread& thread) {
            word_at(process, other + barrier_.entry) - thread.sp < attach::max_stack_bytes;
   };
   if (is_its(record)) return record;
-  if (const std::uint64_t r15 = thread.registers.get(attach::reg::r15).value_or(0); is_its(r15))
-    return record = r15;
+  if (const std::uint64_t own = thread.registers.get(thread_register).value_or(0); is_its(own)) return record = own;
   const std::uint64_t list = word_at(process, list_);
   const std::uint64_t items = word_at(process, list + list_items_);
   const auto count = value_at<std::uint32_t>(process, list + list_length_);

@@ -16,14 +16,16 @@ void add_in_order(std::deque<Pause>& pauses, const Pause& pause) {
 
 }  // namespace
 
+// The VM notes when it started only once it has.
 void Collections::find_counters() {
+  counters_.catch_up();
   const bool is_z = layout_.flags.contains("UseZGC");
   const bool is_shenandoah = layout_.flags.contains("UseShenandoahGC");
   ticks_per_second_ = word_at(process_, counters_.address_of("sun.os.hrt.frequency"));
   const std::chrono::milliseconds started(
       value_at<std::uint64_t>(process_, counters_.address_of("sun.rt.createVmBeginTime")) %
       (std::uint64_t{1} << 42));
-  if (ticks_per_second_ == 0) return;
+  if (ticks_per_second_ == 0 || started.count() == 0) return;
   vm_start_ = attach::Clock::now() - (std::chrono::system_clock::now().time_since_epoch() - started);
   // Shenandoah's have its concurrent phases too.
   const auto add = [&](int number, int generation, unsigned pauses_in_each) {
@@ -72,10 +74,10 @@ void Collections::follow(Collector& collector) {
   const attach::Time now = attach::Clock::now();
   const Reading before = std::exchange(collector.last, reading).value_or(*reading);
   if (reading->is_paused())
-    open_ = {std::min(vm_start_ + duration_of(reading->last_start), now), attach::Time::max(),
+    open_ = {std::clamp(vm_start_ + duration_of(reading->last_start), attach::Time(), now), attach::Time::max(),
              collector.generation};
   const std::uint64_t pauses = reading->ended() - before.ended();
-  attach::Duration unseen = duration_of(reading->time - before.time);
+  attach::Duration unseen = std::min(duration_of(reading->time - before.time), now.time_since_epoch());
   counts_.paused += unseen;
   if (pauses == 0 || reading->last_end == before.last_end) return;
   if (const unsigned each = collector.pauses_in_each)
@@ -103,12 +105,13 @@ void Collections::follow_cycles() {
   const std::pair now = {*cycles, word_at(process_, safepoint_timer_)};
   const auto before = std::exchange(last_cycles_, now).value_or(now);
   counts_.collections[concurrent] += now.first - before.first;
-  if (now.second > before.second) counts_.paused += duration_of(now.second - before.second);
+  if (now.second > before.second)
+    counts_.paused += std::min(duration_of(now.second - before.second), polled_.time_since_epoch());
 }
 
 void Collections::poll() {
   const attach::Time start = attach::Clock::now();
-  if (!are_known() && counters_.catch_up()) find_counters();
+  if (!are_known()) find_counters();
   open_.reset();
   for (Collector& collector : collectors_) follow(collector);
   if (cycle_counter_ != 0) follow_cycles();

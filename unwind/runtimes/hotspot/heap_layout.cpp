@@ -113,6 +113,7 @@ HeapLayout make_heap_layout(const attach::Process& process, const Published& pub
       !is_older_of_two && published.contains("ZGlobalsForVMStructs::_ZPointerLoadGoodMask");
   layout.collector = has_generations ? Collector::generational_z : Collector::z;
   find_z(process, find, is_older_of_two ? "X" : "Z", layout);
+  if (has_generations && !knows_colours) missing = "ZGC's references on this CPU";
   if (layout.z.young_table == 0 || layout.z.old_table == 0) missing = "ZGC's forwarding tables";
   return layout;
 }

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "unwind/runtimes/hotspot/cpu.h"
 #include "unwind/runtimes/hotspot/published.h"
 
 namespace sampler::unwind::hotspot {
@@ -63,8 +64,8 @@ struct Layout {
   // Else the VM's own records point straight at objects.
   bool has_handles() const { return version > 11; }
 
-  // Below rbp in an interpreted frame. The last of its fixed slots follows.
-  std::uint64_t bytecode_slot() const { return version == 8 ? 56 : 64; }
+  // Below the frame pointer in an interpreted frame. The last of its fixed slots follows.
+  std::uint64_t bytecode_slot() const { return bytecode_slot_in(version); }
   std::uint64_t fixed_slots() const { return bytecode_slot() + 8; }
 };
 

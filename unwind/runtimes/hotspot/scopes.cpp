@@ -49,12 +49,9 @@ Scopes::Sources Scopes::common_to(const Blob& blob, Points points) {
   return sources;
 }
 
-// test %eax, (register)
 bool Scopes::has_poll(Points points) const {
   return std::ranges::any_of(points, [&](const Blob::Point& point) {
-    const auto code = value_at<std::array<std::uint8_t, 3>>(process_, point.start);
-    const std::size_t opcode = code[0] == 0x41 ? 1 : 0;
-    return code[opcode] == 0x85 && code[opcode + 1] < 8;
+    return starts_with_poll(value_at<std::array<std::uint8_t, 4>>(process_, point.start));
   });
 }
 
@@ -66,13 +63,11 @@ Scopes::Points Scopes::poll_after_loop(const Blob& blob, std::uint64_t end) {
   if (next == blob.points.end() || next->start - end > farthest_poll || !has_poll({next, 1})) return {};
   const std::vector<std::uint8_t> code = process_.read_bytes(end, std::min(blob.end - end, longest_loop));
   for (std::uint64_t at = end; at < end + code.size();) {
-    const auto effect = decoder_.decode(attach::Bytes(code).subspan(at - end), at, {});
-    if (at < next->start &&
-        (!effect || (effect->flow != Effect::Flow::next && effect->flow != Effect::Flow::padding)))
-      return {};
-    if (!effect) break;
-    if (effect->target >= end && effect->target <= next->start) return {};
-    at = effect->end;
+    const auto instruction = instruction_in(attach::Bytes(code).subspan(at - end), at);
+    if (at < next->start && (!instruction || instruction->flow != Instruction::Flow::next)) return {};
+    if (!instruction) break;
+    if (instruction->target >= end && instruction->target <= next->start) return {};
+    at = instruction->end;
   }
   return {next, 1};
 }
@@ -82,15 +77,15 @@ Scopes::Points Scopes::points_of_loop(const Blob& blob, std::uint64_t pc) {
   constexpr std::size_t most_points = 16;
   const std::vector<std::uint8_t> code = process_.read_bytes(pc, std::min(blob.end - pc, longest_loop));
   for (std::uint64_t at = pc; at < pc + code.size();) {
-    const auto effect = decoder_.decode(attach::Bytes(code).subspan(at - pc), at, {});
-    if (!effect) break;
-    at = effect->end;
-    if (effect->flow == Effect::Flow::call || !effect->target || *effect->target > pc) continue;
-    const Points points(symbols::first_above(blob.points, *effect->target - 1),
+    const auto instruction = instruction_in(attach::Bytes(code).subspan(at - pc), at);
+    if (!instruction) break;
+    at = instruction->end;
+    if (instruction->flow == Instruction::Flow::call || !instruction->target || *instruction->target > pc) continue;
+    const Points points(symbols::first_above(blob.points, *instruction->target - 1),
                         symbols::first_above(blob.points, at));
     if (points.size() > most_points) break;
     if (has_poll(points)) return points;
-    if (!points.empty() || effect->flow != Effect::Flow::branch) continue;
+    if (!points.empty() || instruction->flow != Instruction::Flow::branch) continue;
     if (const Points poll = poll_after_loop(blob, at); !poll.empty()) return poll;
   }
   return {};

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "unwind/runtimes/hotspot/code_cache.h"
-#include "unwind/x86_64/frame_shape.h"
 
 namespace sampler::unwind::hotspot {
 
@@ -29,7 +28,6 @@ class Scopes {
   const attach::Process& process_;
   const Layout& layout_;
   Methods& methods_;
-  InstructionDecoder decoder_;
   attach::Time since_;  // the latest of the methods that this call of `at` has read
 };
 

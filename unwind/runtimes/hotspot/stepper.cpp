@@ -1,8 +1,6 @@
 #include "unwind/runtimes/hotspot/stepper.h"
 
 #include "unwind/code_patterns.h"
-#include "unwind/x86_64/byte_pattern.h"
-#include "unwind/x86_64/generated_frames.h"
 
 namespace sampler::unwind::hotspot {
 namespace {
@@ -17,21 +15,9 @@ symbols::Naming naming_of(std::vector<symbols::SourceFrame> sources, Tier tier) 
   return {std::move(sources), true, {symbols::CodeKind::managed, tier, class_name}};
 }
 
-constexpr std::uint8_t pop_rbp = 0x5d;
-
-// A compiled method polls for a safepoint after it has removed its frame.
-bool only_returns(attach::Bytes code) {
-  const auto skip = [&](std::initializer_list<std::uint8_t> start, std::size_t size) {
-    if (code.size() > size && find_pattern(code, start) == 0) code = code.subspan(size);
-  };
-  skip({0x49, 0x3b, 0x67}, 4);  // cmp poll(%r15), %rsp
-  skip({0x49, 0x3b, 0xa7}, 7);
-  skip({0x0f, 0x87}, 6);        // ja poll
-  skip({0x4d, 0x8b, 0x97}, 7);  // JDK 11: mov page(%r15), %r10
-  skip({0x49, 0xba}, 10);       // JDK 8: movabs $page, %r10
-  skip({0x41, 0x85, 0x02}, 3);  // test %eax, (%r10)
-  skip({0x85, 0x05}, 6);        // JDK 8: test %eax, page(%rip)
-  return !code.empty() && code[0] == 0xc3;
+symbols::Naming naming_of_stub(const std::string& name) {
+  if (name.empty()) return symbols::stub_naming();
+  return {{{name + " [stub]", name}}, true, {symbols::CodeKind::runtime}};
 }
 
 }  // namespace
@@ -56,27 +42,9 @@ bool Stepper::can_return_to(std::uint64_t pc) {
          (blob->has_point_at(pc) || std::ranges::count(blob->deopt_handlers, pc) > 0 || follows_call(pc));
 }
 
-// A collection takes a method's code apart long before its counter shows that it has run.
-bool Stepper::is_in_freed_code(std::uint64_t pc) {
-  return cache_.contains(pc) && cache_.codelet_at(pc) == nullptr && cache_.find(pc) == nullptr;
-}
-
-bool Stepper::holds_return_address(Cursor& cursor, std::uint64_t start, std::uint64_t end) {
-  for (std::uint64_t slot = start; slot < end; slot += 8) {
-    const std::uint64_t value = cursor.stack.read(slot).value_or(0);
-    if (is_in_freed_code(value) || (cache_.codelet_at(value) == nullptr && can_return_to(value))) return true;
-  }
-  return false;
-}
-
-// The caller whose stack ends at `sp`, with its return address and its rbp just below.
+// The caller whose stack ends at `sp`, with its return address and its frame pointer just below.
 Stepper::Found Stepper::above(Cursor& cursor, std::uint64_t sp) {
   return checked({cursor.stack.read(sp - 8).value_or(0), sp, cursor.stack.read(sp - 16)});
-}
-
-// The same, if rbp is still the caller's.
-Stepper::Found Stepper::frameless(Cursor& cursor, std::uint64_t sp) {
-  return checked({cursor.stack.read(sp - 8).value_or(0), sp, cursor.registers.get(reg::fp)});
 }
 
 Frame Stepper::unread_frame() {
@@ -93,74 +61,22 @@ Frame Stepper::interpreted_frame(const std::shared_ptr<const Method>& method, st
   return context_.frame_in(entry->second);
 }
 
-// While a frame is built, rbx is its method and r13 its caller's sp. While it is removed, rbx is that sp.
-// None if the frame is whole.
-std::optional<Stepper::Found> Stepper::leave_unfinished(Cursor& cursor, const CodeCache::Codelet& codelet,
-                                                        Frames& frames) {
-  const attach::Registers& registers = cursor.registers;
-  const std::uint64_t pc = registers.pc();
-  const std::uint64_t sp = registers.sp();
-  const std::uint64_t fp = registers.get(reg::fp).value_or(0);
-  const std::uint64_t rbx = registers.get(reg::rbx).value_or(0);
-  const std::uint64_t r13 = registers.get(reg::r13).value_or(0);
-  constexpr std::size_t longest_exit = 8;
-  const std::vector<std::uint8_t> last = code_at(pc - longest_exit, longest_exit + 2);
-  // leave; pop %r13
-  if (const std::size_t at = find_pattern(last, {0xc9, 0x41, 0x5d}); at < longest_exit)
-    return checked({at + 1 == longest_exit ? cursor.stack.read(sp).value_or(0) : r13, rbx, fp});
-  if (!codelet.is_method_entry) return std::nullopt;
-
-  // push %rax; push %rbp; mov %rsp, %rbp. Before these, rax has the return address while the locals are pushed.
-  const std::uint64_t start =
-      codelet.start + find_pattern(code_at(codelet.start, std::min(codelet.end - codelet.start, largest_frame)),
-                                   {0x50, 0x55, 0x48, 0x8b, 0xec});
-  const bool has_frame = pc >= start + 5;
-  if (has_frame && fp - method_slot >= sp) return std::nullopt;
-  if (const auto method = methods_.find(rbx)) frames.push_back(interpreted_frame(method, 0, cursor.time));
-  Found caller = has_frame ? above(cursor, fp + 16) : frameless(cursor, pc == start + 2 ? sp + 16 : sp + 8);
-  if (!caller && pc <= start) caller = checked({registers.get(reg::rax).value_or(0), 0, fp});
-  if (caller) caller->sp = std::max(r13, sp + 8);
-  return caller;
-}
-
 Stepper::Found Stepper::leave_interpreted(Cursor& cursor, bool is_being_filled, Frames& frames) {
   const std::uint64_t sp = cursor.registers.sp();
   const std::uint64_t fp = cursor.registers.get(reg::fp).value_or(0);
   if (cursor.was_interrupted) {
     if (const auto caller = leave_unfinished(cursor, *cache_.codelet_at(cursor.registers.pc()), frames))
       return *caller;
-    // Compiled code uses rbp for anything, so that may still be the frame of a method further out.
-    if (fp - sp > largest_frame || holds_return_address(cursor, sp, fp - layout_.fixed_slots()))
-      return std::nullopt;
   }
   const auto method = methods_.find(cursor.stack.read(fp - method_slot).value_or(0));
   if (fp - sp > largest_frame || (!method && !is_being_filled)) return std::nullopt;
-  const auto bytecode =
-      cursor.was_interrupted ? cursor.registers.get(reg::r13) : cursor.stack.read(fp - layout_.bytecode_slot());
+  const auto bytecode = cursor.was_interrupted ? cursor.registers.get(bytecode_register)
+                                               : cursor.stack.read(fp - layout_.bytecode_slot());
   frames.push_back(is_being_filled ? unread_frame() : interpreted_frame(method, bytecode.value_or(0), cursor.time));
   // Its locals have extended its caller's stack.
   Found caller = above(cursor, fp + 16);
   if (caller) caller->sp = cursor.stack.read(fp - callers_sp_slot).value_or(0);
   return caller;
-}
-
-// None if the frame is whole.
-std::optional<Stepper::Found> Stepper::leave_prologue_or_epilogue(Cursor& cursor, const Blob& blob) {
-  constexpr std::size_t longest_prologue = 256;
-  const std::uint64_t pc = cursor.registers.pc();
-  const std::uint64_t sp = cursor.registers.sp();
-  if (pc <= blob.entry && blob.entry - blob.start < longest_prologue) return frameless(cursor, sp + 8);
-  if (pc - blob.entry < longest_prologue && (pc < blob.frame_complete || pc - blob.entry < 24)) {
-    const FrameShape shape = shape_from_prologue(code_at(blob.entry, longest_prologue), pc - blob.entry);
-    // Nothing changes rbp before it is saved, but for the copy of sp that a native method makes.
-    if (shape.sp && !shape.fp && (*shape.sp < blob.frame_size || shape.callee_saved[0] == FrameShape::in_register))
-      return frameless(cursor, sp + *shape.sp);
-    if (shape.sp && *shape.sp < blob.frame_size) return above(cursor, sp + *shape.sp);
-  }
-  const std::vector<std::uint8_t> next = code_at(pc, 24);
-  if (!next.empty() && next[0] == pop_rbp && only_returns(attach::slice(next, 1))) return above(cursor, sp + 16);
-  if (!only_returns(next)) return std::nullopt;
-  return frameless(cursor, sp + 8);
 }
 
 // Intrinsics and barriers push a few words. The slots that they move into view may hold stale return addresses, but
@@ -243,6 +159,15 @@ Stepper::Found Stepper::leave_compiled(Cursor& cursor, Blob& blob, bool calls_ja
   const bool may_be_freed =
       cache_.contains(cursor.stack.read(sp + blob.frame_size - 8).value_or(0)) && cursor.time < unloading_.look();
   return may_be_freed ? std::nullopt : search_above(cursor, blob);
+}
+
+std::optional<Stepper::Found> Stepper::cross_stub(Cursor& cursor, Blob& blob, Frames& frames) {
+  const Stub* stub = stubs_.find(cursor.place());
+  const auto [entry, is_new] = blob.named.try_emplace(stub != nullptr ? stub->start : 0);
+  if (is_new) entry->second = context_.add_method(naming_of_stub(stub != nullptr ? stub->name : blob.name));
+  frames.push_back(context_.frame_in(entry->second));
+  is_deoptimising_ = blob.name == "UncommonTrapBlob" || blob.name == "DeoptimizationBlob";
+  return leave_any_stub(cursor, blob, stub);
 }
 
 std::optional<FrameStepper::Step> Stepper::step(Cursor& cursor, Frames& frames) {

@@ -6,13 +6,13 @@
 
 namespace sampler::unwind::hotspot {
 
-// Below rbp in an interpreted frame.
+// Below the frame pointer in an interpreted frame.
 constexpr std::uint64_t callers_sp_slot = 8;
 constexpr std::uint64_t method_slot = 24;
 
 constexpr std::uint64_t largest_frame = 1U << 20;
 
-// Walks the frames of the VM's generated code on x86-64. A caller is taken only if a call can return there.
+// Walks the frames of the VM's generated code. A caller is taken only if a call can return there.
 class Stepper {
  public:
   Stepper(const RuntimeContext& context, Layout layout)
@@ -66,26 +66,32 @@ class Stepper {
   }
   bool follows_call(std::uint64_t pc);
   bool can_return_to(std::uint64_t pc);
-  bool is_in_freed_code(std::uint64_t pc);
-  bool holds_return_address(Cursor& cursor, std::uint64_t start, std::uint64_t end);
   Found checked(const Caller& caller) { return can_return_to(caller.pc) ? Found(caller) : std::nullopt; }
   Found above(Cursor& cursor, std::uint64_t sp);
-  Found frameless(Cursor& cursor, std::uint64_t sp);
 
   Frame unread_frame();
   Frame interpreted_frame(const std::shared_ptr<const Method>& method, std::uint64_t bytecode_address,
                           attach::Time time);
   Found leave_interpreted(Cursor& cursor, bool is_being_filled, Frames& frames);
-  std::optional<Found> leave_unfinished(Cursor& cursor, const CodeCache::Codelet& codelet, Frames& frames);
   void add_compiled(Blob& blob, std::uint64_t pc, Sighting seen, Frames& frames);
   Found leave_doubtful(Cursor& cursor, const Blob& blob);
   Found leave_compiled(Cursor& cursor, Blob& blob, bool calls_java, Frames& frames);
-  std::optional<Found> leave_prologue_or_epilogue(Cursor& cursor, const Blob& blob);
   Found search_above(Cursor& cursor, const Blob& blob);
   bool add_chunk(std::span<const std::uint64_t> words, attach::Time time, Frames& frames);
 
   // None if it has moved the cursor itself.
   std::optional<Found> cross_stub(Cursor& cursor, Blob& blob, Frames& frames);
+
+  // Each CPU has its own of these. The first two are for an interrupted method, and give none if its frame is
+  // whole.
+  std::optional<Found> leave_unfinished(Cursor& cursor, const CodeCache::Codelet& codelet, Frames& frames);
+  std::optional<Found> leave_prologue_or_epilogue(Cursor& cursor, const Blob& blob);
+  std::optional<Found> leave_any_stub(Cursor& cursor, const Blob& blob, const Stub* stub);
+  Found frameless(Cursor& cursor, std::uint64_t sp);
+
+  // Only x86-64 has these.
+  bool is_in_freed_code(std::uint64_t pc);
+  bool holds_return_address(Cursor& cursor, std::uint64_t start, std::uint64_t end);
   bool follow_to_return(Cursor& cursor);
   const Stub* stub_called_before(std::uint64_t pc);
   Found leave_framed_stub(Cursor& cursor, const Stub& stub);

@@ -1,7 +1,6 @@
 #include "unwind/runtimes/hotspot/stubs.h"
 
 #include "unwind/runtimes/target_memory.h"
-#include "unwind/x86_64/byte_pattern.h"
 
 namespace sampler::unwind::hotspot {
 namespace {
@@ -33,14 +32,12 @@ std::vector<StubRecord> records_from(const attach::Process& process, const Layou
   return records;
 }
 
-// push %rbp; mov %rsp, %rbp
 std::uint64_t find_frame_complete(const attach::Process& process, const StubRecord& record) {
-  const std::initializer_list<std::uint8_t> enter = {0x55, 0x48, 0x8b, 0xec};
   constexpr std::uint64_t longest_start = 64;
   const std::vector<std::uint8_t> code =
       process.read_bytes(record.start, std::min(record.end - record.start, longest_start));
-  const std::size_t at = find_pattern(code, enter);
-  return at < code.size() ? record.start + at + enter.size() : UINT64_MAX;
+  const auto offset = frame_complete_in(code);
+  return offset ? record.start + *offset : UINT64_MAX;
 }
 
 }  // namespace

@@ -3,6 +3,18 @@
 #include "unwind/runtimes/target_memory.h"
 
 namespace sampler::unwind::node {
+namespace {
+
+// `at` is an offset in the copy of the stack.
+bool may_be_frame(const attach::CapturedThread& thread, std::uint64_t at) {
+  constexpr std::uint64_t most_arguments = 1U << 20;
+  const std::uint64_t outer = word_in(thread.stack, at) - thread.sp;
+  return outer > at && outer < thread.stack.size() && is_object(word_in(thread.stack, at - function_slot)) &&
+         is_object(word_in(thread.stack, at - context_or_type_slot)) &&
+         static_cast<std::uint32_t>(word_in(thread.stack, at - argument_count_slot)) <= most_arguments;
+}
+
+}  // namespace
 
 // On the way in, `addresses_` has `count` functions, and the `shared` of each entry is a place among them.
 void FrameReader::resolve(const attach::Process& process, std::span<std::uint64_t> entries, std::size_t count) {
@@ -55,18 +67,15 @@ std::uint64_t FrameReader::find_counter(const attach::CapturedThread& thread,
 // rbp cannot be followed through the C library, so every place that looks like a frame is noted. The walk picks the
 // true ones.
 std::size_t FrameReader::read(const attach::CapturedThread& thread, std::span<std::uint64_t> notes) {
-  constexpr std::uint64_t most_arguments = 1U << 20;
+  const Deoptimisation removed = deoptimiser.find(thread);
   std::size_t used = header_size;
   std::size_t first = header_size;
   std::size_t count = 0;
   for (std::uint64_t at = argument_count_slot + (0 - thread.sp) % 8;
        at < thread.stack.size() && used + entry_size <= notes.size(); at += 8) {
-    const std::uint64_t callers_fp = word_in(thread.stack, at) - thread.sp;
-    if (callers_fp <= at || callers_fp >= thread.stack.size()) continue;
-    const std::uint64_t function = word_in(thread.stack, at - function_slot);
-    if (!is_object(function) || !is_object(word_in(thread.stack, at - context_or_type_slot)) ||
-        static_cast<std::uint32_t>(word_in(thread.stack, at - argument_count_slot)) > most_arguments)
-      continue;
+    const bool is_removed = thread.sp + at == removed.fp;
+    if (!is_removed && !may_be_frame(thread, at)) continue;
+    const std::uint64_t function = is_removed ? removed.function : word_in(thread.stack, at - function_slot);
     if (count == most_at_once) {
       resolve(thread.process, notes.subspan(first, used - first), std::exchange(count, 0));
       first = used;
@@ -84,6 +93,8 @@ std::size_t FrameReader::read(const attach::CapturedThread& thread, std::span<st
   hash_names(thread.process, entries);
   notes[collection_counter] = find_counter(thread, entries);
   notes[era] = era_at(thread.process, notes[collection_counter]);
+  std::ranges::copy(std::array{removed.sp, removed.fp, removed.callers_sp, removed.callers_fp, removed.callers_pc},
+                    &notes[deoptimiser_sp]);
   return used;
 }
 

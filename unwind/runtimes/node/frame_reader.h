@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "unwind/runtimes/node/deoptimiser.h"
 #include "unwind/runtimes/node/functions.h"
 
 namespace sampler::unwind::node {
@@ -17,12 +18,23 @@ constexpr std::uint64_t bytecode_offset_slot = 40;
 // a header, and then entries in the order of their addresses.
 class FrameReader final : public attach::CaptureReader {
  public:
-  enum Header : std::uint8_t { collection_counter, era, header_size };
+  enum Header : std::uint8_t {
+    collection_counter,
+    era,
+    deoptimiser_sp,
+    deoptimised_fp,
+    callers_sp,
+    callers_fp,
+    callers_pc,
+    header_size
+  };
   enum Entry : std::uint8_t { frame, shared, mark, name_hash, entry_size };
 
   explicit FrameReader(const Layout& layout) : layout_(layout) {}
 
   std::size_t read(const attach::CapturedThread& thread, std::span<std::uint64_t> notes) override;
+
+  DeoptimiserFinder deoptimiser;
 
  private:
   static constexpr std::size_t most_at_once = 256;

@@ -43,6 +43,7 @@ std::optional<Layout> make_layout(int major, int minor, const Constants& constan
                   find("DeoptimizationDataSharedFunctionInfo", "DeoptimizationDataWrappedSharedFunctionInfoIndex"),
                   find("DeoptimizationDataInliningPositionsIndex"), find("DeoptimizationDataOptimizationIdIndex")};
   layout.bytecodes.first = find("class_BytecodeArray__data__");
+  layout.wasm = {version >= 1306 ? 32U : 24U, version >= 1306 ? 56U : 44U};
   layout.regexp_frame = find("frametype_IrregexpFrame");
   layout.first_wasm_frame = find("frametype_WasmFrame");
   layout.last_wasm_frame = find("frametype_WasmLiftoffSetupFrame");

@@ -39,6 +39,10 @@ struct Layout {
   struct {
     std::uint64_t positions = 0, first = 0;
   } bytecodes;
+  struct {
+    std::uint64_t size = 0, index = 0;  // in a record of code
+    std::uint64_t state = 0;            // the address of a variable, if the engine has symbols
+  } wasm;
   std::uint64_t regexp_frame = 0;
   std::uint64_t first_wasm_frame = 0, last_wasm_frame = 0;
   std::optional<CollectionCounter> collections;

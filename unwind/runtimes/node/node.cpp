@@ -12,6 +12,7 @@ using namespace node;
 
 constexpr std::string_view major_version = "_ZN2v88internal7Version6major_E";
 constexpr std::string_view minor_version = "_ZN2v88internal7Version6minor_E";
+constexpr std::string_view wasm_state = "_ZN2v88internal4wasm12_GLOBAL__N_117global_wasm_stateE";
 
 class Node final : public Interpreter {
  public:
@@ -32,12 +33,16 @@ class Node final : public Interpreter {
     if (!layout) return;
     layout->collections = CollectionCounter::find(*engine.module);
     counts_collections_ = layout->collections.has_value();
+    for (const auto& [rest, address] : engine.module->variables(wasm_state))
+      layout->wasm.state = engine.bias + address;
     stepper_.emplace(context, *engine.module, *layout);
-    read_with(std::make_shared<FrameReader>(*layout));
+    reader_ = std::make_shared<FrameReader>(*layout);
+    read_with(reader_);
   }
 
   bool catch_up(const symbols::AddressSpace& space) override {
     if (stepper_) stepper_->start_round();
+    if (reader_) reader_->deoptimiser.follow(*engine_, space);
     // Not by its address: V8 maps its builtins a second time, and may unmap those.
     return space.find_module([&](const symbols::Module& module) { return &module == engine_; }) != nullptr;
   }
@@ -53,7 +58,9 @@ class Node final : public Interpreter {
  private:
   Description describe() const override {
     return {.name = name_,
-            .shown = "JavaScript functions of every tier with their scripts and lines, inlined ones, and builtins",
+            .shown =
+                "JavaScript functions of every tier with their scripts and lines, inlined ones, builtins and "
+                "WebAssembly",
             .if_unknown = "JavaScript has names only from a perf map",
             .known = "Node 20, 22 and 24 are read; start others with --perf-basic-prof",
             .without_stops =
@@ -74,7 +81,8 @@ class Node final : public Interpreter {
     }
   }
 
-  const symbols::Module* engine_;
+  symbols::Module* engine_;
+  std::shared_ptr<FrameReader> reader_;
   std::string name_;
   std::optional<Stepper> stepper_;
   bool counts_collections_ = false;
@@ -86,7 +94,12 @@ std::unique_ptr<Runtime> detect_node(const RuntimeContext& context, const symbol
   const symbols::MappedCode* engine = claim_module(space, [](symbols::Module& module) {
     return (module.is_program() || module.file_name().starts_with("libnode")) && module.exported(major_version);
   });
-  return engine != nullptr ? std::make_unique<Node>(context, *engine) : nullptr;
+  if (engine == nullptr) return nullptr;
+  // Its variables lie beside the whole of its code, and not beside the second mapping of its builtins.
+  for (const symbols::MappedCode& code : space.code()) {
+    if (code.module == engine->module && code.end - code.start > engine->end - engine->start) engine = &code;
+  }
+  return std::make_unique<Node>(context, *engine);
 }
 
 }  // namespace sampler::unwind

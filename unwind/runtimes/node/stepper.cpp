@@ -3,7 +3,6 @@
 #include "symbols/address_range.h"
 #include "symbols/byte_reader.h"
 #include "unwind/code_patterns.h"
-#include "unwind/step.h"
 
 namespace sampler::unwind::node {
 namespace {
@@ -24,6 +23,8 @@ symbols::Naming naming_of(std::vector<symbols::SourceFrame> sources, Tier tier) 
 void Stepper::start_round() {
   constexpr std::size_t most_places = 200'000;
   code_.start_round();
+  wasm_.start_round();
+  if (named_wasm_.size() > most_places) named_wasm_.clear();
   bytecode_positions_.clear();
   if (named_.size() > most_places) named_.clear();
   if (builtins_.size() > most_places) builtins_.clear();
@@ -130,48 +131,24 @@ void Stepper::add_frame(Cursor& cursor, const Code& code, std::uint64_t fp, Fram
   }
 }
 
-std::optional<symbols::FrameRule> Stepper::rule_in_builtin(std::uint64_t offset) {
-  const auto symbol = engine_.symbol(offset);
-  if (!symbol) return std::nullopt;
-  const attach::Bytes bytes = symbols::slice(engine_.code_at(symbol->start), 0, symbol->end - symbol->start);
-  return builtin_rules_.try_emplace(symbol->start, bytes, 0, CodeRules::Extent::function)
-      .first->second.generated_rule(bytes, offset - symbol->start);
+void Stepper::leave_deoptimiser(Cursor& cursor, const Code& code, std::span<const std::uint64_t> header,
+                                Frames& frames) {
+  frames.push_back({engine_.id(), code.offset});
+  const auto function = function_of(header[FrameReader::deoptimised_fp]);
+  frames.push_back(function ? frame_of(function, Tier::optimised)
+                            : context_.marker("[unread JavaScript]", CodeKind::managed));
+  cursor.registers.keep_only(0);
+  cursor.registers.set(reg::sp, header[FrameReader::callers_sp]);
+  cursor.registers.set(reg::fp, header[FrameReader::callers_fp]);
+  cursor.registers.set(reg::pc, header[FrameReader::callers_pc]);
 }
 
-// The code that was interrupted may have no frame, or not yet. Returns true if the cursor has moved to its caller.
-// Else the frame at rbp comes next, and `code` is forgotten unless that frame is its own.
-bool Stepper::leave_frameless(Cursor& cursor, Code& code, Frames& frames) {
-  const std::uint64_t sp = cursor.registers.sp();
-  const std::uint64_t fp = cursor.registers.get(reg::fp).value_or(0);
-  const auto try_slot = [&](std::uint64_t slot) {
-    const std::uint64_t address = cursor.stack.read(slot).value_or(0);
-    if (slot == fp || !is_return_address(cursor, address)) return false;
-    cursor.registers.set(reg::pc, address);
-    cursor.registers.set(reg::sp, slot + 8);
-    return true;
-  };
-  if (code.builtin.is_one) {
-    const auto rule = rule_in_builtin(code.offset);
-    const bool has_frame = rule && rule->cfa.source == reg::fp;
-    if (has_frame && fp - sp >= argument_count_slot) return false;
-    if (!code.builtin.is_interpreter) frames.push_back({engine_.id(), code.offset});
-    if (!has_frame && try_slot(rule ? sp + rule->cfa.offset - 8 : sp)) return true;
-    // A bytecode's handler has the frame of its function.
-    if (!code.builtin.is_interpreter || fp - sp < bytecode_offset_slot) code = {};
-    return false;
-  }
-  CompiledCode* compiled = code_.find(code.pc, sample_);
-  if (compiled == nullptr) return false;
-  const auto function = function_of(fp);
-  constexpr std::uint64_t longest_prologue = 32;
-  const bool is_own = compiled->function
-                          ? (function ? compiled->function->is_same(*function)
-                                      : notes_.empty() && code.pc - compiled->start > longest_prologue)
-                          : code.pc - compiled->start > longest_prologue;
-  if (is_own) return false;
-  if (compiled->function) frames.push_back(frame_of(*compiled, code.pc));
-  code = {};
-  return fp - sp >= argument_count_slot && (try_slot(sp) || (cursor.stack.read(sp) == fp && try_slot(sp + 8)));
+FrameStepper::Step Stepper::leave_wasm(Cursor& cursor, const WasmFunction& function, Frames& frames) {
+  const auto [entry, is_new] = named_wasm_.try_emplace(function.name);
+  if (is_new) entry->second = context_.add_method({{{function.name, function.name}}, true, {CodeKind::managed}});
+  frames.push_back(context_.frame_in(entry->second));
+  if (cursor.was_interrupted && leave_frameless_wasm(cursor, function)) return {};
+  return {leave_frame(cursor, {})};
 }
 
 std::optional<FrameStepper::Step> Stepper::step(Cursor& cursor, std::span<const std::uint64_t> notes,
@@ -182,15 +159,23 @@ std::optional<FrameStepper::Step> Stepper::step(Cursor& cursor, std::span<const 
   notes_ = notes.subspan(was_held ? FrameReader::header_size : 0);
   heap_.collection_counter = was_held ? notes[FrameReader::collection_counter] : 0;
   sample_ = {cursor.time, was_held ? notes[FrameReader::era] : 0};
+  if (was_held && code->builtin.is_one && !cursor.was_interrupted &&
+      cursor.registers.sp() == notes[FrameReader::deoptimiser_sp]) {
+    leave_deoptimiser(cursor, *code, notes, frames);
+    return FrameStepper::Step{};
+  }
   const auto fp = cursor.registers.get(reg::fp);
   if (!fp) return FrameStepper::Step{WalkEnd::missing_register};
   const std::uint64_t sp = cursor.registers.sp();
   if (*fp - sp > largest_frame || *fp % 8 != 0) return std::nullopt;
+  if (const auto wasm = code->builtin.is_one ? std::nullopt : wasm_.find(cursor.place(), sample_))
+    return leave_wasm(cursor, *wasm, frames);
+  const Code own = *code;
   if (cursor.was_interrupted && leave_frameless(cursor, *code, frames)) return FrameStepper::Step{};
   // What is still being pushed says nothing yet.
   if (!cursor.was_interrupted || *fp - sp >= argument_count_slot || code->pc != 0)
     add_frame(cursor, *code, *fp, frames);
-  return FrameStepper::Step{unwind::step(*frame_pointer_rule(), cursor.registers, cursor.stack)};
+  return FrameStepper::Step{leave_frame(cursor, own)};
 }
 
 }  // namespace sampler::unwind::node

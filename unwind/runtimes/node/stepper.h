@@ -3,12 +3,13 @@
 #include "unwind/code_rules.h"
 #include "unwind/runtimes/node/compiled_code.h"
 #include "unwind/runtimes/node/frame_reader.h"
+#include "unwind/runtimes/node/wasm_code.h"
 #include "unwind/runtimes/runtime.h"
 
 namespace sampler::unwind::node {
 
-// Walks V8's frames on x86-64. They are chained by rbp, and each says which function it is of. So the stack is true
-// whatever is known of the code, which adds only tiers, lines and inlined calls.
+// Walks V8's frames. They are chained by the frame pointer, and each says which function it is of. So the stack is
+// true whatever is known of the code, which adds only tiers, lines and inlined calls.
 class Stepper {
  public:
   Stepper(const RuntimeContext& context, symbols::Module& engine, const Layout& layout)
@@ -17,7 +18,8 @@ class Stepper {
         layout_(layout),
         heap_(*context.process, layout_),
         functions_(heap_),
-        code_(heap_, functions_) {}
+        code_(heap_, functions_),
+        wasm_(heap_) {}
   Stepper(const Stepper&) = delete;
   Stepper& operator=(const Stepper&) = delete;
 
@@ -48,8 +50,17 @@ class Stepper {
   Frame frame_of(CompiledCode& compiled, std::uint64_t pc);
   std::int64_t interpreted_position(Cursor& cursor, std::uint64_t fp);
   void add_frame(Cursor& cursor, const Code& code, std::uint64_t fp, Frames& frames);
-  std::optional<symbols::FrameRule> rule_in_builtin(std::uint64_t offset);
+  void leave_deoptimiser(Cursor& cursor, const Code& code, std::span<const std::uint64_t> header, Frames& frames);
+  FrameStepper::Step leave_wasm(Cursor& cursor, const WasmFunction& function, Frames& frames);
+
+  // Each CPU has its own of these.
+  std::optional<WalkEnd> leave_frame(Cursor& cursor, const Code& code);
+  // The code that was interrupted may have no frame, or not yet. True if the cursor has moved to its caller. Else
+  // the frame at the frame pointer comes next, and `code` is forgotten unless that frame is its own.
   bool leave_frameless(Cursor& cursor, Code& code, Frames& frames);
+  bool leave_frameless_wasm(Cursor& cursor, const WasmFunction& function);
+  // Only x86-64 has this.
+  std::optional<symbols::FrameRule> rule_in_builtin(std::uint64_t offset);
 
   const RuntimeContext& context_;
   symbols::Module& engine_;
@@ -57,6 +68,7 @@ class Stepper {
   Heap heap_;
   Functions functions_;
   CodeSpace code_;
+  WasmCode wasm_;
   std::span<const std::uint64_t> notes_;  // without their header
   HeapEpoch sample_;
   bool has_hidden_inlining_ = false;
@@ -66,6 +78,7 @@ class Stepper {
       bytecode_positions_;  // of this round
   std::map<std::tuple<std::shared_ptr<const Function>, symbols::Tier, std::int64_t>, symbols::JitModule::MethodId>
       named_;
+  std::unordered_map<std::string, symbols::JitModule::MethodId> named_wasm_;
 };
 
 }  // namespace sampler::unwind::node

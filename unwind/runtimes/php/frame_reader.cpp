@@ -17,7 +17,7 @@ constexpr std::uint64_t class_in_function = 16;
 enum FunctionType : std::uint8_t { written_in_c = 1, written_in_php = 2, evaluated = 4 };
 
 constexpr std::uint64_t letters_in_string = 24;
-constexpr std::size_t most_delegating = 32;
+constexpr std::size_t most_delegating = 64;
 
 bool is_php(Bytes function) { return function[0] == written_in_php || function[0] == evaluated; }
 
@@ -149,19 +149,25 @@ std::optional<FrameReader::CallFrame> FrameReader::frame_at(const attach::Proces
   return copy().empty() ? std::nullopt : std::optional(attach::ByteReader(copy()).read<CallFrame>());
 }
 
-// Those that are in a `yield from` are not linked. Each has the one to which it delegates.
-void FrameReader::add_delegating(const attach::Process& process, std::uint64_t generator) {
+// Those that are in a `yield from` are not linked. Each has the one to which it delegates. False if there are too
+// many.
+bool FrameReader::add_delegating(const attach::Process& process, std::uint64_t generator) {
   constexpr std::uint64_t frame_in_generator = 56;
   constexpr std::uint64_t delegate_in_generator = 152;
   const std::size_t first = count_;
-  while (count_ - first < most_delegating) {
+  for (;;) {
     const std::uint64_t delegate = word_at(process, generator + delegate_in_generator);
     const auto frame = process.read_value<CallFrame>(word_at(process, generator + frame_in_generator));
     if (delegate == 0 || !frame) break;
+    if (count_ - first == most_delegating) {
+      count_ = first;
+      return false;
+    }
     waiting_[count_++] = {frame->function, 0, frame->instruction};
     generator = delegate;
   }
   std::reverse(waiting_.begin() + first, waiting_.begin() + count_);
+  return true;
 }
 
 std::optional<vm::NotedThread> FrameReader::follow(const attach::CapturedThread& thread) {
@@ -181,8 +187,8 @@ std::optional<vm::NotedThread> FrameReader::follow(const attach::CapturedThread&
     if (!frame) break;
     if (frame->function != 0) {
       waiting_[count_++] = {frame->function, 0, frame->instruction, 0, 0, (frame->flags & is_top) != 0 ? 1U : 0U};
-    } else if (frame->self + placeholder_in_generator == address) {
-      add_delegating(process, frame->self);
+    } else if (frame->self + placeholder_in_generator == address && !add_delegating(process, frame->self)) {
+      break;
     }
     if (count_ + most_delegating > waiting_.size()) has_room = flush(process);
     address = frame->previous;

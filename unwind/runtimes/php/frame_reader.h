@@ -28,7 +28,7 @@ class FrameReader final : public vm::ChainReader {
 
   std::optional<vm::NotedThread> follow(const attach::CapturedThread& thread) override;
   std::optional<CallFrame> frame_at(const attach::Process& process, std::uint64_t address);
-  void add_delegating(const attach::Process& process, std::uint64_t generator);
+  bool add_delegating(const attach::Process& process, std::uint64_t generator);
   void find_lines(const attach::Process& process, std::span<vm::NotedFrame> frames);
   bool flush(const attach::Process& process);
 

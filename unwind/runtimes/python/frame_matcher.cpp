@@ -44,6 +44,15 @@ bool FrameMatcher::holds(std::size_t call, std::uint64_t address) const {
   return std::ranges::find(own, address) != own.end();
 }
 
+// Whether the newest `count` frames can be those of `call` and of the calls that follow it.
+bool FrameMatcher::fits(const State& state, std::size_t count, std::size_t call) const {
+  for (; count > 0; --count, --call) {
+    const bool is_excused = call == 0 && !has_all_registers_ && call_count() > 1;
+    if (!is_excused && !holds(call, state.address(count - 1))) return false;
+  }
+  return true;
+}
+
 // A state's frames are taken from its oldest on. If the walk has not come that far, or the older ones are on the
 // stack of a thread that has lent the state, there are as many left to take as there are calls, or one fewer.
 FrameMatcher::State* FrameMatcher::find_state(std::size_t call, bool has_reached_root) {
@@ -53,8 +62,7 @@ FrameMatcher::State* FrameMatcher::find_state(std::size_t call, bool has_reached
   }
   for (State& state : states_) {
     for (const std::size_t count : {call + 1, call}) {
-      if (state.is_started || count == 0 || count > state.size() || !holds(call, state.address(count - 1)))
-        continue;
+      if (state.is_started || count == 0 || count > state.size() || !fits(state, count, call)) continue;
       state.left = count;
       return &state;
     }

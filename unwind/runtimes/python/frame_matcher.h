@@ -47,6 +47,7 @@ class FrameMatcher {
   };
 
   bool holds(std::size_t call, std::uint64_t address) const;
+  bool fits(const State& state, std::size_t count, std::size_t call) const;
   State* find_state(std::size_t call, bool has_reached_root);
 
   std::vector<State> states_;

@@ -49,13 +49,13 @@ attach::Bytes FrameMemory::at(std::uint64_t address) {
 std::optional<std::uint64_t> FrameMemory::newest_call(std::uint64_t address, attach::Bytes state) {
   constexpr int most_followed = 1024;  // more than Python's own limit on recursion, by default
   std::uint64_t newest = word_in(state, layout_.thread.frames);
-  if (newest == 0 || is_part_of_state(newest, address)) return 0;
+  if (newest == 0) return 0;
   if (layout_.has_frame_objects()) return std::nullopt;
-  if (layout_.minor < 13) return newest;
+  if (layout_.minor < 13) return is_part_of_state(newest, address) ? 0 : newest;
   for (int followed = 0; followed < most_followed; ++followed) {
     const attach::Bytes frame = at(newest);
     if (frame.empty()) break;
-    if (ends_call(frame, layout_)) return newest;
+    if (ends_call(frame, layout_)) return is_base_frame(frame, layout_) ? 0 : newest;
     newest = word_in(frame, layout_.frame.previous);
   }
   return std::nullopt;

@@ -62,8 +62,13 @@ class FrameMemory {
   std::size_t next_window_ = 0;
 };
 
-// The calls of a state may end with a record or a frame that is part of the state, and stands for no call.
-constexpr bool is_part_of_state(std::uint64_t record, std::uint64_t state) { return record - state < 2048; }
+// In 3.11 and 3.12 the records of a state's calls end with one that is part of the state, and stands for no call.
+constexpr bool is_part_of_state(std::uint64_t record, std::uint64_t state) { return record - state < 512; }
+
+// From 3.15 its frames end with such a one.
+inline bool is_base_frame(attach::Bytes frame, const Layout& layout) {
+  return layout.minor >= 15 && ends_call(frame, layout) && word_in(frame, layout.frame.previous) == 0;
+}
 
 // 0 until its thread runs, or in 3.11 that of its creator. `state` is a copy.
 attach::ThreadId thread_id_in(const attach::Process& process, const Layout& layout, attach::Bytes state);

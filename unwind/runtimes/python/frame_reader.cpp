@@ -73,9 +73,11 @@ bool FrameReader::follow_records(const StateFinder::State& state) {
 
 bool FrameReader::follow_frames(const StateFinder::State& state) {
   for (std::uint64_t address = layout_.minor == 12 ? word_in(memory_.at(state.frames), 0) : state.frames;
-       address != 0 && !is_part_of_state(address, state.address);) {
+       address != 0;) {
     const Bytes frame = memory_.at(address);
-    if (frame.empty() || !(ends_call(frame, layout_) ? add(0, address) : add_frame(frame))) return false;
+    if (frame.empty()) return false;
+    if (is_base_frame(frame, layout_)) break;
+    if (!(ends_call(frame, layout_) ? add(0, address) : add_frame(frame))) return false;
     address = word_in(frame, layout_.frame.previous);
   }
   return true;

@@ -56,7 +56,9 @@ class Python final : public Interpreter {
   void resolve(const WalkedSample& sample, RuntimeState& state) override {
     if (!stack_) return;
     const auto notes = notes_in(sample.notes);
-    const std::uint64_t flags = notes.empty() ? 0 : notes[0];
+    std::uint64_t flags = notes.empty() ? 0 : notes[0];
+    // Before 3.11, a stale address on its stack may have given the thread another's state.
+    if (version_.minor < 11 && std::ranges::count(sample.frames, symbols::jit_code, &Frame::code) == 0) flags = 0;
     if (!notes.empty() && (flags & FrameReader::has_no_gil) == 0)
       state.holds_gil = (flags & FrameReader::holds_gil) != 0;
     // The flag does not say which thread collects, and a finalizer may let another have the GIL.

@@ -2,6 +2,7 @@
 
 #include "unwind/runtimes/data_references.h"
 #include "unwind/runtimes/ruby/objects.h"
+#include "unwind/runtimes/ruby/threads.h"
 #include "unwind/x86_64/byte_pattern.h"
 #include "unwind/x86_64/frame_shape.h"
 
@@ -151,7 +152,19 @@ bool find_vm(const attach::Process& process, const symbols::MappedCode& library,
   layout.is_collecting = find_collector_flag(process, code_of(*library.module, exports["rb_during_gc"]), layout.vm);
   layout.symbols = find_symbols(process, exports, layout);
   layout.main_loop = find_main_loop(exports);
-  return layout.symbols != 0 && layout.main_loop.start != 0;
+  const Objects objects(process, layout);
+  if (layout.version < 30300) {
+    const std::uint64_t object_class = word_at(process, library.bias + exports["rb_cObject"].start);
+    layout.klass.path = objects.id_of_variable(object_class, "__classpath__");
+    layout.klass.attached = objects.id_of_variable(word_at(process, object_class + 8), "__attached__");
+    if (layout.klass.path == 0 || layout.klass.attached == 0) return false;
+  }
+  // Patch releases have moved these.
+  const std::uint64_t name = word_at(process, thread + layout.thread.name);
+  const std::uint64_t owner = lock_owner_of(process, layout, ractor);
+  const bool has_name = name == (layout.version < 30200 ? 8 : 4) || objects.text(name).address != 0;
+  return has_name && (owner == 0 || word_at(process, owner + vm_in_thread) == layout.vm) && layout.symbols != 0 &&
+         layout.main_loop.start != 0;
 }
 
 }  // namespace sampler::unwind::ruby

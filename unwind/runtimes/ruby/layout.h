@@ -24,7 +24,7 @@ struct Layout {
   std::uint64_t lock_owner = 0;  // counted from a ractor's list of threads
   struct {
     std::uint64_t is_singleton = 0;  // a flag
-    std::uint64_t path = 0;          // until 3.2 these two are instance variables
+    std::uint64_t path = 0;          // until 3.2 these two are the ids of instance variables
     std::uint64_t attached = 0;
   } klass;
 

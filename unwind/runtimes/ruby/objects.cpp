@@ -46,16 +46,17 @@ bool Objects::is_named(std::uint64_t id, std::string_view name) const {
 }
 
 // In 3.1 they are in a hash table. In 3.2 the class has a shape, and each shape adds one name to its parent's.
-std::uint64_t Objects::variable_of_class(std::uint64_t klass, std::string_view name) const {
-  constexpr std::uint64_t most_variables = 64;
+template <typename Predicate>
+Objects::Variable Objects::find_variable(std::uint64_t klass, const Predicate& is_wanted_id) const {
+  constexpr std::uint64_t most_variables = 128;
   if (layout_.version < 30200) {
     const std::uint64_t table = word_at(process_, word_at(process_, klass + 24) + 8);
     const auto [first, end, entries] = value_at<std::array<std::uint64_t, 3>>(process_, table + 32);
     for (std::uint64_t index = first; index < end && index - first < most_variables; ++index) {
       const auto [hash, key, value] = value_at<std::array<std::uint64_t, 3>>(process_, entries + 24 * index);
-      if (is_named(key, name)) return value;
+      if (is_wanted_id(key)) return {key, value};
     }
-    return 0;
+    return {};
   }
   struct Shape {
     std::uint64_t children = 0, name = 0;
@@ -66,11 +67,15 @@ std::uint64_t Objects::variable_of_class(std::uint64_t klass, std::string_view n
   std::uint64_t id = word_at(process_, klass) >> 32;
   for (std::uint64_t steps = 0; id != 0 && steps < most_variables; ++steps) {
     const auto shape = value_at<Shape>(process_, shapes + id * sizeof(Shape));
-    if (is_named(shape.name, name))
-      return word_at(process_, word_at(process_, klass + 32) + 8 * (shape.count - std::uint64_t{1}));
+    if (is_wanted_id(shape.name))
+      return {shape.name, word_at(process_, word_at(process_, klass + 32) + 8 * (shape.count - std::uint64_t{1}))};
     id = shape.parent;
   }
-  return 0;
+  return {};
+}
+
+std::uint64_t Objects::id_of_variable(std::uint64_t klass, std::string_view name) const {
+  return find_variable(klass, [&](std::uint64_t id) { return is_named(id, name); }).id;
 }
 
 // The name of one inside an anonymous module has that module's address.
@@ -78,17 +83,18 @@ Objects::Owner Objects::owner(std::uint64_t klass) const {
   const auto flags_of = [&](std::uint64_t object) {
     return may_be_pointer(object) ? word_at(process_, object) : 0;
   };
-  const auto field_of = [&](std::uint64_t offset, std::string_view name) {
-    return offset != 0 ? word_at(process_, klass + offset) : variable_of_class(klass, name);
+  const auto field_of = [&](std::uint64_t place) {
+    if (layout_.version >= 30300) return word_at(process_, klass + place);
+    return find_variable(klass, [&](std::uint64_t id) { return id == place; }).value;
   };
   std::uint64_t flags = flags_of(klass);
   const bool is_singleton = has_type(flags, Type::klass) && (flags & layout_.klass.is_singleton) != 0;
   if (is_singleton) {
-    klass = field_of(layout_.klass.attached, "__attached__");
+    klass = field_of(layout_.klass.attached);
     flags = flags_of(klass);
   }
   if (!has_type(flags, Type::klass) && !has_type(flags, Type::module)) return {};
-  const vm::Text path = text(field_of(layout_.klass.path, "__classpath__"));
+  const vm::Text path = text(field_of(layout_.klass.path));
   return value_at<char>(process_, path.address) != '#' ? Owner{path, is_singleton} : Owner();
 }
 

@@ -39,8 +39,17 @@ class Objects {
   };
   Owner owner(std::uint64_t klass) const;
 
+  // Until 3.2: the id of the instance variable of a class that has that name; 0 if it has none.
+  std::uint64_t id_of_variable(std::uint64_t klass, std::string_view name) const;
+
  private:
-  std::uint64_t variable_of_class(std::uint64_t klass, std::string_view name) const;
+  struct Variable {
+    std::uint64_t id = 0;
+    std::uint64_t value = 0;
+  };
+
+  template <typename Predicate>
+  Variable find_variable(std::uint64_t klass, const Predicate& is_wanted_id) const;
 
   const attach::Process& process_;
   const Layout& layout_;

@@ -29,6 +29,7 @@ class Ruby final : public vm::ChainInterpreter {
   // Listing the threads takes at most a twentieth of the time.
   bool catch_up(const symbols::AddressSpace& space) override {
     if (!ChainInterpreter::catch_up(space)) return false;
+    has_zjit_ = zjit_entry_ != 0 && word_at(*context().process, zjit_entry_) != 0;
     const attach::Time start = attach::Clock::now();
     if (!reader_ || has_stopped() || start < next_listing_ || !take_lack()) return true;
     if (reader_->threads.refresh(*context().process, *layout_)) read_again();
@@ -36,28 +37,18 @@ class Ruby final : public vm::ChainInterpreter {
     return true;
   }
 
-  // YJIT's code has the fiber's context in r12. It makes no frame, and only pushes some registers, so the first
-  // return address above is its own.
   std::optional<Step> step(Cursor& cursor, Frames& frames) override {
-    constexpr std::uint64_t most_pushed = 32;
-    constexpr std::uint64_t saved_registers = 4;  // all that it has pushed while it begins or ends
     if (stack() == nullptr || !cursor.is_in_generated_code()) return std::nullopt;
-    const std::uint64_t context = stack()->thread().context;
-    const bool has_context = context == 0 || cursor.registers.get(attach::reg::r12).value_or(context) == context;
-    const std::uint64_t sp = cursor.registers.sp();
-    for (std::uint64_t slot = sp; slot <= sp + 8 * (has_context ? most_pushed : saved_registers); slot += 8) {
-      const std::uint64_t pc = cursor.stack.read(slot).value_or(0);
-      if (!code().contains(pc) || !follows_indirect_call(code(), pc)) continue;
-      stack()->note_compiled_code(frames);
-      frames.emplace_back(symbols::anonymous_code, cursor.place());
-      if (cursor.registers.get(attach::reg::fp) == slot - 8)
-        cursor.registers.set(attach::reg::fp, cursor.stack.read(slot - 8).value_or(0));
-      cursor.registers.keep_only(1U << attach::reg::fp);
-      cursor.registers.set(attach::reg::pc, pc);
-      cursor.registers.set(attach::reg::sp, slot + 8);
-      return Step{};
-    }
-    return std::nullopt;
+    const auto slot = has_zjit_ ? slot_above_frame(cursor) : first_return_slot(cursor);
+    if (!slot) return std::nullopt;
+    stack()->note_compiled_code(frames);
+    frames.emplace_back(symbols::anonymous_code, cursor.place());
+    if (cursor.registers.get(attach::reg::fp) == *slot - 8)
+      cursor.registers.set(attach::reg::fp, cursor.stack.read(*slot - 8).value_or(0));
+    cursor.registers.keep_only(1U << attach::reg::fp);
+    cursor.registers.set(attach::reg::pc, cursor.stack.read(*slot).value_or(0));
+    cursor.registers.set(attach::reg::sp, *slot + 8);
+    return Step{};
   }
 
   void list_thread_names(attach::ThreadNames& names) override {
@@ -69,6 +60,32 @@ class Ruby final : public vm::ChainInterpreter {
   }
 
  private:
+  bool returns_to_vm(std::uint64_t pc) const { return code().contains(pc) && follows_indirect_call(code(), pc); }
+
+  // YJIT's code has the fiber's context in r12. It makes no frame, and only pushes some registers, so the first
+  // return address above is its own.
+  std::optional<std::uint64_t> first_return_slot(Cursor& cursor) {
+    constexpr std::uint64_t most_pushed = 32;
+    constexpr std::uint64_t usually_pushed = 4;
+    const std::uint64_t context = stack()->thread().context;
+    const bool is_surely_yjit = context != 0 && cursor.registers.get(attach::reg::r12) == context;
+    const std::uint64_t sp = cursor.registers.sp();
+    for (std::uint64_t slot = sp; slot <= sp + 8 * (is_surely_yjit ? most_pushed : usually_pushed); slot += 8) {
+      if (returns_to_vm(cursor.stack.read(slot).value_or(0))) return slot;
+    }
+    return std::nullopt;
+  }
+
+  // ZJIT's code keeps a frame pointer, and calls other compiled code directly.
+  std::optional<std::uint64_t> slot_above_frame(Cursor& cursor) const {
+    constexpr std::uint64_t largest_frame = 4096;
+    const std::uint64_t fp = cursor.registers.get(attach::reg::fp).value_or(0);
+    const std::uint64_t pc = fp - cursor.registers.sp() < largest_frame ? cursor.stack.read(fp + 8).value_or(0) : 0;
+    const symbols::MappedCode* caller = cursor.space.find(pc);
+    const bool is_compiled = caller != nullptr && caller->module->id() == symbols::anonymous_code;
+    return is_compiled || returns_to_vm(pc) ? std::optional(fp + 8) : std::nullopt;
+  }
+
   Description describe() const override {
     return {
         .name = "Ruby " + version_,
@@ -81,6 +98,8 @@ class Ruby final : public vm::ChainInterpreter {
   void try_to_start(const symbols::AddressSpace& space) override {
     if (!layout_) return;
     if (!find_vm(*context().process, code(), *layout_)) return note_failed_check();
+    const auto zjit = code().module->variables("rb_zjit_entry");
+    if (const auto entry = zjit.find(""); entry != zjit.end()) zjit_entry_ = code().bias + entry->second;
     layout_->id_in_pthread = id_in_pthread(space);
     reader_ = std::make_shared<FrameReader>(*layout_);
     reader_->threads.refresh(*context().process, *layout_);
@@ -92,6 +111,8 @@ class Ruby final : public vm::ChainInterpreter {
   std::optional<Layout> layout_;
   std::shared_ptr<FrameReader> reader_;  // once the VM has been found
   attach::Time next_listing_;
+  std::uint64_t zjit_entry_ = 0;  // the address of a variable that is set once ZJIT is on
+  bool has_zjit_ = false;
 };
 
 }  // namespace

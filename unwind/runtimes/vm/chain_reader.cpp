@@ -34,7 +34,8 @@ bool ChainReader::add(const attach::Process& process, std::span<const NotedFrame
     if (frame.mark == 0 || copies_left_ == 0 || copies.has_had(frame.mark)) continue;
     --copies_left_;
     name_.clear();
-    if (copy_name(process, frame, name_)) copies.add(frame.mark, name_.words(frame.mark));
+    copies.add(frame.mark,
+               copy_name(process, frame, name_) ? name_.words(frame.mark) : std::span<const std::uint64_t>());
   }
   return true;
 }

@@ -4,7 +4,8 @@
 namespace sampler::unwind {
 
 std::span<const Detector> all_detectors() {
-  static constexpr std::array all = {detect_python, detect_traced_dotnet, detect_go, detect_jit_maps};
+  static constexpr std::array all = {detect_python, detect_traced_dotnet, detect_hotspot, detect_node,
+                                     detect_go,     detect_jit_maps};
   return all;
 }
 

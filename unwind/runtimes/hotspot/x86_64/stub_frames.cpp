@@ -20,11 +20,6 @@ bool has_noted_callers_sp(attach::Bytes passed) {
          rest.size();
 }
 
-symbols::Naming naming_of_stub(const std::string& name) {
-  if (name.empty()) return symbols::stub_naming();
-  return {{{name + " [stub]", name}}, true, {symbols::CodeKind::runtime}};
-}
-
 }  // namespace
 
 // Native code calls some stubs too, and needs all of its registers.
@@ -109,12 +104,7 @@ Stepper::Found Stepper::leave_stub(Cursor& cursor, const Blob& blob) {
   return caller ? caller : leave_by_frame_pointer(cursor);
 }
 
-std::optional<Stepper::Found> Stepper::cross_stub(Cursor& cursor, Blob& blob, Frames& frames) {
-  const Stub* stub = stubs_.find(cursor.place());
-  const auto [entry, is_new] = blob.named.try_emplace(stub != nullptr ? stub->start : 0);
-  if (is_new) entry->second = context_.add_method(naming_of_stub(stub != nullptr ? stub->name : blob.name));
-  frames.push_back(context_.frame_in(entry->second));
-  is_deoptimising_ = blob.name == "UncommonTrapBlob" || blob.name == "DeoptimizationBlob";
+std::optional<Stepper::Found> Stepper::leave_any_stub(Cursor& cursor, const Blob& blob, const Stub* stub) {
   if (cursor.was_interrupted && !blob.is_adapter() && follow_to_return(cursor)) return std::nullopt;
   return stub != nullptr && cursor.registers.pc() >= stub->frame_complete ? leave_framed_stub(cursor, *stub)
                                                                           : leave_stub(cursor, blob);

@@ -1,0 +1,21 @@
+# shellcheck shell=dash disable=SC2154 # `start` sets the target
+# What `init` records of Java and Node.
+
+# workloads NAME THREAD COMMAND...: THREAD is the name of the one that works, unless that is the first.
+workloads() {
+  runtime=$1 thread=$2
+  shift 2
+  for mode in split mixed churn; do
+    start "$@" $mode
+    for engine in ptrace auto; do
+      record "$runtime $mode $engine" --engine $engine --thread "^${thread:-$target}\$" -d 3
+    done
+    if [ $mode = split ]; then echo "== $runtime dump" && sampler dump "$target"; fi
+    kill -9 "$target"
+  done
+}
+
+for version in 17 25; do
+  workloads java-$version java /usr/lib/jvm/java-$version-openjdk-arm64/bin/java -Xmx256m -cp /classes Shop /java_bridge.so
+done
+workloads node "" /usr/bin/node /shop.js /node_bridge.so

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+
+#include "attach/target/capture_reader.h"
+#include "symbols/address_space.h"
+
+namespace sampler::unwind::node {
+
+// V8 takes an optimised frame off the stack before it makes the frames that replace it. Only its deoptimiser's own
+// record then leads to the caller.
+struct Deoptimisation {
+  std::uint64_t sp = 0;  // of the builtin that has called the deoptimiser
+  std::uint64_t fp = 0;  // that the optimised frame had
+  std::uint64_t function = 0;
+  std::uint64_t callers_sp = 0;
+  std::uint64_t callers_fp = 0;
+  std::uint64_t callers_pc = 0;
+};
+
+// All 0 unless the builtin, whose sp is `sp`, has pushed the address of such a record at `pushed_at`.
+Deoptimisation read_deoptimisation(const attach::CapturedThread& thread, std::uint64_t sp, std::uint64_t pushed_at);
+
+class DeoptimiserFinder {
+ public:
+  // Notes where those builtins are, which V8 may map a second time. It may be called while another thread finds.
+  void follow(symbols::Module& engine, const symbols::AddressSpace& space);
+
+  // All 0 unless the thread is in the deoptimiser. It allocates nothing.
+  Deoptimisation find(const attach::CapturedThread& thread) const;
+
+ private:
+  std::optional<symbols::AddressRange> builtins_;  // in the engine's file
+  std::atomic<std::uint64_t> size_ = 0;
+  std::array<std::atomic<std::uint64_t>, 2> starts_{};
+};
+
+}  // namespace sampler::unwind::node
