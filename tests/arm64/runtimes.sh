@@ -16,6 +16,9 @@ workloads() {
 }
 
 for version in 17 25; do
-  workloads java-$version java /usr/lib/jvm/java-$version-openjdk-arm64/bin/java -Xmx256m -cp /classes Shop /java_bridge.so
+  workloads java-$version java /usr/lib/jvm/java-$version-openjdk-arm64/bin/java -Xmx256m --enable-native-access=ALL-UNNAMED \
+    -cp /classes Shop /java_bridge.so
 done
 workloads node "" /usr/bin/node /shop.js /node_bridge.so
+start /usr/bin/node --allow-natives-syntax /shop.js /node_bridge.so deoptimise
+record "node deoptimise" --thread "^$target\$" -d 3

@@ -11,7 +11,7 @@ Arm64Machine::Arm64Machine(const std::string& guest) {
   output_of({"cp", "-a", downloaded(guest + "/."), root_.path()});
   for (const std::string folder : {"dev", "lib", "proc", "tmp"})
     std::filesystem::create_directories(root_ / folder);
-  output_of({"tar", "-xzf", package, "-C", root_.path(), "--strip-components=1"});
+  output_of({"tar", "-xzf", package, "-C", root_.path(), "--strip-components=1", "--keep-directory-symlink"});
   std::filesystem::copy(source_path("arm64/init"), root_.path());
 }
 
@@ -21,7 +21,7 @@ Arm64Machine::Results Arm64Machine::run(const std::string& script) const {
   test::run({"sh", "-c", "find . | cpio -o -H newc >$0", folder / "initrd"}, {root_.path()});
   // This CPU signs return addresses.
   const Result result =
-      test::run(split("timeout 280 qemu-system-aarch64 -M virt -accel tcg -cpu max,pauth-impdef=on -smp 2 -m 2048 "
+      test::run(split("timeout 500 qemu-system-aarch64 -M virt -accel tcg -cpu max,pauth-impdef=on -smp 2 -m 2048 "
                       "-nic none -display none -monitor none -serial stdio -no-reboot",
                       ' ') +
                 Words{"-kernel", downloaded("arm64/vmlinuz"), "-initrd", folder / "initrd", "-append",

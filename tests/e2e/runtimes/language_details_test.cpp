@@ -59,14 +59,24 @@ TEST_CASE("WebAssembly's functions have their names", "[auto]") {
   CHECK_NEAR(share_of_seen(stacks, ";serve;wasm-function\\[1\\]$"), 0.25, 0.12);
 }
 
+void check_deoptimiser(const Words& command) {
+  const Stacks stacks = record_main_thread(Target(command), 2000).stacks;
+  INFO(command[0] << stacks.digest());
+  CHECK(stacks.share("ComputeOutputFrames") > 0.05);
+  CHECK(stacks.weight("^[^\\[].*;main;repeat;.*;victim;[^;]*;[^;]*ComputeOutputFrames") >=
+        0.95 * stacks.weight("ComputeOutputFrames"));
+}
+
 TEST_CASE("a sample in V8's deoptimiser keeps its callers") {
-  const std::string runtime = every_one_of({"node"});
-  const Stacks stacks =
-      record_main_thread(Target(shop_target(runtime, "deoptimise", {"--allow-natives-syntax"})), 500).stacks;
-  INFO(runtime << stacks.digest());
-  const std::string deoptimiser = "Builtins_DeoptimizationEntry[^;]*;.*ComputeOutputFrames";
-  CHECK(stacks.share(deoptimiser) > 0.05);
-  CHECK(stacks.weight("^[^\\[].*;main;repeat;.*;victim;" + deoptimiser) >= 0.95 * stacks.weight(deoptimiser));
+  check_deoptimiser(shop_target(every_one_of({"node"}), "deoptimise", {"--allow-natives-syntax"}));
+}
+
+TEST_CASE("a sample in V8's deoptimiser keeps its callers in a stripped Node") {
+  const Scratch folder;
+  Words command = shop_target("node", "deoptimise", {"--allow-natives-syntax"});
+  output_of({"strip", "-o", folder / "node", command[0]});
+  command[0] = folder / "node";
+  check_deoptimiser(command);
 }
 
 TEST_CASE("generators and coroutines are under whatever resumed them", "[auto]") {

@@ -69,10 +69,13 @@ Stepper::Found Stepper::leave_interpreted(Cursor& cursor, bool is_being_filled, 
       return *caller;
   }
   const auto method = methods_.find(cursor.stack.read(fp - method_slot).value_or(0));
-  if (fp - sp > largest_frame || (!method && !is_being_filled)) return std::nullopt;
+  // Its class may have been unloaded since.
+  if (fp - sp > largest_frame || (!method && !is_being_filled && cursor.time >= unloading_.look()))
+    return std::nullopt;
   const auto bytecode = cursor.was_interrupted ? cursor.registers.get(bytecode_register)
                                                : cursor.stack.read(fp - layout_.bytecode_slot());
-  frames.push_back(is_being_filled ? unread_frame() : interpreted_frame(method, bytecode.value_or(0), cursor.time));
+  frames.push_back(is_being_filled || !method ? unread_frame()
+                                              : interpreted_frame(method, bytecode.value_or(0), cursor.time));
   // Its locals have extended its caller's stack.
   Found caller = above(cursor, fp + 16);
   if (caller) caller->sp = cursor.stack.read(fp - callers_sp_slot).value_or(0);

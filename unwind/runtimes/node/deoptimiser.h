@@ -22,17 +22,21 @@ struct Deoptimisation {
 // All 0 unless the builtin, whose sp is `sp`, has pushed the address of such a record at `pushed_at`.
 Deoptimisation read_deoptimisation(const attach::CapturedThread& thread, std::uint64_t sp, std::uint64_t pushed_at);
 
+// Likewise, if the builtin's return address is at this offset in the copy of the stack. Each CPU has its own.
+Deoptimisation deoptimisation_above(const attach::CapturedThread& thread, std::uint64_t at);
+
+// The two builtins that call the deoptimiser come first of all.
 class DeoptimiserFinder {
  public:
-  // Notes where those builtins are, which V8 may map a second time. It may be called while another thread finds.
-  void follow(symbols::Module& engine, const symbols::AddressSpace& space);
+  // Notes where those are, which V8 may map a second time. `some_builtin` is an offset in the engine's file, or 0
+  // if none is known yet. It may be called while another thread finds.
+  void follow(symbols::Module& engine, std::uint64_t some_builtin, const symbols::AddressSpace& space);
 
   // All 0 unless the thread is in the deoptimiser. It allocates nothing.
   Deoptimisation find(const attach::CapturedThread& thread) const;
 
  private:
-  std::optional<symbols::AddressRange> builtins_;  // in the engine's file
-  std::atomic<std::uint64_t> size_ = 0;
+  std::uint64_t first_builtin_ = 0;  // in the engine's file
   std::array<std::atomic<std::uint64_t>, 2> starts_{};
 };
 

@@ -9,7 +9,7 @@
 namespace sampler::unwind::node {
 
 // A pointer to an object has 1 added, and a weak one 3. A small integer has its value in the upper half.
-constexpr bool is_object(std::uint64_t word) { return word % 8 == 1 && word >> 47 == 0 && word > 0x10000; }
+constexpr bool is_object(std::uint64_t word) { return word % 8 == 1 && word >> 48 == 0 && word > 0x10000; }
 constexpr std::int32_t number_in(std::uint64_t word) { return static_cast<std::int32_t>(word >> 32); }
 
 // V8's objects, any of which may have been moved or freed.

@@ -6,9 +6,8 @@
 #include "unwind/runtimes/node/stepper.h"
 
 namespace sampler::unwind {
+namespace node {
 namespace {
-
-using namespace node;
 
 constexpr std::string_view major_version = "_ZN2v88internal7Version6major_E";
 constexpr std::string_view minor_version = "_ZN2v88internal7Version6minor_E";
@@ -42,7 +41,7 @@ class Node final : public Interpreter {
 
   bool catch_up(const symbols::AddressSpace& space) override {
     if (stepper_) stepper_->start_round();
-    if (reader_) reader_->deoptimiser.follow(*engine_, space);
+    if (reader_) reader_->deoptimiser.follow(*engine_, stepper_->some_builtin(), space);
     // Not by its address: V8 maps its builtins a second time, and may unmap those.
     return space.find_module([&](const symbols::Module& module) { return &module == engine_; }) != nullptr;
   }
@@ -89,17 +88,19 @@ class Node final : public Interpreter {
 };
 
 }  // namespace
+}  // namespace node
 
 std::unique_ptr<Runtime> detect_node(const RuntimeContext& context, const symbols::AddressSpace& space) {
   const symbols::MappedCode* engine = claim_module(space, [](symbols::Module& module) {
-    return (module.is_program() || module.file_name().starts_with("libnode")) && module.exported(major_version);
+    return (module.is_program() || module.file_name().starts_with("libnode")) &&
+           module.exported(node::major_version);
   });
   if (engine == nullptr) return nullptr;
   // Its variables lie beside the whole of its code, and not beside the second mapping of its builtins.
   for (const symbols::MappedCode& code : space.code()) {
     if (code.module == engine->module && code.end - code.start > engine->end - engine->start) engine = &code;
   }
-  return std::make_unique<Node>(context, *engine);
+  return std::make_unique<node::Node>(context, *engine);
 }
 
 }  // namespace sampler::unwind

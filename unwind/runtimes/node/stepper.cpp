@@ -170,6 +170,8 @@ std::optional<FrameStepper::Step> Stepper::step(Cursor& cursor, std::span<const 
   if (*fp - sp > largest_frame || *fp % 8 != 0) return std::nullopt;
   if (const auto wasm = code->builtin.is_one ? std::nullopt : wasm_.find(cursor.place(), sample_))
     return leave_wasm(cursor, *wasm, frames);
+  // Other code may lack unwind tables too, but has no JavaScript frame.
+  if (some_builtin_ == 0 && code->builtin.is_one && function_of(*fp)) some_builtin_ = code->offset;
   const Code own = *code;
   if (cursor.was_interrupted && leave_frameless(cursor, *code, frames)) return FrameStepper::Step{};
   // What is still being pushed says nothing yet.

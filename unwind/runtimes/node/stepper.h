@@ -2,6 +2,7 @@
 
 #include "unwind/code_rules.h"
 #include "unwind/runtimes/node/compiled_code.h"
+#include "unwind/runtimes/node/engine_functions.h"
 #include "unwind/runtimes/node/frame_reader.h"
 #include "unwind/runtimes/node/wasm_code.h"
 #include "unwind/runtimes/runtime.h"
@@ -19,12 +20,16 @@ class Stepper {
         heap_(*context.process, layout_),
         functions_(heap_),
         code_(heap_, functions_),
-        wasm_(heap_) {}
+        wasm_(heap_),
+        some_builtin_(find_function(engine, "Builtins_JSEntry").value_or(symbols::AddressRange()).start) {}
   Stepper(const Stepper&) = delete;
   Stepper& operator=(const Stepper&) = delete;
 
   // Whether code was sampled that has inlined functions, and no record of where they are.
   bool has_hidden_inlining() const { return has_hidden_inlining_; }
+
+  // The offset of one in the engine's file. In a stripped engine it is 0 until a walk has met one.
+  std::uint64_t some_builtin() const { return some_builtin_; }
 
   void start_round();
 
@@ -69,6 +74,7 @@ class Stepper {
   Functions functions_;
   CodeSpace code_;
   WasmCode wasm_;
+  std::uint64_t some_builtin_;
   std::span<const std::uint64_t> notes_;  // without their header
   HeapEpoch sample_;
   bool has_hidden_inlining_ = false;

@@ -7,9 +7,9 @@
 #include "unwind/runtimes/python/waits/wait_reader.h"
 
 namespace sampler::unwind {
+namespace python {
 namespace {
 
-using namespace python;
 using namespace std::chrono_literals;
 
 class Python final : public Interpreter {
@@ -133,13 +133,14 @@ class Python final : public Interpreter {
 };
 
 }  // namespace
+}  // namespace python
 
 std::unique_ptr<Runtime> detect_python(const RuntimeContext& context, const symbols::AddressSpace& space) {
   const symbols::MappedCode* interpreter = claim_module(space, [](symbols::Module& module) {
     return (module.is_program() || module.file_name().find("python") < 4) &&
            module.exported("_PyEval_EvalFrameDefault");
   });
-  return interpreter != nullptr ? std::make_unique<Python>(context, *interpreter) : nullptr;
+  return interpreter != nullptr ? std::make_unique<python::Python>(context, *interpreter) : nullptr;
 }
 
 }  // namespace sampler::unwind

@@ -46,6 +46,13 @@ bool Stepper::leave_frameless(Cursor& cursor, Code& code, Frames& frames) {
     range = {code.pc - code.offset + symbol->start, code.pc - code.offset + symbol->end};
   }
   const std::uint64_t pc = frameless_return_address(cursor, range);
+  // The builtin that C++ calls is saving or restoring registers, so its caller's sp is not known.
+  if (code.builtin.is_one && cursor.space.find(pc) != nullptr && !code_at(cursor, pc - 1)) {
+    frames.push_back({engine_.id(), code.offset});
+    cursor.registers.keep_only(std::uint64_t{1} << reg::fp);
+    cursor.registers.set(reg::pc, pc);
+    return true;
+  }
   const bool has_no_frame = pc != 0 && is_return_address(cursor, pc);
   // A bytecode's handler runs in the frame of its function.
   if (has_no_frame && code.builtin.is_interpreter) return false;
