@@ -80,11 +80,12 @@ TEST_CASE("Ruby's gems and PHP's packages are charged to the function that calls
                     "money-6.19.0/lib/money.rb;"
                     "Set#add|@|/usr/lib/ruby/3.1.0/set.rb;Integer#times|@|<internal:numeric>"}) ==
         "Cart#total 10\n");
-  CHECK(own_stacks(
-            {"<main> "
-             "rdoc|@|/usr/bin/rdoc;Kernel#require|@|/usr/lib/ruby/vendor_ruby/rubygems/core_ext/kernel_require.rb;"
-             "RDoc::RDoc#document|@|/usr/lib/ruby/3.1.0/rdoc/rdoc.rb;Set#add|@|/usr/lib/ruby/3.1.0/set.rb"}) ==
-        "RDoc::RDoc#document 10\n");
+  CHECK(
+      own_stacks({"<main> rdoc|@|/usr/bin/rdoc;"
+                  "Kernel#require|@|/usr/lib/ruby/vendor_ruby/rubygems/core_ext/kernel_require.rb;"
+                  "<main> rdoc|@|/usr/lib/ruby/gems/3.1.0/gems/rdoc-6.4.0/exe/rdoc;"
+                  "RDoc::RDoc#document|@|/usr/lib/ruby/3.1.0/rdoc/rdoc.rb;Set#add|@|/usr/lib/ruby/3.1.0/set.rb"}) ==
+      "<main> rdoc;RDoc::RDoc#document 10\n");
   CHECK(own_stacks(
             {"main|/usr/sbin/php-fpm8.2;{main} "
              "index.php|@|/srv/shop/index.php;Kernel::handle|@|/srv/shop/vendor/symfony/http-kernel/Kernel.php;"

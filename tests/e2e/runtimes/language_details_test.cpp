@@ -162,7 +162,7 @@ TEST_CASE("CPython's own frames are shown on request") {
   CHECK(record_samples(target, 200).stacks.weight("_PyEval_EvalFrameDefault.*spin") == 0);
   const Stacks stacks = record_samples(target, 200, {"--interpreter-frames"}).stacks;
   // Before 3.11, each call of a Python function is a call of the main loop.
-  const std::string between = is_at_least(runtime, "3.11") ? "" : ".*;_PyEval_EvalFrameDefault;";
+  const std::string between = is_at_least(runtime, "3.11") ? "" : ".*;_PyEval_EvalFrameDefault;(.*;)?";
   CHECK(share_of_seen(stacks, ";Py_RunMain;.*;_PyEval_EvalFrameDefault;.*<module> shop.py;" + between + "main;") >
         0.9);
 }

@@ -188,8 +188,9 @@ TEST_CASE("DokuWiki under FPM is complete, and has the shares that Excimer finds
       stacks.weight("doku.php|execute_ex|^\\[incomplete") - stacks.weight("^\\[incomplete\\];clone");
   CHECK(stacks.weight("^[^\\[].*;\\{main\\} doku.php") >= 0.97 * in_requests);
   CHECK(stacks.weight("\\[(anonymous code|freed)") <= 0.01 * stacks.weight("doku.php"));
-  check_agreement(stacks, read_folded(folder / "profile"), "act_dispatch",
-                  {"p_get_instructions", "p_render", "tpl_content", "match"});
+  // Either tool's name for the outermost frame ends in `.php`.
+  check_agreement(stacks, read_folded(folder / "profile"), "php",
+                  {"act_dispatch", "pageinfo", "p_get_instructions", "p_render", "optimize_regexp_list"});
 }
 
 }  // namespace

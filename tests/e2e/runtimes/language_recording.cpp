@@ -8,12 +8,13 @@ std::string calls(const Words& functions) {
   return pattern + "(;|$)";
 }
 
-void write_disguised(const std::string& path, const std::string& name, const std::string& copy) {
+void write_disguised(const std::string& path, const std::string& name, const std::string& copy,
+                     std::size_t letters_after) {
   std::string contents = read_file(path);
   const std::string whole = name + '\0';
   REQUIRE(contents.find(whole) != std::string::npos);
-  for (std::size_t at = 0; (at = contents.find(whole, at)) != std::string::npos;)
-    contents[at + name.size() - 1] = '9';
+  for (std::size_t at = 0; (at = contents.find(whole, at)) != std::string::npos; ++at)
+    contents[at + name.size() - 1 - letters_after] = '9';
   write_text(copy, contents);
   std::filesystem::permissions(copy, std::filesystem::perms::owner_all);
 }

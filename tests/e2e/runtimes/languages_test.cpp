@@ -94,8 +94,9 @@ TEST_CASE("each language outlives any number of killed profilers") {
 TEST_CASE("a runtime of an unknown version has native stacks and one warning") {
   const std::string runtime = GENERATE("java-17", "node", "python-3.11", "ruby-3.1", "php-8.2");
   const Scratch folder;
-  // Debian's extensions of PHP would miss the symbol.
-  Words command = shop_target(runtime, "mixed", runtime == "php-8.2" ? Words{"-n"} : Words());
+  // Debian's extensions of PHP would miss the symbol, and RubyGems would mind the version.
+  std::map<std::string, Words> flags = {{"php-8.2", {"-n"}}, {"ruby-3.1", {"--disable-gems"}}};
+  Words command = shop_target(runtime, "mixed", flags[runtime]);
   if (runtime == "java-17") {
     const std::string home = std::filesystem::path(command[0]).parent_path().parent_path();
     output_of({"cp", "-rs", home + "/lib", folder.path()});
@@ -103,7 +104,8 @@ TEST_CASE("a runtime of an unknown version has native stacks and one warning") {
     write_disguised(home + "/lib/server/libjvm.so", "_frame_complete_offset", folder / "lib/server/libjvm.so");
     command.insert(command.begin() + 1, "-XXaltjvm=" + folder / "lib/server");
   } else if (runtime == "ruby-3.1") {
-    write_disguised("/usr/lib/x86_64-linux-gnu/libruby-3.1.so.3.1", "ruby_version", folder / "libruby-3.1.so.3.1");
+    write_disguised("/usr/lib/x86_64-linux-gnu/libruby-3.1.so.3.1",
+                    output_of({command[0], "-e", "print RUBY_VERSION"}), folder / "libruby-3.1.so.3.1", 2);
     command = Words{"env", "LD_LIBRARY_PATH=" + folder.path().string()} + command;
   } else {
     write_disguised(command[0],

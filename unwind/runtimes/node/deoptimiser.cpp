@@ -1,5 +1,6 @@
 #include "unwind/runtimes/node/deoptimiser.h"
 
+#include "attach/base/byte_reader.h"
 #include "unwind/runtimes/target_memory.h"
 
 namespace sampler::unwind::node {
@@ -10,7 +11,9 @@ std::uint64_t first_builtin(symbols::Module& engine, std::uint64_t builtin) {
   constexpr std::uint64_t step = 128;
   constexpr std::uint64_t page = 4096;
   while (builtin > step && !engine.unwind_range(builtin)) builtin -= step;
-  return (builtin + page - 1) / page * page;
+  const std::uint64_t start = (builtin + page - 1) / page * page;
+  // On x86-64 a page with one `int3` comes before them.
+  return attach::ByteReader(engine.code_at(start)).byte() == 0xcc ? start + page : start;
 }
 
 }  // namespace
