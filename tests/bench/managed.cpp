@@ -54,13 +54,15 @@ Words gauge_of(const std::string& target) {
 }  // namespace
 
 bool bench_managed() {
-  const Words targets = Words{"native", "native, ptrace", "dotnet-8", "dotnet-10", "mono"} +
-                        runtimes_of({"java", "node", "python", "ruby", "php"});
+  Words targets = Words{"native", "native, ptrace", "dotnet-8", "dotnet-10", "mono"} + runtimes_of({"java"});
+  // The default engine stops these too, and adds perf events.
+  for (const std::string& runtime : runtimes_of({"node", "python", "ruby", "php"}))
+    targets = targets + Words{runtime, runtime + ", ptrace"};
   std::map<std::string, Costs> costs;
   for (int round = 1; round <= rounds; ++round) {
     fmt::print(stderr, "round {} of {}\n", round, rounds);
     for (const std::string& target : targets)
-      measure(gauge_of(target), target == "native, ptrace" ? "ptrace" : "auto", costs[target]);
+      measure(gauge_of(split(target, ',').at(0)), target.ends_with("ptrace") ? "ptrace" : "auto", costs[target]);
   }
   fmt::print(
       "\n| median (range) | loses alone, % | loses when sampled, % | own CPU, % of a core | ticks sampled, % "

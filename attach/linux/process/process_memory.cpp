@@ -3,7 +3,6 @@
 #include <linux/kcmp.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -11,6 +10,7 @@
 #include "attach/linux/kernel/page_size.h"
 #include "attach/linux/kernel/proc_formats.h"
 #include "attach/linux/process/linux_process.h"
+#include "attach/linux/process/scattered_read.h"
 
 namespace sampler::attach {
 namespace {
@@ -109,33 +109,19 @@ void ProcessMemory::read_each(std::span<const std::uint64_t> addresses, std::spa
   const auto slot = [&](std::uint64_t at) -> auto& { return recent_pages_[at / page_size % recent_pages_.size()]; };
   const auto stamp = [&](std::uint64_t at) { return at / page_size / recent_pages_.size() ^ epoch << 32; };
 
-  std::array<iovec, 256> local;
-  std::array<iovec, local.size()> remote;
-  std::size_t count = 0;
-  const auto read_gathered = [&] {
-    // The kernel stops at the first piece that it cannot read, so the rest take another call.
-    for (std::size_t done = 0; done < count;) {
-      const ssize_t bytes =
-          ::process_vm_readv(process_.live_thread(), &local[done], count - done, &remote[done], count - done, 0);
-      done +=
-          bytes < 0 && errno != EFAULT ? count : static_cast<std::size_t>(std::max<ssize_t>(bytes, 0)) / size + 1;
-    }
-    count = 0;
-  };
+  ScatteredRead together(process_.live_thread(), size);
   for (std::size_t index = 0; index < addresses.size() && size > 0; ++index) {
     const std::uint64_t first = addresses[index];
     const std::uint64_t last = first + size - 1;
     const std::span piece = into.subspan(index * size, size);
     if (first < page_size) continue;
-    if (size <= page_size && slot(first) == stamp(first) && slot(last) == stamp(last)) {
-      local[count] = {piece.data(), size};
-      remote[count++] = {reinterpret_cast<void*>(first), size};
-      if (count == local.size()) read_gathered();
+    if (size <= ScatteredRead::largest_piece && slot(first) == stamp(first) && slot(last) == stamp(last)) {
+      together.add(first, piece.data());
     } else if (read(first, piece) == size) {
       for (const std::uint64_t at : {first, last}) slot(at).store(stamp(at), std::memory_order_relaxed);
     }
   }
-  read_gathered();
+  together.finish();
 }
 
 std::size_t ProcessMemory::resident_size(ThreadId thread, std::uint64_t address, std::size_t size) const {

@@ -51,7 +51,7 @@ void FrameReader::hash_names(const attach::Process& process, std::span<std::uint
 
 // From the page of one of the outermost functions. Not every entry is a frame.
 std::uint64_t FrameReader::find_counter(const attach::CapturedThread& thread,
-                                        std::span<const std::uint64_t> entries) const {
+                                        std::span<const std::uint64_t> entries) {
   constexpr int most_tries = 4;
   std::size_t at = entries.size();
   for (int tries = 0; layout_.collections && tries < most_tries && at > 0;) {
@@ -59,7 +59,12 @@ std::uint64_t FrameReader::find_counter(const attach::CapturedThread& thread,
     if (!is_object(entries[at + shared])) continue;
     ++tries;
     const std::uint64_t function = word_in(thread.stack, entries[at + frame] - thread.sp - function_slot);
-    if (const std::uint64_t counter = layout_.collections->address_for(thread.process, function)) return counter;
+    KnownCounter& known = counters_[static_cast<std::size_t>(thread.inner_id) % counters_.size()];
+    if (known.thread == thread.inner_id && known.function == function) return known.address;
+    if (const std::uint64_t counter = layout_.collections->address_for(thread.process, function)) {
+      known = {thread.inner_id, function, counter};
+      return counter;
+    }
   }
   return 0;
 }

@@ -41,7 +41,7 @@ class FrameReader final : public attach::CaptureReader {
 
   void resolve(const attach::Process& process, std::span<std::uint64_t> entries, std::size_t count);
   void hash_names(const attach::Process& process, std::span<std::uint64_t> entries);
-  std::uint64_t find_counter(const attach::CapturedThread& thread, std::span<const std::uint64_t> entries) const;
+  std::uint64_t find_counter(const attach::CapturedThread& thread, std::span<const std::uint64_t> entries);
 
   Layout layout_;
   std::array<std::uint64_t, most_at_once> addresses_{};
@@ -54,6 +54,13 @@ class FrameReader final : public attach::CaptureReader {
     std::uint64_t hash = 0;
   };
   std::array<HashedName, 4096> hashed_{};  // by mark
+
+  struct KnownCounter {
+    int thread = 0;
+    std::uint64_t function = 0;
+    std::uint64_t address = 0;
+  };
+  std::array<KnownCounter, 64> counters_{};  // by thread
 };
 
 }  // namespace sampler::unwind::node

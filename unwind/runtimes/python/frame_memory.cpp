@@ -22,15 +22,35 @@ attach::ThreadId thread_id_in(const attach::Process& process, const Layout& layo
 }
 
 void FrameMemory::start(const attach::Process& process, std::uint64_t sp, attach::Bytes stack) {
+  constexpr std::uint64_t nearby = 64U << 10;
+  const bool is_same_thread = sp != 0 && sp - sp_ + nearby < 2 * nearby;
+  const std::size_t count = is_same_thread ? std::min(asked_count_, most_expected) : 0;
+  expected_ = {};
+  std::copy_n(asked_.begin(), count, expected_.begin());
+  if (count > 0)
+    process.read_each(std::span(expected_).first(count), std::span(copies_).first(count * layout_.frame.size));
+  asked_count_ = 0;
   process_ = &process;
   sp_ = sp;
   stack_ = stack;
   for (Window& window : windows_) window.size = 0;
 }
 
+// The outermost frames are the likeliest to stay, and are asked for last.
+attach::Bytes FrameMemory::expected_at(std::uint64_t address) {
+  asked_[asked_count_++ % most_expected] = address;
+  const auto index = static_cast<std::size_t>(std::ranges::find(expected_, address) - expected_.begin());
+  if (index == most_expected) return {};
+  const auto copy = symbols::slice(copies_, index * layout_.frame.size, layout_.frame.size);
+  // Its count of references is 0 only if it could not be read.
+  return word_in(copy, 0) != 0 ? copy : attach::Bytes();
+}
+
 // Callers lie just below, so the rest of the page is read too. Generators have their frames elsewhere.
 attach::Bytes FrameMemory::at(std::uint64_t address) {
   if (!may_be_pointer(address)) return {};
+  if (const auto copy = layout_.has_frame_objects() ? expected_at(address) : attach::Bytes(); !copy.empty())
+    return copy;
   const std::uint64_t frame_size = layout_.frame.size;
   if (const auto copy = symbols::slice(stack_, address - sp_, frame_size); !copy.empty()) return copy;
   const auto in = [&](const Window& window) {

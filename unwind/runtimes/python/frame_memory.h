@@ -54,12 +54,22 @@ class FrameMemory {
     std::array<std::uint8_t, 4096 + largest_frame_size> bytes{};
   };
 
+  static constexpr std::size_t most_expected = 64;
+
+  attach::Bytes expected_at(std::uint64_t address);
+
   Layout layout_;
   const attach::Process* process_ = nullptr;
   std::uint64_t sp_ = 0;
   attach::Bytes stack_;
   std::array<Window, 4> windows_;
   std::size_t next_window_ = 0;
+
+  // Frames that are objects lie apart. Those of a thread's last stop are read together at its next.
+  std::array<std::uint64_t, most_expected> asked_{};
+  std::size_t asked_count_ = 0;
+  std::array<std::uint64_t, most_expected> expected_{};
+  std::array<std::uint8_t, most_expected * largest_frame_size> copies_{};
 };
 
 // In 3.11 and 3.12 the records of a state's calls end with one that is part of the state, and stands for no call.
