@@ -7,6 +7,8 @@ workloads() {
   shift 2
   for mode in split mixed churn; do
     start "$@" $mode
+    # The emulator is slow at all that runs for the first time.
+    sleep 1.5
     for engine in ptrace auto; do
       record "$runtime $mode $engine" --engine $engine --thread "^${thread:-$target}\$" -d 3
     done
@@ -16,6 +18,9 @@ workloads() {
 }
 
 for version in 17 25; do
+  start /usr/lib/jvm/java-$version-openjdk-arm64/bin/java -Xmx256m -cp /classes Corners faults
+  record "java-$version faults" --thread '^java$' -d 2
+  kill -9 "$target"
   workloads java-$version java /usr/lib/jvm/java-$version-openjdk-arm64/bin/java -Xmx256m --enable-native-access=ALL-UNNAMED \
     -cp /classes Shop /java_bridge.so
 done

@@ -57,7 +57,7 @@ void use_v8(Bytes memory) {
   only_increment(memory);
   mask_in(memory);
   loads_in(memory);
-  read_deoptimisation({scene.process, 1, stack_address, scene.stack[0].bytes}, stack_address, stack_address + 8);
+  deoptimisation_above({scene.process, 1, stack_address, scene.stack[0].bytes}, 0);
   FrameReader reader(layout);
   const std::vector<std::uint64_t> notes = scene.notes_of(reader);
   symbols::Module engine({2, "node"});

@@ -10,7 +10,8 @@ Arm64Machine::Results record_runtimes() {
   const Arm64Machine machine("arm64-runtimes/guest");
   const Scratch& root = machine.root();
   const std::string headers = "-I/usr/lib/jvm/java-17-openjdk-amd64/include";
-  std::filesystem::copy(java_target("java-17", "Shop").at(2), root / "classes");
+  for (const std::string name : {"Shop", "Corners"})
+    std::filesystem::copy(java_target("java-17", name).at(2), root / "classes");
   std::filesystem::copy(source_path("targets/managed/shop.js"), root.path());
   for (const std::string bridge : {"java_bridge", "node_bridge"}) {
     std::filesystem::copy(build("targets/managed/" + bridge + ".c",
@@ -53,6 +54,12 @@ TEST_CASE("on arm64 Java and Node have whole stacks and true shares") {
   for (const std::string runtime : {"java-17", "java-25", "node"}) {
     check_workloads(results, runtime);
     CHECK_HAS(results.at(runtime + " dump"), runtime == "node" ? "shop.js:" : "Shop.java:");
+  }
+  for (const std::string runtime : {"java-17", "java-25"}) {
+    const Stacks faulting(results.at(runtime + " faults"));
+    INFO(runtime << faulting.digest());
+    CHECK(share_of_seen(faulting, ";Corners.main;Corners.repeat") >= 0.9);
+    CHECK(faulting.weight("tryNull;.*(divide|tryZero)|tryZero;.*(lengthOf|tryNull)") == 0);
   }
   const Stacks deoptimising(results.at("node deoptimise"));
   INFO(deoptimising.digest());

@@ -59,6 +59,16 @@ TEST_CASE("WebAssembly's functions have their names", "[auto]") {
   CHECK_NEAR(share_of_seen(stacks, ";serve;wasm-function\\[1\\]$"), 0.25, 0.12);
 }
 
+TEST_CASE("a WebAssembly function has its caller while its frame is made and removed") {
+  const std::string runtime = every_one_of({"node"});
+  const Stacks stacks =
+      record_main_thread(Target(shop_target(runtime, "wasm-calls", {"--liftoff-only"})), 1500).stacks;
+  INFO(runtime << stacks.digest());
+  CHECK(stacks.share(";serve;parse") > 0.05);
+  CHECK(stacks.weight("^[^\\[].*;parse") == stacks.weight("^[^\\[].*;serve;parse"));
+  CHECK(share_of_seen(stacks, "^[^\\[].*;main;repeat") >= 0.97);
+}
+
 void check_deoptimiser(const Words& command) {
   const Stacks stacks = record_main_thread(Target(command), 2000).stacks;
   INFO(command[0] << stacks.digest());

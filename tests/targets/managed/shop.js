@@ -75,7 +75,7 @@ function churn() {
 
 // Its exported `serve` calls `parse`, which the section of names has, and a function that has no name at all. They
 // take 75% and 25% of the time.
-function webAssembly() {
+function webAssembly(rounds) {
   const list = (items) => [items.length, ...items.flat()];
   const text = (letters) => list([...Buffer.from(letters)]);
   const section = (kind, bytes) => [kind, ...list(bytes)];
@@ -95,7 +95,7 @@ function webAssembly() {
     ...section(0, [...text("name"), ...section(1, list([[0, ...text("parse")]]))]),
   ];
   const { exports } = new WebAssembly.Instance(new WebAssembly.Module(new Uint8Array(bytes)));
-  return () => exports.serve(50000);
+  return () => exports.serve(rounds);
 }
 
 // Each of its many frames is deoptimised as it is returned to. It needs --allow-natives-syntax.
@@ -147,8 +147,15 @@ function main() {
   } else if (mode === "gauge") {
     ready();
     console.log(descend(20).toFixed(6));
-  } else if (mode === "wasm" || mode === "deoptimise") {
-    repeat(mode === "wasm" ? webAssembly() : deoptimiseOften());
+  } else if (mode === "wasm") {
+    repeat(webAssembly(50000));
+  } else if (mode === "wasm-calls") {
+    const call = webAssembly(1);
+    repeat(() => {
+      for (let count = 0; count < 1000; ++count) call();
+    });
+  } else if (mode === "deoptimise") {
+    repeat(deoptimiseOften());
   } else {
     repeat({ split: serve, mixed, churn }[mode]);
   }

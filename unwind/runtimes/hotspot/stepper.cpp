@@ -42,6 +42,19 @@ bool Stepper::can_return_to(std::uint64_t pc) {
          (blob->has_point_at(pc) || std::ranges::count(blob->deopt_handlers, pc) > 0 || follows_call(pc));
 }
 
+// A collection takes a method's code apart long before its counter shows that it has run.
+bool Stepper::is_in_freed_code(std::uint64_t pc) {
+  return cache_.contains(pc) && cache_.codelet_at(pc) == nullptr && cache_.find(pc) == nullptr;
+}
+
+bool Stepper::holds_return_address(Cursor& cursor, std::uint64_t start, std::uint64_t end) {
+  for (std::uint64_t slot = start; slot < end; slot += 8) {
+    const std::uint64_t value = cursor.stack.read(slot).value_or(0);
+    if (is_in_freed_code(value) || (cache_.codelet_at(value) == nullptr && can_return_to(value))) return true;
+  }
+  return false;
+}
+
 // The caller whose stack ends at `sp`, with its return address and its frame pointer just below.
 Stepper::Found Stepper::above(Cursor& cursor, std::uint64_t sp) {
   return checked({cursor.stack.read(sp - 8).value_or(0), sp, cursor.stack.read(sp - 16)});

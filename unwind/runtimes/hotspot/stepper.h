@@ -66,6 +66,8 @@ class Stepper {
   }
   bool follows_call(std::uint64_t pc);
   bool can_return_to(std::uint64_t pc);
+  bool is_in_freed_code(std::uint64_t pc);
+  bool holds_return_address(Cursor& cursor, std::uint64_t start, std::uint64_t end);
   Found checked(const Caller& caller) { return can_return_to(caller.pc) ? Found(caller) : std::nullopt; }
   Found above(Cursor& cursor, std::uint64_t sp);
 
@@ -90,8 +92,6 @@ class Stepper {
   Found frameless(Cursor& cursor, std::uint64_t sp);
 
   // Only x86-64 has these.
-  bool is_in_freed_code(std::uint64_t pc);
-  bool holds_return_address(Cursor& cursor, std::uint64_t start, std::uint64_t end);
   bool follow_to_return(Cursor& cursor);
   const Stub* stub_called_before(std::uint64_t pc);
   Found leave_framed_stub(Cursor& cursor, const Stub& stub);

@@ -61,7 +61,7 @@ std::uint64_t WasmCode::module_at(std::uint64_t pc) {
   return 0;
 }
 
-// Its bytes begin with a magic number. A successor may have all the same addresses, but only after a collection.
+// Its bytes begin with a magic number. A successor may have all the same addresses, but other names at its end.
 WasmCode::Module& WasmCode::read_module(std::uint64_t address, std::span<const std::uint64_t> words) {
   constexpr std::uint64_t magic = 0x1'6d73'6100;
   Module& module = modules_[address];
@@ -69,8 +69,10 @@ WasmCode::Module& WasmCode::read_module(std::uint64_t address, std::span<const s
     const auto [bytes, size] = may_be_pointer(word) ? value_at<std::array<std::uint64_t, 2>>(heap_.process, word)
                                                     : std::array<std::uint64_t, 2>();
     if (size >> 32 != 0 || word_at(heap_.process, bytes) != magic) continue;
-    if (bytes == module.bytes && size == module.size && heap_.epoch().era == module.epoch.era) return module;
-    module = {bytes, size, {}, read_wasm_names(heap_.process, bytes, size)};
+    const std::uint64_t tail = std::min<std::uint64_t>(size, 4096);
+    const std::uint64_t mark = mix_in(mix({bytes, size}), heap_.process.read_bytes(bytes + size - tail, tail));
+    if (mark == module.mark) return module;
+    module = {mark, {}, read_wasm_names(heap_.process, bytes, size)};
     module.epoch = heap_.epoch();
     return module;
   }
@@ -118,7 +120,7 @@ std::optional<WasmCode::Found> WasmCode::read(std::uint64_t pc) {
     const std::uint32_t index = number_at(heap_.layout.wasm.index);
     // The table of jumps has no index.
     if (word_in(fields, module_in_code) != address || !range.contains(pc) || index == UINT32_MAX ||
-        module.size == 0)
+        module.mark == 0)
       continue;
     const auto name = module.names.find(index);
     return Found{

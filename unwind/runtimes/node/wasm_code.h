@@ -25,8 +25,7 @@ class WasmCode {
 
  private:
   struct Module {
-    std::uint64_t bytes = 0;  // their address
-    std::uint64_t size = 0;
+    std::uint64_t mark = 0;  // a fingerprint; 0 if its bytes were not found
     HeapEpoch epoch;
     std::map<std::uint64_t, std::string> names;
     std::map<std::uint64_t, std::uint64_t> listed;  // records of code that are in no map yet, by their instructions

@@ -187,10 +187,11 @@ std::optional<vm::NotedThread> FrameReader::follow(const attach::CapturedThread&
     if (!frame) break;
     if (frame->function != 0) {
       waiting_[count_++] = {frame->function, 0, frame->instruction, 0, 0, (frame->flags & is_top) != 0 ? 1U : 0U};
-    } else if (frame->self + placeholder_in_generator == address && !add_delegating(process, frame->self)) {
-      break;
+    } else if (frame->self + placeholder_in_generator == address) {
+      has_room = flush(process);
+      if (has_ended_ || !add_delegating(process, frame->self)) break;
     }
-    if (count_ + most_delegating > waiting_.size()) has_room = flush(process);
+    if (count_ == waiting_.size()) has_room = flush(process);
     address = frame->previous;
   }
   const bool is_whole = flush(process) && has_room && (address == 0 || has_ended_);

@@ -52,7 +52,15 @@ std::optional<Stepper::Found> Stepper::leave_unfinished(Cursor& cursor, const Co
   if (around.size() == 6 && std::ranges::count(std::span(around).first(2), pop_frame_record) > 0 &&
       left_to_pop(std::span(around).subspan(2)))
     return frameless(cursor, registers.get(operands_register).value_or(0) / 16 * 16);
-  if (!codelet.is_method_entry) return std::nullopt;
+  if (!codelet.is_method_entry) {
+    // Compiled code leaves x29 alone, so that may be the frame of a method further out.
+    const std::uint64_t fp = registers.get(reg::fp).value_or(0);
+    const std::uint64_t operands = std::max(registers.get(operands_register).value_or(0), registers.sp());
+    const bool is_own =
+        fp - registers.sp() <= largest_frame && !holds_return_address(cursor, operands, fp - layout_.fixed_slots());
+    if (is_own) return std::nullopt;
+    return Found();
+  }
 
   // add x29, sp, #SIZE. The caller's sp is stored a little later.
   const std::vector<std::uint32_t> code =
@@ -113,6 +121,8 @@ std::optional<Stepper::Found> Stepper::leave_any_stub(Cursor& cursor, const Blob
   if (has_called && blob.frame_size > 0) {
     if (const Found caller = above(cursor, sp + blob.frame_size)) return caller;
   }
+  // Some make a call without a frame.
+  if (has_called && (saved_lr == 0 || holds_return_address(cursor, sp, fp))) return Found();
   if (has_called || saved_lr == lr) return any_caller({saved_lr, fp + 16, cursor.stack.read(fp)});
   // On the way into the interpreter, an adapter notes its caller's sp before it makes room for arguments.
   const unsigned own = callers_sp_register(layout_);

@@ -30,19 +30,6 @@ bool only_returns(attach::Bytes code) {
 
 }  // namespace
 
-// A collection takes a method's code apart long before its counter shows that it has run.
-bool Stepper::is_in_freed_code(std::uint64_t pc) {
-  return cache_.contains(pc) && cache_.codelet_at(pc) == nullptr && cache_.find(pc) == nullptr;
-}
-
-bool Stepper::holds_return_address(Cursor& cursor, std::uint64_t start, std::uint64_t end) {
-  for (std::uint64_t slot = start; slot < end; slot += 8) {
-    const std::uint64_t value = cursor.stack.read(slot).value_or(0);
-    if (is_in_freed_code(value) || (cache_.codelet_at(value) == nullptr && can_return_to(value))) return true;
-  }
-  return false;
-}
-
 // As `above`, if rbp is still the caller's.
 Stepper::Found Stepper::frameless(Cursor& cursor, std::uint64_t sp) {
   return checked({cursor.stack.read(sp - 8).value_or(0), sp, cursor.registers.get(reg::fp)});

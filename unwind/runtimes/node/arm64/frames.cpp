@@ -34,9 +34,10 @@ std::optional<WalkEnd> Stepper::leave_frame(Cursor& cursor, const Code& code) {
   return std::nullopt;
 }
 
-// A stripped engine does not tell where a builtin ends. One that has made a call is then shown twice.
+// A stripped engine does not tell where a builtin ends. Only a call that it has just made is then known to be its
+// own.
 bool Stepper::leave_frameless(Cursor& cursor, Code& code, Frames& frames) {
-  symbols::AddressRange range;
+  symbols::AddressRange range = {code.pc - 64, code.pc};
   CompiledCode* compiled = code.builtin.is_one ? nullptr : code_.find(code.pc, sample_);
   if (compiled != nullptr) {
     range = *compiled;

@@ -31,6 +31,15 @@ bool Stepper::leave_frameless(Cursor& cursor, Code& code, Frames& frames) {
     cursor.registers.set(reg::sp, slot + 8);
     return true;
   };
+  // This one takes its return address off the stack, and makes the frame of the function that has called it:
+  // pop %rdi; push %rbp; mov %rsp, %rbp
+  if (const auto symbol = code.builtin.is_one ? engine_.symbol(code.offset) : std::nullopt;
+      symbol && symbol->name == "Builtins_WasmLiftoffFrameSetup") {
+    const std::uint64_t offset = code.offset - symbol->start;
+    frames.push_back({engine_.id(), code.offset});
+    code = {};
+    return offset < 5 && try_slot(offset == 1 ? sp : sp + 8);
+  }
   if (code.builtin.is_one) {
     const auto rule = rule_in_builtin(code.offset);
     const bool has_frame = rule && rule->cfa.source == reg::fp;
@@ -55,14 +64,24 @@ bool Stepper::leave_frameless(Cursor& cursor, Code& code, Frames& frames) {
   return fp - sp >= argument_count_slot && (try_slot(sp) || (cursor.stack.read(sp) == fp && try_slot(sp + 8)));
 }
 
-// It begins with `push %rbp; mov %rsp, %rbp`, and ends with `pop %rbp; ret`.
+// It begins with `push %rbp; mov %rsp, %rbp`, or with `mov $INDEX, %r12d` and a call that makes its frame.
 bool Stepper::leave_frameless_wasm(Cursor& cursor, const WasmFunction& function) {
-  const std::uint64_t pc = cursor.registers.pc();
-  const auto [last, next] = value_at<std::array<std::uint8_t, 2>>(*context_.process, pc - 1);
-  const bool returns = last == 0x5d && (next == 0xc3 || next == 0xc2);
-  if (pc - function.start > 1 && !returns) return false;
-  const std::uint64_t slot = cursor.registers.sp() + (pc - function.start == 1 ? 8 : 0);
-  cursor.registers.set(reg::pc, cursor.stack.read(slot).value_or(0));
+  constexpr std::uint64_t end_of_call = 11;
+  const std::uint64_t offset = cursor.registers.pc() - function.start;
+  const auto [last, next] = value_at<std::array<std::uint8_t, 2>>(*context_.process, cursor.registers.pc() - 1);
+  const bool calls_for_frame =
+      offset < end_of_call && value_at<std::uint16_t>(*context_.process, function.start) == 0xbc41;
+  const bool has_no_frame = offset <= 1 || calls_for_frame || next == 0xc3 || next == 0xc2;
+  const bool may_make_tail_call = last == 0x5d && (next == 0xe9 || next == 0xff || next == 0x41);
+  if (!has_no_frame && !may_make_tail_call) return false;
+  const std::uint64_t slot = cursor.registers.sp() + (offset == 1 ? 8 : 0);
+  const std::uint64_t address = cursor.stack.read(slot).value_or(0);
+  if (!is_return_address(cursor, address)) {
+    // The frame pointer is that of a caller, so the walk ends.
+    if (has_no_frame) cursor.registers.keep_only(0);
+    return false;
+  }
+  cursor.registers.set(reg::pc, address);
   cursor.registers.set(reg::sp, slot + 8);
   return true;
 }
