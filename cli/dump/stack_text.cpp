@@ -20,7 +20,7 @@ std::string function_text(const symbols::SourceFrame& source, const symbols::Nam
     text += " [kernel]";
   } else if (output::is_runtime_row(source.name)) {
     text += fmt::format(" ({}+{:#x})", output::printable(attach::file_name_of(dump.path_of(frame))), frame.offset);
-  } else if (naming.is_named) {
+  } else if (naming.is_named && (frame.code != symbols::jit_code || !naming.origin.path.empty())) {
     text += fmt::format(" ({})", output::printable(attach::file_name_of(dump.path_of(frame))));
   }
   if (shows_compilation && naming.origin.tier != symbols::Tier::unknown)

@@ -20,7 +20,7 @@ WaitKind kind_told_by(const std::string& key) {
                R"(|^System\.Threading\.(Monitor|Lock|ReaderWriterLockSlim)[.:]\w*Enter|mono_monitor_\w*enter)"
                R"(|^(Thread::Mutex|Monitor)#(lock|enter|synchronize)$)"
                R"(|^(ProcSleep|XactLockTableWait|LockAcquire\w*|LWLockAcquire|LockBufferForCleanup)$)")},
-      {WaitKind::gil, Pattern("^take_gil")},
+      {WaitKind::gil, Pattern("^take_gil|^rb_threadptr_execute_interrupts$")},
       {WaitKind::result,
        Pattern(
            R"(^std::(__atomic_futex_unsigned|(__future_base|(__basic_|shared_)?future<).*::(get|wait\w*)$))"
@@ -29,8 +29,8 @@ WaitKind kind_told_by(const std::string& key) {
            R"(|^System\.(Threading\.Tasks\.Task|Runtime\.CompilerServices\.\w*TaskAwaiter)\b.*[.:]\w*(Wait|Result))"
            R"(|/concurrent/futures/_base\.py:(result|exception|wait|as_completed)$)"
            R"(|/multiprocessing/pool\.py:(get|next)$|/subprocess\.py:(communicate|run)$)")},
-      {WaitKind::peer,
-       Pattern(R"(SocketAsyncContext\.PerformSyncOperation|^PQ(exec|getResult)|^curl_easy_perform$)")},
+      {WaitKind::peer, Pattern(R"(SocketAsyncContext\.PerformSyncOperation|^PQ(exec|getResult)|^curl_easy_perform$)"
+                               R"(|^(IO#(read|readpartial|readlines?|gets|each_line|write)|Kernel#`)$)")},
       {WaitKind::work,
        Pattern(
            R"(ThreadPoolExecutor\.getTask$|^java\.util\.concurrent\.ForkJoinPool\.awaitWork$)"

@@ -163,8 +163,9 @@ WaitMeaning Waits::of(const Stack& stack) {
   const bool is_restarted = wait->call == "restart_syscall";
   const WaitKind by_call = told_by_call(*wait);
   const WaitKind by_frames = told_by_frames(callees, is_futex);
-  const bool frames_decide =
-      by_frames >= WaitKind::result || (by_frames != WaitKind::none && (is_futex || is_restarted));
+  const bool frames_decide = by_frames >= WaitKind::result ||
+                             (by_frames == WaitKind::timer && by_call == WaitKind::work) ||
+                             (by_frames != WaitKind::none && (is_futex || is_restarted));
   meaning.kind = frames_decide && by_call != WaitKind::disk && by_call != WaitKind::peer ? by_frames : by_call;
   const auto polls = [](const Place& place) { return place.function->name.ends_with("poll"); };
   if (meaning.kind == WaitKind::unknown && is_restarted && std::ranges::any_of(callees, polls))

@@ -57,6 +57,7 @@ TEST_CASE("WebAssembly's functions have their names", "[auto]") {
   INFO(runtime << stacks.digest());
   CHECK_NEAR(share_of_seen(stacks, ";serve;parse$"), 0.75, 0.12);
   CHECK_NEAR(share_of_seen(stacks, ";serve;wasm-function\\[1\\]$"), 0.25, 0.12);
+  CHECK(stacks.weight(";\\d+(;|$)") == 0);
 }
 
 TEST_CASE("a WebAssembly function has its caller while its frame is made and removed") {

@@ -73,14 +73,16 @@ TEST_CASE("every command knows each language") {
   wait_until("dump shows the call", [&] {
     return RE2::PartialMatch(output_of({sampler_program(), "dump", target.pid()}), "serve .*" + place + "\\b");
   });
-  CHECK_HAS(output_of({sampler_program(), "doctor", target.pid()}), "lines");
+  const std::string diagnosis = output_of({sampler_program(), "doctor", target.pid()});
+  INFO(diagnosis);
+  CHECK(RE2::PartialMatch(diagnosis, "\\nok +runtime "));
   const Scratch folder;
   for (const std::string name : {"a", "b"}) {
     output_of({sampler_program(), "attach", target.pid(), "-d", "0.3", "-o", folder / (name + ".pb.gz"), "-o",
                folder / "out.html"});
   }
   CHECK_HAS(read_file(folder / "out.html"), "render\"");
-  CHECK_HAS(output_of({sampler_program(), "diff", folder / "a.pb.gz", folder / "b.pb.gz"}), "spin");
+  CHECK_HAS(output_of({sampler_program(), "diff", "--own-code", folder / "a.pb.gz", folder / "b.pb.gz"}), "spin");
 }
 
 TEST_CASE("each language outlives any number of killed profilers") {

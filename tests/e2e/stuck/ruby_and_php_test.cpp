@@ -1,3 +1,5 @@
+#include <re2/re2.h>
+
 #include "tests/e2e/runtimes/each_runtime.h"
 #include "tests/e2e/stuck/dumps.h"
 
@@ -27,6 +29,26 @@ TEST_CASE("dump names what Ruby's threads wait for, and who holds it") {
   CHECK(wait_of("timed-joins").at("object") == "Thread#join");
   CHECK(wait_of("timed-joins").at("holder_tid").is_null());
   CHECK_NOTHROW(dumped_thread(dump, "a name of more than 15 letters: größer"));
+  const Result text = run({sampler_program(), "dump", target.pid()});
+  INFO(text.out);
+  CHECK(RE2::PartialMatch(text.out, R"("queue": .*\[idle\])"));
+  CHECK_FALSE(RE2::PartialMatch(text.out, R"("pipe": .*\[idle\])"));
+  CHECK(text.err.find("take turns") == std::string::npos);
+}
+
+TEST_CASE("dump names the holder of the GIL for which a Ruby thread waits") {
+  const std::string runtime = every_one_of({"ruby"});
+  CAPTURE(runtime);
+  const Target target(
+      {program_of(runtime), "-e", "3.times { Thread.new { loop {} } }; puts 'ready'; $stdout.flush; sleep"});
+  wait_until("dump shows the wait", [&] {
+    return RE2::PartialMatch(output_of({sampler_program(), "dump", target.pid()}), "waiting for the GIL.*held by");
+  });
+}
+
+TEST_CASE("dump warns that Ruby's threads share native threads") {
+  const Target target(Words{"env", "RUBY_MN_THREADS=1"} + ruby_threads(GENERATE("ruby-3.3", "ruby-4.0")));
+  CHECK_HAS(run({sampler_program(), "dump", target.pid()}).err, "take turns on native threads");
 }
 
 TEST_CASE("a Ruby thread has the frames and lines of its backtrace") {

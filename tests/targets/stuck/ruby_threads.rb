@@ -52,6 +52,7 @@ threads = stuck + [
   start("gate") { gate.lock },
   start("joins") { stuck.last.join },
   start("timed-joins") { stuck.last.join(3600) },
+  start("pipe") { IO.pipe.then { |reader, writer| reader.read && writer } },
   start("queue") { Queue.new.pop },
   start("a name of more than 15 letters: größer") { sleep },
   start("deep") { Far.away(3) }

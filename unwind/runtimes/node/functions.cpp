@@ -149,6 +149,9 @@ std::optional<Function> Functions::read(std::uint64_t shared) {
     source.start_line = function.script->line_at(function.start);
   }
   source.name = source.system_name;
+  // V8 names the wrapper of an exported WebAssembly function by that function's index.
+  if (function.end == 0 && !source.name.empty() && source.name.find_first_not_of("0123456789") == std::string::npos)
+    source.name = fmt::format("wasm-function[{}] [wrapper]", source.system_name);
   if (source.name.empty()) {
     source.system_name = "(anonymous)";
     source.name = function.script

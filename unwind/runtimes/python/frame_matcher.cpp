@@ -70,7 +70,8 @@ FrameMatcher::State* FrameMatcher::find_state(std::size_t call, bool has_reached
   // A call that sleeps has its frame, though perhaps in a register that is not known.
   if (call > 0 || has_all_registers_) return nullptr;
   for (State& state : states_) {
-    if (state.left == 0 || !(state.is_started || (state.is_sure && call_count() == 1))) continue;
+    const bool is_its_own = state.is_started || (state.is_sure && call_count() == 1);
+    if (state.left == 0 || !is_its_own) continue;
     if (!state.is_started) state.left = 1;
     return &state;
   }

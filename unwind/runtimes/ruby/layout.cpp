@@ -112,7 +112,7 @@ std::optional<Layout> layout_of(std::string_view version) {
   }
   number += part;
   if ((number < 30100 || number >= 30500) && number / 100 != 400) return std::nullopt;
-  Layout layout = {number, 64, 120, {40, 80, 92, 104, 264, 280, 352}, 32, {1U << 12}};
+  Layout layout = {number, 64, 120, {40, 80, 92, 168, 264, 280, 352}, 32, {1U << 12}};
   if (number >= 30200) {
     layout.line_table = 112;
     layout.thread = {48, 8, 112, 120, 216, 232, 304};

@@ -52,7 +52,7 @@ class Ruby final : public vm::ChainInterpreter {
   }
 
   void list_thread_names(attach::ThreadNames& names) override {
-    if (reader_) ruby::list_thread_names(*context().process, *layout_, names);
+    if (reader_ && !shares_threads()) ruby::list_thread_names(*context().process, *layout_, names);
   }
 
   void read_waits(const Look& look, RuntimeThreads& threads) override {
@@ -60,6 +60,18 @@ class Ruby final : public vm::ChainInterpreter {
   }
 
  private:
+  bool shares_threads() {
+    return shares_threads_ = shares_threads_ || has_shared_threads(*context().process, *layout_);
+  }
+
+  void add_more_to(RuntimeReport& report) override {
+    if (!shares_threads()) return;
+    report.problems.emplace(
+        "Ruby's threads take turns on native threads, so those that wait are missing, and a thread's name may be "
+        "another's",
+        "only the main Ractor's threads can have native threads of their own, if RUBY_MN_THREADS is not set");
+  }
+
   bool returns_to_vm(std::uint64_t pc) const { return code().contains(pc) && follows_indirect_call(code(), pc); }
 
   // YJIT's code has the fiber's context in r12. It makes no frame, and only pushes some registers, so the first
@@ -113,6 +125,7 @@ class Ruby final : public vm::ChainInterpreter {
   attach::Time next_listing_;
   std::uint64_t zjit_entry_ = 0;  // the address of a variable that is set once ZJIT is on
   bool has_zjit_ = false;
+  bool shares_threads_ = false;
 };
 
 }  // namespace

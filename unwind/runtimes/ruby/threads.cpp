@@ -19,6 +19,15 @@ std::vector<std::uint64_t> links_from(const attach::Process& process, std::uint6
   return links;
 }
 
+std::vector<std::uint64_t> records_of_threads(const attach::Process& process, const Layout& layout) {
+  std::size_t left = most_links;
+  const auto ring = [&](std::uint64_t head) { return links_from(process, word_at(process, head), head, 0, left); };
+  std::vector<std::uint64_t> records;
+  for (const std::uint64_t link : ring(layout.vm + ractors_in_vm))
+    std::ranges::copy(ring(link - layout.link_in_ractor + layout.threads_in_ractor), std::back_inserter(records));
+  return records;
+}
+
 // Who must act before each wait can end.
 struct Holders {
   std::map<std::uint64_t, attach::ThreadId> of_mutexes;  // by the addresses of their data
@@ -62,17 +71,23 @@ std::uint64_t lock_owner_of(const attach::Process& process, const Layout& layout
 }
 
 std::vector<RubyThread> list_threads(const attach::Process& process, const Layout& layout) {
-  std::size_t left = most_links;
-  const auto ring = [&](std::uint64_t head) { return links_from(process, word_at(process, head), head, 0, left); };
   std::vector<RubyThread> threads;
-  for (const std::uint64_t link : ring(layout.vm + ractors_in_vm)) {
-    for (const std::uint64_t address : ring(link - layout.link_in_ractor + layout.threads_in_ractor)) {
-      if (const std::uint64_t pthread = thread_at(process, layout, address).pthread)
-        threads.push_back({value_at<attach::ThreadId>(process, pthread + layout.id_in_pthread), address});
-    }
+  for (const std::uint64_t address : records_of_threads(process, layout)) {
+    if (const std::uint64_t pthread = thread_at(process, layout, address).pthread)
+      threads.push_back({value_at<attach::ThreadId>(process, pthread + layout.id_in_pthread), address});
   }
   std::ranges::sort(threads);
   return threads;
+}
+
+// Any other thread gets its native thread before its stack, with which its context begins.
+bool has_shared_threads(const attach::Process& process, const Layout& layout) {
+  const auto has_only_stack = [&](std::uint64_t address) {
+    const std::uint64_t context = thread_at(process, layout, address).context;
+    return word_at(process, context) != 0 &&
+           process.read_value<std::uint64_t>(address + layout.thread.context - 8) == 0U;
+  };
+  return layout.version >= 30300 && std::ranges::any_of(records_of_threads(process, layout), has_only_stack);
 }
 
 void list_thread_names(const attach::Process& process, const Layout& layout, attach::ThreadNames& names) {

@@ -31,6 +31,9 @@ std::uint64_t lock_owner_of(const attach::Process& process, const Layout& layout
 // Those of all ractors, by their ids.
 std::vector<RubyThread> list_threads(const attach::Process& process, const Layout& layout);
 
+// From 3.3, threads may take turns on native threads. One that waits then has none.
+bool has_shared_threads(const attach::Process& process, const Layout& layout);
+
 void list_thread_names(const attach::Process& process, const Layout& layout, attach::ThreadNames& names);
 
 // Those for a mutex, for the end of a thread and for the GVL.

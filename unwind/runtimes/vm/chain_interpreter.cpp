@@ -10,7 +10,7 @@ void ChainInterpreter::start(Machine machine, std::shared_ptr<ChainReader> reade
 
 bool ChainInterpreter::catch_up(const symbols::AddressSpace& space) {
   if (!space.still_has(code_)) return false;
-  if (!stack_ && !has_stopped()) try_to_start(space);
+  if (!stack_ && (!has_stopped() || context().options.is_one_look)) try_to_start(space);
   if (stack_) stack_->learn(reader_->copies.take());
   return true;
 }
