@@ -76,6 +76,12 @@ EventRegisters event_registers() {
 }
 
 bool repair_event_snapshot(Snapshot& snapshot, std::uint64_t& signal_return) {
+  struct ContextStart {
+    std::uint64_t flags = 0;
+    std::uint64_t link = 0;
+    stack_t side_stack{};
+    std::array<std::uint64_t, NGREG> saved{};
+  };
   constexpr std::uint64_t call_size = 2;
   Registers& registers = snapshot.registers;
   const auto value = [&](unsigned number) { return registers.get(number).value_or(0); };
@@ -88,8 +94,16 @@ bool repair_event_snapshot(Snapshot& snapshot, std::uint64_t& signal_return) {
   const bool is_in_call =
       value(reg::rax) == static_cast<std::uint64_t>(-ENOSYS) && value(reg::rcx) == registers.pc();
   const Bytes stack = snapshot.stack.front().bytes;
-  if (!is_in_call) return registers.pc() != signal_return;
-  if (ByteReader(stack, context_layout().mark).read<std::uint16_t>() != code_segment_64) return true;
+  const bool is_at_context = ByteReader(stack, context_layout().mark).read<std::uint16_t>() == code_segment_64;
+  if (!is_in_call) {
+    // A thread's first sample there comes before `signal_return` is known.
+    const auto context = ByteReader(stack).read<ContextStart>();
+    const auto has_back = [&](unsigned number, int slot) { return value(number) == context.saved[slot]; };
+    const bool is_half_back = snapshot.in_kernel && is_at_context && context.flags < 8 && context.link == 0 &&
+                              (has_back(reg::rcx, REG_RCX) || has_back(reg::rax, REG_RAX));
+    return !is_half_back && registers.pc() != signal_return;
+  }
+  if (!is_at_context) return true;
   signal_return = registers.pc();
   registers.set(reg::pc, signal_return - call_size);
   return true;
