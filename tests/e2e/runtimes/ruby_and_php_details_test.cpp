@@ -79,7 +79,7 @@ TEST_CASE("the collectors of Ruby and PHP have their time, and their classes the
   CHECK(collecting > 0.02);
   CHECK(collecting < 0.6);
   const Recording split = record_shop(runtime, "split", 200);
-  CHECK(shares_by(split, "activity")["gc"] < 0.01);
+  CHECK(shares_by(split, "activity")["gc"] == 0);
   CHECK(split.stacks.share(";Split(#|::)serve;") > 0.9);
 }
 

@@ -94,6 +94,7 @@ end
 def split = Split.new.serve
 
 def main(mode)
+  GC.disable if mode == "split" # It stands for a program that never collects.
   case mode
   when "threads" then threads
   when "gauge" then ready && puts(format("%f", descend(20)))
