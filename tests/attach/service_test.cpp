@@ -133,6 +133,8 @@ TEST_CASE("new tasks get a short period only while brief ones do much of the wor
   CHECK(births.period() == 10ms);
   CHECK(EventPeriods(1ms, 0.1).shortest == 200us);
   CHECK(EventPeriods(1ms, 0.001).shortest == 10ms);
+  CHECK(EventPeriods(200us, 1).shortest == 100us);
+  CHECK(EventPeriods(50us, 1).shortest == 50us);
 }
 
 TEST_CASE("the stops that count as the kernel's add up to its own count") {

@@ -11,6 +11,9 @@ using namespace std::chrono_literals;
 // What one event costs the target, about. It is not measured, since the kernel does the work.
 constexpr Duration event_cost = 10us;
 
+// A ring holds at most 64 samples, and its reader may wait some milliseconds for a core.
+constexpr Duration shortest_unasked = 100us;
+
 constexpr int samples_per_task = 4;
 
 constexpr double least_offset = 0.02;
@@ -27,7 +30,7 @@ Duration draw_within(double most, Duration period, Duration last, std::minstd_ra
 EventPeriods::EventPeriods(Duration wanted, double max_overhead) {
   const auto affordable = std::chrono::duration_cast<Duration>(event_cost / max_overhead);
   usual = std::max(wanted, affordable);
-  shortest = std::min(usual, std::max(2 * affordable, usual / 20));
+  shortest = std::min(usual, std::max({2 * affordable, usual / 20, shortest_unasked}));
 }
 
 Duration EventPeriods::draw(Duration period, Duration last, std::minstd_rand& random) {
