@@ -65,8 +65,9 @@ class Dotnet final : public Runtime {
     if (context_.options.is_one_look && !frames.empty() && marker_.collects(frames.back())) pipe_.expect_silence();
     if (!cursor.is_in_generated_code()) return std::nullopt;
     const Frame frame = {symbols::anonymous_code, cursor.place()};
-    if (CodeBlock* block = code_.block_at(cursor.space, cursor.place()))
-      return step_over(frame, block->place_of(cursor), cursor, frames);
+    CodeBlock* block = code_.block_at(cursor.space, cursor.place());
+    cursor.came_late |= code_.take_freed();
+    if (block != nullptr) return step_over(frame, block->place_of(cursor), cursor, frames);
     if (!stub_) stub_ = context_.add_method(symbols::stub_naming());
     return step_over_stub(*context_.process, context_.frame_in(*stub_), cursor, frames);
   }

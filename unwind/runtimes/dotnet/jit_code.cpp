@@ -81,6 +81,7 @@ CodeBlock* JitCode::block_at(const symbols::AddressSpace& space, std::uint64_t a
       return &block;
     }
     blocks_.retire(symbols::AddressRange(*entry), since = attach::Clock::now());
+    has_found_freed_ = true;
   }
   std::unique_ptr<CodeBlock> block = CodeBlock::around(*context_.process, space, address);
   if (!block) return nullptr;

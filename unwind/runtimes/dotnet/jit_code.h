@@ -21,6 +21,9 @@ class JitCode {
   // Null unless `address` is in a method.
   CodeBlock* block_at(const symbols::AddressSpace& space, std::uint64_t address);
 
+  // Whether that has found a method freed, since the last call.
+  bool take_freed() { return std::exchange(has_found_freed_, false); }
+
   // For a frame of `anonymous_code`. False if other code took its place before the walk, which then went by the
   // wrong rules.
   bool name(Frame& frame, attach::Time sampled, attach::Time walked);
@@ -49,6 +52,7 @@ class JitCode {
   std::uint64_t round_ = 0;
   attach::Time next_sweep_;
   bool has_inlined_calls_ = false;
+  bool has_found_freed_ = false;
 };
 
 }  // namespace sampler::unwind::dotnet

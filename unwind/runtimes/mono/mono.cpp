@@ -73,8 +73,10 @@ class Mono final : public Runtime {
       });
       return step_over(frame_of(*method, cursor), place, cursor, frames);
     }
-    return step_over_stub(*context_.process, context_.frame_in(context_.add_method(symbols::stub_naming())), cursor,
-                          frames);
+    const Frame stub = context_.frame_in(context_.add_method(symbols::stub_naming()));
+    const auto taken = step_over_stub(*context_.process, stub, cursor, frames);
+    cursor.came_late |= !taken && has_met_other_domain_;
+    return taken;
   }
 
   void resolve(const WalkedSample& sample, RuntimeState& state) override {
