@@ -145,12 +145,6 @@ class Dotnet final : public Runtime {
   }
 
  private:
-  static bool belongs_to_runtime(const Module& module) {
-    const std::string_view name = module.file_name();
-    return name.starts_with("libclr") || name.starts_with("libSystem.") || name == "libcoreclrtraceptprovider.so" ||
-           is_launcher(module);
-  }
-
   std::string describe_inlining() const {
     if (code_.has_inlined_calls())
       return "inlined methods that are one expression, or in precompiled code, count for their callers";

@@ -1,4 +1,4 @@
-// A .NET program before it has loaded its runtime, which it may never do.
+// A .NET program before it has loaded its runtime, which it may never do, or while it is too young to be read.
 #include "unwind/runtimes/dotnet/launcher.h"
 
 #include "unwind/runtimes/activities.h"
@@ -23,7 +23,7 @@ class Launcher final : public Runtime {
   bool catch_up(const symbols::AddressSpace& space) override {
     if (!space.still_has(code_)) return false;
     space.find_module([&](symbols::Module& module) {
-      if (!own_.contains(module.id()) && starts_runtime(module)) {
+      if (!own_.contains(module.id()) && dotnet::belongs_to_runtime(module)) {
         own_.insert(module.id());
         module.set_kind(symbols::CodeKind::runtime);
       }
@@ -38,9 +38,11 @@ class Launcher final : public Runtime {
     const auto is_own = [&](const Frame& frame) { return own_.contains(frame.code); };
     // The runtime, once it is there, has judged the sample before this.
     if (state.activity || std::ranges::none_of(sample.frames, is_own)) return;
-    state.activity = mark_activities(sample.frames, Activity::loading, [&](std::size_t index) {
-      return CodeRole{is_own(sample.frames[index]) ? CodeRole::runtime : CodeRole::foreign};
-    });
+    const bool is_main = sample.thread.thread_id == sample.thread.process_id;
+    state.activity =
+        mark_activities(sample.frames, is_main ? Activity::loading : Activity::none, [&](std::size_t index) {
+          return CodeRole{is_own(sample.frames[index]) ? CodeRole::runtime : CodeRole::foreign};
+        });
   }
 
   void add_to(RuntimeReport& /*report*/) override {}
@@ -61,6 +63,12 @@ bool dotnet::is_launcher(const symbols::Module& module) {
   const std::string_view texts(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   return name == "dotnet" || (texts.size() <= most_of_launcher &&
                               texts.find("is not bound to a managed DLL") != std::string_view::npos);
+}
+
+bool dotnet::belongs_to_runtime(symbols::Module& module) {
+  const std::string_view name = module.file_name();
+  return name.starts_with("libclr") || name.starts_with("libSystem.") || name == "libcoreclrtraceptprovider.so" ||
+         is_launcher(module) || holds_runtime(module);
 }
 
 bool dotnet::holds_runtime(symbols::Module& module) {

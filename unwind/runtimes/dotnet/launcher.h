@@ -10,5 +10,7 @@ bool is_launcher(const symbols::Module& module);
 
 // A program that was published as one file has the runtime inside it.
 bool holds_runtime(symbols::Module& module);
+// Either of those, or one of the runtime's native libraries.
+bool belongs_to_runtime(symbols::Module& module);
 
 }  // namespace sampler::unwind::dotnet
