@@ -66,6 +66,8 @@ class Process {
 
   virtual bool is_alive() const { return false; }
   virtual MemoryMap read_map() const { return {}; }
+  // The bytes that the machine and its cgroups could still give it. 0 if that is not known.
+  virtual std::uint64_t spare_memory() const { return 0; }
 
   // What one of its threads, or the process itself, is called inside its container.
   virtual ThreadId inner_id(ThreadId thread) const { return thread; }

@@ -56,6 +56,32 @@ std::optional<CpuLimit> read_cpu_limit(const std::string& folder) {
   return CpuLimit{std::chrono::microseconds(*quota), std::chrono::microseconds(*period)};
 }
 
+// The kernel can take cached files back, so only anonymous memory counts as used.
+std::uint64_t memory_left_in_unified(std::string_view path) {
+  std::uint64_t left = UINT64_MAX;
+  std::filesystem::path folder = cgroup_mount;
+  for (const std::filesystem::path& part : std::filesystem::path("." + std::string(path))) {
+    folder /= part;
+    const std::string text = read_text(folder / "memory.max");
+    std::string_view words = text;
+    if (const auto most = parse_number<std::uint64_t>(take_word(words)))
+      left = std::min(left,
+                      *most - std::min(*most, counter_in(read_text(folder / "memory.stat"), "anon").value_or(0)));
+  }
+  return left;
+}
+
+std::uint64_t memory_left_in(std::string_view cgroups) {
+  if (cgroups.find(":/..") != std::string_view::npos) return 0;
+  const auto path = cgroup_path(cgroups, "memory");
+  if (!path) return is_cgroup(cgroup_mount) ? memory_left_in_unified(cgroup_path(cgroups, "").value_or("")) : 0;
+  std::string stat = read_text(cgroup_mount + "/memory" + std::string(*path) + "/memory.stat");
+  // A container has its own group mounted as the root.
+  if (stat.empty()) stat = read_text(cgroup_mount + "/memory/memory.stat");
+  const std::uint64_t most = counter_in(stat, "hierarchical_memory_limit").value_or(0);
+  return most - std::min(most, counter_in(stat, "total_rss").value_or(0));
+}
+
 std::optional<std::uint64_t> counter_in(std::string_view text, std::string_view name) {
   while (!text.empty()) {
     std::string_view line = take_line(text);

@@ -34,6 +34,11 @@ struct CpuLimit {
 };
 std::optional<CpuLimit> read_cpu_limit(const std::string& folder);
 
+// The bytes that the limits of a group of version 2, and of those above it, leave. UINT64_MAX if there is none.
+std::uint64_t memory_left_in_unified(std::string_view path);
+// The same for either version, from the text of a process's `cgroup` file. 0 if its group is out of our sight.
+std::uint64_t memory_left_in(std::string_view cgroups);
+
 // From the text of a file such as `cpu.stat`.
 std::optional<std::uint64_t> counter_in(std::string_view text, std::string_view name);
 

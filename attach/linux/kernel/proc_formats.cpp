@@ -54,6 +54,11 @@ std::string_view field_of(std::string_view text, std::string_view key) {
   return {};
 }
 
+std::uint64_t bytes_in_field(std::string_view text, std::string_view key) {
+  std::string_view words = field_of(text, key);
+  return parse_number<std::uint64_t>(take_word(words)).value_or(0) << 10;
+}
+
 // "4:cpu,cpuacct:/docker/1f2e"
 std::optional<std::string_view> cgroup_path(std::string_view text, std::string_view controller) {
   while (!text.empty()) {

@@ -28,6 +28,9 @@ std::string_view take_line(std::string_view& text);
 // The value after "key:" in a file such as `status` or `fdinfo`; empty if there is none.
 std::string_view field_of(std::string_view text, std::string_view key);
 
+// Of a field such as "VmData: 2048 kB"; 0 if there is none.
+std::uint64_t bytes_in_field(std::string_view text, std::string_view key);
+
 // The path in a `cgroup` file for a controller of version 1, or for "", which is version 2.
 std::optional<std::string_view> cgroup_path(std::string_view text, std::string_view controller);
 

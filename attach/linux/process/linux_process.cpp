@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "attach/linux/kernel/cgroups.h"
 #include "attach/linux/kernel/page_size.h"
 #include "attach/linux/kernel/proc_formats.h"
 #include "attach/linux/process/descriptor_names.h"
@@ -62,6 +63,11 @@ MemoryMap LinuxProcess::read_map() const {
   MemoryMap map = parse_maps(read_text(tasks_.get(), live_path("maps")));
   memory_.follow(map);
   return map;
+}
+
+std::uint64_t LinuxProcess::spare_memory() const {
+  return std::min(bytes_in_field(read_text("/proc/meminfo"), "MemAvailable"),
+                  memory_left_in(read_text(tasks_.get(), live_path("cgroup"))));
 }
 
 ThreadId LinuxProcess::inner_id(ThreadId thread) const {

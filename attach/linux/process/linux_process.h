@@ -33,6 +33,7 @@ class LinuxProcess final : public Process, public std::enable_shared_from_this<L
   std::optional<std::string> describe_socket(const std::string& descriptor) const override;
   bool is_alive() const override { return has_memory(live_thread_); }
   MemoryMap read_map() const override;
+  std::uint64_t spare_memory() const override;
   ThreadId inner_id(ThreadId thread) const override;
   std::unique_ptr<GrowingFile> follow_own_file(const std::string& path) const override;
   std::vector<std::string> listening_paths() const override;

@@ -20,6 +20,14 @@ TEST_CASE(".NET frames have files and lines from a PDB beside the assembly or in
   });
 }
 
+TEST_CASE("a rundown may be larger than 32 MB where there is memory to spare") {
+  const Target target(managed_target("dotnet-10", "many-methods"));
+  const Recording recording = record_main_thread(target, 1500);
+  INFO(recording.result.err);
+  CHECK(recording.warnings().empty());
+  CHECK(shares_by(recording, "appdomain")["clrhost"] > 0.9);
+}
+
 TEST_CASE("the PDB of another build gives no lines") {
   const Scratch folder;
   const fs::path own = fs::path(build_managed("dotnet-10")).parent_path();

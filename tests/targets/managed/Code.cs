@@ -41,6 +41,10 @@ namespace Shop {
       Program.Sink += Activator.CreateInstance(typeof(Fresh<>).MakeGenericType(type)).GetHashCode();
     }
 
+    public static void MakeTypes(int count) {
+      for (int index = 0; index < count; ++index) MakeType();
+    }
+
     [MethodImpl(MethodImplOptions.NoInlining)]
     static long Checksum(string text) {
       long sum = 0;

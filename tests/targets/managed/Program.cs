@@ -32,6 +32,7 @@ namespace Shop {
       switch (arguments[0]) {
         case "library": Repeat(Code.Library); break;
         case "mix": Repeat(Code.Mix); break;
+        case "many-methods": Code.MakeTypes(20000); Repeat(Split.Serve); break;
         case "pinvoke": Repeat(Code.CallLibm); break;
         case "callback": Repeat(Code.SortNatively); break;
         case "osr": Code.EnterOnce(); break;

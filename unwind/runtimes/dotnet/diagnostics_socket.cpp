@@ -29,9 +29,16 @@ void append(Message& message, const Value&... values) {
    ...);
 }
 
+// The runtime takes only what it needs of that. It sends nothing of a rundown until all is in the buffer.
+std::uint32_t buffer_megabytes_for(const DiagnosticsSocket::Subscription& subscription,
+                                   const attach::Process& process) {
+  if (subscription.rundown == DiagnosticsSocket::Rundown::none) return subscription.has_stacks ? 64 : 32;
+  return static_cast<std::uint32_t>(std::clamp<std::uint64_t>((process.spare_memory() >> 20) / 8, 32, 256));
+}
+
 // The newer command (.NET 9) can leave out the stack of each event, and parts of a rundown.
-Message request_for(const DiagnosticsSocket::Subscription& subscription, Command command) {
-  const std::uint32_t buffer_megabytes = subscription.has_stacks ? 64 : 32;
+Message request_for(const DiagnosticsSocket::Subscription& subscription, Command command,
+                    std::uint32_t buffer_megabytes) {
   constexpr std::uint32_t nettrace_format = 1;
   constexpr std::array<std::uint64_t, 3> rundown_keywords = {0, 0x118, 0x20118};
   Message message;
@@ -104,7 +111,8 @@ std::unique_ptr<attach::Connection> DiagnosticsSocket::send(std::uint8_t command
 DiagnosticsSocket::Stream DiagnosticsSocket::start(const Subscription& subscription, const Wait& wait) {
   constexpr std::uint64_t unknown_command = 0x80131385;
   const Command command = knows_newer_command_ ? collect_tracing_4 : collect_tracing_2;
-  Stream stream = {0, send(command, request_for(subscription, command))};
+  Stream stream = {0,
+                   send(command, request_for(subscription, command, buffer_megabytes_for(subscription, process_)))};
   const auto [is_started, value] = read_answer(*stream.connection, stream.received, wait);
   stream.id = value;
   if (is_started) return stream;
