@@ -53,7 +53,7 @@ def run_copy(name)
 end
 
 def churn
-  Array.new(5000) { [] }
+  Array.new(30_000) { [] }
   GC.start(full_mark: false)
   run_copy("even")
   run_copy("odd")
