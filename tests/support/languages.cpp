@@ -115,8 +115,10 @@ std::string program_of(const std::string& runtime) {
 
 Words jit_flags(const std::string& runtime, const std::string& mode) {
   if (runtime.starts_with("ruby")) return {"--yjit"};
-  return {"-d", "opcache.enable_cli=1",        "-d", "opcache.file_update_protection=0",
-          "-d", "opcache.jit_buffer_size=32M", "-d", "opcache.jit=" + mode};
+  // The others have it built in, or load it by default.
+  const Words cache = runtime == "php-8.1" ? Words{"-d", "zend_extension=opcache"} : Words();
+  return cache + Words{"-d", "opcache.enable_cli=1",        "-d", "opcache.file_update_protection=0",
+                       "-d", "opcache.jit_buffer_size=32M", "-d", "opcache.jit=" + mode};
 }
 
 Words java_target(const std::string& runtime, const std::string& name, const Words& flags) {

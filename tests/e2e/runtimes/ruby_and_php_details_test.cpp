@@ -23,7 +23,8 @@ void check_with_jit(const std::string& runtime, const Words& flags) {
 
 TEST_CASE("Ruby's frames are whole under YJIT", "[auto]") {
   const std::string runtime = each_ruby();
-  check_with_jit(runtime, jit_flags(runtime));
+  // conda-forge builds that one without it.
+  if (runtime != "ruby-3.2") check_with_jit(runtime, jit_flags(runtime));
 }
 
 TEST_CASE("Ruby's frames are whole under ZJIT") { check_with_jit("ruby-4.0", {"--zjit"}); }
@@ -75,7 +76,7 @@ TEST_CASE("Ruby's threads have their names, and one of them the GIL", "[auto]") 
 TEST_CASE("the collectors of Ruby and PHP have their time, and their classes their names") {
   const std::string runtime = each_of({"ruby", "php"});
   CAPTURE(runtime);
-  const double collecting = shares_by(record_shop(runtime, "churn", 500), "activity")["gc"];
+  const double collecting = shares_by(record_shop(runtime, "churn", 1000), "activity")["gc"];
   CHECK(collecting > 0.02);
   CHECK(collecting < 0.6);
   const Recording split = record_shop(runtime, "split", 200);
