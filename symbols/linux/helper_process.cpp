@@ -86,10 +86,7 @@ pid_t spawn_helper(const HelperProgram& program, int socket) {
 
 void limit_resources() {
   // A sanitizer has reserved much by now.
-  const std::string status = attach::read_text("/proc/self/status");
-  std::string_view data_size = attach::field_of(status, "VmData");
-  const std::uint64_t reserved = attach::parse_number<std::uint64_t>(attach::take_word(data_size)).value_or(0)
-                                 << 10;
+  const std::uint64_t reserved = attach::bytes_in_field(attach::read_text("/proc/self/status"), "VmData");
   const rlimit data = {reserved + most_memory, reserved + most_memory};
   const rlimit no_core = {};
   ::setrlimit(RLIMIT_DATA, &data);
