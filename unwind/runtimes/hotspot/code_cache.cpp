@@ -182,7 +182,7 @@ Blob* CodeCache::find(std::uint64_t pc) {
     next = blobs_.erase(next);
   }
   // The stubs that have a frame were made at the VM's start.
-  blob->since = !blob->method && blob->frame_size > 0 ? attach::Time::min() : unloading_.look();
+  blob->since = !blob->method && blob->frame_size > 0 ? attach::Time::min() : unloading_.look_at_code();
   blob->may_be_unfinished = blob->since + std::chrono::seconds(1) > attach::Clock::now();
   const std::uint64_t start = blob->start;
   return &blobs_.emplace(start, std::move(*blob)).first->second;

@@ -24,7 +24,7 @@ symbols::Naming naming_of_stub(const std::string& name) {
 
 void Stepper::start_round() {
   constexpr std::size_t most_places = 200'000;
-  unloading_.look();
+  unloading_.look_at_code();
   stubs_.catch_up();
   methods_.start_round();
   cache_.start_round();
@@ -172,8 +172,8 @@ Stepper::Found Stepper::leave_compiled(Cursor& cursor, Blob& blob, bool calls_ja
   const Found caller = above(cursor, sp + blob.frame_size);
   if (caller || (!cursor.was_interrupted && blob.has_point_at(pc))) return caller;
   // Other code may have taken the caller's place.
-  const bool may_be_freed =
-      cache_.contains(cursor.stack.read(sp + blob.frame_size - 8).value_or(0)) && cursor.time < unloading_.look();
+  const bool may_be_freed = cache_.contains(cursor.stack.read(sp + blob.frame_size - 8).value_or(0)) &&
+                            cursor.time < unloading_.look_at_code();
   return may_be_freed ? std::nullopt : search_above(cursor, blob);
 }
 

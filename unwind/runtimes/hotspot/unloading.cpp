@@ -15,6 +15,7 @@ void Unloading::find_counters() {
   // The G1 of JDK 8 does not count its concurrent cycles.
   if (layout_.version == 8) counters_.push_back(all_.address_of("java.cls.unloadedClasses"));
   std::erase(counters_, 0);
+  if (layout_.version <= 11) safepoint_counter_ = all_.address_of("sun.rt.safepoints");
 }
 
 attach::Time Unloading::look() {
@@ -30,6 +31,16 @@ attach::Time Unloading::look() {
   }
   no_code_freed_.note(sum);
   return quiet_since();
+}
+
+// Until JDK 11 each of the sweeper's rounds begins at a safepoint, and it needs several to free a method that ran.
+attach::Time Unloading::look_at_code() {
+  const attach::Time unloaded = look();
+  const std::uint64_t fewest_rounds = layout_.version == 8 ? 3 : 2;
+  const std::uint64_t count = safepoint_counter_ != 0 ? word_at(process_, safepoint_counter_) : 0;
+  if (count > safepoints_.back().count) safepoints_.push_back({count, attach::Clock::now()});
+  while (safepoints_.back().count - safepoints_.front().count >= fewest_rounds) safepoints_.pop_front();
+  return std::max(unloaded, safepoints_.front().first_seen);
 }
 
 }  // namespace sampler::unwind::hotspot

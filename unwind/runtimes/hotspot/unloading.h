@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <vector>
 
 #include "unwind/runtimes/hotspot/counters.h"
@@ -17,10 +18,13 @@ class Unloading {
   // Reads the counters. Whatever was read before this call, and ran after the time that it returns, is what ran.
   attach::Time look();
 
-  // What the last look returned.
+  // The same for compiled methods, which until JDK 19 a sweeper frees too.
+  attach::Time look_at_code();
+
+  // What the last `look` returned.
   attach::Time quiet_since() const { return no_code_freed_.start(); }
 
-  // Until JDK 19 a sweeper frees compiled methods too, and has no counter.
+  // The sweeper has no counter of its own.
   void note_freed_code() { no_code_freed_.interrupt(); }
 
  private:
@@ -31,6 +35,13 @@ class Unloading {
   Counters all_;
   std::vector<std::uint64_t> counters_;
   NoCodeFreedSince no_code_freed_;
+
+  struct Safepoints {
+    std::uint64_t count = 0;
+    attach::Time first_seen = attach::Time::min();
+  };
+  std::uint64_t safepoint_counter_ = 0;
+  std::deque<Safepoints> safepoints_{1};  // the counts since which the sweeper cannot have freed what ran
 };
 
 }  // namespace sampler::unwind::hotspot
