@@ -3,7 +3,7 @@
 # program and that is on the PATH, the package is not needed.
 
 build_packages=(
-  g++:g++ cmake:cmake ninja-build:ninja ccache:ccache
+  g++:g++ clang:clang cmake:cmake ninja-build:ninja ccache:ccache libbpf-dev libelf-dev
   libcapstone-dev libcli11-dev libdeflate-dev libdwarf-dev libfmt-dev libiberty-dev liblzma-dev libminizip-dev
   libncurses-dev libprotozero-dev libre2-dev libspdlog-dev libutfcpp-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
 )

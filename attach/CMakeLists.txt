@@ -5,6 +5,7 @@ if(WIN32)
   sampler_folders(attach windows windows/process windows/suspend)
   target_link_libraries(sampler_attach PRIVATE winmm)
 else()
-  sampler_folders(attach linux linux/inspect linux/kernel linux/kernel/${SAMPLER_CPU} linux/perf linux/process
-    linux/ptrace linux/sampling linux/syscalls)
+  sampler_folders(attach linux linux/bpf linux/inspect linux/kernel linux/kernel/${SAMPLER_CPU} linux/perf
+    linux/process linux/ptrace linux/sampling linux/syscalls)
+  include(linux/bpf/program.cmake)
 endif()

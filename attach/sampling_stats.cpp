@@ -21,6 +21,7 @@ void SamplingStats::append(const SamplingStats& later) {
   missed_ticks += later.missed_ticks;
   new_processes += later.new_processes;
   event_samples += later.event_samples;
+  bpf_samples += later.bpf_samples;
   lost_records += later.lost_records;
   kernel_time_unseen |= later.kernel_time_unseen;
   outliving_children = later.outliving_children;
@@ -40,6 +41,7 @@ void SamplingStats::add_problems_of(const SamplingStats& other) {
   if (!engine_problem) engine_problem = other.engine_problem;
   if (!kernel_frames_problem) kernel_frames_problem = other.kernel_frames_problem;
   if (!brief_work_problem) brief_work_problem = other.brief_work_problem;
+  if (!copies_problem) copies_problem = other.copies_problem;
   refusals.add(other.refusals);
   for (const auto& [hazard, threads] : other.unstopped_threads) unstopped_threads[hazard] += threads;
   events_stood_in |= other.events_stood_in;

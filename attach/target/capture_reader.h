@@ -5,20 +5,23 @@
 #include <vector>
 
 #include "attach/base/file_bytes.h"
+#include "attach/target/copy_plan.h"
 #include "attach/target/registers.h"
 
 namespace sampler::attach {
 
 class Process;
 
-// A thread that cannot run while this is looked at.
+// A thread that cannot run while this is looked at, or whose memory the kernel has copied.
 struct CapturedThread {
   const Process& process;
   int inner_id = 0;  // as its own process calls it
   std::uint64_t sp = 0;
   Bytes stack;  // from sp up; the copy may end before the stack does
   Registers registers;
-  std::uint64_t thread_pointer = 0;  // of its thread-local storage; 0 for a thread that was read where it sleeps
+  std::uint64_t thread_pointer = 0;  // of its thread-local storage; 0 unless it is stopped
+  // Set if `process` is such a copy. This is the process as it is now, for what can be checked against a mark.
+  const Process* later = nullptr;
 };
 
 // Notes what a runtime would move or overwrite before the walk gets to it. It runs on the tracer thread, so it
@@ -34,6 +37,11 @@ class CaptureReader {
 
   // False if it only adds to a stop that is made anyway, and its walks say when they want more of those.
   virtual bool needs_stops() const { return true; }
+
+  // It has no links unless a copy can stand in for a stop.
+  virtual CopyPlan copy_plan() const { return {}; }
+  // As far as `read` has found them.
+  virtual CopyRoots roots_of(int /*inner_id*/) const { return {}; }
 };
 
 struct CaptureNotes {

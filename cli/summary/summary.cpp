@@ -62,6 +62,16 @@ void print_cost(const Statistics& statistics) {
                           format_count(statistics.restarted_calls, "system call")));
 }
 
+void print_frame_source(const attach::SamplingStats& sampling) {
+  if (sampling.bpf_samples > 0) {
+    print_fact("Frames", fmt::format("the interpreter's were copied by BPF, with no stop, in {}",
+                                     format_count(sampling.bpf_samples, "sample")));
+  } else if (const auto& problem = sampling.copies_problem) {
+    print_fact("Frames", fmt::format("the interpreter's need stops, since {}", problem->what()));
+    print_fact("", problem->remedy());
+  }
+}
+
 void print_unstopped(const attach::SamplingStats& sampling) {
   if (sampling.ticks_over_quota > 0) {
     print_fact("", fmt::format("{} skipped, so that sampler's CPU quota did not run out while it held a thread",
@@ -71,9 +81,12 @@ void print_unstopped(const attach::SamplingStats& sampling) {
     print_fact("Not held", fmt::format("{}: {}", format_count(threads, "thread"), attach::describe(hazard)));
   if (sampling.unstopped_threads.empty()) return;
   if (sampling.events_stood_in)
-    print_fact("",
-               "perf events stood in; they give no frames of Python, Ruby or PHP, only optimised JavaScript, and "
-               "63 KB of stack");
+    print_fact(
+        "",
+        sampling.bpf_samples > 0
+            ? "perf events stood in; they give 63 KB of stack"
+            : "perf events stood in; they give no frames of Python, Ruby or PHP, only optimised JavaScript, and "
+              "63 KB of stack");
   if (sampling.nothing_stood_in) print_fact("", "running time that no perf event could sample is [not stopped]");
   if (std::ranges::any_of(sampling.unstopped_threads, [](const auto& row) { return can_be_overridden(row.first); }))
     print_fact("", "pass --force-stops to stop them anyway");
@@ -101,6 +114,7 @@ void note_sampling(const attach::SamplingStats& sampling, Statistics& statistics
   statistics.restarted_calls = sampling.restarted_calls;
   statistics.shortened_calls = sampling.shortened_calls;
   statistics.event_samples = sampling.event_samples;
+  statistics.bpf_samples = sampling.bpf_samples;
   statistics.lost_records = sampling.lost_records;
 }
 
@@ -120,6 +134,7 @@ void print_summary(const output::Summary& summary, const SummaryDetails& details
   print_samples(summary.statistics, details);
   print_core_use(summary.statistics, details);
   print_cost(summary.statistics);
+  print_frame_source(details.sampling);
   print_unstopped(details.sampling);
   for (const auto& [title, text] : describe_runtimes(summary, details.runtimes, details.stored_in))
     print_fact(title, text);

@@ -46,6 +46,7 @@ void for_each_field(Record& statistics, const Visit& visit) {
   visit("restarted_calls", statistics.restarted_calls);
   visit("shortened_calls", statistics.shortened_calls);
   visit("event_samples", statistics.event_samples);
+  visit("bpf_samples", statistics.bpf_samples);
   visit("lost_records", statistics.lost_records);
   visit("runtimes", statistics.runtimes);
   visit("gc_collections", statistics.gc_collections);
@@ -76,10 +77,10 @@ void add_statistics(Statistics& sum, const Statistics& more) {
        {&S::duration_s, &S::sampled_s, &S::unsampled_s, &S::user_s, &S::system_s, &S::queued_s, &S::throttled_s,
         &S::held_s, &S::profiler_cpu_s, &S::gc_pause_s, &S::contention_s, &S::unheard_s})
     sum.*time += more.*time;
-  for (const auto count :
-       {&S::samples, &S::complete_stacks, &S::ticks, &S::missed_ticks, &S::stops, &S::spared_stops,
-        &S::refused_stops, &S::refused_processes, &S::restarted_calls, &S::shortened_calls, &S::event_samples,
-        &S::lost_records, &S::allocated_bytes, &S::contentions, &S::lost_runtime_events, &S::rejected_jit_records})
+  for (const auto count : {&S::samples, &S::complete_stacks, &S::ticks, &S::missed_ticks, &S::stops,
+                           &S::spared_stops, &S::refused_stops, &S::refused_processes, &S::restarted_calls,
+                           &S::shortened_calls, &S::event_samples, &S::bpf_samples, &S::lost_records,
+                           &S::allocated_bytes, &S::contentions, &S::lost_runtime_events, &S::rejected_jit_records})
     sum.*count += more.*count;
   for (const auto most : {&S::unnamed_frames, &S::threads, &S::processes})
     sum.*most = std::max(sum.*most, more.*most);

@@ -88,6 +88,7 @@ struct Statistics {
   std::uint64_t restarted_calls = 0;
   std::uint64_t shortened_calls = 0;
   std::uint64_t event_samples = 0;
+  std::uint64_t bpf_samples = 0;
   std::uint64_t lost_records = 0;
 
   std::set<std::string> runtimes;

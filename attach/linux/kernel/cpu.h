@@ -63,6 +63,9 @@ struct EventRegisters {
 };
 EventRegisters event_registers();
 
+// Where the kernel saves one of those when it interrupts a thread, in words from the start of its `pt_regs`.
+unsigned slot_of_saved_register(unsigned number);
+
 // An event that comes while the kernel enters or leaves a signal handler can find the registers half changed.
 // False if the snapshot is of no use. `signal_return` is what it has learned from earlier ones; 0 at first.
 bool repair_event_snapshot(Snapshot& snapshot, std::uint64_t& signal_return);

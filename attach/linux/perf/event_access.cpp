@@ -47,6 +47,8 @@ void set_event_period(int event, Duration period) {
   ::ioctl(event, PERF_EVENT_IOC_PERIOD, &nanoseconds);
 }
 
+void set_event_program(int event, int program) { ::ioctl(event, PERF_EVENT_IOC_SET_BPF, program); }
+
 EventAccess EventAccess::probe() {
   EventAccess access;
   for (const bool with_kernel : {true, false}) {

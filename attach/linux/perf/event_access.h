@@ -48,4 +48,7 @@ UniqueFd open_event(perf_event_attr attributes, int target, int cpu, unsigned lo
 
 void set_event_period(int event, Duration period);
 
+// Has a BPF program run before each of its samples, and before those of the copies that are inherited from now on.
+void set_event_program(int event, int program);
+
 }  // namespace sampler::attach

@@ -28,12 +28,16 @@ class PerfEvent {
   bool has_ended() const;
 
   void set_period(Duration period) const { set_event_period(ring_->event(), period); }
+  void run_program(int program) {
+    if (!std::exchange(has_program_, true)) set_event_program(ring_->event(), program);
+  }
   std::size_t room() const { return ring_->room(); }
 
  private:
   std::unique_ptr<RingBuffer> ring_;
   const EventAccess& access_;
   std::uint64_t signal_return_ = 0;
+  bool has_program_ = false;
 };
 
 }  // namespace sampler::attach

@@ -9,7 +9,7 @@
 namespace sampler::attach {
 
 // Events have the machine's clock, and a time namespace has its own.
-Time RecordOrigin::when() const {
+Time from_kernel_time(std::uint64_t time) {
   static const Duration offset = parse_clock_offset(read_text("/proc/self/timens_offsets"));
   return Time(Duration(time)) + offset;
 }

@@ -15,14 +15,16 @@ struct Task {
   ThreadId thread = 0;
 };
 
+Time from_kernel_time(std::uint64_t time);
+
 // Who a record is from. A sample starts with this, and any other record ends with it.
 struct RecordOrigin {
   Task task;
-  std::int64_t time = 0;
+  std::uint64_t time = 0;
   std::uint64_t event = 0;  // that we opened
   std::uint64_t copy = 0;   // of it that the task has inherited, or the same
 
-  Time when() const;
+  Time when() const { return from_kernel_time(time); }
 };
 
 // Tells, for an sp, where the copy of its stack may be cut.

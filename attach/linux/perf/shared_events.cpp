@@ -58,6 +58,7 @@ std::vector<std::uint64_t> SharedEvents::open_timers(perf_event_attr attributes,
       close_timers(ids);
       return {};
     }
+    if (program_) set_event_program(event.get(), *program_);
     timers_[id] = {std::move(event), lineage, drawn};
     ids.push_back(id);
   }
@@ -96,6 +97,16 @@ bool SharedEvents::cover_command(ProcessId command) {
 void SharedEvents::cover_again(ThreadId thread) {
   const auto member = members_.find(thread);
   if (member == members_.end() || lineages_.at(member->second.lineage).root != thread) cover(thread);
+}
+
+// An event that has been inherited already goes without, so its thread needs a new one.
+void SharedEvents::run_program(int program) {
+  program_ = program;
+  for (const auto& [id, timer] : timers_) set_event_program(timer.event.get(), program);
+  program_since_ = Clock::now();
+  for (const auto& [thread, member] : members_) {
+    if (lineages_.at(member.lineage).root != thread) retire_soon(member.lineage);
+  }
 }
 
 bool SharedEvents::add_wide(const std::string& name, int target, unsigned long flags) {
@@ -204,6 +215,7 @@ void SharedEvents::read_birth(const RecordOrigin& parent, Task child) {
     forget(child.thread);
     Member& member = *join(child, parent.event);
     member.life = {{}, lineages_.at(member.lineage).births.period()};
+    if (parent.when() < program_since_) retire_soon(member.lineage);
   }
   listener_->on_birth(parent.task, child, parent.when());
 }
@@ -251,6 +263,11 @@ void SharedEvents::read_exit(const RecordOrigin& origin, std::size_t ring, Task 
 void SharedEvents::read_loss(std::size_t ring, std::uint64_t records) {
   on_core_[ring] = {};
   listener_->on_loss(records);
+}
+
+void SharedEvents::retire_soon(Serial serial) {
+  lineages_.at(serial).is_retiring = true;
+  stirred_.push_back(serial);
 }
 
 // Its members get events of their own, a few after each drain.

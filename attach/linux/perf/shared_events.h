@@ -48,6 +48,9 @@ class SharedEvents final : private CpuRings::Reader {
   // If that cgroup was made anew, so are its events.
   bool cover_cgroup(const std::string& folder);
 
+  // Has a BPF program run before each sample from now on.
+  void run_program(int program);
+
   bool is_wide() const { return !wide_.empty(); }
   bool covers(ThreadId thread) const { return is_wide() || members_.contains(thread); }
   // For a thread that seems to lack what it should have inherited.
@@ -107,6 +110,7 @@ class SharedEvents final : private CpuRings::Reader {
   void redraw_periods();
   void note_period(Duration period, Time time);
   void count_time_on_core(std::size_t ring, ThreadId thread, Time time);
+  void retire_soon(Serial serial);
   void retire(Serial serial, Lineage& lineage);
   void update_lineages();
 
@@ -122,6 +126,8 @@ class SharedEvents final : private CpuRings::Reader {
   const EventAccess& access_;
   EventPeriods periods_;
   bool children_inherit_;
+  std::optional<int> program_;
+  Time program_since_;
   CpuRings rings_;
   std::unordered_map<std::uint64_t, Timer> timers_;  // by the kernel's id
   std::vector<std::uint64_t> due_timers_;            // for a new period

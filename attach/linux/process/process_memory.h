@@ -49,9 +49,15 @@ class ProcessMemory {
   void follow_if_shared() const;
   void reopen() const;
 
+  using Ranges = std::vector<std::pair<std::uint64_t, std::uint64_t>>;  // start and end
+  // Those that nothing may read, as of the last map.
+  Ranges devices() const {
+    const std::lock_guard lock(mutex_);
+    return devices_;
+  }
+
  private:
   std::size_t read_file(std::uint64_t address, std::span<std::uint8_t> into) const;
-  using Ranges = std::vector<std::pair<std::uint64_t, std::uint64_t>>;  // start and end
   std::size_t size_before(const Ranges& ranges, std::uint64_t address, std::size_t size) const;
   std::size_t resident_size(ThreadId thread, std::uint64_t address, std::size_t size) const;
 

@@ -51,10 +51,10 @@ Extent extent_to_copy(std::uint64_t sp, const MemoryMap& map, const Feedback::Fo
 
 // Above the outermost frame lie the environment or thread-local data, which can be large.
 std::uint64_t useful_end(std::uint64_t sp, const MemoryMap& map, const Feedback::ForThread& feedback) {
-  constexpr std::uint64_t slack = 512;
   const auto region = region_at_or_above(map, sp);
   const bool is_known = region != map.end() && (region->contains(sp) || region->path == "[stack]");
-  return is_known && is_dedicated_stack(map, region) && feedback.root() > sp ? feedback.root() + slack : UINT64_MAX;
+  return is_known && is_dedicated_stack(map, region) && feedback.root() > sp ? feedback.root() + slack_above_root
+                                                                             : UINT64_MAX;
 }
 
 StackCopier::StackCopier() : buffer_(new std::uint8_t[std::tuple_size_v<decltype(pieces_)> * piece_capacity]) {}

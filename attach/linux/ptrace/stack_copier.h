@@ -47,6 +47,8 @@ class StackCopier {
   std::array<Piece, 2> pieces_;
 };
 
+constexpr std::uint64_t slack_above_root = 512;
+
 // Where a copy from `sp` may end because earlier walks found the outermost frame below that; else UINT64_MAX.
 std::uint64_t useful_end(std::uint64_t sp, const MemoryMap& map, const Feedback::ForThread& feedback);
 

@@ -24,10 +24,11 @@ constexpr Duration youth = 30ms;
 
 }  // namespace
 
-EventFeed::EventFeed(SamplingContext& context, ThreadLedger& ledger, const MemoryMap& map, ThreadId thread,
-                     bool is_new)
+EventFeed::EventFeed(SamplingContext& context, ThreadLedger& ledger, CopyFeed& copies, const MemoryMap& map,
+                     ThreadId thread, bool is_new)
     : context_(context),
       ledger_(ledger),
+      copies_(copies),
       map_(map),
       thread_(thread),
       last_gap_(context.tick.time),
@@ -35,14 +36,13 @@ EventFeed::EventFeed(SamplingContext& context, ThreadLedger& ledger, const Memor
       young_until_(is_new ? context.tick.time + youth : Time()),
       patience_(1s) {}
 
-// Only where events give what stops would. In wall mode they miss a thread that works for less than a period at a
-// time. Those for user code alone are still the only way to see a brief thread.
+// Only where events give what stops would. Those for user code alone are still the only way to see a brief thread.
 bool EventFeed::is_preferred() const {
   const bool sees_enough =
       context_.events.sees_kernel() || (context_.shared_events != nullptr && !ledger_.kernel_time().is_large());
-  return context_.method == CaptureMethod::either && sees_enough &&
-         (context_.options.mode == Mode::cpu || context_.options.selector.all) &&
-         context_.tick.time >= not_before_ && !ledger_.feedback().needed_stop_since(context_.tick.time - patience_);
+  return context_.method == CaptureMethod::either && context_.prefers_events() && sees_enough &&
+         context_.tick.time >= not_before_ &&
+         !ledger_.feedback().needed_stop_since(std::max(context_.tick.time - patience_, copies_.since()));
 }
 
 bool EventFeed::is_wanted(bool may_be_stopped) const {
@@ -66,6 +66,8 @@ void EventFeed::reconsider(bool may_be_stopped) {
     draw_period(!std::exchange(has_short_period_, false));
     event_->set_period(period_);
   }
+  if (event_ && context_.kernel_copier) event_->run_program(context_.kernel_copier->program());
+  if (is_open()) copies_.resume();
 }
 
 void EventFeed::draw_period(bool widely) {
@@ -119,7 +121,7 @@ bool EventFeed::cover() {
 }
 
 void EventFeed::add(const SampleRecord& sample) {
-  if (!uses_shared_) return;
+  if (!uses_shared_) return copies_.pause();
   records_time_ += sample.period;
   if (auto snapshot = sample.snapshot([&](std::uint64_t sp) { return useful_end_of(sp); }, signal_return_))
     records_.push_back(std::move(*snapshot));
@@ -146,10 +148,13 @@ void EventFeed::drain() {
     if (records.lost > 0) last_loss_ = context_.tick.time;
     snapshots = std::move(records.snapshots);
     samples_of_period_ += snapshots.size();
-    if (!snapshots.empty()) period += std::exchange(lost_, {}) / std::ssize(snapshots);
+    const Duration covered = period_ * std::ssize(snapshots);
+    copies_.annotate(snapshots, may_be_stopped_);
+    if (!snapshots.empty()) period = (covered + std::exchange(lost_, {})) / std::ssize(snapshots);
   } else {
     const Duration covered = std::exchange(records_time_, {});
     thin_out(snapshots, covered, context_.event_periods().usual, context_.random);
+    copies_.annotate(snapshots, may_be_stopped_);
     period = snapshots.empty() ? context_.event_periods().usual : covered / std::ssize(snapshots);
   }
   was_empty_ = snapshots.empty();

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "attach/linux/perf/perf_event.h"
+#include "attach/linux/sampling/copy_feed.h"
 #include "attach/linux/sampling/sampling_context.h"
 #include "attach/linux/sampling/thread_ledger.h"
 
@@ -13,7 +14,8 @@ namespace sampler::attach {
 // the shared events if it can have those, and else an event of its own.
 class EventFeed {
  public:
-  EventFeed(SamplingContext& context, ThreadLedger& ledger, const MemoryMap& map, ThreadId thread, bool is_new);
+  EventFeed(SamplingContext& context, ThreadLedger& ledger, CopyFeed& copies, const MemoryMap& map, ThreadId thread,
+            bool is_new);
   EventFeed(const EventFeed&) = delete;
   EventFeed& operator=(const EventFeed&) = delete;
   ~EventFeed() { release(); }
@@ -58,6 +60,7 @@ class EventFeed {
 
   SamplingContext& context_;
   ThreadLedger& ledger_;
+  CopyFeed& copies_;
   const MemoryMap& map_;
   ThreadId thread_;
   std::unique_ptr<PerfEvent> event_;

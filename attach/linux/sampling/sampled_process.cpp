@@ -21,9 +21,10 @@ constexpr Duration worth_a_search = 40ms;
 SampledProcess::SampledProcess(SamplingContext& context, const std::shared_ptr<LinuxProcess>& process, bool is_new)
     : context_(context),
       shared_{process, Batcher(process, context.sink, context.stops.between_reads()), process->name(),
-              StopGuard(*process, context.options.force_stops)},
+              StopGuard(*process, context.options.force_stops), ProcessCopies(context, *process)},
       next_charging_(context.tick.time + 1s) {
   ++context.processes;
+  shared_.copies.follow_readers();
   identify(context.tick.time);
   list_threads(is_new);
   if (is_new) return;
@@ -103,7 +104,7 @@ void SampledProcess::add_thread(ThreadId parent, ThreadId id, Time /*time*/) {
   thread->note_name(from != nullptr && !from->name().empty() ? from->name() : shared_.name);
   thread->cover();
   // Only a stop gives all its frames, and then its stack must be in the map.
-  if (process().feedback().readers_version() == 0) return;
+  if (process().feedback().readers_version() == 0 || shared_.copies.is_on()) return;
   context_.needs_every_tick();
   shared_.batcher.expect_change();
 }
@@ -242,6 +243,7 @@ void SampledProcess::follow_runtimes_names() {
 void SampledProcess::tick() {
   const Time now = context_.tick.time;
   follow_runtimes_names();
+  shared_.copies.follow_readers();
   if (is_quiet(now)) {
     if (context_.options.mode == Mode::wall) update_waits();
     return;

@@ -18,6 +18,7 @@ struct ProcessContext {
   Batcher batcher;
   std::string name;
   StopGuard guard;
+  ProcessCopies copies;
   std::string title = process->title(name);
   Time next_identification;  // when its title and cgroup are read again
   Duration cpu_seen{};       // the sum of all that its threads were seen to use
@@ -123,6 +124,7 @@ class SampledThread final : private PendingStops::Requester {
   ThreadId id_;
   ThreadFiles files_;
   ThreadLedger ledger_;
+  CopyFeed copies_;
   EventFeed events_;
 
   BetweenReads between_reads_ = context_.stops.between_reads();

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "attach/engine.h"
+#include "attach/linux/bpf/kernel_copier.h"
 #include "attach/linux/perf/shared_events.h"
 #include "attach/linux/sampling/cpu_quota.h"
 #include "attach/linux/sampling/pending_stops.h"
@@ -41,6 +42,7 @@ struct SamplingContext {
   ThrottleWatch throttling;
   RingBuffers rings;
   StackCopier copier;
+  std::optional<KernelCopier> kernel_copier;  // once an interpreter has been met
   SamplingStats stats;
   Tick tick;
   Time every_tick_until;
@@ -51,6 +53,13 @@ struct SamplingContext {
 
   EventPeriods event_periods() const { return {options.period, options.max_overhead}; }
   bool has_wide_events() const { return shared_events != nullptr && shared_events->is_wide(); }
+
+  // In wall mode events miss a thread that works for less than a period at a time.
+  bool prefers_events() const {
+    const bool suits_mode = options.mode == Mode::cpu || options.selector.all;
+    return events.allows_any() &&
+           (method == CaptureMethod::events || (method == CaptureMethod::either && suits_mode));
+  }
 
   void needs_every_tick() { every_tick_until = tick.time + std::chrono::milliseconds(250); }
 };

@@ -21,7 +21,8 @@ void FrameReader::resolve(const attach::Process& process, std::span<std::uint64_
   const std::span addresses = std::span(addresses_).first(count);
   for (std::uint64_t& address : addresses) address += layout_.function_shared - 1;
   process.read_each(addresses, {reinterpret_cast<std::uint8_t*>(shared_.data()), 8 * count});
-  for (std::size_t index = 0; index < count; ++index) addresses[index] = shared_[index] - 1;
+  for (std::size_t index = 0; index < count; ++index)
+    addresses[index] = is_object(shared_[index]) ? shared_[index] - 1 : 0;
   process.read_each(addresses, std::span(contents_).first(count * shared_size));
   const auto contents_of = [&](std::size_t index) {
     return std::span(contents_).subspan(index * shared_size, shared_size);
@@ -37,10 +38,10 @@ void FrameReader::resolve(const attach::Process& process, std::span<std::uint64_
 }
 
 // A function that runs only briefly may be freed before it is read. Each costs some reads, once; those past the
-// limit get 0.
-void FrameReader::hash_names(const attach::Process& process, std::span<std::uint64_t> entries) {
-  const Heap heap(process, layout_);
-  int left = 6;
+// limit get 0. The kernel's copy has no names.
+void FrameReader::hash_names(const attach::CapturedThread& thread, std::span<std::uint64_t> entries) {
+  const Heap heap(thread.process, layout_);
+  int left = thread.later != nullptr ? 0 : 6;
   for (std::size_t at = 0; at < entries.size(); at += entry_size) {
     HashedName& known = hashed_[entries[at + mark] % hashed_.size()];
     if (known.mark != entries[at + mark] && is_object(entries[at + shared]) && left-- > 0)
@@ -95,7 +96,7 @@ std::size_t FrameReader::read(const attach::CapturedThread& thread, std::span<st
   if (used == header_size) return 0;
   resolve(thread.process, notes.subspan(first, used - first), count);
   const std::span entries = notes.subspan(header_size, used - header_size);
-  hash_names(thread.process, entries);
+  hash_names(thread, entries);
   notes[collection_counter] = find_counter(thread, entries);
   notes[era] = era_at(thread.process, notes[collection_counter]);
   std::ranges::copy(std::array{removed.sp, removed.fp, removed.callers_sp, removed.callers_fp, removed.callers_pc},

@@ -33,6 +33,7 @@ class FrameReader final : public attach::CaptureReader {
   explicit FrameReader(const Layout& layout) : layout_(layout) {}
 
   std::size_t read(const attach::CapturedThread& thread, std::span<std::uint64_t> notes) override;
+  attach::CopyPlan copy_plan() const override;
 
   DeoptimiserFinder deoptimiser;
 
@@ -40,7 +41,7 @@ class FrameReader final : public attach::CaptureReader {
   static constexpr std::size_t most_at_once = 256;
 
   void resolve(const attach::Process& process, std::span<std::uint64_t> entries, std::size_t count);
-  void hash_names(const attach::Process& process, std::span<std::uint64_t> entries);
+  void hash_names(const attach::CapturedThread& thread, std::span<std::uint64_t> entries);
   std::uint64_t find_counter(const attach::CapturedThread& thread, std::span<const std::uint64_t> entries);
 
   Layout layout_;

@@ -11,12 +11,6 @@ using attach::Bytes;
 using vm::NotedFrame;
 using Part = vm::NameCopy::Part;
 
-// In every function.
-constexpr std::uint64_t name_in_function = 8;
-constexpr std::uint64_t class_in_function = 16;
-enum FunctionType : std::uint8_t { written_in_c = 1, written_in_php = 2, evaluated = 4 };
-
-constexpr std::uint64_t letters_in_string = 24;
 constexpr std::size_t most_delegating = 64;
 
 bool is_php(Bytes function) { return function[0] == written_in_php || function[0] == evaluated; }
@@ -25,14 +19,14 @@ bool is_string(Bytes start) { return start[4] % 16 == 6; }
 
 // A long string is told from others by its hash, which it has if it has been looked up.
 std::uint64_t mark_of_string(Bytes start) {
-  const std::uint64_t size = word_in(start, 16);
+  const std::uint64_t size = word_in(start, length_in_string);
   const Bytes letters = start.subspan(letters_in_string);
   return size > letters.size() ? mix_in(mix({size, word_in(start, 8)}), letters)
                                : mix_in(size, letters.first(size));
 }
 
 vm::Text text_at(const attach::Process& process, std::uint64_t string) {
-  return {string + letters_in_string, word_at(process, string + 16)};
+  return {string + letters_in_string, word_at(process, string + length_in_string)};
 }
 
 }  // namespace
@@ -65,7 +59,6 @@ void FrameReader::identify(const attach::Process& process, std::span<NotedFrame>
 
 // Until 8.4 all closures of a namespace have one name.
 bool FrameReader::copy_name(const attach::Process& process, const NotedFrame& frame, vm::NameCopy& copy) {
-  constexpr std::uint64_t name_in_class = 8;
   const auto function = value_at<std::array<std::uint8_t, function_size>>(process, frame.code);
   const std::uint64_t name = word_in(function, name_in_function);
   const std::uint64_t owner = word_in(function, class_in_function);
@@ -105,7 +98,6 @@ std::optional<std::uint32_t> FrameReader::line_of(const attach::Process& /*proce
 // it only before a call.
 void FrameReader::find_lines(const attach::Process& process, std::span<NotedFrame> frames) {
   constexpr std::uint64_t instruction_size = 32;
-  constexpr std::uint64_t line_in_instruction = 24;
   lines_.clear();
   for (NotedFrame& frame : frames) {
     const Bytes function = functions_.at(frame.code);
@@ -142,7 +134,7 @@ std::optional<FrameReader::CallFrame> FrameReader::frame_at(const attach::Proces
   };
   if (!may_be_pointer(address)) return std::nullopt;
   if (copy().empty()) {
-    window_start_ = address / 4096 * 4096;
+    window_start_ = reads_ahead_ ? address / 4096 * 4096 : address;
     window_size_ =
         process.read_memory(window_start_, std::span(window_).first(address - window_start_ + sizeof(CallFrame)));
   }
@@ -152,8 +144,6 @@ std::optional<FrameReader::CallFrame> FrameReader::frame_at(const attach::Proces
 // Those that are in a `yield from` are not linked. Each has the one to which it delegates. False if there are too
 // many.
 bool FrameReader::add_delegating(const attach::Process& process, std::uint64_t generator) {
-  constexpr std::uint64_t frame_in_generator = 56;
-  constexpr std::uint64_t delegate_in_generator = 152;
   const std::size_t first = count_;
   for (;;) {
     const std::uint64_t delegate = word_at(process, generator + delegate_in_generator);
@@ -179,6 +169,7 @@ std::optional<vm::NotedThread> FrameReader::follow(const attach::CapturedThread&
   if (address == 0) return std::nullopt;
   const bool is_in_registers = thread.registers.get(attach::reg::r14) == address;
   live_instruction_ = is_in_registers ? thread.registers.get(attach::reg::r15).value_or(0) : 0;
+  reads_ahead_ = thread.later == nullptr;
   window_size_ = count_ = 0;
   has_ended_ = false;
   bool has_room = true;

@@ -14,6 +14,7 @@ class FrameReader final : public vm::ChainReader {
   void identify(const attach::Process& process, std::span<vm::NotedFrame> frames) override;
   bool copy_name(const attach::Process& process, const vm::NotedFrame& frame, vm::NameCopy& copy) override;
   std::optional<std::uint32_t> line_of(const attach::Process& process, const vm::NotedFrame& frame) override;
+  attach::CopyPlan copy_plan() const override;
 
  private:
   // The start of a `zend_execute_data`.
@@ -27,6 +28,7 @@ class FrameReader final : public vm::ChainReader {
   };
 
   std::optional<vm::NotedThread> follow(const attach::CapturedThread& thread) override;
+  bool has_names_in_plan() const override { return true; }
   std::optional<CallFrame> frame_at(const attach::Process& process, std::uint64_t address);
   bool add_delegating(const attach::Process& process, std::uint64_t generator);
   void find_lines(const attach::Process& process, std::span<vm::NotedFrame> frames);
@@ -35,10 +37,11 @@ class FrameReader final : public vm::ChainReader {
   Layout layout_;
   int main_thread_;
   vm::Batch<function_size> functions_;
-  vm::Batch<128> strings_;
+  vm::Batch<marked_string_size> strings_;
   vm::Batch<4> lines_;
 
   // Of the reading that is under way.
+  bool reads_ahead_ = true;  // the kernel's copy has the frames and nothing around them
   std::uint64_t window_start_ = 0;
   std::size_t window_size_ = 0;
   std::array<std::uint8_t, 4096 + sizeof(CallFrame)> window_{};

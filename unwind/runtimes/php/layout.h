@@ -22,6 +22,19 @@ struct Layout {
 
 // No field of a function that is read lies further into it.
 constexpr std::size_t function_size = 184;
+// As much of a string as a mark covers.
+constexpr std::size_t marked_string_size = 128;
+
+enum FunctionType : std::uint8_t { written_in_c = 1, written_in_php = 2, evaluated = 4 };
+
+constexpr std::uint64_t name_in_function = 8;
+constexpr std::uint64_t class_in_function = 16;
+constexpr std::uint64_t name_in_class = 8;
+constexpr std::uint64_t length_in_string = 16;
+constexpr std::uint64_t letters_in_string = 24;
+constexpr std::uint64_t line_in_instruction = 24;
+constexpr std::uint64_t frame_in_generator = 56;
+constexpr std::uint64_t delegate_in_generator = 152;
 
 // "8.2.7"; empty if it is not found.
 std::string version_of(const symbols::Module& engine);

@@ -34,11 +34,9 @@ void CodeNames::learn(std::span<const std::uint64_t> copies) {
 
 std::optional<Code> CodeNames::read_late(std::uint64_t address, std::uint64_t mark) {
   room_.resize(attach::CaptureReader::most_words / 2);
-  std::span<const std::uint64_t> copy(room_.data(), copy_code(*context_.process, layout_, address, mark, room_));
-  // Its lines are the last to be copied, and the mark does not cover them.
-  std::uint64_t mark_now = 0;
-  marker_.mark(*context_.process, layout_, {&address, 1}, {&mark_now, 1});
-  return !copy.empty() && mark_now == mark ? std::optional(take_code(copy)) : std::nullopt;
+  std::span<const std::uint64_t> copy(room_.data(),
+                                      copy_running_code(*context_.process, layout_, marker_, address, mark, room_));
+  return !copy.empty() ? std::optional(take_code(copy)) : std::nullopt;
 }
 
 CodeNames::KnownCode& CodeNames::find(std::uint64_t address, std::uint64_t mark) {
@@ -54,6 +52,7 @@ const Code* CodeNames::code_at(std::uint64_t address, std::uint64_t mark) {
 
 // If the code has been freed since, an instruction does not lie in what is taken for its copy, and has no line.
 std::uint32_t CodeNames::line_of(const Code& code, std::uint64_t address, std::uint64_t place) const {
+  if (!code.has_lines) return 0;
   const std::uint64_t copy = place >> copy_shift;
   std::uint64_t start = layout_.fields_of(address) + layout_.code.instructions;
   if (copy != 0) {

@@ -10,15 +10,17 @@ namespace {
 using attach::Bytes;
 using symbols::ByteReader;
 
-// Of any object; of a string, bytes or code.
-namespace field {
-constexpr std::uint64_t type = 8;
-constexpr std::uint64_t length = 16;
-constexpr std::uint64_t bytes = 32;
-}  // namespace field
-
 // A copy is these words, and then the letters of the name and of the file, and the table of lines.
-enum CopyWord : std::uint8_t { copy_size, copy_mark, start_line, name_width, file_width, part_sizes, parts = 8 };
+enum CopyWord : std::uint8_t {
+  copy_size,
+  copy_mark,
+  start_line,
+  name_width,
+  file_width,
+  has_lines,
+  part_sizes,
+  parts = 9
+};
 
 std::span<std::uint8_t> bytes_of(std::span<std::uint64_t> words) {
   return {reinterpret_cast<std::uint8_t*>(words.data()), words.size_bytes()};
@@ -34,9 +36,9 @@ std::uint64_t mark_of_text(Bytes letters) {
 // Freed memory is used again at once, so equal pointers are not enough: the letters count too.
 std::uint64_t mark_of_code(const Layout& layout, std::uint64_t address, Bytes code, std::uint64_t name,
                            std::uint64_t file) {
-  if (word_in(code, field::type) != layout.code_type) return 0;
+  if (word_in(code, object_field::type) != layout.code_type) return 0;
   const auto number_at = [&](std::uint64_t offset) { return ByteReader(code, offset).read<std::uint32_t>(); };
-  return 1 | mix({address, name, file, word_in(code, field::length), word_in(code, layout.code.lines),
+  return 1 | mix({address, name, file, word_in(code, object_field::length), word_in(code, layout.code.lines),
                   number_at(layout.code.first_line), layout.code.serial != 0 ? number_at(layout.code.serial) : 0});
 }
 
@@ -90,19 +92,20 @@ void CodeMarker::mark(const attach::Process& process, const Layout& layout, std:
 }
 
 std::size_t copy_code(const attach::Process& process, const Layout& layout, std::uint64_t address,
-                      std::uint64_t mark, std::span<std::uint64_t> room) {
+                      std::uint64_t mark, std::span<std::uint64_t> room, Lines lines) {
   constexpr std::uint64_t longest_table = 256U << 10;
   std::array<std::uint8_t, code_size> code{};
   process.read_memory(layout.fields_of(address), code);
-  if (room.size() < parts || word_in(code, field::type) != layout.code_type) return 0;
+  if (room.size() < parts || word_in(code, object_field::type) != layout.code_type) return 0;
   const std::array objects = {layout.fields_of(word_in(code, layout.code.name)),
                               layout.fields_of(word_in(code, layout.code.file)),
-                              layout.fields_of(word_in(code, layout.code.lines))};
+                              lines == Lines::copied ? layout.fields_of(word_in(code, layout.code.lines)) : 0};
   std::array<std::uint8_t, objects.size() * text_header_size> headers{};
   process.read_each(objects, headers);
   const std::array shapes = {
       shape_of(headers, layout), shape_of(Bytes(headers).subspan(text_header_size), layout),
-      TextShape{field::bytes, 1, std::min(word_in(headers, 2 * text_header_size + field::length), longest_table)}};
+      TextShape{object_field::bytes, 1,
+                std::min(word_in(headers, 2 * text_header_size + object_field::length), longest_table)}};
   const std::span<std::uint8_t> bytes = bytes_of(room.subspan(parts));
   std::size_t used = 0;
   for (std::size_t part = 0; part < shapes.size(); ++part) {
@@ -117,8 +120,18 @@ std::size_t copy_code(const attach::Process& process, const Layout& layout, std:
   room[start_line] = ByteReader(code, layout.code.first_line).read<std::uint32_t>();
   room[name_width] = shapes[0].width;
   room[file_width] = shapes[1].width;
+  room[has_lines] = lines == Lines::copied ? 1 : 0;
   room[copy_size] = parts + (used + 7) / 8;
   return is_alive(value_at<ObjectStart>(process, address), layout) && room[part_sizes] > 0 ? room[copy_size] : 0;
+}
+
+// Its lines are the last to be copied, and the mark does not cover them.
+std::size_t copy_running_code(const attach::Process& process, const Layout& layout, CodeMarker& marker,
+                              std::uint64_t address, std::uint64_t mark, std::span<std::uint64_t> room) {
+  const std::size_t size = copy_code(process, layout, address, mark, room);
+  std::uint64_t mark_now = 0;
+  if (size > 0) marker.mark(process, layout, {&address, 1}, {&mark_now, 1});
+  return mark_now == mark ? size : 0;
 }
 
 Code take_code(std::span<const std::uint64_t>& copies) {
@@ -131,7 +144,8 @@ Code take_code(std::span<const std::uint64_t>& copies) {
           decode_text(bytes.first(copy[part_sizes]), copy[name_width]),
           decode_text(file, copy[file_width]),
           static_cast<std::uint32_t>(copy[start_line]),
-          {table.begin(), table.end()}};
+          {table.begin(), table.end()},
+          copy[has_lines] != 0};
 }
 
 }  // namespace sampler::unwind::python

@@ -33,7 +33,14 @@ void FrameMemory::start(const attach::Process& process, std::uint64_t sp, attach
   process_ = &process;
   sp_ = sp;
   stack_ = stack;
+  reads_ahead_ = true;
   for (Window& window : windows_) window.size = 0;
+}
+
+void FrameMemory::start_exactly(const attach::Process& process, std::uint64_t sp, attach::Bytes stack) {
+  asked_count_ = 0;
+  start(process, sp, stack);
+  reads_ahead_ = false;
 }
 
 // The outermost frames are the likeliest to stay, and are asked for last.
@@ -49,7 +56,8 @@ attach::Bytes FrameMemory::expected_at(std::uint64_t address) {
 // Callers lie just below, so the rest of the page is read too. Generators have their frames elsewhere.
 attach::Bytes FrameMemory::at(std::uint64_t address) {
   if (!may_be_pointer(address)) return {};
-  if (const auto copy = layout_.has_frame_objects() ? expected_at(address) : attach::Bytes(); !copy.empty())
+  if (const auto copy = layout_.has_frame_objects() && reads_ahead_ ? expected_at(address) : attach::Bytes();
+      !copy.empty())
     return copy;
   const std::uint64_t frame_size = layout_.frame.size;
   if (const auto copy = symbols::slice(stack_, address - sp_, frame_size); !copy.empty()) return copy;
@@ -60,7 +68,7 @@ attach::Bytes FrameMemory::at(std::uint64_t address) {
     if (!in(window).empty()) return in(window);
   }
   Window& window = windows_[next_window_++ % windows_.size()];
-  window.start = address / 4096 * 4096;
+  window.start = reads_ahead_ ? address / 4096 * 4096 : address;
   window.size =
       process_->read_memory(window.start, std::span(window.bytes).first(address - window.start + frame_size));
   return in(window);

@@ -39,6 +39,8 @@ class FrameMemory {
 
   // Forgets what it has read. Both must outlive the reads that follow.
   void start(const attach::Process& process, std::uint64_t sp = 0, attach::Bytes stack = {});
+  // For the kernel's copy, which has the frames and nothing around them.
+  void start_exactly(const attach::Process& process, std::uint64_t sp, attach::Bytes stack);
 
   // As many bytes as a frame has, until the next call; none if they cannot be read.
   attach::Bytes at(std::uint64_t address);
@@ -60,6 +62,7 @@ class FrameMemory {
 
   Layout layout_;
   const attach::Process* process_ = nullptr;
+  bool reads_ahead_ = true;
   std::uint64_t sp_ = 0;
   attach::Bytes stack_;
   std::array<Window, 4> windows_;

@@ -103,20 +103,28 @@ void FrameReader::add_marks(const attach::Process& process) {
   }
 }
 
+// The kernel's copy has no lines, so it serves only for code that has been freed since.
+std::size_t FrameReader::copy(const attach::CapturedThread& thread, std::uint64_t address, std::uint64_t own_mark) {
+  const std::span<std::uint64_t> room = notes_.subspan(used_);
+  if (thread.later == nullptr) return copy_code(thread.process, layout_, address, own_mark, room);
+  const std::size_t size = copy_running_code(*thread.later, layout_, marker_, address, own_mark, room);
+  return size > 0 ? size : copy_code(thread.process, layout_, address, own_mark, room, Lines::left_out);
+}
+
 // Only so many at a time, to keep the stop short.
-void FrameReader::add_copies(const attach::Process& process) {
+void FrameReader::add_copies(const attach::CapturedThread& thread) {
   int left = 32;
   for (std::size_t at = 1; at < used_ && left > 0; at += entry_size) {
     const std::uint64_t own = notes_[at + mark];
     if (notes_[at + code] == 0 || own == 0 || copies.has_had(own)) continue;
-    const std::span<std::uint64_t> room = notes_.subspan(used_);
-    copies.add(own, room.first(copy_code(process, layout_, notes_[at + code], own, room)));
+    copies.add(own, notes_.subspan(used_, copy(thread, notes_[at + code], own)));
     --left;
   }
 }
 
 std::size_t FrameReader::read(const attach::CapturedThread& thread, std::span<std::uint64_t> notes) {
-  memory_.start(thread.process, thread.sp, thread.stack);
+  thread.later != nullptr ? memory_.start_exactly(thread.process, thread.sp, thread.stack)
+                          : memory_.start(thread.process, thread.sp, thread.stack);
   const std::span<const StateFinder::State> found = states.find(thread, memory_);
   if (found.empty()) return 0;
   notes_ = notes;
@@ -132,7 +140,7 @@ std::size_t FrameReader::read(const attach::CapturedThread& thread, std::span<st
   }
   add_marks(thread.process);
   notes[0] = flags_of(thread.process, found);
-  add_copies(thread.process);
+  add_copies(thread);
   return used_;
 }
 

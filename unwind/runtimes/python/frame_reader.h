@@ -45,6 +45,8 @@ class FrameReader final : public attach::CaptureReader {
       : states(layout, interpreter, main_thread), layout_(layout), memory_(layout) {}
 
   std::size_t read(const attach::CapturedThread& thread, std::span<std::uint64_t> notes) override;
+  attach::CopyPlan copy_plan() const override;
+  attach::CopyRoots roots_of(int inner_id) const override { return states.known_of(inner_id); }
 
   StateFinder states;
   CodeCopies copies;
@@ -57,7 +59,8 @@ class FrameReader final : public attach::CaptureReader {
   bool follow_records(const StateFinder::State& state);
   bool follow_frames(const StateFinder::State& state);
   void add_marks(const attach::Process& process);
-  void add_copies(const attach::Process& process);
+  std::size_t copy(const attach::CapturedThread& thread, std::uint64_t address, std::uint64_t own_mark);
+  void add_copies(const attach::CapturedThread& thread);
 
   Layout layout_;
   FrameMemory memory_;

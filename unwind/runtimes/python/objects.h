@@ -8,6 +8,14 @@
 // What all objects, and all strings, begin with.
 namespace sampler::unwind::python {
 
+// Of any object; of a string, bytes or code; of bytes; of a string.
+namespace object_field {
+constexpr std::uint64_t type = 8;
+constexpr std::uint64_t length = 16;
+constexpr std::uint64_t bytes = 32;
+constexpr std::uint64_t text_state = 32;
+}  // namespace object_field
+
 using ObjectStart = std::array<std::uint64_t, 3>;
 
 // A freed block has 0 or a pointer in place of its count of references. Flags lie above that count from 3.14. A
@@ -30,18 +38,22 @@ struct TextShape {
 
 // As much of a string as `shape_of` needs.
 constexpr std::size_t text_header_size = 40;
+constexpr std::size_t largest_text_header = 72;
+
+// In a string's state, after those for its interning.
+constexpr unsigned is_compact_text = 1U << 3;
+constexpr unsigned is_ascii_text = 1U << 4;
+inline unsigned interning_bits(const Layout& layout) {
+  return layout.is_free_threaded && layout.minor >= 14 ? 8 : 2;
+}
 
 inline TextShape shape_of(attach::Bytes header, const Layout& layout) {
-  constexpr std::uint64_t length_field = 16;
-  constexpr std::uint64_t state_field = 32;
   constexpr std::uint64_t longest = 4096;
-  constexpr unsigned is_compact = 1U << 3;
-  constexpr unsigned is_ascii = 1U << 4;
-  const unsigned interning_bits = layout.is_free_threaded && layout.minor >= 14 ? 8 : 2;
-  const unsigned state = attach::ByteReader(header, state_field).read<std::uint16_t>() >> interning_bits;
-  const std::uint64_t width = (state & is_compact) != 0 ? state & 7 : 0;
-  return {(state & is_ascii) != 0 ? layout.ascii_text : layout.other_text, width,
-          width * std::min(word_in(header, length_field), longest)};
+  const unsigned state =
+      attach::ByteReader(header, object_field::text_state).read<std::uint16_t>() >> interning_bits(layout);
+  const std::uint64_t width = (state & is_compact_text) != 0 ? state & 7 : 0;
+  return {(state & is_ascii_text) != 0 ? layout.ascii_text : layout.other_text, width,
+          width * std::min(word_in(header, object_field::length), longest)};
 }
 
 }  // namespace sampler::unwind::python

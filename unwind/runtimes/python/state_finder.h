@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 
+#include "attach/target/copy_plan.h"
 #include "symbols/address_range.h"
 #include "unwind/runtimes/python/frame_memory.h"
 #include "unwind/runtimes/python/state_index.h"
@@ -28,7 +29,7 @@ std::uint64_t gil_address(const attach::Process& process, const Layout& layout, 
 // one whose stack has the address of its newest frame.
 class StateFinder {
  public:
-  static constexpr std::size_t most_states = 4;
+  static constexpr std::size_t most_states = most_copy_roots;
 
   struct State {
     std::uint64_t address = 0;
@@ -45,6 +46,12 @@ class StateFinder {
 
   // Each has the thread's id, or is on its stack. `memory` must have been started for the thread.
   std::span<const State> find(const attach::CapturedThread& thread, FrameMemory& memory);
+
+  // The addresses of those that were last found for a thread.
+  attach::CopyRoots known_of(int inner_id) const {
+    const KnownThread& known = known_[static_cast<std::size_t>(inner_id) % known_.size()];
+    return known.id == inner_id ? known.states : attach::CopyRoots();
+  }
 
   // Of some that `find` has given, the one that runs the innermost frames.
   static const State& newest_of(std::span<const State> found);

@@ -1,37 +1,12 @@
 #include "unwind/runtimes/ruby/frame_reader.h"
 
+#include "unwind/runtimes/ruby/frames.h"
+
 namespace sampler::unwind::ruby {
 namespace {
 
 using attach::Bytes;
 using vm::NotedFrame;
-
-namespace frame_field {
-constexpr std::uint64_t pc = 0;
-constexpr std::uint64_t sequence = 16;
-constexpr std::uint64_t environment = 32;
-}  // namespace frame_field
-
-// A frame points to the last of these.
-namespace environment_field {
-constexpr std::uint64_t method = 0;  // or its special variables, which then lead to it
-constexpr std::uint64_t outer = 8;
-constexpr std::uint64_t flags = 16;
-}  // namespace environment_field
-
-enum FrameFlag : std::uint32_t {
-  is_outermost_scope = 0x2,
-  ends_main_loop = 0x20,
-  kind_bits = 0x7fff'0001,
-  c_method = 0x5555'0001,
-  c_block = 0x6666'0001,
-  dummy = 0x7999'0001,
-};
-
-constexpr std::uint64_t definition_in_method = 16;
-constexpr std::uint64_t owner_in_method = 32;
-constexpr std::uint64_t function_in_definition = 8;
-constexpr std::uint64_t name_in_definition = 32;
 
 // Where the last letters of a string begin, unless they lie in its first `string_size` bytes.
 std::uint64_t end_of(vm::Text text, std::uint64_t string, std::size_t letters) {
@@ -104,7 +79,7 @@ void FrameReader::identify(const attach::Process& process, std::span<NotedFrame>
 }
 
 bool FrameReader::copy_name(const attach::Process& process, const NotedFrame& frame, vm::NameCopy& copy) {
-  const auto method = value_at<std::array<std::uint8_t, 40>>(process, frame.method);
+  const auto method = value_at<std::array<std::uint8_t, object_size>>(process, frame.method);
   const std::uint64_t owner = has_type(word_in(method, 0), Internal::method) ? word_in(method, owner_in_method) : 0;
   if (frame.code != 0) return copy_sequence_name(process, layout_, body_of(process, frame.code), owner, copy);
   const std::uint64_t id = word_at(process, word_in(method, definition_in_method) + name_in_definition);
@@ -141,7 +116,7 @@ void FrameReader::find_methods(const attach::Process& process, std::span<NotedFr
   objects_.read(process);
   for (NotedFrame& frame : frames) {
     if (has_type(objects_.word(frame.method), Internal::special_variables))
-      frame.method = objects_.word(frame.method, 8);
+      frame.method = objects_.word(frame.method, method_in_variables);
   }
 }
 

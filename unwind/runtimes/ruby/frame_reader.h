@@ -16,6 +16,11 @@ class FrameReader final : public vm::ChainReader {
   void identify(const attach::Process& process, std::span<vm::NotedFrame> frames) override;
   bool copy_name(const attach::Process& process, const vm::NotedFrame& frame, vm::NameCopy& copy) override;
   std::optional<std::uint32_t> line_of(const attach::Process& process, const vm::NotedFrame& frame) override;
+  attach::CopyPlan copy_plan() const override;
+  attach::CopyRoots roots_of(int inner_id) const override {
+    const RubyThread& known = known_[static_cast<std::size_t>(inner_id) % known_.size()];
+    return {known.id == inner_id ? known.address : 0};
+  }
 
   // Only this is for another thread of ours too.
   ThreadIndex threads;
@@ -41,14 +46,17 @@ class FrameReader final : public vm::ChainReader {
 
   static constexpr std::size_t largest_frame = 64;
   static constexpr std::size_t marked_letters = 48;
+  static constexpr std::size_t environment_size = 24;
+  static constexpr std::size_t object_size = 40;  // of sequences, method entries and their definitions
+  static constexpr std::size_t marked_body_size = 96;
 
   Layout layout_;
   std::array<RubyThread, 256> known_{};
   std::array<std::uint8_t, vm::frames_at_once * largest_frame> copy_{};
   std::array<vm::NotedFrame, vm::frames_at_once> frames_{};
-  vm::Batch<24> environments_;
-  vm::Batch<40> objects_;  // sequences, method entries and their definitions
-  vm::Batch<96> bodies_;
+  vm::Batch<environment_size> environments_;
+  vm::Batch<object_size> objects_;
+  vm::Batch<marked_body_size> bodies_;
   vm::Batch<string_size> strings_;
   vm::Batch<marked_letters> string_ends_;
 };

@@ -1,12 +1,6 @@
 #include "unwind/runtimes/ruby/objects.h"
 
 namespace sampler::unwind::ruby {
-namespace {
-
-// Of a string, that its letters lie elsewhere. Of an array, that its items do not.
-constexpr std::uint64_t place_flag = 1U << 13;
-
-}  // namespace
 
 vm::Text text_in(attach::Bytes start, std::uint64_t address, const Layout& layout) {
   const std::uint64_t flags = word_in(start, 0);

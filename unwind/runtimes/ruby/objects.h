@@ -16,6 +16,9 @@ constexpr bool has_type(std::uint64_t flags, Internal kind) {
   return has_type(flags, Type::internal) && (flags >> 12) % 16 == static_cast<std::uint64_t>(kind);
 }
 
+// Of a string, that its letters lie elsewhere. Of an array, that its items do not.
+constexpr std::uint64_t place_flag = 1U << 13;
+
 // As much of a string as `text_in` needs.
 constexpr std::size_t string_size = 40;
 // None of it unless `start` is a copy of a string at `address`.

@@ -58,7 +58,7 @@ Holders find_holders(const attach::Process& process, const Layout& layout, std::
 
 ThreadStart thread_at(const attach::Process& process, const Layout& layout, std::uint64_t address) {
   if (!may_be_pointer(address)) return {};
-  const auto start = value_at<std::array<std::uint8_t, 88>>(process, address);
+  const auto start = value_at<std::array<std::uint8_t, thread_start_size>>(process, address);
   if (word_in(start, vm_in_thread) != layout.vm) return {};
   return {word_in(start, 8), word_in(start, ractor_in_thread), word_in(start, layout.thread.context),
           layout.version < 30200

@@ -22,6 +22,8 @@ struct ThreadStart {
   std::uint64_t pthread = 0;
 };
 
+constexpr std::size_t thread_start_size = 88;
+
 // All 0 unless it is a thread of the VM. It allocates nothing.
 ThreadStart thread_at(const attach::Process& process, const Layout& layout, std::uint64_t address);
 

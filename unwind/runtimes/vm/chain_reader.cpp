@@ -34,8 +34,9 @@ bool ChainReader::add(const attach::Process& process, std::span<const NotedFrame
     if (frame.mark == 0 || copies_left_ == 0 || copies.has_had(frame.mark)) continue;
     --copies_left_;
     name_.clear();
-    copies.add(frame.mark,
-               copy_name(process, frame, name_) ? name_.words(frame.mark) : std::span<const std::uint64_t>());
+    const bool is_named = copy_name(later_ != nullptr ? *later_ : process, frame, name_) &&
+                          (later_ == nullptr || is_still_there(*later_, frame));
+    copies.add(frame.mark, is_named ? name_.words(frame.mark) : std::span<const std::uint64_t>());
   }
   return true;
 }
@@ -45,6 +46,7 @@ std::size_t ChainReader::read(const attach::CapturedThread& thread, std::span<st
   notes = notes.first(std::min(notes.size(), thread_words + most_frames * frame_words));
   room_ = notes.subspan(thread_words);
   copies_left_ = most_copies;
+  later_ = has_names_in_plan() ? nullptr : thread.later;
   const std::optional<NotedThread> noted = follow(thread);
   if (!noted) return 0;
   std::memcpy(notes.data(), &*noted, sizeof *noted);

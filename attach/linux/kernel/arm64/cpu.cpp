@@ -81,6 +81,8 @@ std::span<const std::uint8_t> call_argument_registers() { return std::span(all_n
 
 EventRegisters event_registers() { return {(std::uint64_t{1} << reg::count) - 1, all_numbers}; }
 
+unsigned slot_of_saved_register(unsigned number) { return number; }
+
 bool repair_event_snapshot(Snapshot& /*snapshot*/, std::uint64_t& /*signal_return*/) { return true; }
 
 // The floating-point registers come next, in a record that starts with a constant.

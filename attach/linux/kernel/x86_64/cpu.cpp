@@ -2,6 +2,7 @@
 
 #include <linux/audit.h>
 #include <sys/ptrace.h>
+#include <sys/reg.h>
 #include <sys/syscall.h>
 #include <sys/user.h>
 #include <ucontext.h>
@@ -73,6 +74,12 @@ EventRegisters event_registers() {
       reg::rax, reg::rbx, reg::rcx, reg::rdx, reg::rsi, reg::rdi, reg::rbp, reg::rsp, reg::rip,
       reg::r8,  reg::r9,  reg::r10, reg::r11, reg::r12, reg::r13, reg::r14, reg::r15};
   return {0xff01ff, numbers};
+}
+
+unsigned slot_of_saved_register(unsigned number) {
+  static constexpr std::array<unsigned, reg::count> slots = {RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8,
+                                                             R9,  R10, R11, R12, R13, R14, R15, RIP};
+  return slots.at(number);
 }
 
 bool repair_event_snapshot(Snapshot& snapshot, std::uint64_t& signal_return) {
