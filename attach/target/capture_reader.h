@@ -10,6 +10,7 @@
 
 namespace sampler::attach {
 
+class CopiedProcess;
 class Process;
 
 // A thread that cannot run while this is looked at, or whose memory the kernel has copied.
@@ -19,9 +20,8 @@ struct CapturedThread {
   std::uint64_t sp = 0;
   Bytes stack;  // from sp up; the copy may end before the stack does
   Registers registers;
-  std::uint64_t thread_pointer = 0;  // of its thread-local storage; 0 unless it is stopped
-  // Set if `process` is such a copy. This is the process as it is now, for what can be checked against a mark.
-  const Process* later = nullptr;
+  std::uint64_t thread_pointer = 0;     // of its thread-local storage; 0 unless it is stopped
+  const CopiedProcess* copy = nullptr;  // set if `process` is one
 };
 
 // Notes what a runtime would move or overwrite before the walk gets to it. It runs on the tracer thread, so it

@@ -9,7 +9,6 @@ namespace sampler::attach {
 
 void CopiedProcess::start(Bytes pieces) {
   pieces_.clear();
-  was_late_ = false;
   for (std::size_t at = 0; at < pieces.size();) {
     const auto header = ByteReader(pieces, at).read<CopyPiece>();
     pieces_.push_back({header.address, slice(pieces, at + sizeof header, header.size)});

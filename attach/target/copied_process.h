@@ -13,8 +13,11 @@ class CopiedProcess final : public Process {
   // `pieces` has a `CopyPiece` before the bytes of each, and must outlive the reads that follow.
   void start(Bytes pieces);
 
-  // Whether a read has been late since the last call.
-  bool take_lateness() { return std::exchange(was_late_, false); }
+  // As it is now, for what can be checked against a mark.
+  const Process& live() const { return live_; }
+
+  bool has_read_late() const { return was_late_; }
+  void forget_late_reads() { was_late_ = false; }
 
   ProcessId id() const override { return live_.id(); }
   std::size_t read_memory(std::uint64_t address, std::span<std::uint8_t> into) const override;

@@ -106,6 +106,13 @@ class Feedback::ForThread {
   void note_need_of_stop(Time time) { last_need_of_stop_.store(time, std::memory_order_relaxed); }
   bool needed_stop_since(Time time) const { return last_need_of_stop_.load(std::memory_order_relaxed) >= time; }
 
+  // Of a sample with notes from the kernel's copy. If several in a row do not fit their stacks, stops take over.
+  void note_walk_of_copy(Time time, bool notes_fit) {
+    constexpr unsigned most_misfits = 8;
+    misfits_ = notes_fit ? 0 : misfits_ + 1;
+    if (misfits_ >= most_misfits) note_need_of_stop(time);
+  }
+
   // The walk of a sample of that moment came too late to be sure of a runtime's code.
   void note_late_walk(Time time) { last_late_walk_.store(time, std::memory_order_relaxed); }
   Time last_late_walk() const { return last_late_walk_.load(std::memory_order_relaxed); }
@@ -117,6 +124,7 @@ class Feedback::ForThread {
   std::atomic<std::uint64_t> reach_;
   std::atomic<unsigned> growths_ = 0;
   bool switches_stacks_ = false;  // among several in one region; the resolver's own
+  unsigned misfits_ = 0;          // likewise
   std::atomic<std::uint64_t> registers_wanted_at_ = 0;
 };
 

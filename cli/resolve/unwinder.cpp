@@ -32,6 +32,8 @@ void learn_from_event(const unwind::Walk& walk, UnwoundSample& sample) {
     raw.feedback->note_need_of_stop(raw.snapshot.time);
     sample.truncated_at = raw.snapshot.stack.front().bytes.size();
   }
+  if (!raw.snapshot.notes.empty())
+    raw.feedback->note_walk_of_copy(raw.snapshot.time, walk.end != WalkEnd::runtime_unread);
   // If a copy was too short, the next ones are kept whole.
   if (walk.last_piece != nullptr && (walk.end == WalkEnd::root || was_short)) raw.feedback->learn_root(walk.root());
 }

@@ -57,13 +57,14 @@ void ProcessCopies::end() {
 bool ProcessCopies::read(Bytes pieces, ThreadId inner_id, Snapshot& sample) {
   const ProcessMemory::NoPageFaults no_page_faults;
   const CapturedThread thread = {
-      memory_, inner_id, sample.registers.sp(), sample.stack.front().bytes, sample.registers, 0, &process_};
+      memory_, inner_id, sample.registers.sp(), sample.stack.front().bytes, sample.registers, 0, &memory_};
   memory_.start(pieces);
   // A search for a new thread's records reads far more than it needs. The second time, they are known.
   for (int tries = 0; tries < 2; ++tries) {
+    memory_.forget_late_reads();
     context_.copier.notes.take({reader_}, thread);
     std::vector<CaptureNotes> notes = context_.copier.notes.notes();
-    if (memory_.take_lateness() && !notes.empty()) continue;
+    if (memory_.has_read_late() && !notes.empty()) continue;
     if (!notes.empty()) ++context_.stats.bpf_samples;
     sample.notes = std::move(notes);
     return true;

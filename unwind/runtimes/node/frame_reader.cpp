@@ -41,7 +41,7 @@ void FrameReader::resolve(const attach::Process& process, std::span<std::uint64_
 // limit get 0. The kernel's copy has no names.
 void FrameReader::hash_names(const attach::CapturedThread& thread, std::span<std::uint64_t> entries) {
   const Heap heap(thread.process, layout_);
-  int left = thread.later != nullptr ? 0 : 6;
+  int left = thread.copy != nullptr ? 0 : 6;
   for (std::size_t at = 0; at < entries.size(); at += entry_size) {
     HashedName& known = hashed_[entries[at + mark] % hashed_.size()];
     if (known.mark != entries[at + mark] && is_object(entries[at + shared]) && left-- > 0)

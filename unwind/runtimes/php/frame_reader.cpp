@@ -169,7 +169,7 @@ std::optional<vm::NotedThread> FrameReader::follow(const attach::CapturedThread&
   if (address == 0) return std::nullopt;
   const bool is_in_registers = thread.registers.get(attach::reg::r14) == address;
   live_instruction_ = is_in_registers ? thread.registers.get(attach::reg::r15).value_or(0) : 0;
-  reads_ahead_ = thread.later == nullptr;
+  reads_ahead_ = thread.copy == nullptr;
   window_size_ = count_ = 0;
   has_ended_ = false;
   bool has_room = true;

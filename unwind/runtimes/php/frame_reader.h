@@ -28,7 +28,6 @@ class FrameReader final : public vm::ChainReader {
   };
 
   std::optional<vm::NotedThread> follow(const attach::CapturedThread& thread) override;
-  bool has_names_in_plan() const override { return true; }
   std::optional<CallFrame> frame_at(const attach::Process& process, std::uint64_t address);
   bool add_delegating(const attach::Process& process, std::uint64_t generator);
   void find_lines(const attach::Process& process, std::span<vm::NotedFrame> frames);

@@ -1,5 +1,6 @@
 #include "unwind/runtimes/python/frame_reader.h"
 
+#include "attach/target/copied_process.h"
 #include "unwind/runtimes/target_memory.h"
 
 namespace sampler::unwind::python {
@@ -106,8 +107,8 @@ void FrameReader::add_marks(const attach::Process& process) {
 // The kernel's copy has no lines, so it serves only for code that has been freed since.
 std::size_t FrameReader::copy(const attach::CapturedThread& thread, std::uint64_t address, std::uint64_t own_mark) {
   const std::span<std::uint64_t> room = notes_.subspan(used_);
-  if (thread.later == nullptr) return copy_code(thread.process, layout_, address, own_mark, room);
-  const std::size_t size = copy_running_code(*thread.later, layout_, marker_, address, own_mark, room);
+  if (thread.copy == nullptr) return copy_code(thread.process, layout_, address, own_mark, room);
+  const std::size_t size = copy_running_code(thread.copy->live(), layout_, marker_, address, own_mark, room);
   return size > 0 ? size : copy_code(thread.process, layout_, address, own_mark, room, Lines::left_out);
 }
 
@@ -123,8 +124,8 @@ void FrameReader::add_copies(const attach::CapturedThread& thread) {
 }
 
 std::size_t FrameReader::read(const attach::CapturedThread& thread, std::span<std::uint64_t> notes) {
-  thread.later != nullptr ? memory_.start_exactly(thread.process, thread.sp, thread.stack)
-                          : memory_.start(thread.process, thread.sp, thread.stack);
+  thread.copy != nullptr ? memory_.start_exactly(thread.process, thread.sp, thread.stack)
+                         : memory_.start(thread.process, thread.sp, thread.stack);
   const std::span<const StateFinder::State> found = states.find(thread, memory_);
   if (found.empty()) return 0;
   notes_ = notes;

@@ -33,7 +33,9 @@ bool StateFinder::is_found_in(std::uint64_t interpreter) const {
 bool StateFinder::is_on_stack(std::uint64_t call, bool has_id) const {
   if (call < thread_->sp) return false;
   if (own_pthread_ > thread_->sp) return call < own_pthread_;
-  return has_id || thread_->inner_id == main_thread_ || call - thread_->sp < thread_->stack.size();
+  // A forked child's main thread may have had any stack, and the kernel copies enough to reach the newest call.
+  const bool is_above_others = thread_->inner_id == main_thread_ && thread_->copy == nullptr;
+  return has_id || is_above_others || call - thread_->sp < thread_->stack.size();
 }
 
 std::optional<std::uint64_t> StateFinder::slot_with(std::uint64_t frame) const {

@@ -111,7 +111,7 @@ attach::CopyPlan FrameReader::copy_plan() const {
       {.from = kind::sequence,
        .to = kind::body,
        .field = body_in_sequence,
-       .size = marked_body_size,
+       .size = body_size,
        .only_if = is_internal(Internal::instructions)},
       {.from = kind::body,
        .to = kind::string,
@@ -124,6 +124,14 @@ attach::CopyPlan FrameReader::copy_plan() const {
        .size = marked_letters,
        .length = {length_in_string, 1},
        .only_if = {0, place_flag | 31, place_flag | static_cast<std::uint64_t>(Type::string)}}};
+  // A path may be an array of the one that was given and the real one.
+  for (const std::uint64_t item : {16, 24}) {
+    links.push_back({.from = kind::string,
+                     .to = kind::string,
+                     .field = item,
+                     .size = letters_in_string + short_string,
+                     .only_if = {0, place_flag | 31, place_flag | static_cast<std::uint64_t>(Type::array)}});
+  }
   if (layout_.version >= 30200) {
     links.push_back({.from = kind::string,
                      .to = copy_leaf,

@@ -82,6 +82,7 @@ bool FrameReader::copy_name(const attach::Process& process, const NotedFrame& fr
   const auto method = value_at<std::array<std::uint8_t, object_size>>(process, frame.method);
   const std::uint64_t owner = has_type(word_in(method, 0), Internal::method) ? word_in(method, owner_in_method) : 0;
   if (frame.code != 0) return copy_sequence_name(process, layout_, body_of(process, frame.code), owner, copy);
+  if (owner == 0) return false;
   const std::uint64_t id = word_at(process, word_in(method, definition_in_method) + name_in_definition);
   return copy_c_method_name(process, layout_, id, owner, copy);
 }

@@ -48,7 +48,6 @@ class FrameReader final : public vm::ChainReader {
   static constexpr std::size_t marked_letters = 48;
   static constexpr std::size_t environment_size = 24;
   static constexpr std::size_t object_size = 40;  // of sequences, method entries and their definitions
-  static constexpr std::size_t marked_body_size = 96;
 
   Layout layout_;
   std::array<RubyThread, 256> known_{};
@@ -56,7 +55,7 @@ class FrameReader final : public vm::ChainReader {
   std::array<vm::NotedFrame, vm::frames_at_once> frames_{};
   vm::Batch<environment_size> environments_;
   vm::Batch<object_size> objects_;
-  vm::Batch<marked_body_size> bodies_;
+  vm::Batch<96> bodies_;
   vm::Batch<string_size> strings_;
   vm::Batch<marked_letters> string_ends_;
 };

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "attach/target/copied_process.h"
+
 namespace sampler::unwind::vm {
 namespace {
 
@@ -26,6 +28,22 @@ bool ChainReader::is_still_there(const attach::Process& process, NotedFrame fram
   return mark != 0 && frame.mark == mark;
 }
 
+// The kernel's copy lacks a method's class, so it serves only for a function that has been freed since.
+void ChainReader::hand_over_name(const attach::Process& process, const NotedFrame& frame) {
+  const auto read_from = [&](const attach::Process& source, const NotedFrame& noted) {
+    name_.clear();
+    return copy_name(source, noted, name_);
+  };
+  if (kernel_copy_ == nullptr) {
+    copies.add(frame.mark, read_from(process, frame) ? name_.words(frame.mark) : std::span<const std::uint64_t>());
+    return;
+  }
+  const attach::Process& live = kernel_copy_->live();
+  if ((read_from(live, frame) && is_still_there(live, frame)) ||
+      (read_from(process, {.code = frame.code}) && !kernel_copy_->has_read_late()))
+    copies.add(frame.mark, name_.words(frame.mark));
+}
+
 bool ChainReader::add(const attach::Process& process, std::span<const NotedFrame> frames) {
   for (const NotedFrame& frame : frames) {
     if (room_.size() < frame_words) return false;
@@ -33,10 +51,7 @@ bool ChainReader::add(const attach::Process& process, std::span<const NotedFrame
     room_ = room_.subspan(frame_words);
     if (frame.mark == 0 || copies_left_ == 0 || copies.has_had(frame.mark)) continue;
     --copies_left_;
-    name_.clear();
-    const bool is_named = copy_name(later_ != nullptr ? *later_ : process, frame, name_) &&
-                          (later_ == nullptr || is_still_there(*later_, frame));
-    copies.add(frame.mark, is_named ? name_.words(frame.mark) : std::span<const std::uint64_t>());
+    hand_over_name(process, frame);
   }
   return true;
 }
@@ -46,7 +61,7 @@ std::size_t ChainReader::read(const attach::CapturedThread& thread, std::span<st
   notes = notes.first(std::min(notes.size(), thread_words + most_frames * frame_words));
   room_ = notes.subspan(thread_words);
   copies_left_ = most_copies;
-  later_ = has_names_in_plan() ? nullptr : thread.later;
+  kernel_copy_ = thread.copy;
   const std::optional<NotedThread> noted = follow(thread);
   if (!noted) return 0;
   std::memcpy(notes.data(), &*noted, sizeof *noted);

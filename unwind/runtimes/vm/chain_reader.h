@@ -56,11 +56,10 @@ class ChainReader : public attach::CaptureReader {
  private:
   // Calls `add`. None if the thread runs no code of this VM.
   virtual std::optional<NotedThread> follow(const attach::CapturedThread& thread) = 0;
-  // Whether the kernel's copy has all that `copy_name` reads.
-  virtual bool has_names_in_plan() const { return false; }
+  void hand_over_name(const attach::Process& process, const NotedFrame& frame);
 
   std::span<std::uint64_t> room_;
-  const attach::Process* later_ = nullptr;  // from which names must be read
+  const attach::CopiedProcess* kernel_copy_ = nullptr;
   int copies_left_ = 0;
   NameCopy name_;
 };
