@@ -51,14 +51,14 @@ struct SamplingStats {
   std::uint64_t processes = 0;  // those that were there at its start, and then
   std::uint64_t new_processes = 0;
   std::uint64_t event_samples = 0;
-  std::uint64_t bpf_samples = 0;    // those among them whose interpreter's frames the kernel has copied
+  std::uint64_t bpf_samples = 0;    // those among them with an interpreter's frames or a deep stack from BPF
   std::uint64_t lost_records = 0;   // the kernel had no room for them
   bool kernel_time_unseen = false;  // events were allowed for user code only
   bool threads_were_many = false;
   std::optional<Error> engine_problem;
   std::optional<Error> kernel_frames_problem;  // why there are none, though they were asked for
   std::optional<Error> brief_work_problem;     // why threads and children were not seen from their start
-  std::optional<Error> copies_problem;         // why the kernel could not copy an interpreter's frames
+  std::optional<Error> copies_problem;         // why there are none of those
   Refusals refusals;
   std::uint64_t outliving_children = 0;  // still there when the target exited
   Histogram stops;

@@ -36,7 +36,7 @@ struct HelperProgram {
 void serve_if_helper(int count, char** arguments);
 
 // This program, started again to answer requests with bounded time and memory. One thread at a time may use
-// helpers. A few live at a time: one that was ended to make room starts again when it is next asked.
+// helpers. A few live at a time: one that has had to give up its process starts again when it is next asked.
 class HelperProcess {
  public:
   // If no process can be made, `program` runs in this one.
@@ -57,9 +57,12 @@ class HelperProcess {
   static attach::Duration cpu_time();
 
  private:
-  // False if no process can be made.
+  // Both are false if no process can be made.
+  bool spawn();
   bool begin();
+  void take_over_or_end(HelperProcess& other);
   void end();
+  std::optional<std::string> ask_once(std::string_view request);
 
   const HelperProgram& program_;
   std::vector<attach::FileBytes> files_;
@@ -68,6 +71,9 @@ class HelperProcess {
   HelperService in_this_process_;
   int id_ = 0;
   int socket_ = -1;
+  bool has_answered_ = false;  // since its process was given the files
+  bool is_second_hand_ = false;
+  bool needs_new_process_ = false;
 };
 
 }  // namespace sampler::symbols

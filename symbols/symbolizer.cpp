@@ -8,7 +8,7 @@
 namespace sampler::symbols {
 namespace {
 
-constexpr std::size_t longest_name = 16U << 10;
+constexpr std::size_t longest_shown_name = 16U << 10;
 
 std::string place_name(Module& module, std::uint64_t address) {
   if (module.id() == anonymous_code) return anonymous_name;
@@ -29,7 +29,7 @@ Naming complete(ModuleNames& module, std::uint64_t address, std::vector<SourceFr
   SourceFrame& outer = naming.frames.back();
   // The symbol table has the name that callers use: `malloc`, where debug information has `__GI___libc_malloc`.
   if (const auto symbol = module.tables().symbol(address)) {
-    outer.system_name = symbol->name.substr(0, longest_name);
+    outer.system_name = symbol->name.substr(0, longest_shown_name);
     outer.name = name_of_symbol(module.tables(), outer.system_name);
   }
   // Its lines and inlined calls may be those of any of them.

@@ -60,7 +60,8 @@ constexpr std::string_view describe(WalkEnd end) {
     case WalkEnd::root: return "complete";
     case WalkEnd::no_unwind_info: return "no unwind information";
     case WalkEnd::missing_register: return "a register is not known";
-    case WalkEnd::outside_snapshot: return "beyond the copied stack (at most 8 MB, or 63 KB from a perf event)";
+    case WalkEnd::outside_snapshot:
+      return "beyond the copied stack (at most 8 MB, or from a perf event 63 KB, and 256 KB with BPF)";
     case WalkEnd::bad_return_address: return "no valid return address";
     case WalkEnd::unknown_code: return "code that was being mapped or unmapped";
     case WalkEnd::no_progress: return "the stack loops";

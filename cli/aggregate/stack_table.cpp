@@ -11,7 +11,13 @@ StackTable::Id StackTable::callee_of(Id caller, const unwind::Frame& frame) {
 StackTable::Id StackTable::intern(const Stack& stack) {
   if (stack.kind != Stack::Kind::unwound) return stack.kind == Stack::Kind::unsampled ? unsampled : not_stopped;
   Id id = stack.end == unwind::WalkEnd::root ? complete : incomplete;
-  for (auto frame = stack.frames.rbegin(); frame != stack.frames.rend(); ++frame) id = callee_of(id, *frame);
+  // Most stacks share most of their callers with the one before.
+  last_path_.resize(std::max(last_path_.size(), stack.frames.size()));
+  auto known = last_path_.begin();
+  for (auto frame = stack.frames.rbegin(); frame != stack.frames.rend(); ++frame, ++known) {
+    if (*known < root_count || nodes_[*known] != Node{id, *frame}) *known = callee_of(id, *frame);
+    id = *known;
+  }
   for (auto function = stack.kernel_functions.rbegin(); function != stack.kernel_functions.rend(); ++function) {
     const unwind::Frame frame = kernel_frame(*function);
     kernel_functions_.try_emplace(frame.offset, *function);

@@ -55,6 +55,7 @@ class StackTable {
 
   std::vector<Node> nodes_ = std::vector<Node>(root_count);
   std::unordered_map<Node, Id, NodeHash> ids_;
+  std::vector<Id> last_path_;  // from the root down
   std::unordered_map<std::uint64_t, std::string> kernel_functions_;
 };
 

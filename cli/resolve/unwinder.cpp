@@ -34,6 +34,10 @@ void learn_from_event(const unwind::Walk& walk, UnwoundSample& sample) {
   }
   if (!raw.snapshot.notes.empty())
     raw.feedback->note_walk_of_copy(raw.snapshot.time, walk.end != WalkEnd::runtime_unread);
+  // One that BPF has made longer may stand in for those that were too short.
+  if (walk.end == WalkEnd::root && walk.last_piece != nullptr &&
+      walk.last_piece->bytes.size() > attach::max_event_stack_bytes)
+    sample.needed = walk.read_end - std::min(raw.snapshot.registers.sp(), walk.read_end);
   // If a copy was too short, the next ones are kept whole.
   if (walk.last_piece != nullptr && (walk.end == WalkEnd::root || was_short)) raw.feedback->learn_root(walk.root());
 }

@@ -62,12 +62,12 @@ void print_cost(const Statistics& statistics) {
                           format_count(statistics.restarted_calls, "system call")));
 }
 
-void print_frame_source(const attach::SamplingStats& sampling) {
+void print_bpf_use(const attach::SamplingStats& sampling) {
   if (sampling.bpf_samples > 0) {
-    print_fact("Frames", fmt::format("the interpreter's were copied by BPF, with no stop, in {}",
-                                     format_count(sampling.bpf_samples, "sample")));
+    print_fact("BPF", fmt::format("copied an interpreter's frames or a deep stack in {}, with no stop",
+                                  format_count(sampling.bpf_samples, "sample")));
   } else if (const auto& problem = sampling.copies_problem) {
-    print_fact("Frames", fmt::format("the interpreter's need stops, since {}", problem->what()));
+    print_fact("No BPF", fmt::format("{}, so an interpreter's frames and deep stacks need stops", problem->what()));
     print_fact("", problem->remedy());
   }
 }
@@ -84,7 +84,7 @@ void print_unstopped(const attach::SamplingStats& sampling) {
     print_fact(
         "",
         sampling.bpf_samples > 0
-            ? "perf events stood in; they give 63 KB of stack"
+            ? "perf events stood in; they give 256 KB of stack"
             : "perf events stood in; they give no frames of Python, Ruby or PHP, only optimised JavaScript, and "
               "63 KB of stack");
   if (sampling.nothing_stood_in) print_fact("", "running time that no perf event could sample is [not stopped]");
@@ -134,7 +134,7 @@ void print_summary(const output::Summary& summary, const SummaryDetails& details
   print_samples(summary.statistics, details);
   print_core_use(summary.statistics, details);
   print_cost(summary.statistics);
-  print_frame_source(details.sampling);
+  print_bpf_use(details.sampling);
   print_unstopped(details.sampling);
   for (const auto& [title, text] : describe_runtimes(summary, details.runtimes, details.stored_in))
     print_fact(title, text);

@@ -15,7 +15,7 @@ std::string_view split_name_of(const Die& root) {
 
 }  // namespace
 
-DebugInfo::DebugInfo(DwarfFiles files) : files_(std::move(files)) {
+DebugInfo::DebugInfo(DwarfFiles files) : files_(std::move(files)), listed_(files_.main) {
   // Else libdwarf keeps a tree of all that it allocates, which doubles the time. Our wrappers free everything.
   dwarf_set_de_alloc_flag(0);
   if (files_.main.empty()) {
@@ -45,22 +45,40 @@ SplitUnit DebugInfo::find_split_unit(std::string_view name, std::string_view fol
   return {};
 }
 
-Unit* DebugInfo::read_unit(const UnitRange& range) {
-  Die root = Die::at(*session_, range.root);
-  if (!root) return nullptr;
-  if (lines_kept_ > most_lines_kept) {
-    units_.clear();
-    lines_kept_ = 0;
-  }
-  const std::string_view split_name = split_name_of(root);
-  SplitUnit split =
-      split_name.empty() ? SplitUnit() : find_split_unit(split_name, root.text(DW_AT_comp_dir), range.split_id);
-  const auto& unit = units_[range.root] = std::make_unique<Unit>(std::move(root), std::move(split));
-  lines_kept_ += unit->line_count();
-  return unit.get();
+void DebugInfo::make_room() {
+  if (lines_kept_ <= most_lines_kept) return;
+  units_.clear();
+  isolated_.clear();
+  lines_kept_ = 0;
 }
 
-// Not from `.debug_aranges`: Clang writes none, so a program built by two compilers has half a table.
+std::unique_ptr<Unit> DebugInfo::read_unit(Die root, std::uint64_t split_id) {
+  const std::string_view split_name = split_name_of(root);
+  SplitUnit split =
+      split_name.empty() ? SplitUnit() : find_split_unit(split_name, root.text(DW_AT_comp_dir), split_id);
+  auto unit = std::make_unique<Unit>(std::move(root), std::move(split));
+  lines_kept_ += unit->line_count();
+  return unit;
+}
+
+// For more than a few, it costs less to pass all units once.
+Unit* DebugInfo::isolated_unit_at(std::uint64_t address) {
+  constexpr std::size_t most_isolated = 32;
+  const auto header = files_.shared.empty() ? listed_.find(address) : std::nullopt;
+  if (!header) return nullptr;
+  if (const auto known = isolated_.find(*header); known != isolated_.end()) return known->second.unit.get();
+  if (isolated_.size() == most_isolated || has_seen_all_units_) return nullptr;
+  make_room();
+  IsolatedUnit& isolated = isolated_[*header];
+  isolated.session = std::make_unique<DwarfSession>(isolate_unit(files_.main, *header));
+  std::uint64_t split_id = 0;
+  Die root = Die::next_unit(*isolated.session, split_id);
+  const auto has_address = [&](const AddressRange& range) { return range.contains(address); };
+  if (root && std::ranges::any_of(UnitAddresses(root).ranges(root), has_address))
+    isolated.unit = read_unit(std::move(root), split_id);
+  return isolated.unit.get();
+}
+
 const DebugInfo::UnitRange* DebugInfo::find_unit(std::uint64_t address) {
   for (;;) {
     const auto above = ranges_.upper_bound(address);
@@ -78,10 +96,13 @@ const DebugInfo::UnitRange* DebugInfo::find_unit(std::uint64_t address) {
 }
 
 Unit* DebugInfo::unit_at(std::uint64_t address) {
+  if (Unit* unit = isolated_unit_at(address)) return unit;
   const UnitRange* range = find_unit(address);
   if (range == nullptr) return nullptr;
-  const auto known = units_.find(range->root);
-  return known != units_.end() ? known->second.get() : read_unit(*range);
+  if (const auto known = units_.find(range->root); known != units_.end()) return known->second.get();
+  make_room();
+  Die root = Die::at(*session_, range->root);
+  return root ? (units_[range->root] = read_unit(std::move(root), range->split_id)).get() : nullptr;
 }
 
 std::vector<SourceFrame> DebugInfo::frames_at(std::uint64_t address) {

@@ -8,12 +8,13 @@
 #include <vector>
 
 #include "symbols/address_range.h"
-#include "symbols/dwarf/section.h"
+#include "symbols/dwarf/listed_units.h"
 #include "symbols/module_names.h"
 
 namespace sampler::symbols {
 
 class Definitions;
+class Die;
 class DwarfSession;
 class Unit;
 struct SplitUnit;
@@ -58,15 +59,24 @@ class DebugInfo {
     std::uint64_t split_id = 0;
   };
 
+  struct IsolatedUnit {
+    std::unique_ptr<DwarfSession> session;
+    std::unique_ptr<Unit> unit;  // null if it cannot stand alone
+  };
+
+  Unit* isolated_unit_at(std::uint64_t address);
   const UnitRange* find_unit(std::uint64_t address);
   const Definitions& definitions();
   Unit* unit_at(std::uint64_t address);
-  Unit* read_unit(const UnitRange& range);
+  void make_room();
+  std::unique_ptr<Unit> read_unit(Die root, std::uint64_t split_id);
   SplitUnit find_split_unit(std::string_view name, std::string_view folder, std::uint64_t split_id);
 
   DwarfFiles files_;
   std::unique_ptr<DwarfSession> session_;
-  std::map<std::uint64_t, UnitRange> ranges_;  // of the units that were passed so far
+  ListedUnits listed_;
+  std::unordered_map<std::uint64_t, IsolatedUnit> isolated_;  // by their headers
+  std::map<std::uint64_t, UnitRange> ranges_;                 // of the units that were passed so far
   std::vector<std::uint64_t> roots_;
   bool has_split_units_ = false;
   bool has_seen_all_units_ = false;

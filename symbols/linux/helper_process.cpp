@@ -27,6 +27,7 @@ using attach::Duration;
 using attach::Time;
 
 constexpr std::size_t most_helpers = 16;
+constexpr std::size_t most_handed_over = 1U << 20;  // bytes of files; larger ones would leave their memory behind
 constexpr std::uint64_t most_memory = std::uint64_t{8} << 30;
 
 // A helper has this in place of a program's name, then the name of its `HelperProgram`, and its socket for stdin.
@@ -34,6 +35,9 @@ constexpr std::string_view helper_name = "sampler-helper";
 // Each message from a helper starts with one of these.
 constexpr char is_answer = 'a';
 constexpr char is_wish = 'w';
+// And each that it waits for with one of these. The second comes with other files, and has it start over.
+constexpr char is_request = 'r';
+constexpr char is_restart = 's';
 
 bool can_spawn = false;
 std::list<std::pair<HelperProcess*, pid_t>> living;  // the one that was asked last, first
@@ -114,10 +118,14 @@ void allow_two_more_minutes() {
     send_message(STDIN_FILENO, {is_wish + std::string(wish)}, {});
     return receive_message(STDIN_FILENO, {}).value();
   };
-  const HelperService service = program.start(receive_message(STDIN_FILENO, {}).value().files, ask_parent);
-  while (const auto request = receive_message(STDIN_FILENO, {})) {
+  HelperService service;
+  while (const auto message = receive_message(STDIN_FILENO, {})) {
     allow_two_more_minutes();
-    send_message(STDIN_FILENO, {is_answer + service(request->text)}, {});
+    if (message->text.at(0) == is_restart) {
+      service = program.start(message->files, ask_parent);
+    } else {
+      send_message(STDIN_FILENO, {is_answer + service(std::string_view(message->text).substr(1))}, {});
+    }
   }
   ::_exit(0);
 } catch (...) {
@@ -134,19 +142,35 @@ void serve_if_helper(int count, char** arguments) {
   }
 }
 
-bool HelperProcess::begin() {
-  if (living.size() >= most_helpers) living.back().first->end();
+bool HelperProcess::spawn() {
   std::array<int, 2> ends{};
   if (!can_spawn || ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return false;
   socket_ = ends[0];
   id_ = spawn_helper(program_, ends[1]);
   ::close(ends[1]);
-  if (id_ == 0) {
-    ::close(socket_);
-    return false;
-  }
+  if (id_ == 0) ::close(socket_);
+  is_second_hand_ = false;
+  return id_ != 0;
+}
+
+// Starting a process takes several times as long as reading a small file.
+void HelperProcess::take_over_or_end(HelperProcess& other) {
+  std::size_t size = 0;
+  for (const attach::FileBytes& file : other.files_) size += file.bytes.size();
+  if (needs_new_process_ || &other.program_ != &program_ || size > most_handed_over || !other.has_answered_)
+    return other.end();
+  living.remove({&other, other.id_});
+  id_ = std::exchange(other.id_, 0);
+  socket_ = other.socket_;
+  is_second_hand_ = true;
+}
+
+bool HelperProcess::begin() {
+  if (living.size() >= most_helpers) take_over_or_end(*living.back().first);
+  if (id_ == 0 && !spawn()) return false;
+  has_answered_ = false;
   living.emplace_front(this, id_);
-  if (!send_message(socket_, {{}, files_}, when_late_or_stuck(id_, Clock::now() + patience_))) end();
+  if (!send_message(socket_, {{is_restart}, files_}, when_late_or_stuck(id_, Clock::now() + patience_))) end();
   return true;
 }
 
@@ -167,13 +191,24 @@ void HelperProcess::warm_up() {
   living.emplace_front(this, id_);
 }
 
+// An earlier file may have damaged a process that was taken over.
 std::optional<std::string> HelperProcess::ask(std::string_view request) {
+  auto answer = ask_once(request);
+  if (!answer && is_second_hand_) {
+    needs_new_process_ = true;
+    answer = ask_once(request);
+  }
+  has_answered_ = true;
+  return answer;
+}
+
+std::optional<std::string> HelperProcess::ask_once(std::string_view request) {
   warm_up();
   if (in_this_process_) return in_this_process_(request);
   if (id_ == 0) return std::nullopt;
   const Time deadline = Clock::now() + patience_;
   const GivesUp gives_up = when_late_or_stuck(id_, deadline);
-  HelperMessage message = {std::string(request)};
+  HelperMessage message = {is_request + std::string(request)};
   while (Clock::now() < deadline && send_message(socket_, message, gives_up)) {
     const auto reply = receive_message(socket_, gives_up);
     if (!reply || reply->text.empty()) break;

@@ -13,6 +13,7 @@ enum {
   seen_slots = 2048,
   steps_at_once = 64,
   scanned_at_once = 512,
+  most_scanned_stack = 64 << 10,  // unless the rest is copied too
   below_frame = 16,
   scratch = largest_copy + sizeof(struct CopyPiece) + largest_copy_piece,  // for what is not sent
   kept_allowance_ns = 20 * 1000 * 1000,
@@ -23,6 +24,7 @@ enum {
 struct Workspace {
   uint64_t next_allowed;
   uint32_t used;
+  uint32_t end;  // of the room for pieces
   uint32_t next_piece;
   uint32_t next_item;
   uint32_t is_cut_short;
@@ -83,7 +85,7 @@ __noinline int copy_piece(struct Workspace* work, const struct ProcessPlan* plan
     const struct CopyPiece* known = (const struct CopyPiece*)(work->bytes + known_at);
     if (known->address == address && known->kind == kind && known->room == room) return 0;
   }
-  if (at > largest_copy || at + sizeof(struct CopyPiece) + room > largest_copy) {
+  if (at > largest_copy || at + sizeof(struct CopyPiece) + room > work->end) {
     work->is_cut_short = 1;
     return 0;
   }
@@ -159,12 +161,23 @@ __noinline int scan_stack(struct Workspace* work, const struct ProcessPlan* plan
 }
 
 __noinline int scan_frames(struct Workspace* work, const struct ProcessPlan* plan, uint64_t sp, uint64_t end) {
-  if (end <= sp || end - sp > most_scanned_stack) end = sp + most_scanned_stack;
   uint64_t address = sp - sp % scanned_at_once;
-  for (int part = 0; part <= most_scanned_stack / scanned_at_once; ++part, address += scanned_at_once) {
+  for (int part = 0; part <= deepest_copied_stack / scanned_at_once; ++part, address += scanned_at_once) {
     if (address >= end || !scan_stack(work, plan, address, end)) break;
   }
   return 0;
+}
+
+// A page at a time, up to the first that is out. Returns how much it has copied.
+__noinline int copy_rest_of_stack(struct Workspace* work, uint64_t start, uint64_t end) {
+  if (!work) return 0;
+  int size = 0;
+  for (; size < deepest_copied_stack - events_own_stack + page_size && start + size < end; size += page_size) {
+    if (bpf_probe_read_user(work->bytes + sizeof(struct CopyHeader) + size, page_size,
+                            (const void*)(start + size)) != 0)
+      break;
+  }
+  return size;
 }
 
 // The event may have come while the thread was in the kernel.
@@ -184,8 +197,9 @@ static __always_inline struct bpf_pidns_info current_ids(void) {
 }
 
 static __always_inline void copy_pieces(struct Workspace* work, const struct ProcessPlan* plan,
-                                        const struct ThreadPlan* thread, uint64_t sp) {
-  work->used = work->next_piece = sizeof(struct CopyHeader);
+                                        const struct ThreadPlan* thread, uint64_t sp, uint64_t stack_end) {
+  work->next_piece = work->used;
+  work->end = work->used + largest_pieces < largest_copy ? work->used + largest_pieces : largest_copy;
   work->next_item = work->is_cut_short = 0;
   uint8_t* start = work->bytes + scratch;
   __builtin_memset(start, 0, start_size);
@@ -193,7 +207,7 @@ static __always_inline void copy_pieces(struct Workspace* work, const struct Pro
   *(uint64_t*)(start + start_register) = user_register(plan->register_slot);
   follow_links(work, plan, copy_start, scratch);
   if (plan->first_link[copy_stack_frame] != plan->first_link[copy_stack_frame + 1])
-    scan_frames(work, plan, sp, thread ? thread->stack_end : 0);
+    scan_frames(work, plan, sp, stack_end);
   for (int round = 0; round < steps_at_once; ++round) {
     if (!take_steps(work, plan)) return;
   }
@@ -213,9 +227,15 @@ int sampler_copier(void* event __attribute__((unused))) {
   if (!work || (thread && thread->is_paused) || start < work->next_allowed) return 1;
 
   const uint64_t sp = user_register(settings.sp_slot);
-  copy_pieces(work, plan, thread, sp);
+  const uint64_t depth = thread ? thread->stack_end - sp : 0;
+  const int copies_stack = thread && thread->copies_stack && depth <= deepest_copied_stack;
+  const uint32_t stack_size = copies_stack ? copy_rest_of_stack(work, start_of_rest(sp), sp + depth) : 0;
+  work->used = sizeof(struct CopyHeader) + stack_size;
+  copy_pieces(work, plan, thread, sp,
+              sp + (copies_stack || depth - 1 < most_scanned_stack ? depth : most_scanned_stack));
   const uint64_t end = bpf_ktime_get_ns();
-  *(struct CopyHeader*)work->bytes = (struct CopyHeader){start, end, sp, user_register(settings.pc_slot), ids.pid};
+  *(struct CopyHeader*)work->bytes =
+      (struct CopyHeader){start, end, sp, user_register(settings.pc_slot), ids.pid, stack_size};
   uint64_t size = work->used;
   barrier_var(size);
   if (!work->is_cut_short && size <= largest_copy) bpf_ringbuf_output(&copies, work->bytes, size, BPF_RB_NO_WAKEUP);

@@ -4,8 +4,10 @@
 #include "attach/target/copy_link.h"
 
 enum {
-  largest_copy = 128 << 10,
-  most_scanned_stack = 64 << 10,
+  events_own_stack = 60 << 10,  // which the event copies, even beside a long chain of frame pointers
+  deepest_copied_stack = 256 << 10,
+  largest_pieces = 128 << 10,  // together
+  largest_copy = deepest_copied_stack - events_own_stack + largest_pieces,
   most_device_ranges = 8,
   most_copied_processes = 512,
   most_copied_threads = 8192,
@@ -34,17 +36,26 @@ struct ProcessPlan {
 
 struct ThreadPlan {
   uint64_t is_paused;
-  uint64_t stack_end;  // 0 if it is not known
+  uint64_t stack_end;     // 0 if it is not known
+  uint64_t copies_stack;  // beyond `events_own_stack`, up to that end
   uint64_t roots[most_copy_roots];
 };
 
 // NOLINTEND(modernize-avoid-c-arrays)
 
-// A copy is this, and then its pieces.
+enum { stack_alignment = 4096 };
+
+// Where the rest of a deep stack begins: at a page that the event's own copy reaches.
+static inline uint64_t start_of_rest(uint64_t sp) {
+  return (sp + events_own_stack) / stack_alignment * stack_alignment;
+}
+
+// A copy is this, then the rest of a deep stack, and then its pieces.
 struct CopyHeader {
   uint64_t start_time;
   uint64_t end_time;
   uint64_t sp;
   uint64_t pc;
-  uint64_t thread;
+  uint32_t thread;
+  uint32_t stack_size;
 };

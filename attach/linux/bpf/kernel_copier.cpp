@@ -23,6 +23,8 @@
 namespace sampler::attach {
 namespace {
 
+using namespace std::chrono_literals;
+
 constexpr std::size_t most_waiting_copies = 32U << 20;  // in bytes
 
 Error load_error(int error_number) {
@@ -56,6 +58,15 @@ void limit_ranges(ProcessMemory::Ranges& ranges, std::size_t most) {
   ranges.resize(most);
 }
 
+// The event's own copy may have been cut where nothing more is needed.
+void extend(StackPiece& piece, Bytes rest) {
+  const std::uint64_t start = start_of_rest(piece.address);
+  if (rest.empty() || piece.end() < start) return;
+  piece.bytes.resize(start - piece.address);
+  piece.bytes.insert(piece.bytes.end(), rest.begin(), rest.end());
+  piece.region_end = piece.end();
+}
+
 }  // namespace
 
 KernelCopier::KernelCopier(double max_overhead)
@@ -84,7 +95,8 @@ void KernelCopier::load(double max_overhead) {
   const CopierSettings settings = copier_settings(max_overhead);
   bpf_map__set_initial_value(map(".rodata"), &settings, sizeof settings);
   bpf_map__set_max_entries(map("workspaces"), cpus);
-  bpf_map__set_max_entries(map("copies"), std::bit_floor(std::clamp<unsigned>(cpus, 2, 16)) << 20);
+  ring_size_ = std::bit_floor(std::clamp<unsigned>(cpus, 2, 16)) << 20;
+  bpf_map__set_max_entries(map("copies"), static_cast<std::uint32_t>(ring_size_));
   if (const int result = bpf_object__load(object_.get()); result != 0) throw load_error(-result);
 }
 
@@ -111,10 +123,13 @@ void KernelCopier::forget_thread(ThreadId thread) const { bpf_map_delete_elem(th
 
 void KernelCopier::keep(Bytes record) {
   const auto header = ByteReader(record).read<CopyHeader>();
+  bytes_since_collection_ += record.size();
   if (waiting_bytes_ + record.size() > most_waiting_copies) return;
   waiting_bytes_ += record.size();
+  const Bytes stack = slice(record, sizeof header, header.stack_size);
+  const Bytes pieces = slice(record, sizeof header + stack.size());
   waiting_[static_cast<ThreadId>(header.thread)].push_back(
-      {header, record.size(), {record.begin() + sizeof header, record.end()}});
+      {header, record.size(), {stack.begin(), stack.end()}, {pieces.begin(), pieces.end()}});
 }
 
 void KernelCopier::drop_before(Copies& copies, Copies::iterator end) {
@@ -123,9 +138,15 @@ void KernelCopier::drop_before(Copies& copies, Copies::iterator end) {
 }
 
 void KernelCopier::collect() {
-  constexpr Duration longest_wait = std::chrono::seconds(1);
+  constexpr Duration longest_wait = 1s;
   ring_buffer__consume(ring_.get());
   const Time now = Clock::now();
+  // Until the buffer would be a third full.
+  const double fill =
+      static_cast<double>(std::exchange(bytes_since_collection_, 0) + 1) / static_cast<double>(ring_size_);
+  const auto until_third = std::chrono::duration<double>(now - std::exchange(last_collection_, now)) / (3 * fill);
+  patience_ = std::chrono::duration_cast<Duration>(
+      std::min<std::chrono::duration<double>>({until_third, 2 * patience_ + 1ms, longest_wait}));
   if (now < next_sweep_) return;
   next_sweep_ = now + longest_wait;
   for (auto entry = waiting_.begin(); entry != waiting_.end();) {
@@ -137,8 +158,7 @@ void KernelCopier::collect() {
 }
 
 // Some kernels take the sample's time before the program runs, and others after it.
-std::optional<std::vector<std::uint8_t>> KernelCopier::take(ThreadId thread, const Snapshot& sample,
-                                                            Duration tolerance) {
+std::optional<std::vector<std::uint8_t>> KernelCopier::take(ThreadId thread, Snapshot& sample, Duration tolerance) {
   ring_buffer__consume(ring_.get());
   const auto entry = waiting_.find(thread);
   if (entry == waiting_.end()) return std::nullopt;
@@ -152,6 +172,7 @@ std::optional<std::vector<std::uint8_t>> KernelCopier::take(ThreadId thread, con
   while (std::next(nearest) != copies.end() && distance(*std::next(nearest)) < distance(*nearest)) ++nearest;
   const bool is_its_own = distance(*nearest) <= tolerance && nearest->header.sp == sample.registers.sp() &&
                           nearest->header.pc == sample.registers.pc();
+  if (is_its_own) extend(sample.stack.front(), nearest->stack);
   auto pieces = is_its_own ? std::optional(std::move(nearest->pieces)) : std::nullopt;
   drop_before(copies, is_its_own ? std::next(nearest) : nearest);
   return pieces;

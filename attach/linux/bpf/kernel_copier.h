@@ -30,17 +30,23 @@ class KernelCopier {
   void forget_process(ProcessId process) const;
   void forget_thread(ThreadId thread) const;
 
-  // The pieces that were copied with that sample, for a `CopiedProcess`; none unless all were. A thread's samples
-  // must be asked for in their order. The clocks of the two may be `tolerance` apart.
-  std::optional<std::vector<std::uint8_t>> take(ThreadId thread, const Snapshot& sample, Duration tolerance);
+  // Adds the rest of a deep stack to `sample`, and returns the pieces that were copied with it, for a
+  // `CopiedProcess`. None unless it has a whole copy. A thread's samples must be asked for in their order. The
+  // clocks of the two may be `tolerance` apart.
+  std::optional<std::vector<std::uint8_t>> take(ThreadId thread, Snapshot& sample, Duration tolerance);
 
   // Empties the kernel's buffer, and drops the copies that nobody has asked for.
   void collect();
+  // How long may pass between two of those.
+  Duration patience() const { return patience_; }
+  // Larger copies are about to come.
+  void hurry() { patience_ = std::chrono::milliseconds(2); }
 
  private:
   struct Copy {
     CopyHeader header;
     std::size_t size = 0;
+    std::vector<std::uint8_t> stack;
     std::vector<std::uint8_t> pieces;
     bool is_old = false;  // it was there at the last sweep
   };
@@ -58,6 +64,10 @@ class KernelCopier {
   std::unordered_map<ThreadId, Copies> waiting_;
   std::size_t waiting_bytes_ = 0;
   Time next_sweep_;
+  std::size_t ring_size_ = 0;
+  std::size_t bytes_since_collection_ = 0;
+  Time last_collection_ = Clock::now();
+  Duration patience_ = std::chrono::milliseconds(10);
 };
 
 }  // namespace sampler::attach

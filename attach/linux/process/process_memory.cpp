@@ -99,26 +99,20 @@ std::size_t ProcessMemory::read(std::uint64_t address, std::span<std::uint8_t> i
   return size > 0 && process_.has_thread(thread) ? size : 0;
 }
 
-// One process_vm_readv for many pieces takes a third of the time. It gets those whose pages were there a moment
-// ago.
+// One process_vm_readv for many pieces takes a third of the time.
 void ProcessMemory::read_each(std::span<const std::uint64_t> addresses, std::span<std::uint8_t> into) const {
-  constexpr auto moment = std::chrono::milliseconds(100);
   std::ranges::fill(into, 0);
   const std::size_t size = into.size() / std::max<std::size_t>(addresses.size(), 1);
-  const auto epoch = static_cast<std::uint64_t>(Clock::now().time_since_epoch() / moment);
-  const auto slot = [&](std::uint64_t at) -> auto& { return recent_pages_[at / page_size % recent_pages_.size()]; };
-  const auto stamp = [&](std::uint64_t at) { return at / page_size / recent_pages_.size() ^ epoch << 32; };
-
+  const Time now = Clock::now();
   ScatteredRead together(process_.live_thread(), size);
   for (std::size_t index = 0; index < addresses.size() && size > 0; ++index) {
     const std::uint64_t first = addresses[index];
-    const std::uint64_t last = first + size - 1;
     const std::span piece = into.subspan(index * size, size);
     if (first < page_size) continue;
-    if (size <= ScatteredRead::largest_piece && slot(first) == stamp(first) && slot(last) == stamp(last)) {
+    if (size <= ScatteredRead::largest_piece && recent_pages_.has(first, size, now)) {
       together.add(first, piece.data());
     } else if (read(first, piece) == size) {
-      for (const std::uint64_t at : {first, last}) slot(at).store(stamp(at), std::memory_order_relaxed);
+      recent_pages_.note(first, size, now);
     }
   }
   together.finish();
@@ -141,8 +135,14 @@ std::size_t ProcessMemory::resident_size(ThreadId thread, std::uint64_t address,
 std::size_t ProcessMemory::read_stack(ThreadId thread, std::uint64_t address, std::span<std::uint8_t> into,
                                       bool may_be_file) const {
   if (may_be_file) into = into.first(resident_size(thread, address, into.size()));
-  if (file_ >= 0) return read(address, into);
-  return read_thread_memory(thread, address, into.first(size_without_faults(thread, address, into.size())));
+  if (file_ < 0)
+    return read_thread_memory(thread, address, into.first(size_without_faults(thread, address, into.size())));
+  // The file copies each page twice.
+  const Time now = Clock::now();
+  if (recent_pages_.has(address, into.size(), now)) return read_thread_memory(thread, address, into);
+  const std::size_t size = read(address, into);
+  recent_pages_.note(address, size, now);
+  return size;
 }
 
 }  // namespace sampler::attach

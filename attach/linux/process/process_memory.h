@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstdint>
 #include <mutex>
@@ -8,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "attach/linux/process/recent_pages.h"
 #include "attach/target/memory_map.h"
 #include "attach/target/process.h"
 
@@ -64,7 +64,7 @@ class ProcessMemory {
   const LinuxProcess& process_;
   mutable std::atomic<int> file_ = -1;  // negative if it may not be opened
   mutable std::atomic<bool> may_be_shared_ = false;
-  mutable std::array<std::atomic<std::uint64_t>, 1024> recent_pages_{};  // that were there when they were last read
+  mutable RecentPages recent_pages_;  // process_vm_readv is used only for these
 
   std::atomic<bool> has_devices_ = false;
   mutable std::mutex mutex_;

@@ -90,13 +90,19 @@ std::vector<StackPiece> StackCopier::pieces() const {
   return copies;
 }
 
+std::uint64_t likely_stack_end(std::uint64_t sp, const MemoryMap& map, const Feedback::ForThread& feedback) {
+  const auto region = region_at_or_above(map, sp);
+  const bool is_known = region != map.end() && (region->contains(sp) || region->path == "[stack]");
+  if (!is_known || !is_dedicated_stack(map, region)) return 0;
+  return feedback.root() > sp ? std::min(feedback.root(), region->end) : region->end;
+}
+
 bool may_be_whole(const StackPiece& copy, const MemoryMap& map, const Feedback::ForThread& feedback) {
-  // A shorter copy ended at a page that was never touched, such as the gap below a program's arguments.
-  if (copy.bytes.size() < max_event_stack_bytes) return true;
-  const auto region = region_at_or_above(map, copy.address);
-  const bool is_known = region != map.end() && (region->contains(copy.address) || region->path == "[stack]");
-  if (!is_known || !is_dedicated_stack(map, region)) return true;
-  return copy.end() >= (feedback.root() > copy.address ? std::min(feedback.root(), region->end) : region->end);
+  // A shorter copy ended at a page that was never touched, such as the gap below a program's arguments. So may one
+  // that BPF has made longer.
+  const bool is_full =
+      copy.bytes.size() <= max_event_stack_bytes && copy.bytes.size() > max_event_stack_bytes - 2048;
+  return !is_full || copy.end() >= likely_stack_end(copy.address, map, feedback);
 }
 
 // The kernel leaves a ucontext on the alternate stack that gives that stack's bounds and the interrupted registers.

@@ -52,6 +52,9 @@ constexpr std::uint64_t slack_above_root = 512;
 // Where a copy from `sp` may end because earlier walks found the outermost frame below that; else UINT64_MAX.
 std::uint64_t useful_end(std::uint64_t sp, const MemoryMap& map, const Feedback::ForThread& feedback);
 
+// Where a walk from `sp` is likely to end. 0 unless that lies in a region that holds one stack and nothing else.
+std::uint64_t likely_stack_end(std::uint64_t sp, const MemoryMap& map, const Feedback::ForThread& feedback);
+
 // False if a walk is likely to need more than this copy, which a perf event made.
 bool may_be_whole(const StackPiece& copy, const MemoryMap& map, const Feedback::ForThread& feedback);
 

@@ -149,12 +149,12 @@ void EventFeed::drain() {
     snapshots = std::move(records.snapshots);
     samples_of_period_ += snapshots.size();
     const Duration covered = period_ * std::ssize(snapshots);
-    copies_.annotate(snapshots, may_be_stopped_);
+    copies_.complete(snapshots, may_be_stopped_);
     if (!snapshots.empty()) period = (covered + std::exchange(lost_, {})) / std::ssize(snapshots);
   } else {
     const Duration covered = std::exchange(records_time_, {});
     thin_out(snapshots, covered, context_.event_periods().usual, context_.random);
-    copies_.annotate(snapshots, may_be_stopped_);
+    copies_.complete(snapshots, may_be_stopped_);
     period = snapshots.empty() ? context_.event_periods().usual : covered / std::ssize(snapshots);
   }
   was_empty_ = snapshots.empty();

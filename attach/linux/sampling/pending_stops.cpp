@@ -9,6 +9,7 @@ namespace sampler::attach {
 using namespace std::chrono_literals;
 
 bool PendingStops::request(ThreadId thread, ProcessId process, Requester& requester) {
+  if (awaited_.empty()) none_stopped_at_ = Clock::now();
   awaited_[thread] = {&requester, Clock::now()};
   if (request_stop(thread, process)) return true;
   awaited_.erase(thread);
@@ -53,7 +54,7 @@ void PendingStops::account() {
 }
 
 void PendingStops::serve() {
-  take_events();
+  if (may_hold_threads()) take_events();
   account();
 }
 

@@ -192,7 +192,6 @@ void ProcessSet::take_changes() {
 void ProcessSet::tick() {
   const Time now = context_.tick.time;
   const auto is_known = [&](ProcessId id) { return has(id); };
-  if (context_.kernel_copier) context_.kernel_copier->collect();
   if (children_)
     std::ranges::move(children_->find_new(now, context_.stops.between_reads(), is_known),
                       std::back_inserter(arrivals_));

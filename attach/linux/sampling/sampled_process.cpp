@@ -104,7 +104,7 @@ void SampledProcess::add_thread(ThreadId parent, ThreadId id, Time /*time*/) {
   thread->note_name(from != nullptr && !from->name().empty() ? from->name() : shared_.name);
   thread->cover();
   // Only a stop gives all its frames, and then its stack must be in the map.
-  if (process().feedback().readers_version() == 0 || shared_.copies.is_on()) return;
+  if (process().feedback().readers_version() == 0 || shared_.copies.has_interpreter()) return;
   context_.needs_every_tick();
   shared_.batcher.expect_change();
 }

@@ -14,7 +14,7 @@ SampledThread::SampledThread(SamplingContext& context, ProcessContext& process, 
       id_(id),
       files_(*process.process, id),
       ledger_(context, process.batcher, {process.process->id(), id, process.name, {}, process.title}, is_new),
-      copies_(context, process.copies, id, files_, ledger_.feedback()),
+      copies_(context, process.copies, process.batcher.map(), id, files_, ledger_.feedback()),
       events_(context, ledger_, copies_, process.batcher.map(), id, is_new),
       next_stop_allowed_(context.tick.time) {
   ++context_.threads;
@@ -146,7 +146,7 @@ SampledThread::LookResult SampledThread::look_at_changed() {
   off_core_ = is_blocked ? std::optional(latest_.times) : std::nullopt;
   is_blocked ? queue_.note_blocked() : note_queued(queue_.note_runnable(latest_.time));
   // Without the kernel's copies, only a stop can tell whether it runs the code of a runtime that was just found.
-  if (has_new_readers() && !process_.copies.is_on()) {
+  if (has_new_readers() && !process_.copies.has_interpreter()) {
     ledger_.feedback().note_need_of_stop(context_.tick.time);
     if (!is_blocked && may_be_stopped() && !context_.has_wide_events()) events_.drop_records();
   }
@@ -375,7 +375,8 @@ void SampledThread::account_for(PendingStops::Outcome outcome) {
   if (state_ != State::gone) state_ = State::running;
   last_stop_ = {capture->times, capture->released};
   note_harm(*capture, time_held(history, *capture));
-  if (!process_.copies.is_on() && std::ranges::any_of(capture->snapshot.notes, &CaptureNotes::needs_stops))
+  if (!process_.copies.has_interpreter() &&
+      std::ranges::any_of(capture->snapshot.notes, &CaptureNotes::needs_stops))
     ledger_.feedback().note_need_of_stop(capture->released);
 
   if (wait_) wait_->stopped_at_timeslice = capture->times.timeslices;

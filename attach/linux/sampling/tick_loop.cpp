@@ -78,10 +78,13 @@ void TickLoop::end_interval(Time now) {
 }
 
 void TickLoop::drain_events(Time now) {
+  if (context_.kernel_copier) context_.kernel_copier->collect();
   if (context_.shared_events == nullptr) return;
   // A child that runs an interpreter should not wait long for its first stop.
   const Duration longest = context_.options.children ? 10ms : longest_coast;
-  next_drain_ = now + std::clamp<Duration>(context_.shared_events->patience(), 250us, longest);
+  const Duration for_copies = context_.kernel_copier ? context_.kernel_copier->patience() : longest;
+  next_drain_ =
+      now + std::clamp<Duration>(std::min(context_.shared_events->patience(), for_copies), 250us, longest);
   if (!context_.sink.feedback.is_behind()) processes_.drain_events();
 }
 
