@@ -42,9 +42,9 @@ add_tests(e2e_tests e2e "[auto]~[long]" auto ENVIRONMENT SAMPLER_TEST_ENGINE=aut
 add_tests(e2e_tests long "[auto][long]" long-auto ENVIRONMENT SAMPLER_TEST_ENGINE=auto)
 
 add_executable(bench EXCLUDE_FROM_ALL
-  bench/bench.cpp bench/crowd.cpp bench/feedback.cpp bench/gate.cpp bench/growth.cpp bench/managed.cpp
-  bench/measures.cpp bench/report.cpp bench/service.cpp bench/speed.cpp bench/stalls.cpp bench/stuck.cpp
-  bench/timeline.cpp bench/web.cpp e2e/commands/page_profiles.cpp)
+  bench/bench.cpp bench/crowd.cpp bench/feedback.cpp bench/gate.cpp bench/growth.cpp bench/losses.cpp
+  bench/managed.cpp bench/measures.cpp bench/report.cpp bench/service.cpp bench/speed.cpp bench/stalls.cpp
+  bench/stuck.cpp bench/timeline.cpp bench/web.cpp e2e/commands/page_profiles.cpp)
 # Optimised, unlike the rest.
 add_executable(time_unwinders EXCLUDE_FROM_ALL bench/time_unwinders.cpp)
 target_link_libraries(time_unwinders PRIVATE sampler_unwind deps::fmt dw)

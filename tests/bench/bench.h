@@ -51,6 +51,13 @@ struct Cost {
 };
 Cost measure_recording(const Child& target, int seconds, const Words& flags = {}, bool watches_memory = true);
 
+Words perf_record(const Child& target, const std::string& time, const std::string& graph = "dwarf");
+
+// One round, with a gauge like gauge.c. For each tool, adds what the gauge loses beyond its loss to "nothing", in
+// percent of the time that is sampled. The tools are "auto", "ptrace", "bare", "perf", and "whole perf", which
+// copies 63 KB of stack and not 8.
+void measure_losses(const Words& gauge_command, const Words& tools, int seconds, Series& series);
+
 // In a process of its own: a child's peak memory starts at that of its parent.
 void write_large_profile(const std::string& path, std::size_t stacks);
 

@@ -8,7 +8,7 @@
 namespace sampler::test {
 namespace {
 
-constexpr int rounds = 3;
+constexpr int rounds = 5;
 constexpr int seconds = 3;
 
 struct Way {
@@ -33,8 +33,8 @@ void measure(const Way& way, int size, Series& series) {
 }  // namespace
 
 bool bench_growth() {
-  const std::vector<Way> ways = {{"Threads", "threads", 100},        {"Stack depth", "depth", 100},
-                                 {"Modules", "modules", 30},         {"Distinct stacks", "stacks", 300},
+  const std::vector<Way> ways = {{"Threads", "threads", 100},        {"Stack depth", "depth", 100, 3},
+                                 {"Modules", "modules", 30, 3},      {"Distinct stacks", "stacks", 300},
                                  {"Seconds", "seconds", 2, 10, 1.1}, {"JIT methods", "methods", 10'000}};
   fmt::print(
       "\n| | sizes | CPU, s | at ten times | peak MB | at ten times | ticks at ten times, % "

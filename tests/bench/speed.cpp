@@ -16,36 +16,6 @@ constexpr int seconds = 5;
 const std::string length = std::to_string(seconds);
 const Words programs = {"CPython", "Redis", "C++"};
 
-Words perf_record(const Child& target, const std::string& time, const std::string& graph = "dwarf") {
-  return {"perf", "record", "-N",   "-e", "cpu-clock",  "-F",    "1000", "--call-graph",
-          graph,  "-o",     "data", "-p", target.pid(), "sleep", time};
-}
-
-void measure_losses(Series& series) {
-  constexpr int short_seconds = 3;
-  const std::string time = std::to_string(short_seconds);
-  for (const std::string tool : {"nothing", "bare", "ptrace", "auto", "perf", "whole perf"}) {
-    Target gauge({build_target("../bench/gauge.c")});
-    const std::string bare_loop = build_target("../bench/bare_loop.c");
-    gauge.signal(SIGUSR1);
-    if (tool == "nothing") run_timed({"sleep", time});
-    if (tool == "perf") run_timed(perf_record(gauge, time));
-    // By default it copies 8 KB, which cuts this stack short.
-    if (tool == "whole perf") run_timed(perf_record(gauge, time, "dwarf,64512"));
-    if (tool == "bare")
-      series["bare ticks"].push_back(std::stod(run_timed({bare_loop, gauge.pid(), time}).result.out) /
-                                     short_seconds / 10);
-    if (tool == "ptrace" || tool == "auto") {
-      // The bare loop has no such limit.
-      const Cost cost = measure_recording(gauge, short_seconds, {"--engine", tool, "--max-overhead", "90%"}, false);
-      series[tool + " ticks"].push_back(cost.ticks);
-      if (tool == "auto") series["first"].push_back(1000 * cost.seconds_to_first_sample);
-    }
-    const double lost = 100 * std::stod(gauge.finish());
-    series[tool].push_back(lost - (tool == "nothing" ? 0 : series["nothing"].back()));
-  }
-}
-
 void measure_program(const std::string& name, const Child& target, Series& series) {
   target.wait_for_work(0.3);
   const Cost cost = measure_recording(target, seconds);
@@ -87,6 +57,15 @@ void measure_threads(Series& series) {
   const Cost cost = measure_recording(Target({build_target("../bench/growth.c"), "threads", "1000"}), seconds);
   series["sleepers"].push_back(100 * cost.result.cpu_seconds / seconds);
   series["sleepers ticks"].push_back(cost.ticks);
+}
+
+void measure_brief_children(Series& series) {
+  const Words job = {"sh", "-c", R"(for round in $(seq 200); do "$0" 5; done)",
+                     build_target("../bench/brief_work.c")};
+  const double alone = run_timed(job).result.cpu_seconds;
+  series["job"].push_back(alone);
+  series["run"].push_back(
+      run_timed(Words{sampler_program(), "run", "-o", "job.pb.gz", "--"} + job).result.cpu_seconds - alone);
 }
 
 // A profile of 3,000 random places in our own code that has no names, and the same places as text.
@@ -160,12 +139,13 @@ bool print_table(Series& series) {
     rows.push_back({"Peak memory for " + name + ", MB", name + " memory", "", 100, 0});
   const std::string dumper = median(series["gdb"]) < median(series["eu-stack"]) ? "gdb" : "eu-stack";
   rows.insert(rows.end(),
-              {{"`dump` of 100 threads, ms; " + dumper, "dump", dumper, 0.5, 0},
-               {"One busy thread among 1,000 sleepers, % of a core", "sleepers", "", 15, 1, "sleepers ticks"},
+              {{"CPU that `run` adds to 200 children of 5 ms, s; the job", "run", "job", 0.1, 3},
+               {"`dump` of 100 threads, ms; " + dumper, "dump", dumper, 0.5, 0},
+               {"One busy thread among 1,000 sleepers, % of a core", "sleepers", "", 5, 1, "sleepers ticks"},
                {"Unwinding, ns a frame; libdw", "unwind", "libdw", 0.05, 0},
                {"Naming 3,000 addresses, ms; llvm-symbolizer", "naming", "llvm", 1, 0},
                {"The same, MB", "naming memory", "llvm memory", 1, 0},
-               {"Start to first sample, ms", "first", "", 50, 0}});
+               {"Start to first sample, ms", "auto first", "", 50, 0}});
   fmt::print(
       "\n| at 1 ms; peer | sampler | peer | ratio | at most | ticks, % | |\n|---|---|---|---|---|---|---|\n");
   bool all_met = true;
@@ -188,7 +168,8 @@ bool bench_speed() {
   const char* asked = std::getenv("SAMPLER_ROUNDS");
   for (int left = asked != nullptr ? std::stoi(asked) : rounds; left > 0; --left) {
     fmt::print(stderr, "{} to go\n", left);
-    measure_losses(series);
+    measure_losses({build_target("../bench/gauge.c")}, {"bare", "ptrace", "auto", "perf", "whole perf"}, 3, series);
+    measure_brief_children(series);
     measure_programs(files, series);
     measure_threads(series);
     measure_naming(files, series);

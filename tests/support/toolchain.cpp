@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "attach/linux/bpf/kernel_copier.h"
+
 namespace sampler::test {
 namespace {
 
@@ -81,6 +83,11 @@ void require_perf() {
 void require_root() {
   if (::geteuid() != 0 || run({"unshare", "--mount", "--pid", "--fork", "true"}).status != 0)
     skip("root", "run `sudo ./dev test`, outside a container");
+}
+
+void require_bpf() {
+  if (const auto refusal = attach::KernelCopier::find_refusal())
+    skip(std::string("BPF: ") + refusal->what(), refusal->remedy());
 }
 
 std::string postgres_folder() {

@@ -34,6 +34,9 @@ void require_perf();
 // For the tests that make containers, and act as another user.
 void require_root();
 
+// Skips unless the kernel takes our BPF program.
+void require_bpf();
+
 // The folder with PostgreSQL's server. Skips the test if there is none.
 std::string postgres_folder();
 

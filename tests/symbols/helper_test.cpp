@@ -1,6 +1,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <csignal>
+#include <list>
+#include <set>
 #include <thread>
 
 #include "symbols/helper_process.h"
@@ -42,6 +45,26 @@ TEST_CASE("a helper that crashes or hangs gives no answer and can be asked again
   CHECK_FALSE(helper.ask("crash"));
   CHECK_FALSE(helper.ask("hang"));
   CHECK(helper.ask("id").value() != first);
+}
+
+TEST_CASE("many helpers share a few processes and each has its own files") {
+  std::list<HelperProcess> helpers;
+  for (std::uint8_t letter = 'A'; letter <= 'z'; ++letter)
+    helpers.emplace_back(obedient, std::vector{attach::FileBytes::from_copy({letter})}, FileFinder());
+  std::set<std::string> processes;
+  for (int round = 0; round < 2; ++round) {
+    char letter = 'A';
+    for (HelperProcess& helper : helpers) {
+      CHECK(helper.ask("files") == std::string{letter++, ';'});
+      processes.insert(helper.ask("id").value());
+    }
+  }
+  CHECK(processes.size() == 16);
+
+  // What its last user has left in a process is not held against the next.
+  REQUIRE(::kill(std::stoi(helpers.back().ask("id").value()), SIGKILL) == 0);
+  CHECK(helpers.back().ask("files") == "z;");
+  CHECK_FALSE(helpers.front().ask("crash"));
 }
 
 TEST_CASE("a helper that is blocked is given up before its time is over") {

@@ -86,6 +86,13 @@ KernelCopier::KernelCopier(double max_overhead)
   if (!ring_) throw load_error(errno);
 }
 
+std::optional<Error> KernelCopier::find_refusal() try {
+  const KernelCopier trial(1);
+  return std::nullopt;
+} catch (const Error& refusal) {
+  return refusal;
+}
+
 void KernelCopier::load(double max_overhead) {
   libbpf_set_print(nullptr);
   object_.reset(bpf_object__open_mem(copier_program().data(), copier_program().size(), nullptr));

@@ -21,6 +21,9 @@ class KernelCopier {
   // Throws Error if the kernel refuses. Copying takes no more than `max_overhead` of a core's time.
   explicit KernelCopier(double max_overhead);
 
+  // Tries it out.
+  static std::optional<Error> find_refusal();
+
   // For PERF_EVENT_IOC_SET_BPF.
   int program() const { return program_; }
 

@@ -4,6 +4,7 @@
 #include <linux/capability.h>
 #include <sys/stat.h>
 
+#include "attach/linux/bpf/kernel_copier.h"
 #include "attach/linux/kernel/proc_formats.h"
 #include "attach/linux/perf/perf_event.h"
 #include "attach/linux/process/find_process.h"
@@ -48,8 +49,7 @@ Finding diagnose_seccomp() {
 Finding diagnose_events() {
   const EventAccess access = EventAccess::probe();
   if (access.sees_kernel())
-    return {Grade::fine, "perf events",
-            "allowed, so in cpu mode only Python, Ruby, PHP, JavaScript, cgo and stacks over 63 KB need stops"};
+    return {Grade::fine, "perf events", "allowed, so in cpu mode most threads need no stop"};
   if (!access.allows_any())
     return {Grade::limited, "perf events", access.refusal().what() + std::string("; threads will be stopped"),
             access.refusal().remedy()};
@@ -57,6 +57,15 @@ Finding diagnose_events() {
           "allowed for user code only, so threads that work in the kernel will be stopped, and --kernel adds no "
           "functions",
           access.refusal().remedy()};
+}
+
+Finding diagnose_bpf() {
+  if (const auto refusal = KernelCopier::find_refusal()) {
+    return {Grade::limited, "BPF",
+            refusal->what() + std::string(", so Python, Ruby, PHP, JavaScript and stacks over 63 KB need stops"),
+            refusal->remedy()};
+  }
+  return {Grade::fine, "BPF", "allowed, so Python, Ruby, PHP, JavaScript and stacks of up to 256 KB need no stop"};
 }
 
 Finding diagnose_kernel_frames() {
@@ -84,7 +93,8 @@ std::optional<Finding> diagnose_stops(const LinuxProcess& process) {
 }  // namespace
 
 std::vector<Finding> diagnose_machine() {
-  return {diagnose_capability(), diagnose_yama(), diagnose_seccomp(), diagnose_events(), diagnose_kernel_frames()};
+  return {diagnose_capability(), diagnose_yama(), diagnose_seccomp(),
+          diagnose_events(),     diagnose_bpf(),  diagnose_kernel_frames()};
 }
 
 ProcessDiagnosis diagnose_process(const std::string& id_or_name) {

@@ -95,7 +95,7 @@ TEST_CASE("no JavaScript function has its successor's name", "[auto]") {
   const Words flags = GENERATE(Words(), Words{"--compact-on-every-full-gc"});
   const Words command =
       Words{program_of(runtime), "--expose-gc"} + flags + Words{source_path("targets/managed/churn.js")};
-  // `auto` would stop the thread as `ptrace` does.
+  // Without BPF, `auto` would stop the thread as `ptrace` does.
   const bool uses_events = engine_under_test() != "ptrace";
   if (uses_events) require_perf();
   check_churn(command, uses_events ? Words{"--engine", "perf"} : Words());

@@ -1,5 +1,7 @@
 #include "tests/e2e/runtimes/language_recording.h"
 
+#include "attach/linux/bpf/kernel_copier.h"
+
 namespace sampler::test {
 
 std::string calls(const Words& functions) {
@@ -40,6 +42,9 @@ Recording record_shop(const std::string& runtime, const std::string& mode, std::
   INFO(runtime << recording.result.err << recording.stacks.digest());
   CHECK(share_of_seen(recording.stacks, "^[^\\[].*" + calls({"main", "repeat"})) >= 0.99);
   CHECK(recording.result.err.find("cannot be counted") == std::string::npos);
+  // Else the default engine would only repeat the tests of stops.
+  if (engine_under_test() == "auto" && !runtime.starts_with("java") && !attach::KernelCopier::find_refusal())
+    CHECK(recording.statistics.bpf_samples > 0);
   // What a full collection may have freed before its walk is marked; docs/runtimes.md has the share.
   const bool collects_new_code = mode == "churn" && (runtime.starts_with("java") || runtime.starts_with("node"));
   CHECK(recording.stacks.share("\\[(anonymous code|unread|freed)") <= (collects_new_code ? 0.08 : 0.03));

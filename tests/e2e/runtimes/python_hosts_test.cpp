@@ -26,7 +26,7 @@ int count_in(const std::string& text, const std::string& pattern) {
   return RE2::GlobalReplace(&copy, pattern, "");
 }
 
-TEST_CASE("Python has its frames after a fork that was made in C") {
+TEST_CASE("Python has its frames after a fork that was made in C", "[auto]") {
   const std::string runtime = each_python();
   const std::string mode = GENERATE("fork", "fork in thread");
   const Stacks stacks = record_samples(Target(host_target(runtime, mode)), 300, {"--children"}).stacks;
@@ -170,7 +170,7 @@ TEST_CASE("Python's collector has its own time", "[auto]") {
   CHECK(count_in(recording.result.err, "dotnet") == 0);
 }
 
-TEST_CASE("Python code never has the name or file of other code that had its address") {
+TEST_CASE("Python code never has the name or file of other code that had its address", "[auto]") {
   const std::string runtime = each_python();
   const Stacks stacks = record_samples(Target(host_target(runtime, "churn")), 600).stacks;
   INFO(runtime << stacks.digest());

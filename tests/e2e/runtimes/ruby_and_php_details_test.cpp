@@ -73,7 +73,7 @@ TEST_CASE("Ruby's threads have their names, and one of them the GIL", "[auto]") 
   CHECK_NEAR(shares_by(recording, "gil")["held"], 0.5, 0.1);
 }
 
-TEST_CASE("the collectors of Ruby and PHP have their time, and their classes their names") {
+TEST_CASE("the collectors of Ruby and PHP have their time, and their classes their names", "[auto]") {
   const std::string runtime = each_of({"ruby", "php"});
   CAPTURE(runtime);
   const double collecting = shares_by(record_shop(runtime, "churn", 1000), "activity")["gc"];

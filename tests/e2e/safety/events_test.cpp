@@ -60,7 +60,7 @@ TEST_CASE("by default events sample a small stack and stops a large one") {
   const Recording small = record_samples(Target({build_target("split.c")}), 200, by_default);
   CHECK(small.statistics.engine == "perf");
   CHECK(small.statistics.stops == 0);
-  const Recording large = record_samples(Target({build_target("stacks.c"), "recursion", "10000"}), 200, by_default);
+  const Recording large = record_samples(Target({build_target("stacks.c"), "recursion", "20000"}), 200, by_default);
   CHECK(large.statistics.engine == "ptrace");
   CHECK(large.complete_share() == 1);
 }
