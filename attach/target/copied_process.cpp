@@ -32,9 +32,9 @@ std::size_t CopiedProcess::read_memory(std::uint64_t address, std::span<std::uin
   const std::size_t size = std::min(copied.size(), into.size());
   std::copy_n(copied.begin(), size, into.begin());
   if (size == into.size() || address < lowest_copied_address) return size;
-  // What cannot be read now either was a stray pointer, which a stop could not have followed.
+  // What a living process does not have either was a stray pointer, which a stop could not have followed.
   const std::size_t late = live_.read_memory(address + size, into.subspan(size));
-  was_late_ |= late > 0;
+  was_late_ = was_late_ || late > 0 || !live_.is_alive();
   return size + late;
 }
 

@@ -58,7 +58,10 @@ struct CopyLink {
     uint64_t mask;
     uint64_t value;
     uint64_t is_negated;
+    uint64_t is_above_sp;  // the thread's sp is first taken from the word
   } only_if;
+
+  uint64_t most;  // how often it is followed in one copy; 0 for no limit
 };
 
 // Comes before the bytes of each piece in a copy.

@@ -106,6 +106,10 @@ class Feedback::ForThread {
   void note_need_of_stop(Time time) { last_need_of_stop_.store(time, std::memory_order_relaxed); }
   bool needed_stop_since(Time time) const { return last_need_of_stop_.load(std::memory_order_relaxed) >= time; }
 
+  // How much of its stack an event can copy, with any help from BPF.
+  void set_event_reach(std::uint64_t bytes) { event_reach_.store(bytes, std::memory_order_relaxed); }
+  std::uint64_t event_reach() const { return event_reach_.load(std::memory_order_relaxed); }
+
   // Of a sample with notes from the kernel's copy. If several in a row do not fit their stacks, stops take over.
   void note_walk_of_copy(Time time, bool notes_fit) {
     constexpr unsigned most_misfits = 8;
@@ -122,6 +126,7 @@ class Feedback::ForThread {
   std::atomic<Time> last_need_of_stop_ = Time::min();
   std::atomic<std::uint64_t> root_ = 0;
   std::atomic<std::uint64_t> reach_;
+  std::atomic<std::uint64_t> event_reach_ = max_event_stack_bytes;
   std::atomic<unsigned> growths_ = 0;
   bool switches_stacks_ = false;  // among several in one region; the resolver's own
   unsigned misfits_ = 0;          // likewise

@@ -16,7 +16,7 @@ void learn_from_own_copy(const unwind::Walk& walk, UnwoundSample& sample) {
   const bool is_first_piece = &piece == snapshot.stack.data();
   feedback.learn(piece, walk.read_end, walk.end == WalkEnd::root);
   sample.needed = is_first_piece ? walk.read_end - std::min(sp, walk.read_end) : UnwoundSample::other_stack;
-  if (sample.needed > attach::max_event_stack_bytes) feedback.note_need_of_stop(snapshot.time);
+  if (sample.needed > feedback.event_reach()) feedback.note_need_of_stop(snapshot.time);
   // Copies grow on need. One that was too short may give its weight to the next whole stack.
   const bool can_grow = walk.read_end <= std::min(piece.region_end, piece.address + attach::max_stack_bytes);
   if (walk.read_end > piece.end() && can_grow && is_first_piece && !sample.raw.wait_info) {

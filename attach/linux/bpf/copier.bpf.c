@@ -17,18 +17,21 @@ enum {
   below_frame = 16,
   scratch = largest_copy + sizeof(struct CopyPiece) + largest_copy_piece,  // for what is not sent
   kept_allowance_ns = 20 * 1000 * 1000,
-  most_counted_ns = 250 * 1000,  // more than that is the hypervisor's doing
+  longest_copy_ns = 250 * 1000,
 };
 
 // Each CPU has one. The pieces are also the queue of those whose links are still to be followed.
 struct Workspace {
   uint64_t next_allowed;
+  uint64_t deadline;
+  uint64_t sp;
   uint32_t used;
   uint32_t end;  // of the room for pieces
   uint32_t next_piece;
   uint32_t next_item;
   uint32_t is_cut_short;
-  uint16_t seen[seen_slots];  // by a hash of its address, where a piece may begin, in words
+  uint8_t followed[most_copy_links];  // how often each link was that has a limit
+  uint16_t seen[seen_slots];          // by a hash of its address, where a piece may begin, in words
   uint8_t bytes[scratch + below_frame + scanned_at_once] __attribute__((aligned(8)));
 };
 
@@ -59,9 +62,14 @@ struct {
   __uint(type, BPF_MAP_TYPE_RINGBUF);
 } copies SEC(".maps");
 
-// The barrier keeps the compiler from checking one register and using another.
+// Keeps the compiler from checking one register and using another, which the verifier cannot follow.
+static __always_inline uint64_t opaque(uint64_t value) {
+  __asm__ volatile("" : "+r"(value));
+  return value;
+}
+
 static __always_inline uint64_t word_in(const struct Workspace* work, uint64_t offset) {
-  barrier_var(offset);
+  offset = opaque(offset);
   return offset <= sizeof work->bytes - 8 ? *(const uint64_t*)(work->bytes + offset) : 0;
 }
 
@@ -91,11 +99,12 @@ __noinline int copy_piece(struct Workspace* work, const struct ProcessPlan* plan
   }
   if (touches_device(plan, address, size)) return 0;
   struct CopyPiece* piece = (struct CopyPiece*)(work->bytes + at);
-  // A failure fills all with zeros. The first page may still be there.
+  // A failure fills all with zeros, and is slow, so it is noted too. The first page may still be there.
   if (bpf_probe_read_user(piece + 1, size, (const void*)address) != 0) {
     const uint64_t in_first_page = page_size - address % page_size;
-    if (in_first_page >= size || bpf_probe_read_user(piece + 1, in_first_page, (const void*)address) != 0) return 0;
-    size = in_first_page;
+    const int has_first_page =
+        in_first_page < size && bpf_probe_read_user(piece + 1, in_first_page, (const void*)address) == 0;
+    size = has_first_page ? in_first_page : 0;
   }
   *piece = (struct CopyPiece){address, size, room, kind, shape >> 16};
   *seen = at / 8;
@@ -107,10 +116,12 @@ __noinline int copy_piece(struct Workspace* work, const struct ProcessPlan* plan
 __noinline int follow_link(struct Workspace* work, const struct ProcessPlan* plan, uint64_t index, uint64_t base) {
   if (!work || !plan || index >= most_copy_links) return 0;
   const struct CopyLink* link = &plan->links[index];
-  const uint64_t tested = word_in(work, base + link->only_if.field) & link->only_if.mask;
+  const uint64_t tested =
+      (word_in(work, base + link->only_if.field) - (link->only_if.is_above_sp ? work->sp : 0)) & link->only_if.mask;
   if (link->only_if.is_negated ? tested == link->only_if.value : tested != link->only_if.value) return 0;
   const uint64_t address = (word_in(work, base + link->field) & ~link->tag_bits) + link->offset;
   if (address < lowest_copied_address || address >> 48 != 0) return 0;
+  if (link->most != 0 && work->followed[index]++ >= link->most) return 0;
   uint64_t size = link->size;
   if (link->length.unit != 0) size += link->length.unit * word_in(work, base + link->length.field);
   if (link->array.stride != 0) size += word_in(work, base + link->array.field) - address;
@@ -132,7 +143,8 @@ __noinline int take_step(struct Workspace* work, const struct ProcessPlan* plan)
   const uint64_t at = work->next_piece;
   if (at >= work->used || at > largest_copy || work->is_cut_short) return 0;
   const struct CopyPiece* piece = (const struct CopyPiece*)(work->bytes + at);
-  if (piece->kind != copy_leaf) follow_links(work, plan, piece->kind, at + sizeof *piece + work->next_item);
+  if (piece->kind != copy_leaf && piece->size != 0)
+    follow_links(work, plan, piece->kind, at + sizeof *piece + work->next_item);
   work->next_item += piece->stride;
   if (piece->stride != 0 && work->next_item + piece->stride <= piece->size) return 1;
   work->next_item = 0;
@@ -140,7 +152,14 @@ __noinline int take_step(struct Workspace* work, const struct ProcessPlan* plan)
   return 1;
 }
 
+// Interrupts are off meanwhile.
+static __always_inline int is_out_of_time(struct Workspace* work) {
+  if (bpf_ktime_get_ns() > work->deadline) work->is_cut_short = 1;
+  return work->is_cut_short;
+}
+
 __noinline int take_steps(struct Workspace* work, const struct ProcessPlan* plan) {
+  if (!work || is_out_of_time(work)) return 0;
   for (int step = 0; step < steps_at_once; ++step) {
     if (!take_step(work, plan)) return 0;
   }
@@ -149,7 +168,8 @@ __noinline int take_steps(struct Workspace* work, const struct ProcessPlan* plan
 
 // Native code need not keep the chain of frame pointers, so each word is tried. Returns whether it could be read.
 __noinline int scan_stack(struct Workspace* work, const struct ProcessPlan* plan, uint64_t address, uint64_t end) {
-  if (!work) return 0;
+  if (!work || !plan || touches_device(plan, address, scanned_at_once)) return 0;
+  if (address % page_size == 0 && is_out_of_time(work)) return 0;
   uint8_t* words = work->bytes + scratch + below_frame;
   __builtin_memcpy(words - below_frame, words + scanned_at_once - below_frame, below_frame);
   if (bpf_probe_read_user(words, scanned_at_once, (const void*)address) != 0) return 0;
@@ -169,8 +189,9 @@ __noinline int scan_frames(struct Workspace* work, const struct ProcessPlan* pla
 }
 
 // A page at a time, up to the first that is out. Returns how much it has copied.
-__noinline int copy_rest_of_stack(struct Workspace* work, uint64_t start, uint64_t end) {
-  if (!work) return 0;
+__noinline int copy_rest_of_stack(struct Workspace* work, const struct ProcessPlan* plan, uint64_t start,
+                                  uint64_t end) {
+  if (!work || !plan || start >= end || touches_device(plan, start, end - start + page_size)) return 0;
   int size = 0;
   for (; size < deepest_copied_stack - events_own_stack + page_size && start + size < end; size += page_size) {
     if (bpf_probe_read_user(work->bytes + sizeof(struct CopyHeader) + size, page_size,
@@ -197,24 +218,46 @@ static __always_inline struct bpf_pidns_info current_ids(void) {
 }
 
 static __always_inline void copy_pieces(struct Workspace* work, const struct ProcessPlan* plan,
-                                        const struct ThreadPlan* thread, uint64_t sp, uint64_t stack_end) {
+                                        const struct ThreadPlan* thread, uint64_t stack_end) {
   work->next_piece = work->used;
   work->end = work->used + largest_pieces < largest_copy ? work->used + largest_pieces : largest_copy;
-  work->next_item = work->is_cut_short = 0;
+  work->next_item = 0;
+  __builtin_memset(work->followed, 0, sizeof work->followed);
   uint8_t* start = work->bytes + scratch;
   __builtin_memset(start, 0, start_size);
   if (thread) __builtin_memcpy(start + start_roots, thread->roots, sizeof thread->roots);
   *(uint64_t*)(start + start_register) = user_register(plan->register_slot);
   follow_links(work, plan, copy_start, scratch);
   if (plan->first_link[copy_stack_frame] != plan->first_link[copy_stack_frame + 1])
-    scan_frames(work, plan, sp, stack_end);
+    scan_frames(work, plan, work->sp, stack_end);
   for (int round = 0; round < steps_at_once; ++round) {
     if (!take_steps(work, plan)) return;
   }
   work->is_cut_short = 1;
 }
 
-// Returning 1 has the kernel record the event's own sample too.
+// Returns how much of it is stack.
+static __always_inline uint32_t make_copy(struct Workspace* work, const struct ProcessPlan* plan,
+                                          const struct ThreadPlan* thread) {
+  const uint64_t depth = thread ? thread->stack_end - work->sp : 0;
+  const int copies_stack = thread && thread->copies_stack && depth <= deepest_copied_stack;
+  const uint32_t stack_size =
+      copies_stack ? copy_rest_of_stack(work, plan, start_of_rest(work->sp), work->sp + depth) : 0;
+  work->used = sizeof(struct CopyHeader) + stack_size;
+  copy_pieces(work, plan, thread,
+              work->sp + (copies_stack || depth - 1 < most_scanned_stack ? depth : most_scanned_stack));
+  return stack_size;
+}
+
+// What goes far beyond the deadline is the hypervisor's doing.
+static __always_inline void charge(struct Workspace* work, uint64_t start, uint64_t end) {
+  const uint64_t most = 2 * longest_copy_ns;
+  if (work->next_allowed + kept_allowance_ns < end) work->next_allowed = end - kept_allowance_ns;
+  work->next_allowed += (end - start < most ? end - start : most) * settings.time_per_cost;
+}
+
+// Returning 1 has the kernel record the event's own sample too. A copy that fails still sends its header, so that
+// the sample cannot take its neighbour's.
 SEC("perf_event")
 int sampler_copier(void* event __attribute__((unused))) {
   const struct bpf_pidns_info ids = current_ids();
@@ -223,25 +266,20 @@ int sampler_copier(void* event __attribute__((unused))) {
   const struct ThreadPlan* thread = bpf_map_lookup_elem(&threads, &ids.pid);
   const uint32_t cpu = bpf_get_smp_processor_id();
   struct Workspace* work = bpf_map_lookup_elem(&workspaces, &cpu);
+  if (!work || (thread && thread->is_paused)) return 1;
+
   const uint64_t start = bpf_ktime_get_ns();
-  if (!work || (thread && thread->is_paused) || start < work->next_allowed) return 1;
-
-  const uint64_t sp = user_register(settings.sp_slot);
-  const uint64_t depth = thread ? thread->stack_end - sp : 0;
-  const int copies_stack = thread && thread->copies_stack && depth <= deepest_copied_stack;
-  const uint32_t stack_size = copies_stack ? copy_rest_of_stack(work, start_of_rest(sp), sp + depth) : 0;
-  work->used = sizeof(struct CopyHeader) + stack_size;
-  copy_pieces(work, plan, thread, sp,
-              sp + (copies_stack || depth - 1 < most_scanned_stack ? depth : most_scanned_stack));
+  const int is_allowed = start >= work->next_allowed;
+  work->deadline = start + longest_copy_ns;
+  work->sp = user_register(settings.sp_slot);
+  work->is_cut_short = !is_allowed;
+  const uint32_t stack_size = is_allowed ? make_copy(work, plan, thread) : 0;
   const uint64_t end = bpf_ktime_get_ns();
-  *(struct CopyHeader*)work->bytes =
-      (struct CopyHeader){start, end, sp, user_register(settings.pc_slot), ids.pid, stack_size};
-  uint64_t size = work->used;
-  barrier_var(size);
-  if (!work->is_cut_short && size <= largest_copy) bpf_ringbuf_output(&copies, work->bytes, size, BPF_RB_NO_WAKEUP);
-
-  if (work->next_allowed + kept_allowance_ns < end) work->next_allowed = end - kept_allowance_ns;
-  work->next_allowed += (end - start < most_counted_ns ? end - start : most_counted_ns) * settings.time_per_cost;
+  *(struct CopyHeader*)work->bytes = (struct CopyHeader){
+      start, end, work->sp, user_register(settings.pc_slot), ids.pid, stack_size, work->is_cut_short};
+  const uint64_t size = opaque(work->is_cut_short ? sizeof(struct CopyHeader) : work->used);
+  if (size <= largest_copy) bpf_ringbuf_output(&copies, work->bytes, size, BPF_RB_NO_WAKEUP);
+  if (is_allowed) charge(work, start, end);
   return 1;
 }
 

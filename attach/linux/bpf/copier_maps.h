@@ -58,4 +58,5 @@ struct CopyHeader {
   uint64_t pc;
   uint32_t thread;
   uint32_t stack_size;
+  uint64_t is_cut_short;  // then nothing follows
 };

@@ -95,9 +95,11 @@ std::optional<Error> KernelCopier::find_refusal() try {
 
 void KernelCopier::load(double max_overhead) {
   libbpf_set_print(nullptr);
-  object_.reset(bpf_object__open_mem(copier_program().data(), copier_program().size(), nullptr));
+  bpf_object* const opened = bpf_object__open_mem(copier_program().data(), copier_program().size(), nullptr);
+  if (const long result = libbpf_get_error(opened); result != 0) throw load_error(static_cast<int>(-result));
+  object_.reset(opened);
   const int cpus = libbpf_num_possible_cpus();
-  if (!object_ || cpus < 0) throw load_error(errno);
+  if (cpus < 0) throw load_error(-cpus);
   const auto map = [&](const char* name) { return bpf_object__find_map_by_name(object_.get(), name); };
   const CopierSettings settings = copier_settings(max_overhead);
   bpf_map__set_initial_value(map(".rodata"), &settings, sizeof settings);
@@ -179,9 +181,11 @@ std::optional<std::vector<std::uint8_t>> KernelCopier::take(ThreadId thread, Sna
   while (std::next(nearest) != copies.end() && distance(*std::next(nearest)) < distance(*nearest)) ++nearest;
   const bool is_its_own = distance(*nearest) <= tolerance && nearest->header.sp == sample.registers.sp() &&
                           nearest->header.pc == sample.registers.pc();
-  if (is_its_own) extend(sample.stack.front(), nearest->stack);
-  auto pieces = is_its_own ? std::optional(std::move(nearest->pieces)) : std::nullopt;
+  const bool is_whole = is_its_own && nearest->header.is_cut_short == 0;
+  if (is_whole) extend(sample.stack.front(), nearest->stack);
+  std::vector<std::uint8_t> pieces = is_whole ? std::move(nearest->pieces) : std::vector<std::uint8_t>();
   drop_before(copies, is_its_own ? std::next(nearest) : nearest);
+  if (!is_whole) return std::nullopt;
   return pieces;
 }
 

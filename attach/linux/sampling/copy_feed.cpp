@@ -20,61 +20,59 @@ bool CopyFeed::is_cut_short(const Snapshot& sample) const {
   return !sample.stack.empty() && !may_be_whole(sample.stack.front(), map_, feedback_);
 }
 
-// True if the kernel is to copy deep stacks from now on.
-bool CopyFeed::follow_stack(const std::vector<Snapshot>& samples) {
-  for (const Snapshot& sample : samples) {
-    if (!is_cut_short(sample)) continue;
-    const std::uint64_t end = likely_stack_end(sample.registers.sp(), map_, feedback_);
-    if (end - sample.registers.sp() >= deepest_copied_stack) continue;
-    stack_end_ = end;
-    return !copies_stack() && process_.allow_deep_stacks();
-  }
-  return false;
+// The samples that show the need have no copy yet.
+void CopyFeed::follow_stack(const std::vector<Snapshot>& samples) {
+  const auto end_of = [&](const Snapshot& sample) {
+    return likely_stack_end(sample.registers.sp(), map_, feedback_);
+  };
+  const auto deep = std::ranges::find_if(samples, [&](const Snapshot& sample) {
+    return is_cut_short(sample) && end_of(sample) - sample.registers.sp() < deepest_copied_stack;
+  });
+  if (deep == samples.end()) return;
+  stack_end_ = end_of(*deep);
+  if (copies_stack_) return;
+  copies_stack_ = process_.allow_deep_stacks();
+  if (!copies_stack_) return;
+  feedback_.set_event_reach(deepest_copied_stack - slack_above_root);
+  context_.kernel_copier->hurry();
+  update_plan(false);
+  deep_since_ = Clock::now();
 }
 
-bool CopyFeed::complete(Snapshot& sample) {
+CopyFeed::Outcome CopyFeed::complete(Snapshot& sample) {
+  if (sample.stack.empty()) return Outcome::ready;
+  const bool has_interpreter = process_.has_interpreter();
+  if (sample.time < std::max(process_.since(), resumed_) || (sample.time < deep_since_ && is_cut_short(sample))) {
+    // The next whole stack stands in for one that is only too short.
+    return has_interpreter ? Outcome::too_early : Outcome::ready;
+  }
   const Duration tolerance = std::min<Duration>(context_.options.period / 4, std::chrono::milliseconds(1));
   const auto pieces = context_.kernel_copier->take(thread_, sample, tolerance);
-  if (!pieces) return !process_.has_interpreter() && !is_cut_short(sample);
-  if (process_.has_interpreter() && !process_.read(*pieces, process_.inner_id_of(thread_, files_), sample))
-    return false;
+  if (!pieces) return has_interpreter || is_cut_short(sample) ? Outcome::missed : Outcome::ready;
+  if (has_interpreter && !process_.read(*pieces, process_.inner_id_of(thread_, files_), sample))
+    return Outcome::missed;
   if (!sample.notes.empty() || sample.stack.front().bytes.size() > max_event_stack_bytes)
     ++context_.stats.bpf_samples;
-  return true;
+  return Outcome::ready;
 }
 
 void CopyFeed::complete(std::vector<Snapshot>& samples, bool may_be_stopped) {
-  if (samples.empty()) return;
-  const bool has_become_deep = follow_stack(samples);
-  if (!process_.has_interpreter() && !copies_stack() && !has_become_deep) return;
-  const ThreadPlan before = plan_.value_or(ThreadPlan());
+  follow_stack(samples);
+  if (samples.empty() || (!process_.has_interpreter() && !copies_stack_)) return;
   std::optional<Time> last_miss;
-  const auto is_lost = [&](Snapshot& sample) {
+  std::erase_if(samples, [&](Snapshot& sample) {
     context_.stops.capture_stopped();
-    if (sample.stack.empty()) return false;
-    // The next whole stack stands in for one that is only too short.
-    if (!process_.has_interpreter() && (!copies_stack() || sample.time < std::max(deep_since_, resumed_)))
-      return false;
-    if (sample.time < std::max(process_.since(), resumed_)) return may_be_stopped;
-    if (sample.time < deep_since_ && is_cut_short(sample)) return may_be_stopped;
-    if (complete(sample)) {
-      misses_ = std::max(misses_ - 1, 0);
-      return false;
-    }
-    misses_ = std::min(misses_ + miss_weight, 2 * most_misses);
-    if (misses_ > most_misses) last_miss = sample.time;
-    return may_be_stopped || misses_ <= most_misses;
-  };
-  std::erase_if(samples, is_lost);
-  if (has_become_deep) {
-    deep_since_ = Time::max();
-    context_.kernel_copier->hurry();
-  }
+    const Outcome outcome = complete(sample);
+    if (outcome == Outcome::too_early) return may_be_stopped;
+    misses_ = std::clamp(misses_ + (outcome == Outcome::missed ? miss_weight : -1), 0, 2 * most_misses);
+    if (outcome == Outcome::missed && misses_ > most_misses) last_miss = sample.time;
+    return outcome == Outcome::missed && (may_be_stopped || misses_ <= most_misses);
+  });
+  // All samples miss until the kernel has a thread's first roots.
+  const bool lacked_roots = !plan_ || plan_->roots[0] == 0;
   update_plan(false);
-  if (has_become_deep) deep_since_ = Clock::now();
-  // What these samples have taught reaches the kernel only now, so many may have missed for one reason.
-  if (has_become_deep || (plan_ && !std::ranges::equal(plan_->roots, before.roots))) {
-    misses_ = std::min(misses_, most_misses / 2);
+  if (lacked_roots && plan_ && plan_->roots[0] != 0) {
+    misses_ = 0;
   } else if (last_miss) {
     feedback_.note_need_of_stop(*last_miss);
   }
@@ -82,7 +80,7 @@ void CopyFeed::complete(std::vector<Snapshot>& samples, bool may_be_stopped) {
 
 void CopyFeed::update_plan(bool is_paused) {
   ThreadPlan plan = {is_paused ? 1U : 0U, feedback_.root() != 0 ? feedback_.root() + slack_above_root : stack_end_,
-                     copies_stack() ? 1U : 0U};
+                     copies_stack_ ? 1U : 0U};
   if (process_.has_interpreter())
     std::ranges::copy(process_.roots_of(process_.inner_id_of(thread_, files_)), std::begin(plan.roots));
   const ThreadPlan known = plan_.value_or(ThreadPlan());
@@ -90,7 +88,7 @@ void CopyFeed::update_plan(bool is_paused) {
 }
 
 void CopyFeed::pause() {
-  if (process_.has_interpreter() || copies_stack()) update_plan(true);
+  if (process_.has_interpreter() || copies_stack_) update_plan(true);
 }
 
 void CopyFeed::resume() {

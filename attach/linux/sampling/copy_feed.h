@@ -28,10 +28,11 @@ class CopyFeed {
   void resume();
 
  private:
-  bool copies_stack() const { return deep_since_ != Time::min(); }
+  enum class Outcome : std::uint8_t { ready, too_early, missed };
+
   bool is_cut_short(const Snapshot& sample) const;
-  bool complete(Snapshot& sample);
-  bool follow_stack(const std::vector<Snapshot>& samples);
+  Outcome complete(Snapshot& sample);
+  void follow_stack(const std::vector<Snapshot>& samples);
   void update_plan(bool is_paused);
 
   SamplingContext& context_;
@@ -42,6 +43,7 @@ class CopyFeed {
   Feedback::ForThread& feedback_;
   std::optional<ThreadPlan> plan_;  // that the kernel has
   std::uint64_t stack_end_ = 0;
+  bool copies_stack_ = false;
   Time deep_since_ = Time::min();
   Time resumed_ = Time::min();
   int misses_ = 0;  // lately, weighed by `miss_weight`

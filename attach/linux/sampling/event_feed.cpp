@@ -154,7 +154,9 @@ void EventFeed::drain() {
   } else {
     const Duration covered = std::exchange(records_time_, {});
     thin_out(snapshots, covered, context_.event_periods().usual, context_.random);
+    const bool had_any = !snapshots.empty();
     copies_.complete(snapshots, may_be_stopped_);
+    if (had_any && snapshots.empty()) ledger_.lost_events(covered);
     period = snapshots.empty() ? context_.event_periods().usual : covered / std::ssize(snapshots);
   }
   was_empty_ = snapshots.empty();

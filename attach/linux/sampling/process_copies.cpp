@@ -15,11 +15,11 @@ std::shared_ptr<CaptureReader> sole_interpreter_of(const Feedback::ForProcess::R
 
 // Only on need, so that nothing is loaded into the kernel for most native programs.
 bool start_copier(SamplingContext& context) {
-  if (context.kernel_copier || context.stats.copies_problem) return context.kernel_copier.has_value();
+  if (context.kernel_copier || context.copies_problem) return context.kernel_copier.has_value();
   try {
     context.kernel_copier.emplace(context.options.max_overhead);
   } catch (const Error& refusal) {
-    context.stats.copies_problem = refusal;
+    context.copies_problem = refusal;
     return false;
   }
   if (context.shared_events != nullptr) context.shared_events->run_program(context.kernel_copier->program());
@@ -51,7 +51,7 @@ bool ProcessCopies::allow_deep_stacks() { return has_plan_ || (may_set_plan() &&
 
 void ProcessCopies::follow_readers() {
   const unsigned version = process_.feedback().readers_version();
-  const bool has_changed = version != readers_version_ || (reader_ && process_.memory().devices() != devices_);
+  const bool has_changed = version != readers_version_ || (has_plan_ && process_.memory().devices() != devices_);
   if (!has_changed || !may_set_plan()) return;
   readers_version_ = version;
   std::shared_ptr<CaptureReader> reader = sole_interpreter_of(process_.feedback().readers());

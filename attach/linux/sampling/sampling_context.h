@@ -42,7 +42,8 @@ struct SamplingContext {
   ThrottleWatch throttling;
   RingBuffers rings;
   StackCopier copier;
-  std::optional<KernelCopier> kernel_copier;  // once an interpreter has been met
+  std::optional<KernelCopier> kernel_copier;  // once an interpreter or a deep stack has been met
+  std::optional<Error> copies_problem;        // why there is none
   SamplingStats stats;
   Tick tick;
   Time every_tick_until;

@@ -130,6 +130,11 @@ bool ThreadLedger::event_stacks(std::vector<Snapshot> snapshots, Duration period
   return has_gap;
 }
 
+void ThreadLedger::lost_events(Duration covered) {
+  if (context_.has_wide_events() && context_.options.mode == Mode::cpu)
+    emit_without_stack(RawSample::Kind::unsampled, covered);
+}
+
 void ThreadLedger::note_spared_stop() {
   if (typical_weight_ > Duration()) typical_weight_ = std::max(typical_weight_, owed_);
 }

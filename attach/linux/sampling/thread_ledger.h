@@ -43,6 +43,8 @@ class ThreadLedger {
   // any.
   bool event_stacks(std::vector<Snapshot> snapshots, Duration period, RawSample::Source source,
                     RawSample::Kind gap);
+  // Events that covered this much time were of no use. It stays owed, unless they are wide and so settle no debts.
+  void lost_events(Duration covered);
   // A stop was left out on purpose, which makes this gap between samples a long one.
   void note_spared_stop();
   // It is in a new wait.

@@ -58,6 +58,7 @@ SamplingStats TickLoop::take_stats(Time end) {
   stats.end = end;
   stats.refusals = processes_.take_refusals();
   stats.throttling = context_.throttling.take();
+  stats.copies_problem = context_.copies_problem;
   stats.add_problems_of(problems_);
   stats.duration = std::max(end - std::exchange(interval_start_, end), Duration());
   const bool by_events = context_.method == CaptureMethod::events ||

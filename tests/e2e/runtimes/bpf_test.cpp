@@ -11,7 +11,7 @@ namespace {
 
 const Words by_auto = {"--engine", "auto"};
 
-// It spins below `depth` calls. With a number after that, it does so in that many brief threads at a time.
+// As text, which an ordinary user can read too.
 Words deep_python(const Words& arguments) {
   return Words{"/usr/bin/python3", "-c", read_file(source_path("targets/managed/deep.py"))} + arguments;
 }
@@ -50,7 +50,7 @@ TEST_CASE("stops take over from BPF for a chain of frames that is too long for i
     CHECK((stack == "[unsampled]" || std::ranges::count(split(stack, ';'), "descend") == 3001));
 }
 
-TEST_CASE("brief Python threads have their frames from BPF") {
+TEST_CASE("brief Python threads have their frames from BPF with the GIL and without") {
   require_bpf();
   const Recording recording = record_samples(Target(deep_python({"5", "threads"})), 600, by_auto);
   INFO(recording.result.err << recording.stacks.digest());

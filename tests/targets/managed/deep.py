@@ -4,6 +4,9 @@ import ctypes
 import sys
 import threading
 import time
+import zlib
+
+DATA = bytes(100_000)
 
 
 def spin(seconds):
@@ -11,6 +14,8 @@ def spin(seconds):
     while time.thread_time() < end:
         for _ in range(2000):
             pass
+        # This gives up the GIL.
+        zlib.crc32(DATA)
 
 
 def descend(levels, seconds):
@@ -23,7 +28,9 @@ sys.setrecursionlimit(10_000)
 depth = int(sys.argv[1])
 print("ready", flush=True)
 while "threads" in sys.argv:
-    thread = threading.Thread(target=descend, args=(depth, 0.004))
-    thread.start()
-    thread.join()
+    workers = [threading.Thread(target=descend, args=(depth, 0.004)) for _ in range(4)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
 descend(depth, 0.8 if "once" in sys.argv else 3600)

@@ -10,6 +10,7 @@ namespace kind {
 enum : std::uint8_t {
   interpreter_pointer = first_own_kind,
   state_pointer,
+  listed_state,
   gil_pointer,
   held_gil_pointer,
   held_gil,
@@ -22,9 +23,11 @@ enum : std::uint8_t {
 };
 }
 
-// Until a thread's own are known, it most likely has the newest state, or the one that holds the GIL.
+// Until a thread's own are known, it most likely has one of the newest states, or the one that holds the GIL. The C
+// library keeps its record of a thread just above the stack.
 void plan_search(const Layout& layout, CopyLinks& links) {
   constexpr decltype(CopyLink::only_if) has_no_roots = {start_roots, UINT64_MAX, 0};
+  constexpr std::uint64_t nearby = 1U << 20;
   const std::uint64_t runtime = layout.runtime_address;
   const std::uint64_t before_gil = layout.is_free_threaded ? gil_switch_size : 0;
   links.insert(
@@ -38,7 +41,17 @@ void plan_search(const Layout& layout, CopyLinks& links) {
         .to = kind::state_pointer,
         .offset = layout.interpreter.threads,
         .size = 8},
-       {.from = kind::state_pointer, .to = kind::state, .size = thread_size},
+       {.from = kind::state_pointer, .to = kind::listed_state, .size = thread_size},
+       {.from = kind::listed_state,
+        .to = kind::listed_state,
+        .field = layout.thread.next,
+        .size = thread_size,
+        .most = StateFinder::most_newest_in_copy},
+       {.from = kind::listed_state,
+        .to = kind::state,
+        .field = attach::own_address,
+        .size = thread_size,
+        .only_if = {.field = layout.thread.pthread, .mask = 0 - nearby, .is_above_sp = 1}},
        {.from = kind::held_gil, .to = kind::state, .field = offsetof(Gil, last_holder), .size = thread_size}});
   if (layout.runtime.gil != 0) {
     links.push_back({.from = copy_start,

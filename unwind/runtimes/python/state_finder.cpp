@@ -82,7 +82,7 @@ void StateFinder::consider_each(std::span<const std::uint64_t> addresses) {
 
 // Those that the index may not have yet: the holder of the GIL, and the first on the list.
 void StateFinder::consider_newest(std::uint64_t interpreter, int& reads_left) {
-  constexpr int most_newest = 4;
+  const int most_newest = thread_->copy != nullptr ? most_newest_in_copy : 4;
   const attach::Process& process = thread_->process;
   std::uint64_t address = word_at(process, interpreter + layout_.interpreter.threads);
   for (int tried = 0; tried < most_newest && may_be_pointer(address) && !is_found_in(interpreter); ++tried) {

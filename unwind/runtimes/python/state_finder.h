@@ -30,6 +30,7 @@ std::uint64_t gil_address(const attach::Process& process, const Layout& layout, 
 class StateFinder {
  public:
   static constexpr std::size_t most_states = most_copy_roots;
+  static constexpr int most_newest_in_copy = 16;  // a stop looks at fewer
 
   struct State {
     std::uint64_t address = 0;
