@@ -54,7 +54,7 @@ TEST_CASE("brief Python threads have their frames from BPF with the GIL and with
   require_bpf();
   const Recording recording = record_samples(Target(deep_python({"5", "threads"})), 600, by_auto);
   INFO(recording.result.err << recording.stacks.digest());
-  CHECK(recording.stacks.share("Thread.run(;descend){6};spin") > 0.8);
+  CHECK(share_of_seen(recording.stacks, "Thread.run(;descend){6};spin") > 0.8);
   CHECK(recording.statistics.bpf_samples > 0.8 * static_cast<double>(recording.statistics.samples));
 }
 
