@@ -1,6 +1,8 @@
 // What sampling costs a managed thread, beside a native one that does the same, and beside other tools.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "tests/bench/bench.h"
 #include "tests/support/languages.h"
 #include "tests/support/managed.h"

@@ -5,7 +5,7 @@
 
 namespace sampler::unwind {
 
-// A runtime whose frames must be noted while their thread is stopped, since it would move or overwrite them before
+// A runtime whose frames must be noted at the moment of the sample, since it would move or overwrite them before
 // a walk. A subclass gives a `CaptureReader` that takes the notes, and turns those into frames as the walk goes by.
 class Interpreter : public Runtime {
  public:

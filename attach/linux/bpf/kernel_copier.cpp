@@ -141,7 +141,7 @@ void KernelCopier::keep(Bytes record) {
       {header, record.size(), {stack.begin(), stack.end()}, {pieces.begin(), pieces.end()}});
 }
 
-void KernelCopier::drop_before(Copies& copies, Copies::iterator end) {
+void KernelCopier::drop_before(Copies& copies, const Copies::iterator& end) {
   for (auto copy = copies.begin(); copy != end; ++copy) waiting_bytes_ -= copy->size;
   copies.erase(copies.begin(), end);
 }

@@ -57,7 +57,7 @@ class KernelCopier {
 
   void load(double max_overhead);
   void keep(Bytes record);
-  void drop_before(Copies& copies, Copies::iterator end);
+  void drop_before(Copies& copies, const Copies::iterator& end);
 
   std::unique_ptr<bpf_object, void (*)(bpf_object*)> object_;
   std::unique_ptr<ring_buffer, void (*)(ring_buffer*)> ring_;

@@ -16,7 +16,8 @@ KernelVersion kernel_version_in(std::string_view text) {
   const char* next = text.data();
   for (int& part : version) {
     next = std::from_chars(next, end, part).ptr;
-    if (next == end || *next++ != '.') break;
+    if (next == end || *next != '.') break;
+    ++next;
   }
   return version;
 }

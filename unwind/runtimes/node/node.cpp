@@ -63,7 +63,7 @@ class Node final : public Interpreter {
             .if_unknown = "JavaScript has names only from a perf map",
             .known = "Node 20, 22 and 24 are read; start others with --perf-basic-prof",
             .without_stops =
-                "some JavaScript has no names: what is not optimised can be read only while its thread is stopped"};
+                "some JavaScript has no names: what is not optimised can be read only by BPF or in a stop"};
   }
 
   void add_more_to(RuntimeReport& report) override {

@@ -57,12 +57,11 @@ class Php final : public vm::ChainInterpreter {
   }
 
   Description describe() const override {
-    return {
-        .name = version_.empty() ? "PHP" : "PHP " + version_,
-        .shown = "PHP functions with their lines, among the native frames",
-        .if_unknown = "its stacks have native frames only",
-        .known = "8.1 to 8.5 are read, unless they are thread-safe",
-        .without_stops = "some stacks lack their PHP frames, which can be read only while the thread is stopped"};
+    return {.name = version_.empty() ? "PHP" : "PHP " + version_,
+            .shown = "PHP functions with their lines, among the native frames",
+            .if_unknown = "its stacks have native frames only",
+            .known = "8.1 to 8.5 are read, unless they are thread-safe",
+            .without_stops = "some stacks lack their PHP frames, which can be read only by BPF or in a stop"};
   }
 
   void try_to_start(const symbols::AddressSpace& /*space*/) override {

@@ -61,13 +61,39 @@ void plan_threads(const Layout& layout, std::vector<CopyLink>& links) {
                 {.from = kind::pthread_pointer, .to = copy_leaf, .offset = layout.id_in_pthread, .size = 4}});
 }
 
+// A method's label and path, with all their letters. `marked` more are read after those of a short one.
+void plan_strings(const Layout& layout, std::uint64_t marked, std::vector<CopyLink>& links) {
+  constexpr std::uint64_t length = 16;
+  constexpr std::uint64_t letters = 24;
+  constexpr std::uint64_t short_string = 64;  // letters that the first piece of one has
+  const auto has_place_flag = [](Type type) {
+    return Condition{0, place_flag | 31, place_flag | static_cast<std::uint64_t>(type)};
+  };
+  const auto add_string = [&](std::uint64_t from, std::uint64_t field, Condition only_if) {
+    links.push_back(
+        {.from = from, .to = kind::string, .field = field, .size = letters + short_string, .only_if = only_if});
+  };
+  for (const std::uint64_t field : {body_field::label, body_field::path}) add_string(kind::body, field, {});
+  // A path may be an array of the one that was given and the real one.
+  for (const std::uint64_t item : {16, 24}) add_string(kind::string, item, has_place_flag(Type::array));
+  links.push_back({.from = kind::string,
+                   .to = copy_leaf,
+                   .field = letters,
+                   .size = marked,
+                   .length = {length, 1},
+                   .only_if = has_place_flag(Type::string)});
+  if (layout.version < 30200) return;
+  links.push_back({.from = kind::string,
+                   .to = copy_leaf,
+                   .field = attach::own_address,
+                   .size = letters,
+                   .length = {length, 1},
+                   .only_if = {.field = length, .mask = 0 - short_string, .is_negated = 1}});
+}
+
 }  // namespace
 
 attach::CopyPlan FrameReader::copy_plan() const {
-  constexpr std::uint64_t length_in_string = 16;
-  constexpr std::uint64_t letters_in_string = 24;
-  constexpr std::uint64_t short_string = 64;  // letters that the first piece of one has
-  constexpr std::uint64_t to_environment = 0 - environment_field::flags;
   std::vector<CopyLink> links = {
       {.from = kind::thread, .to = kind::context, .field = layout_.thread.context, .size = sizeof(Context)},
       {.from = kind::context,
@@ -75,71 +101,33 @@ attach::CopyPlan FrameReader::copy_plan() const {
        .field = offsetof(Context, newest_frame),
        .length = {offsetof(Context, stack_words), 8},
        .array = {offsetof(Context, stack), layout_.frame_size}},
-      {.from = kind::frame,
-       .to = kind::environment,
-       .field = frame_field::environment,
-       .offset = to_environment,
-       .size = environment_size},
-      {.from = kind::frame, .to = kind::sequence, .field = frame_field::sequence, .size = object_size},
-      {.from = kind::environment,
-       .to = kind::environment,
-       .field = environment_field::outer,
-       .tag_bits = 3,
-       .offset = to_environment,
-       .size = environment_size,
-       .only_if = {environment_field::flags, is_outermost_scope, 0}},
-      {.from = kind::environment,
-       .to = kind::method,
-       .field = environment_field::method,
-       .size = object_size,
-       .only_if = {environment_field::flags, is_outermost_scope, is_outermost_scope}},
-      {.from = kind::environment,
-       .to = kind::method_of_c,
-       .field = environment_field::method,
-       .size = object_size,
-       .only_if = {environment_field::flags, kind_bits, c_method}},
-      {.from = kind::method,
-       .to = copy_leaf,
-       .field = method_in_variables,
-       .size = object_size,
-       .only_if = is_internal(Internal::special_variables)},
-      {.from = kind::method_of_c,
-       .to = copy_leaf,
-       .field = definition_in_method,
-       .size = object_size,
-       .only_if = is_internal(Internal::method)},
       {.from = kind::sequence,
        .to = kind::body,
        .field = body_in_sequence,
        .size = body_size,
-       .only_if = is_internal(Internal::instructions)},
-      {.from = kind::body,
-       .to = kind::string,
-       .field = body_field::label,
-       .size = letters_in_string + short_string},
-      {.from = kind::body, .to = kind::string, .field = body_field::path, .size = letters_in_string + short_string},
-      {.from = kind::string,
-       .to = copy_leaf,
-       .field = letters_in_string,
-       .size = marked_letters,
-       .length = {length_in_string, 1},
-       .only_if = {0, place_flag | 31, place_flag | static_cast<std::uint64_t>(Type::string)}}};
-  // A path may be an array of the one that was given and the real one.
-  for (const std::uint64_t item : {16, 24}) {
-    links.push_back({.from = kind::string,
-                     .to = kind::string,
-                     .field = item,
-                     .size = letters_in_string + short_string,
-                     .only_if = {0, place_flag | 31, place_flag | static_cast<std::uint64_t>(Type::array)}});
-  }
-  if (layout_.version >= 30200) {
-    links.push_back({.from = kind::string,
-                     .to = copy_leaf,
-                     .field = attach::own_address,
-                     .size = letters_in_string,
-                     .length = {length_in_string, 1},
-                     .only_if = {.field = length_in_string, .mask = 0 - short_string, .is_negated = 1}});
-  }
+       .only_if = is_internal(Internal::instructions)}};
+  const auto add_environment = [&](std::uint64_t from, std::uint64_t field, Condition only_if) {
+    links.push_back({.from = from,
+                     .to = kind::environment,
+                     .field = field,
+                     .tag_bits = 3,
+                     .offset = 0 - environment_field::flags,
+                     .size = environment_size,
+                     .only_if = only_if});
+  };
+  const auto add_object = [&](std::uint64_t from, std::uint64_t field, std::uint64_t to, Condition only_if) {
+    links.push_back({.from = from, .to = to, .field = field, .size = object_size, .only_if = only_if});
+  };
+  constexpr std::uint64_t flags = environment_field::flags;
+  add_environment(kind::frame, frame_field::environment, {});
+  add_environment(kind::environment, environment_field::outer, {flags, is_outermost_scope, 0});
+  add_object(kind::frame, frame_field::sequence, kind::sequence, {});
+  add_object(kind::environment, environment_field::method, kind::method,
+             {flags, is_outermost_scope, is_outermost_scope});
+  add_object(kind::environment, environment_field::method, kind::method_of_c, {flags, kind_bits, c_method});
+  add_object(kind::method, method_in_variables, copy_leaf, is_internal(Internal::special_variables));
+  add_object(kind::method_of_c, definition_in_method, copy_leaf, is_internal(Internal::method));
+  plan_strings(layout_, marked_letters, links);
   plan_threads(layout_, links);
   return {std::move(links)};
 }
