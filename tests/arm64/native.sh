@@ -19,6 +19,7 @@ for mode in nested side-above vdso plt fiber; do both $mode stacks $mode; done
 both deep stacks recursion 5000
 
 both python /usr/bin/python3.11 /busy.py
+echo "== doctor" && sampler doctor
 
 # Events for the whole machine, with children that come and go.
 start split

@@ -87,8 +87,8 @@ __noinline int copy_piece(struct Workspace* work, const struct ProcessPlan* plan
   const uint16_t kind = shape;
   const uint16_t room = (size + 7) & ~7;
   uint16_t* seen = &work->seen[((address + kind) * 0x9e3779b97f4a7c15 >> 32) % seen_slots];
-  const uint64_t known_at = *seen * 8ULL;
-  const uint64_t at = work->used;
+  const uint64_t known_at = opaque(*seen * 8ULL);
+  const uint64_t at = opaque(work->used);
   if (known_at < at && known_at <= largest_copy) {
     const struct CopyPiece* known = (const struct CopyPiece*)(work->bytes + known_at);
     if (known->address == address && known->kind == kind && known->room == room) return 0;
@@ -140,7 +140,7 @@ __noinline int follow_links(struct Workspace* work, const struct ProcessPlan* pl
 // Follows the links of the next piece, or item of an array. Returns whether there was one.
 __noinline int take_step(struct Workspace* work, const struct ProcessPlan* plan) {
   if (!work) return 0;
-  const uint64_t at = work->next_piece;
+  const uint64_t at = opaque(work->next_piece);
   if (at >= work->used || at > largest_copy || work->is_cut_short) return 0;
   const struct CopyPiece* piece = (const struct CopyPiece*)(work->bytes + at);
   if (piece->kind != copy_leaf && piece->size != 0)

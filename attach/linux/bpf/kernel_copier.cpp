@@ -98,13 +98,12 @@ void KernelCopier::load(double max_overhead) {
   bpf_object* const opened = bpf_object__open_mem(copier_program().data(), copier_program().size(), nullptr);
   if (const long result = libbpf_get_error(opened); result != 0) throw load_error(static_cast<int>(-result));
   object_.reset(opened);
-  const int cpus = libbpf_num_possible_cpus();
-  if (cpus < 0) throw load_error(-cpus);
+  const auto cpus = static_cast<unsigned>(std::max(::sysconf(_SC_NPROCESSORS_CONF), 1L));
   const auto map = [&](const char* name) { return bpf_object__find_map_by_name(object_.get(), name); };
   const CopierSettings settings = copier_settings(max_overhead);
   bpf_map__set_initial_value(map(".rodata"), &settings, sizeof settings);
   bpf_map__set_max_entries(map("workspaces"), cpus);
-  ring_size_ = std::bit_floor(std::clamp<unsigned>(cpus, 2, 16)) << 20;
+  ring_size_ = std::bit_floor(std::clamp(cpus, 2U, 16U)) << 20;
   bpf_map__set_max_entries(map("copies"), static_cast<std::uint32_t>(ring_size_));
   if (const int result = bpf_object__load(object_.get()); result != 0) throw load_error(-result);
 }

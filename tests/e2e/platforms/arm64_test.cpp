@@ -97,6 +97,9 @@ void check_machine(const Results& results) {
 
 TEST_CASE("on arm64 the package gives whole stacks and true shares") {
   const Results results = record_native();
+  // Its kernel is years older than that of most developers, and has another verifier.
+  CHECK_HAS(results.at("doctor"), "stacks of up to 256 KB need no stop");
+  CHECK(nlohmann::json::parse(results.at("python auto stats")).at("bpf_samples") > 0);
   for (const std::string engine : {"ptrace", "auto"}) {
     check_stacks(results, engine);
     check_waits(results, engine);

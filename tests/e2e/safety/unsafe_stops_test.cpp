@@ -178,9 +178,13 @@ TEST_CASE("a write whose reader stalls gets a true count and is reported") {
 
 TEST_CASE("unbuffered Python loses none of a long print", "[auto]") {
   // It works first, so that stops are under way when it prints. They end once it is found in that call.
+  // Its frames are too many for BPF.
   const std::string script =
-      "import time\nwhile time.process_time() < 0.3: sum(range(200_000))\n"
-      "for round in range(20):\n  sum(range(200_000))\n  print('x' * 2_000_000)";
+      "import sys, time\nsys.setrecursionlimit(2000)\n"
+      "def work(depth):\n if depth: return work(depth - 1)\n"
+      " while time.process_time() < 0.3: sum(range(200_000))\n"
+      " for round in range(20):\n  sum(range(200_000))\n  print('x' * 2_000_000)\n"
+      "work(1800)";
   wait_until("a stop has come inside a print", [&] {
     const Recording recording =
         Recorder("run", {"--", "sh", "-c", "\"$0\" -u -c \"$1\" | wc -c", program_of("python-3.11"), script})
