@@ -201,6 +201,9 @@ void EventFeed::finish() {
     ledger_.write_off(RawSample::Kind::kernel_only);
     context_.stats.kernel_time_unseen = true;
   }
+  // One that was left to stops for its time in the kernel, and that they have missed, is no worse off for it.
+  if (!is_open() && context_.shared_events != nullptr && !context_.events.sees_kernel())
+    context_.stats.kernel_time_unseen |= ledger_.write_off_kernel_part();
   release();
   uses_shared_ = false;
 }

@@ -83,6 +83,8 @@ void ThreadLedger::seen_running() {
 }
 
 void ThreadLedger::running_stack(Snapshot snapshot, RawSample::Source source) {
+  if (context_.options.mode == Mode::cpu && typical_weight_ > Duration())
+    longest_gap_ = std::max(longest_gap_, owed_);
   typical_weight_ = std::max(owed_, context_.options.period);
   const Duration weight = std::max(owed_, Duration());
   owed_ -= weight;
@@ -175,13 +177,28 @@ void ThreadLedger::write_off(RawSample::Kind kind) {
   if (owed_ > Duration()) emit_without_stack(kind, std::exchange(owed_, {}));
 }
 
+// On a crowded machine most stops find a thread in the queue, and the gaps between the others vary widely.
+bool ThreadLedger::owes_one_gap() const {
+  return typical_weight_ > Duration() && owed_ <= std::max(3 * typical_weight_, longest_gap_);
+}
+
+bool ThreadLedger::write_off_kernel_part() {
+  const Duration part = owed_ <= Duration() || owes_one_gap() ? Duration() : kernel_time_.take_part(owed_);
+  if (part <= Duration()) return false;
+  owed_ -= part;
+  const Time since = last_emitted_;
+  emit(RawSample::Kind::kernel_only, part, 0, {.time = context_.tick.time, .in_kernel = true});
+  last_emitted_ = since;
+  return true;
+}
+
 void ThreadLedger::close(Time time) {
   charge_wait(time, context_.tick.number, queued_ - owed_);
   if (context_.options.mode == Mode::wall && time > charged_until_)
     owed_ += time - std::exchange(charged_until_, time);
   wait_info_.reset();
   // What is left of one gap between samples is as likely to belong to the last stack as to a next one.
-  write_off(owed_ <= 3 * typical_weight_ ? RawSample::Kind::same_stack : RawSample::Kind::unsampled);
+  write_off(owes_one_gap() ? RawSample::Kind::same_stack : RawSample::Kind::unsampled);
   typical_weight_ = {};
 }
 

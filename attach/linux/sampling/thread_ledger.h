@@ -55,12 +55,15 @@ class ThreadLedger {
   void charge_wait_until(Time time, std::uint64_t tick_number);
   // Running time that no stack can answer for.
   void write_off(RawSample::Kind kind);
+  // Of time that would end as `unsampled`, the kernel's count tells how much was its own. True if any was.
+  bool write_off_kernel_part();
   // The thread or the recording has ended.
   void close(Time time);
 
   Duration owed() const { return owed_; }
 
  private:
+  bool owes_one_gap() const;
   void end_wait();
   void charge_wait(Time time, std::uint64_t tick_number, Duration queued);
   Duration take_queued(Duration most);
@@ -82,6 +85,7 @@ class ThreadLedger {
   Duration queued_{};
   KernelTime kernel_time_;
   Duration typical_weight_{};                  // zero unless the last stack was a running one
+  Duration longest_gap_{};                     // between two stops that gave a stack, in cpu mode
   std::shared_ptr<const WaitInfo> wait_info_;  // null while it runs
   Time charged_until_;
   Time last_emitted_ = charged_until_;
