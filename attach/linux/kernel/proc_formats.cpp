@@ -94,6 +94,7 @@ std::optional<TaskStat> parse_stat(std::string_view text) {
     started = 22,
     stack_start = 28,
     exit_signal = 38,
+    processor,
     policy = 41
   };
   std::array<std::string_view, policy + 1> fields;
@@ -109,6 +110,7 @@ std::optional<TaskStat> parse_stat(std::string_view text) {
   constexpr std::uint64_t dumping_or_signalled_flags = 0x600;
   stat.state = state_from_letter(fields[state].front());
   stat.parent = static_cast<ProcessId>(number(parent));
+  stat.core = static_cast<int>(number(processor));
   stat.kernel_thread = (number(flags) & kernel_thread_flag) != 0;
   stat.is_main_thread = fields[exit_signal] != "-1";
   stat.is_kernel_worker = (number(flags) & (io_worker_flag | user_worker_flag)) != 0;

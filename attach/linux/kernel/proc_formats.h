@@ -49,6 +49,7 @@ struct TaskStat {
   Duration system_cpu{};
   Duration children_cpu{};
   Duration started{};  // since the machine did
+  int core = -1;       // on which it runs, or last ran
   int policy = 0;      // the scheduler's
 };
 std::optional<TaskStat> parse_stat(std::string_view text);

@@ -8,9 +8,9 @@ namespace sampler::attach {
 
 using namespace std::chrono_literals;
 
-bool PendingStops::request(ThreadId thread, ProcessId process, Requester& requester) {
+bool PendingStops::request(ThreadId thread, ProcessId process, Requester& requester, bool is_prompt) {
   if (awaited_.empty()) none_stopped_at_ = Clock::now();
-  awaited_[thread] = {&requester, Clock::now()};
+  awaited_[thread] = {&requester, Clock::now(), is_prompt};
   if (request_stop(thread, process)) return true;
   awaited_.erase(thread);
   return false;
@@ -60,6 +60,14 @@ void PendingStops::serve() {
 
 void PendingStops::serve_awaited() {
   capture_stopped();
+  account();
+}
+
+void PendingStops::serve_prompt() {
+  const auto is_due = [](const auto& entry) {
+    return entry.second.is_prompt && Clock::now() - entry.second.since < 50us;
+  };
+  while (std::ranges::any_of(awaited_, is_due)) take_events();
   account();
 }
 

@@ -31,8 +31,8 @@ class PendingStops {
 
   bool is_empty() const { return awaited_.empty() && captured_.empty(); }
 
-  // False if the thread cannot be seized.
-  bool request(ThreadId thread, ProcessId process, Requester& requester);
+  // False if the thread cannot be seized. One that `is_prompt` has a core other than ours.
+  bool request(ThreadId thread, ProcessId process, Requester& requester, bool is_prompt);
   // No stop will come, or nobody is left to take it. False if none was awaited.
   bool cancel(ThreadId thread, const Requester& requester);
 
@@ -49,6 +49,9 @@ class PendingStops {
   // The same between two short jobs, where it must cost nothing if no stop is awaited.
   void serve_awaited();
 
+  // The same, until the prompt ones have stopped. They take microseconds, and waking from a sleep takes longer.
+  void serve_prompt();
+
   // Waits a little for those that have not stopped, and then gives them up.
   void finish();
 
@@ -56,6 +59,7 @@ class PendingStops {
   struct Awaited {
     Requester* requester = nullptr;
     Time since;
+    bool is_prompt = false;
   };
 
   void take_events();

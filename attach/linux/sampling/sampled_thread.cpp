@@ -1,5 +1,7 @@
 #include "attach/linux/sampling/sampled_thread.h"
 
+#include <sched.h>
+
 #include <algorithm>
 
 #include "attach/linux/syscalls/system_calls.h"
@@ -271,7 +273,7 @@ void SampledThread::look_at_running(const TaskStat& stat) {
     const bool is_watched =
         context_.options.period <= 5ms && process_.guard.is_watching(caution_, stat, context_.tick.time);
     if (is_watched) context_.needs_every_tick();
-    if (!is_watched) request();
+    if (!is_watched) request(had_core_at_last_stop_ && stat.core != ::sched_getcpu());
   }
 }
 
@@ -311,7 +313,7 @@ void SampledThread::stop_for_registers() {
     // Hidden calls have a warning of their own.
     if (wait_->call) report(StopHazard::fragile_wait);
   } else if (read_times() && off_core_ == latest_.times) {
-    request();
+    request(false);
   }
 }
 
@@ -335,7 +337,7 @@ void SampledThread::rest() {
   events_.rest();
 }
 
-void SampledThread::request() {
+void SampledThread::request(bool is_prompt) {
   context_.needs_every_tick();
   if (context_.tick.time < next_stop_allowed_) {
     ++context_.stats.spared_stops;
@@ -346,7 +348,7 @@ void SampledThread::request() {
     return ledger_.note_spared_stop();
   request_ = {latest_.times, Clock::now()};
   request_tick_ = context_.tick.time;
-  if (context_.stops.request(id_, process_.process->id(), *this)) {
+  if (context_.stops.request(id_, process_.process->id(), *this, is_prompt)) {
     state_ = state_ == State::blocked ? State::stopping_in_wait : State::stopping;
     return;
   }
@@ -374,6 +376,7 @@ void SampledThread::account_for(PendingStops::Outcome outcome) {
   off_core_ = capture->times;
   if (state_ != State::gone) state_ = State::running;
   last_stop_ = {capture->times, capture->released};
+  had_core_at_last_stop_ = capture->times.timeslices == history.request.times.timeslices;
   note_harm(*capture, time_held(history, *capture));
   if (!process_.copies.has_interpreter() &&
       std::ranges::any_of(capture->snapshot.notes, &CaptureNotes::needs_stops))

@@ -112,7 +112,7 @@ class SampledThread final : private PendingStops::Requester {
   void copy_wait_again();
   void stop_for_registers();
   bool may_be_stopped() const { return !hazard_ && context_.method != CaptureMethod::events; }
-  void request();
+  void request(bool is_prompt);
   void note_harm(const StoppedCapture& capture, Duration held);
   CaptureSource source() {
     return {*process_.process, files_,   process_.batcher.map(), ledger_.feedback(),
@@ -139,6 +139,7 @@ class SampledThread final : private PendingStops::Requester {
   Time request_tick_;
   Time last_active_;
   Time last_sign_of_life_;
+  bool had_core_at_last_stop_ = true;
   Time next_stop_allowed_;
   unsigned readers_version_ = 0;
   CopyTerms copy_terms_;  // at the last copy of a wait

@@ -34,6 +34,7 @@ void TickLoop::run() {
     const Time now = Clock::now();
     if (now >= std::min(next_look(), next_drain_)) drain_events(now);
     if (now >= next_look()) tick(now);
+    context_.stops.serve_prompt();
     if (context_.stops.is_empty()) processes_.flush_batches();
     if (now >= interval_end_ || requests_.save) end_interval(now);
     if (is_over()) break;
