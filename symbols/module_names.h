@@ -27,6 +27,9 @@ class ModuleNames : public ModuleIdentity {
   // A second view of the same file, for its symbols and the bounds of its functions.
   virtual Module& tables() = 0;
 
+  // Has its debug information unpacked in the background, since it will be asked for.
+  virtual void read_ahead() {}
+
   // For each address, from debug information: the innermost inlined call first, the function that holds them all
   // last.
   virtual std::vector<std::vector<SourceFrame>> source_frames(std::span<const std::uint64_t> addresses) {

@@ -37,6 +37,13 @@ void name_descriptors(const attach::Process& process, std::span<DumpedTask> task
   }
 }
 
+// Nearly every stack ends in it. Its names are unpacked while the kernel prepares its first perf event, which takes
+// as long.
+void read_c_library_ahead(const symbols::AddressSpace& space) {
+  const auto is_it = [](const symbols::Module& module) { return module.file_name().starts_with("libc.so"); };
+  if (const symbols::MappedCode* code = space.find_module(is_it)) code->module->names()->read_ahead();
+}
+
 }  // namespace
 
 ProcessLook::ProcessLook(std::shared_ptr<attach::Process> process, const DumpOptions& options, Dump& dump)
@@ -82,6 +89,7 @@ void ProcessLook::inspect(const DumpOptions& options) {
   std::erase_if(*code, [](const attach::Region& region) { return !region.executable; });
   resolver_->add({process_, code});
   unwinder_ = resolver_->unwinder_of(*process_);
+  if (!options.naming.no_symbols) read_c_library_ahead(unwinder_->space());
 
   const auto try_walk = [&](const attach::Inspection& so_far, const attach::Snapshot& snapshot) {
     const unwind::Walk walk = resolver_->try_unwind(process_, so_far.code, snapshot);

@@ -4,7 +4,6 @@
 #include <sys/mman.h>
 #include <zstd.h>
 
-#include <cstdlib>
 #include <memory>
 
 namespace sampler::symbols {
@@ -27,13 +26,11 @@ attach::FileBytes decompress_xz(attach::Bytes packed) {
 
 attach::FileBytes decompress(Compression method, attach::Bytes packed, std::uint64_t size) {
   if (size == 0 || !may_unpack(packed.size(), size)) return {};
-  // Faulting its pages in one by one would take a third as long as filling them.
-  constexpr std::uint64_t huge_page = 2U << 20;
-  const bool is_large = size > huge_page / 2;
-  const std::uint64_t room = (size + huge_page - 1) / huge_page * huge_page;
-  const std::shared_ptr<void> memory(is_large ? std::aligned_alloc(huge_page, room) : std::malloc(size), std::free);
-  if (!memory) return {};
-  if (is_large) ::madvise(memory.get(), room, MADV_HUGEPAGE);
+  // Faulting its pages in one by one would take a third as long as filling them. Huge pages are no cure: a virtual
+  // machine has often given the free ones back to its host.
+  void* pages = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  if (pages == MAP_FAILED) return {};
+  const std::shared_ptr<void> memory(pages, [size](void* start) { ::munmap(start, size); });
   const bool whole =
       (method == Compression::zlib &&
        inflate(Wrapper::zlib, packed, {static_cast<std::uint8_t*>(memory.get()), size})) ||

@@ -67,17 +67,20 @@ HelperMessage ElfNames::find_files(std::string_view wish) {
   return found;
 }
 
+void ElfNames::read_ahead() {
+  if (found_->debug_info || !has_dwarf(dwarf_file())) return;
+  std::vector<attach::FileBytes> files = {dwarf_file().source()};
+  if (shared_file().file) files.push_back(shared_file().file->source());
+  found_->debug_info.emplace(elf_dwarf_reader, std::move(files),
+                             [this](std::string_view wish) { return find_files(wish); });
+  found_->debug_info->warm_up();
+}
+
 IsolatedDebugInfo* ElfNames::debug_info() {
-  if (!has_dwarf(dwarf_file())) return nullptr;
-  if (!found_->debug_info) {
-    std::vector<attach::FileBytes> files = {dwarf_file().source()};
-    if (shared_file().file) files.push_back(shared_file().file->source());
-    found_->debug_info.emplace(elf_dwarf_reader, std::move(files),
-                               [this](std::string_view wish) { return find_files(wish); });
-    // Every answer needs the symbols too.
-    found_->debug_info->warm_up();
-    elf_.symbols();
-  }
+  read_ahead();
+  if (!found_->debug_info) return nullptr;
+  // Every answer needs the symbols too, and they can be read while the helper starts.
+  elf_.symbols();
   return &*found_->debug_info;
 }
 

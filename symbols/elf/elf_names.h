@@ -22,6 +22,7 @@ class ElfNames final : public ModuleNames {
   std::span<const SourceFrame> functions_at(std::uint64_t address) override;
   std::optional<CallSite> call_at(std::uint64_t address) override;
   bool is_written_over() override { return elf_.file()->source().is_written_over(); }
+  void read_ahead() override;
   Detail detail() override;
   std::vector<std::string> problems() override;
   std::string missing_build_id() override;

@@ -1,6 +1,7 @@
 #include "attach/inspection.h"
 
 #include <algorithm>
+#include <future>
 #include <list>
 #include <unordered_map>
 
@@ -55,7 +56,6 @@ class Inspector {
       ThreadToInspect& subject = subjects_.emplace_back(process, id);
       const auto stat = subject.files.stat();
       subject.thread.label = {process.id(), id, process_name, std::string(stat ? stat->name : ""), title};
-      subject.files.close();
       if (options.wants_thread && !options.wants_thread(subject.thread.label)) subjects_.pop_back();
     }
   }
@@ -139,9 +139,17 @@ class Inspector {
     }
   }
 
+  // The machine's first event keeps its opener waiting for several ticks, in which other threads can be copied.
+  bool knows_access() {
+    if (access_) return true;
+    if (!probe_.valid()) probe_ = std::async(std::launch::async | std::launch::deferred, EventAccess::probe);
+    if (probe_.wait_for(0s) != std::future_status::timeout) access_ = probe_.get();
+    return access_.has_value();
+  }
+
   // False if no event gives a snapshot, for now at least.
   bool awaits_event(ThreadToInspect& subject, Time now) {
-    if (!access_) access_ = EventAccess::probe();
+    if (!knows_access()) return true;
     if (!subject.event) {
       if (access_->allows_any() && events_ >= most_events) return true;
       subject.event =
@@ -246,6 +254,7 @@ class Inspector {
   StopGuard guard_;
   BetweenReads serve_others_ = [this] { serve_stops(); };
   std::optional<CpuQuota> quota_;
+  std::future<EventAccess> probe_;
   std::optional<EventAccess> access_;
   StackCopier copier_;
   std::size_t events_ = 0;
