@@ -78,6 +78,7 @@ Place::Return classify_return(Module& module, std::uint64_t address) {
 
 const Place& RuleCache::at(Module& module, std::uint64_t offset) {
   const Frame frame = {module.id(), offset};
+  if (const Place* known = recent(frame)) return *known;
   const auto [entry, is_new] = places_.try_emplace(frame);
   Place& place = entry->second;
   if (is_new) {

@@ -110,7 +110,9 @@ class Walker {
 
   std::optional<WalkEnd> step_by_rule(const Location& here, const symbols::FrameRule& rule) {
     const std::uint64_t sp = registers_.sp();
-    auto end = step(rule, registers_, stack_);
+    const bool is_plain = !cursor_.was_interrupted && here.place->as_plain_caller &&
+                          here.place->as_plain_caller->try_step(registers_, stack_);
+    auto end = is_plain ? std::nullopt : step(rule, registers_, stack_);
     // The kernel does not show the frame pointer of a blocked thread.
     if (end == WalkEnd::missing_register && !registers_.has(reg::fp)) {
       if (const auto size = cache_.frame_size(*here.code->module, here.offset)) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <protozero/pbf_writer.hpp>
 #include <unordered_map>
 
@@ -57,6 +58,7 @@ class Writer {
 
   // Those of each measure follow those of the one before.
   void add_lists(const Profile& part) {
+    label_ids_.assign(part.label_sets.size(), {});
     for (const Stack& stack : part.stacks) add_stack(part, stack);
     add_mappings(part);
     for (std::size_t index = 0; index < part.locations.size(); ++index) add_location(part.locations[index], index);
@@ -89,10 +91,14 @@ class Writer {
     values_[earlier_.values] = static_cast<std::int64_t>(stack.samples);
     values_[earlier_.values + (is_bare_count(part) ? 0 : 1)] = stack.weight;
     message.add_packed_int64(field::sample::value, values_.begin(), values_.end());
-    for (const auto& [key, value] : part.label_sets[stack.labels]) {
+    auto& labels = label_ids_[stack.labels];
+    if (labels.empty()) {
+      for (const auto& [key, value] : part.label_sets[stack.labels]) labels.push_back({intern(key), intern(value)});
+    }
+    for (const auto& [key, value] : labels) {
       Message label(message, field::sample::label);
-      label.add_uint64(field::label::key, intern(key));
-      label.add_uint64(field::label::str, intern(value));
+      label.add_uint64(field::label::key, key);
+      label.add_uint64(field::label::str, value);
     }
   }
 
@@ -161,6 +167,7 @@ class Writer {
   Message root_{bytes_};
   std::vector<std::string_view> strings_;
   std::unordered_map<std::string_view, std::uint64_t> string_ids_;
+  std::vector<std::vector<std::array<std::uint64_t, 2>>> label_ids_;  // of each set that has been used
 };
 
 }  // namespace

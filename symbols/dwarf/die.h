@@ -28,6 +28,8 @@ class Die {
 
   std::uint64_t offset() const;
   unsigned tag() const;
+  // Within a unit, entries of one abbreviation have the same attributes.
+  int abbreviation() const { return dwarf_die_abbrev_code(die_.get()); }
   unsigned version() const;
 
   struct Address {

@@ -20,6 +20,11 @@ class DieNames {
   // The names and the start line of the function, the inlined call or the call site at `offset`.
   const SourceFrame& function(std::uint64_t offset);
 
+  // Spares it a second pass over them.
+  void note_children(const Die& parent, std::vector<std::uint64_t> offsets) {
+    children_[{&parent.session(), parent.offset()}] = std::move(offsets);
+  }
+
  private:
   SourceFrame describe(Die die);
   std::string scope_of(const Die& die, int depth);

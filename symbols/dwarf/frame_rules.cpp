@@ -65,7 +65,8 @@ std::optional<ValueRule> convert(const Dwarf_Regtable_Entry3& entry, const LoneR
   }
 }
 
-bool read_row(const DwarfSession& session, bool is_eh_frame, std::uint64_t address, Dwarf_Regtable3& row) {
+bool read_row(const DwarfSession& session, bool is_eh_frame, std::uint64_t address, Dwarf_Regtable3& row,
+              Dwarf_Addr& row_start) {
   Dwarf_Debug handle = session.handle();
   if (handle == nullptr) return false;
   dwarf_set_frame_rule_table_size(handle, table_size);
@@ -82,22 +83,19 @@ bool read_row(const DwarfSession& session, bool is_eh_frame, std::uint64_t addre
                     &fde_count)) {
     return false;
   }
-  Dwarf_Addr row_start = 0;
   const bool found =
       fde_count == 1 && session.call(dwarf_get_fde_info_for_all_regs3, *fdes, address, &row, &row_start);
   session.free_frame_lists(cies, cie_count, fdes, fde_count);
   return found;
 }
 
-}  // namespace
-
-std::optional<FrameRule> frame_rule_at(const Fde& fde, std::uint64_t address) {
+std::optional<FrameRule> read_rule(const Fde& fde, std::uint64_t address, Dwarf_Addr& row_start) {
   const LoneRecord record(fde);
   std::array<Dwarf_Regtable_Entry3, table_size> columns{};
   Dwarf_Regtable3 row = {{}, table_size, columns.data()};
   // Without its own book-keeping, libdwarf leaks on a damaged record.
   const int tracked_before = dwarf_set_de_alloc_flag(1);
-  const bool found = read_row(DwarfSession({record.section()}), fde.is_eh_frame, address, row);
+  const bool found = read_row(DwarfSession({record.section()}), fde.is_eh_frame, address, row, row_start);
   dwarf_set_de_alloc_flag(tracked_before);
   if (!found) return std::nullopt;
 
@@ -113,6 +111,25 @@ std::optional<FrameRule> frame_rule_at(const Fde& fde, std::uint64_t address) {
     const auto saved = number != reg::return_address ? convert(columns[number], record) : std::nullopt;
     if (saved) rule.saved.push_back({number, *saved});
   }
+  return rule;
+}
+
+}  // namespace
+
+std::optional<FrameRule> frame_rule_at(const Fde& fde, std::uint64_t address) {
+  Dwarf_Addr row_start = 0;
+  return read_rule(fde, address, row_start);
+}
+
+std::optional<FrameRule> FrameRows::at(const Fde& fde, std::uint64_t address) {
+  constexpr std::size_t most_rows = 20'000;
+  if (auto row = rows_.upper_bound({fde.record.data(), address}); row != rows_.begin()) {
+    if ((--row)->first.first == fde.record.data() && address <= row->second.last) return row->second.rule;
+  }
+  if (rows_.size() >= most_rows) rows_.clear();
+  Dwarf_Addr row_start = 0;
+  auto rule = read_rule(fde, address, row_start);
+  if (rule && fde.contains(row_start)) rows_[{fde.record.data(), row_start}] = {address, *rule};
   return rule;
 }
 

@@ -22,15 +22,25 @@ Unit::Unit(Die root, SplitUnit split)
   sort_by_start(functions_);
 }
 
+// Most functions are only declared, or inlined, and libdwarf is slow to find that an attribute is absent.
+bool Unit::may_have_code(const Die& function) {
+  const auto [entry, is_new] = has_addresses_.try_emplace(function.abbreviation());
+  if (is_new) entry->second = function.form(DW_AT_low_pc) != 0 || function.form(DW_AT_ranges) != 0;
+  return entry->second;
+}
+
 void Unit::index_functions(const Die& parent, bool everywhere, int depth) {
   if (depth > deepest_nesting) return;
+  std::vector<std::uint64_t> children;
   for (Die die = parent.first_child(); die; die = die.next_sibling()) {
+    if (!everywhere) children.push_back(die.offset());
     const unsigned tag = die.tag();
-    if (tag == DW_TAG_subprogram) {
+    if (tag == DW_TAG_subprogram && may_have_code(die)) {
       for (const AddressRange& range : addresses_.ranges(die)) functions_.push_back({range, die.offset()});
     }
     if (everywhere || tag == DW_TAG_namespace) index_functions(die, everywhere, depth + 1);
   }
+  if (!everywhere) names_.note_children(parent, std::move(children));
 }
 
 // Most of a unit is types. Only lambdas, local classes and some of Rust's methods have their code inside those.

@@ -36,6 +36,7 @@ class Unit {
     std::uint64_t die = 0;
   };
 
+  bool may_have_code(const Die& function);
   void index_functions(const Die& parent, bool everywhere, int depth);
   const Code* find_function(std::uint64_t address);
   const Code* find_call(std::uint64_t parent, std::uint64_t address);
@@ -50,6 +51,7 @@ class Unit {
   Die root_;  // of the entries: the split unit's, if there is one
   DieNames names_;
   std::vector<Code> functions_;
+  std::unordered_map<int, bool> has_addresses_;  // by abbreviation
   bool searched_everywhere_ = false;
   std::unordered_map<std::uint64_t, std::vector<Code>> calls_;  // directly in each function or call
 };

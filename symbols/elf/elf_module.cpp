@@ -1,6 +1,5 @@
 #include "symbols/elf/elf_module.h"
 
-#include "symbols/dwarf/frame_rules.h"
 #include "symbols/elf/elf_names.h"
 
 namespace sampler::symbols {
@@ -103,7 +102,7 @@ std::optional<Fde> ElfModule::find_fde(std::uint64_t address) {
 }
 
 std::optional<FrameRule> ElfModule::frame_rule(std::uint64_t address) {
-  if (const auto fde = find_fde(address)) return frame_rule_at(*fde, address);
+  if (const auto fde = find_fde(address)) return found_->rows.at(*fde, address);
   return go_table() != nullptr ? go_table()->frame_rule(address) : std::nullopt;
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "symbols/dwarf/fde_index.h"
+#include "symbols/dwarf/frame_rules.h"
 #include "symbols/elf/debug_files.h"
 #include "symbols/elf/plt.h"
 #include "symbols/elf/symbol_table.h"
@@ -54,6 +55,7 @@ class ElfModule final : public Module {
     std::optional<SymbolTable> symbols;
     std::optional<std::vector<PltEntry>> plt;
     std::optional<FdeIndex> debug_frame;
+    FrameRows rows;
   };
 
   std::shared_ptr<ModuleNames> open_names() const override;

@@ -17,9 +17,11 @@ SymbolTable::SymbolTable(std::initializer_list<const ElfFile*> files) {
   for (const ElfFile* file : files) {
     if (file != nullptr) add_symbols(*file);
   }
-  std::ranges::sort(entries_, [](const Entry& a, const Entry& b) {
-    return a.start != b.start ? a.start < b.start : rank(a) < rank(b);
-  });
+  std::ranges::sort(entries_, {}, &Entry::start);
+  for (auto first = entries_.begin(), last = first; first != entries_.end(); first = last) {
+    last = std::find_if(first, entries_.end(), [&](const Entry& entry) { return entry.start != first->start; });
+    std::sort(first, last, [](const Entry& a, const Entry& b) { return rank(a) < rank(b); });
+  }
 
   std::size_t kept = 0;
   for (const Entry& entry : entries_) {
@@ -41,6 +43,7 @@ void SymbolTable::add_symbols(const ElfFile& file) {
     const ElfSection* table = file.section(is_complete ? ".symtab" : ".dynsym");
     if (table == nullptr) continue;
     const Bytes names = file.linked_contents(*table);
+    entries_.reserve(entries_.size() + table->contents().size() / sizeof(Elf64_Sym));
     for (ByteReader reader(table->contents()); !reader.at_end();) {
       const auto symbol = reader.read<Elf64_Sym>();
       const unsigned type = ELF64_ST_TYPE(symbol.st_info);
@@ -51,7 +54,8 @@ void SymbolTable::add_symbols(const ElfFile& file) {
       if (symbol.st_size == 0 && !is_complete) continue;
 
       std::string_view name = text_at(names, symbol.st_name);
-      name = name.substr(0, std::min(name.find("@@"), name.find("@GLIBC")));
+      if (name.find('@') != std::string_view::npos)
+        name = name.substr(0, std::min(name.find("@@"), name.find("@GLIBC")));
       const std::uint64_t end = symbol.st_size > 0 ? symbol.st_value + symbol.st_size : section->addresses().end;
       // On arm64, "$x" and "$d" only mark where code and data begin.
       if (name.empty() || (type == STT_NOTYPE && name.starts_with('$')) || end <= symbol.st_value) continue;

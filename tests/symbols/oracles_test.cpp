@@ -3,6 +3,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 #include <random>
+#include <set>
 
 #include "symbols/demangle.h"
 #include "tests/support/catch.h"
@@ -72,6 +73,22 @@ int compare_with_readelf(const std::string& path) {
 
 TEST_CASE("unwind rules agree with readelf over all of libc") {
   CHECK(compare_with_readelf(system_library("libc.so.6")) > 10000);
+}
+
+TEST_CASE("an unwind rule does not depend on which were asked for before") {
+  const auto rising = open_module(system_library("libc.so.6"));
+  const auto falling = open_module(system_library("libc.so.6"));
+  const auto spell = [](const std::optional<FrameRule>& rule) {
+    return rule ? fmt::format("{} {} {}", spell_column(*rule, "CFA"), spell_column(*rule, "ra"), rule->saved.size())
+                : "";
+  };
+  const std::uint64_t start = rising->code_segments().at(0).start + 0x10000;
+  std::vector<std::string> rules;
+  while (rules.size() < 30000) rules.push_back(spell(rising->frame_rule(start + rules.size())));
+  CHECK(std::set(rules.begin(), rules.end()).size() > 20);
+  for (; !rules.empty(); rules.pop_back()) {
+    if (spell(falling->frame_rule(start + rules.size() - 1)) != rules.back()) FAIL(start + rules.size() - 1);
+  }
 }
 
 TEST_CASE("unwind rules agree with readelf without a search table and in .debug_frame") {

@@ -4,7 +4,6 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "attach/linux/kernel/page_size.h"
 
@@ -32,12 +31,23 @@ void RingBuffer::free_up_to(std::uint64_t position) {
   __atomic_store_n(&pages_->data_tail, position, __ATOMIC_RELEASE);
 }
 
-void RingBuffer::copy(std::uint64_t position, void* into, std::size_t size) const {
+std::array<std::span<const std::uint8_t>, 2> RingBuffer::parts(std::uint64_t position, std::size_t size) const {
   const auto* data = reinterpret_cast<const std::uint8_t*>(pages_) + page_size;
   const std::size_t start = position & (room_ - 1);
   const std::size_t before_wrap = std::min(size, room_ - start);
-  std::memcpy(into, data + start, before_wrap);
-  if (before_wrap < size) std::memcpy(static_cast<std::uint8_t*>(into) + before_wrap, data, size - before_wrap);
+  return {{{data + start, before_wrap}, {data, size - before_wrap}}};
+}
+
+void RingBuffer::copy(std::uint64_t position, void* into, std::size_t size) const {
+  auto* next = static_cast<std::uint8_t*>(into);
+  for (const auto part : parts(position, size)) next = std::copy(part.begin(), part.end(), next);
+}
+
+std::vector<std::uint8_t> RingBuffer::bytes(std::uint64_t position, std::size_t size) const {
+  std::vector<std::uint8_t> copied;
+  copied.reserve(size);
+  for (const auto part : parts(position, size)) copied.insert(copied.end(), part.begin(), part.end());
+  return copied;
 }
 
 }  // namespace sampler::attach

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
+#include <span>
+#include <vector>
 
 #include "attach/linux/kernel/unique_fd.h"
 
@@ -32,6 +35,7 @@ class RingBuffer {
   void free_up_to(std::uint64_t position);
 
   void copy(std::uint64_t position, void* into, std::size_t size) const;
+  std::vector<std::uint8_t> bytes(std::uint64_t position, std::size_t size) const;
 
   template <typename Value = std::uint64_t>
   Value at(std::uint64_t position) const {
@@ -41,6 +45,9 @@ class RingBuffer {
   }
 
  private:
+  // The second is empty unless they wrap around.
+  std::array<std::span<const std::uint8_t>, 2> parts(std::uint64_t position, std::size_t size) const;
+
   UniqueFd event_;
   perf_event_mmap_page* pages_;
   std::size_t room_;

@@ -57,9 +57,7 @@ std::optional<Snapshot> SampleRecord::snapshot(const UsefulEnd& useful_end, std:
   if (filled == 0) return without_stack();
 
   const std::uint64_t sp = snapshot.registers.sp();
-  StackPiece& piece = snapshot.stack.emplace_back(
-      StackPiece{sp, std::vector<std::uint8_t>(std::min(filled, useful_end(sp) - sp)), sp + filled});
-  ring_.copy(position, piece.bytes.data(), piece.bytes.size());
+  snapshot.stack.push_back({sp, ring_.bytes(position, std::min(filled, useful_end(sp) - sp)), sp + filled});
   return repair_event_snapshot(snapshot, signal_return) ? std::optional(std::move(snapshot)) : std::nullopt;
 }
 

@@ -133,8 +133,8 @@ void MixedStack::fold(Frames& frames) {
   std::size_t kept = frames.size() > 1 && role_of(frames[0]) == Role::instruction ? 0 : 1;
   for (std::size_t index = 1; index < frames.size(); ++index) {
     const Frame frame = frames[index];
-    const bool tells_nothing =
-        role_of(frame) == Role::plumbing || role_of(frame) == Role::instruction || holders_.contains(frame);
+    const Role role = role_of(frame);
+    const bool tells_nothing = role == Role::plumbing || role == Role::instruction || holders_.contains(frame);
     if (!tells_nothing || std::ranges::binary_search(unread_, index)) frames[kept++] = frame;
   }
   frames.resize(kept);
