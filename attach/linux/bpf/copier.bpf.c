@@ -9,7 +9,6 @@
 #include "attach/linux/bpf/copier_maps.h"
 
 enum {
-  page_size = 4096,
   seen_slots = 2048,
   steps_at_once = 64,
   scanned_at_once = 512,
@@ -101,7 +100,7 @@ __noinline int copy_piece(struct Workspace* work, const struct ProcessPlan* plan
   struct CopyPiece* piece = (struct CopyPiece*)(work->bytes + at);
   // A failure fills all with zeros, and is slow, so it is noted too. The first page may still be there.
   if (bpf_probe_read_user(piece + 1, size, (const void*)address) != 0) {
-    const uint64_t in_first_page = page_size - address % page_size;
+    const uint64_t in_first_page = smallest_page - address % smallest_page;
     const int has_first_page =
         in_first_page < size && bpf_probe_read_user(piece + 1, in_first_page, (const void*)address) == 0;
     size = has_first_page ? in_first_page : 0;
@@ -169,7 +168,7 @@ __noinline int take_steps(struct Workspace* work, const struct ProcessPlan* plan
 // Native code need not keep the chain of frame pointers, so each word is tried. Returns whether it could be read.
 __noinline int scan_stack(struct Workspace* work, const struct ProcessPlan* plan, uint64_t address, uint64_t end) {
   if (!work || !plan || touches_device(plan, address, scanned_at_once)) return 0;
-  if (address % page_size == 0 && is_out_of_time(work)) return 0;
+  if (address % smallest_page == 0 && is_out_of_time(work)) return 0;
   uint8_t* words = work->bytes + scratch + below_frame;
   __builtin_memcpy(words - below_frame, words + scanned_at_once - below_frame, below_frame);
   if (bpf_probe_read_user(words, scanned_at_once, (const void*)address) != 0) return 0;
@@ -191,10 +190,11 @@ __noinline int scan_frames(struct Workspace* work, const struct ProcessPlan* pla
 // A page at a time, up to the first that is out. Returns how much it has copied.
 __noinline int copy_rest_of_stack(struct Workspace* work, const struct ProcessPlan* plan, uint64_t start,
                                   uint64_t end) {
-  if (!work || !plan || start >= end || touches_device(plan, start, end - start + page_size)) return 0;
+  if (!work || !plan || start >= end || touches_device(plan, start, end - start + smallest_page)) return 0;
   int size = 0;
-  for (; size < deepest_copied_stack - events_own_stack + page_size && start + size < end; size += page_size) {
-    if (bpf_probe_read_user(work->bytes + sizeof(struct CopyHeader) + size, page_size,
+  for (; size < deepest_copied_stack - events_own_stack + smallest_page && start + size < end;
+       size += smallest_page) {
+    if (bpf_probe_read_user(work->bytes + sizeof(struct CopyHeader) + size, smallest_page,
                             (const void*)(start + size)) != 0)
       break;
   }

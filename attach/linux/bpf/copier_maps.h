@@ -43,11 +43,11 @@ struct ThreadPlan {
 
 // NOLINTEND(modernize-avoid-c-arrays)
 
-enum { stack_alignment = 4096 };
+enum { smallest_page = 4096 };
 
 // Where the rest of a deep stack begins: at a page that the event's own copy reaches.
 static inline uint64_t start_of_rest(uint64_t sp) {
-  return (sp + events_own_stack) / stack_alignment * stack_alignment;
+  return (sp + events_own_stack) / smallest_page * smallest_page;
 }
 
 // A copy is this, then the rest of a deep stack, and then its pieces.

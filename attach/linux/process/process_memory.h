@@ -55,6 +55,7 @@ class ProcessMemory {
     const std::lock_guard lock(mutex_);
     return devices_;
   }
+  bool has_devices() const { return has_devices_; }
 
  private:
   std::size_t read_file(std::uint64_t address, std::span<std::uint8_t> into) const;

@@ -29,10 +29,19 @@ bool is_dedicated_stack(const MemoryMap& map, MemoryMap::const_iterator region) 
   return below.end == region->start && !below.readable && below.end - below.start <= largest_guard;
 }
 
+// The main stack may have grown since the map was read.
+bool holds_stack_at(const MemoryMap& map, MemoryMap::const_iterator region, std::uint64_t sp) {
+  return region != map.end() && (region->contains(sp) || region->path == "[stack]");
+}
+
+const Region* find_dedicated_stack(const MemoryMap& map, std::uint64_t sp) {
+  const auto region = region_at_or_above(map, sp);
+  return holds_stack_at(map, region, sp) && is_dedicated_stack(map, region) ? &*region : nullptr;
+}
+
 Extent extent_to_copy(std::uint64_t sp, const MemoryMap& map, const Feedback::ForThread& feedback) {
   const auto region = region_at_or_above(map, sp);
-  // The main stack may have grown since the map was read.
-  const bool known = region != map.end() && (region->contains(sp) || region->path == "[stack]") && region->readable;
+  const bool known = holds_stack_at(map, region, sp) && region->readable;
   // A new stack ends below what was there before.
   const bool has_neighbour = region != map.end() && region->start > sp;
   const std::uint64_t region_end =
@@ -51,10 +60,8 @@ Extent extent_to_copy(std::uint64_t sp, const MemoryMap& map, const Feedback::Fo
 
 // Above the outermost frame lie the environment or thread-local data, which can be large.
 std::uint64_t useful_end(std::uint64_t sp, const MemoryMap& map, const Feedback::ForThread& feedback) {
-  const auto region = region_at_or_above(map, sp);
-  const bool is_known = region != map.end() && (region->contains(sp) || region->path == "[stack]");
-  return is_known && is_dedicated_stack(map, region) && feedback.root() > sp ? feedback.root() + slack_above_root
-                                                                             : UINT64_MAX;
+  return feedback.root() > sp && find_dedicated_stack(map, sp) != nullptr ? feedback.root() + slack_above_root
+                                                                          : UINT64_MAX;
 }
 
 StackCopier::StackCopier() : buffer_(new std::uint8_t[std::tuple_size_v<decltype(pieces_)> * piece_capacity]) {}
@@ -91,9 +98,8 @@ std::vector<StackPiece> StackCopier::pieces() const {
 }
 
 std::uint64_t likely_stack_end(std::uint64_t sp, const MemoryMap& map, const Feedback::ForThread& feedback) {
-  const auto region = region_at_or_above(map, sp);
-  const bool is_known = region != map.end() && (region->contains(sp) || region->path == "[stack]");
-  if (!is_known || !is_dedicated_stack(map, region)) return 0;
+  const Region* region = find_dedicated_stack(map, sp);
+  if (region == nullptr) return 0;
   return feedback.root() > sp ? std::min(feedback.root(), region->end) : region->end;
 }
 

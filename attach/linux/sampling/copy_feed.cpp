@@ -88,6 +88,7 @@ void CopyFeed::update_plan(bool is_paused) {
 }
 
 void CopyFeed::pause() {
+  if (plan_ && plan_->is_paused != 0) return;
   if (process_.has_interpreter() || copies_stack_) update_plan(true);
 }
 

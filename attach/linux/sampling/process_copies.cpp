@@ -51,7 +51,9 @@ bool ProcessCopies::allow_deep_stacks() { return has_plan_ || (may_set_plan() &&
 
 void ProcessCopies::follow_readers() {
   const unsigned version = process_.feedback().readers_version();
-  const bool has_changed = version != readers_version_ || (has_plan_ && process_.memory().devices() != devices_);
+  const bool watches_devices = has_plan_ && (process_.memory().has_devices() || !devices_.empty());
+  const bool has_changed =
+      version != readers_version_ || (watches_devices && process_.memory().devices() != devices_);
   if (!has_changed || !may_set_plan()) return;
   readers_version_ = version;
   std::shared_ptr<CaptureReader> reader = sole_interpreter_of(process_.feedback().readers());
