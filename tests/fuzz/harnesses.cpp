@@ -12,6 +12,7 @@
 #include "symbols/demangle.h"
 #include "symbols/dwarf/frame_rules.h"
 #include "symbols/dwarf/line_table.h"
+#include "symbols/dwarf/listed_units.h"
 #include "symbols/dwarf/package.h"
 #include "symbols/dwarf/unit_addresses.h"
 #include "symbols/elf/elf_module.h"
@@ -103,9 +104,10 @@ void dwarf(Bytes bytes) {
   UnitAddresses::read_list_v4(ByteReader(bytes), 0x1000);
   UnitAddresses::read_list_v5(ByteReader(bytes), 0x1000, bytes);
   DwarfSections package;
-  for (const char* name : {".debug_cu_index", ".debug_info.dwo"})
+  for (const char* name : {".debug_cu_index", ".debug_info.dwo", ".debug_aranges", ".debug_info", ".debug_abbrev"})
     package.push_back({name, 0, bytes.size(), [=] { return bytes; }});
   extract_split_unit(package, 0);
+  isolate_unit(package, ListedUnits(package).find(0x1100).value_or(0));
 }
 
 void instructions(Bytes bytes) {
