@@ -66,6 +66,9 @@ Inspection inspect(const std::shared_ptr<Process>& process, const InspectionOpti
 // What is behind it: "/var/log/app.log", "tcp 10.0.0.2:41830 -> 10.0.0.9:5432". Empty if that is not known.
 std::string describe_descriptor(const Process& process, int fd);
 
+// Whether we have a CPU quota that the target has not. Work beside `inspect` could then use it up during a stop.
+bool has_own_cpu_quota(const Process& target);
+
 struct Standstill {
   std::uint64_t timeslices = 0;  // the same for as long as the thread does not run
   std::optional<Wait> wait;      // only if that was asked for

@@ -40,6 +40,8 @@ Inspection inspect(const std::shared_ptr<Process>& process, const InspectionOpti
 
 std::string describe_descriptor(const Process& /*process*/, int /*fd*/) { return {}; }
 
+bool has_own_cpu_quota(const Process& /*target*/) { return false; }
+
 // No holder of a lock is known here, so there is nothing to confirm.
 std::optional<Standstill> look_again(const Process& /*process*/, ThreadId /*thread*/, const Registers& /*earlier*/,
                                      bool /*wants_wait*/) {

@@ -89,7 +89,7 @@ void ProcessLook::inspect(const DumpOptions& options) {
   std::erase_if(*code, [](const attach::Region& region) { return !region.executable; });
   resolver_->add({process_, code});
   unwinder_ = resolver_->unwinder_of(*process_);
-  if (!options.naming.no_symbols) read_c_library_ahead(unwinder_->space());
+  if (!options.naming.no_symbols && !attach::has_own_cpu_quota(*process_)) read_c_library_ahead(unwinder_->space());
 
   const auto try_walk = [&](const attach::Inspection& so_far, const attach::Snapshot& snapshot) {
     const unwind::Walk walk = resolver_->try_unwind(process_, so_far.code, snapshot);

@@ -28,7 +28,9 @@ attach::FileBytes decompress(Compression method, attach::Bytes packed, std::uint
   if (size == 0 || !may_unpack(packed.size(), size)) return {};
   // Faulting its pages in one by one would take a third as long as filling them. Huge pages are no cure: a virtual
   // machine has often given the free ones back to its host.
-  void* pages = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  constexpr std::uint64_t most_on_trust = 64U << 20;  // a damaged header may claim gigabytes
+  const int flags = MAP_PRIVATE | MAP_ANONYMOUS | (size <= most_on_trust ? MAP_POPULATE : 0);
+  void* pages = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, flags, -1, 0);
   if (pages == MAP_FAILED) return {};
   const std::shared_ptr<void> memory(pages, [size](void* start) { ::munmap(start, size); });
   const bool whole =

@@ -279,7 +279,7 @@ int sampler_copier(void* event __attribute__((unused))) {
       start, end, work->sp, user_register(settings.pc_slot), ids.pid, stack_size, work->is_cut_short};
   const uint64_t size = opaque(work->is_cut_short ? sizeof(struct CopyHeader) : work->used);
   if (size <= largest_copy) bpf_ringbuf_output(&copies, work->bytes, size, BPF_RB_NO_WAKEUP);
-  if (is_allowed) charge(work, start, end);
+  if (is_allowed) charge(work, start, bpf_ktime_get_ns());
   return 1;
 }
 

@@ -296,6 +296,10 @@ std::string describe_descriptor(const Process& process, int fd) {
   return process.describe_socket(link).value_or(link);
 }
 
+bool has_own_cpu_quota(const Process& target) {
+  return CpuQuota::find(static_cast<const LinuxProcess&>(target)).has_value();
+}
+
 std::optional<Standstill> look_again(const Process& process, ThreadId thread, const Registers& earlier,
                                      bool wants_wait) {
   const auto& target = static_cast<const LinuxProcess&>(process);

@@ -4,6 +4,8 @@
 
 namespace sampler::attach {
 
+constexpr Duration longest_usual_gap = std::chrono::milliseconds(200);  // between stops that give a stack
+
 ThreadLedger::ThreadLedger(const SamplingContext& context, Batcher& batcher, ThreadLabel label, bool is_new)
     : context_(context),
       batcher_(batcher),
@@ -84,7 +86,7 @@ void ThreadLedger::seen_running() {
 
 void ThreadLedger::running_stack(Snapshot snapshot, RawSample::Source source) {
   if (context_.options.mode == Mode::cpu && typical_weight_ > Duration())
-    longest_gap_ = std::max(longest_gap_, owed_);
+    longest_gap_ = std::max(longest_gap_, std::min(owed_, longest_usual_gap));
   typical_weight_ = std::max(owed_, context_.options.period);
   const Duration weight = std::max(owed_, Duration());
   owed_ -= weight;
@@ -100,8 +102,7 @@ void ThreadLedger::running_stack(Snapshot snapshot, RawSample::Source source) {
 // On a crowded machine a thread loses its core in the call that wakes its peer, and most stops find it there. So
 // such a stop gets no more than the thread's time in the kernel, and the rest is owed to its next stack.
 void ThreadLedger::preempted_stack(Snapshot snapshot) {
-  const bool may_wait =
-      context_.options.mode == Mode::cpu && owed_ < std::chrono::milliseconds(200) + context_.options.period;
+  const bool may_wait = context_.options.mode == Mode::cpu && owed_ < longest_usual_gap + context_.options.period;
   const Duration rest = may_wait ? std::max(owed_ - kernel_time_.room(), Duration()) : Duration();
   if (2 * rest > owed_ && owed_ - rest < context_.options.period / 2) return note_spared_stop();
   owed_ -= rest;
@@ -184,8 +185,9 @@ bool ThreadLedger::owes_one_gap() const {
 
 bool ThreadLedger::write_off_kernel_part() {
   const Duration part = owed_ <= Duration() || owes_one_gap() ? Duration() : kernel_time_.take_part(owed_);
-  if (part <= Duration()) return false;
+  if (part <= Duration() || !wanted_) return false;
   owed_ -= part;
+  typical_weight_ = {};
   const Time since = last_emitted_;
   emit(RawSample::Kind::kernel_only, part, 0, {.time = context_.tick.time, .in_kernel = true});
   last_emitted_ = since;
