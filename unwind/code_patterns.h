@@ -36,6 +36,9 @@ bool runs_into_trap(attach::Bytes code);
 // The code at which the kernel starts a program or the dynamic loader.
 bool starts_program(attach::Bytes code);
 
+// What follows the system call in glibc's `clone`. A new thread begins there, with 0 as the result.
+bool starts_new_thread(attach::Bytes code, const attach::Registers& registers);
+
 // Where the kernel keeps the interrupted registers, as seen from the signal return.
 const symbols::FrameRule& signal_frame_rule();
 

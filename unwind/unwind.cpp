@@ -74,6 +74,9 @@ class Walker {
     frames_.push_back(here.frame());
     if (here.place != nullptr && here.place->is_root_as_caller && !cursor_.was_interrupted) return WalkEnd::root;
     if (here.place != nullptr && here.place->ends_walk) return WalkEnd::no_unwind_info;
+    if (cursor_.was_interrupted && here.place != nullptr && here.place->rule_is_derived &&
+        starts_new_thread(here.code->module->code_at(here.offset), registers_))
+      return WalkEnd::root;
     if (cursor_.was_interrupted && here.place != nullptr && here.place->rule_if_interrupted)
       return step_by_rule(here, *here.place->rule_if_interrupted);
     if (here.place != nullptr && switches_stacks(here.place->go_role)) {

@@ -26,7 +26,8 @@ enum Function : std::uint64_t {
   by_rbx = 0x400,
   saves_rbx = 0x500,
   bare = 0x600,
-  signal_return = 0x703
+  signal_return = 0x703,
+  after_clone = 0x740
 };
 
 class FakeModule : public symbols::Module {
@@ -35,6 +36,8 @@ class FakeModule : public symbols::Module {
     for (std::size_t end = 0x10; end <= signal_return; end += 0x10) code_[end - 5] = 0xe8;
     std::ranges::copy(std::array<std::uint8_t, 9>{0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05},
                       code_.begin() + signal_return);
+    std::ranges::copy(std::array<std::uint8_t, 10>{0x48, 0x85, 0xc0, 0x7c, 0x18, 0x74, 0x01, 0xc3, 0x31, 0xed},
+                      code_.begin() + after_clone);
     const ValueRule pushed = {Kind::at_cfa, 0, -8};
     const ValueRule below_it = {Kind::at_cfa, 0, -16};
     rules_[start] = {{Kind::is_register, reg::sp, 8}, {}};
@@ -128,6 +131,14 @@ TEST_CASE("a walk that ends early says why and invents no caller") {
   Scene looping(framed, {slot(0), back_to(framed)});
   looping.snapshot.registers.set(reg::fp, slot(0));
   CHECK(looping.walk() == ends(WalkEnd::no_progress, {framed, call_in(framed)}));
+}
+
+TEST_CASE("a thread that has not left clone yet has no caller") {
+  Scene scene(after_clone, {0x1234});
+  scene.snapshot.registers.set(reg::rax, 0);
+  CHECK(scene.walk() == ends(WalkEnd::root, {after_clone}));
+  scene.snapshot.registers.set(reg::rax, 4711);
+  CHECK(scene.walk().second != WalkEnd::root);
 }
 
 TEST_CASE("a frame pointer is followed only if it skips no return address") {

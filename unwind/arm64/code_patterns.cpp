@@ -61,6 +61,8 @@ bool starts_program(Bytes code) {
   return first_after_hint(code) == 0xd280'001d || first_after_hint(code) == 0x9100'03e0;
 }
 
+bool starts_new_thread(Bytes /*code*/, const attach::Registers& /*registers*/) { return false; }
+
 const FrameRule& signal_frame_rule() {
   static const FrameRule rule = [] {
     // sp points to a siginfo and a ucontext, whose registers follow its flags, link, stack, mask and fault address.

@@ -85,6 +85,12 @@ bool starts_program(Bytes code) {
          starts_with(code, {0x48, 0x89, 0xe7});
 }
 
+// test %rax, %rax; jl failed; jz child; ret; child: xor %ebp, %ebp
+bool starts_new_thread(Bytes code, const attach::Registers& registers) {
+  return registers.get(reg::rax) == 0U && starts_with(code, {0x48, 0x85, 0xc0, 0x7c}) &&
+         starts_with(attach::slice(code, 5), {0x74, 0x01, 0xc3, 0x31, 0xed});
+}
+
 const FrameRule& signal_frame_rule() {
   static const FrameRule rule = [] {
     // sp points to a ucontext, whose registers follow its flags, link and stack.
