@@ -52,6 +52,8 @@ struct SamplingStats {
   std::uint64_t new_processes = 0;
   std::uint64_t event_samples = 0;
   std::uint64_t bpf_samples = 0;    // those among them with an interpreter's frames or a deep stack from BPF
+  std::uint64_t failed_copies = 0;  // of BPF, where they were too many to be left out
+  Duration event_period{};          // which `max_overhead` may make longer than the one asked for
   std::uint64_t lost_records = 0;   // the kernel had no room for them
   bool kernel_time_unseen = false;  // events were allowed for user code only
   bool threads_were_many = false;

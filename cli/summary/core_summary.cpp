@@ -30,10 +30,10 @@ void print_cpu(const output::Statistics& statistics, const SummaryDetails& detai
   print_fact("CPU", fmt::format("{}: {} user, {} kernel", format_time(running_s),
                                 percent(statistics.user_s, running_s), percent(statistics.system_s, running_s)));
   if (details.sampling.kernel_time_unseen && statistics.system_s >= 0.02 * running_s) {
-    print_fact("", "[kernel] has no callers where threads ran too briefly for a stop; run as root to see them");
+    print_fact("", "[kernel] has no callers where no stop could sample it; run as root to see them");
   } else if (statistics.mode == "cpu" && statistics.system_s >= large_share * running_s &&
              !details.has_kernel_frames && !details.sampling.kernel_frames_problem) {
-    print_fact("", "pass --kernel to see the kernel's functions");
+    print_fact("", "pass --kernel, as root, to see the kernel's functions");
   }
 }
 

@@ -39,6 +39,9 @@ void print_samples(const Statistics& statistics, const SummaryDetails& details) 
              fmt::format("{} taken and {} missed in {}{} ({}, every {})", format_count(statistics.ticks, ""),
                          format_count(statistics.missed_ticks, ""), format_time(statistics.duration_s),
                          ending_of(statistics, details), statistics.engine, format_time(statistics.period_s)));
+  if (const double period_s = seconds(details.sampling.event_period);
+      statistics.event_samples > 0 && period_s > 1.01 * statistics.period_s)
+    print_fact("", fmt::format("perf events came every {}, to keep within --max-overhead", format_time(period_s)));
   if (statistics.samples == 0) return;
   std::string stacks = percent(statistics.complete_stacks, statistics.samples) + " complete";
   for (const auto& [reason, count] : details.incomplete)
@@ -62,10 +65,19 @@ void print_cost(const Statistics& statistics) {
                           format_count(statistics.restarted_calls, "system call")));
 }
 
+void print_failed_copies(const attach::SamplingStats& sampling) {
+  if (sampling.failed_copies == 0) return;
+  print_fact(
+      "", fmt::format(
+              "it failed in {} (too deep, or a page was out), {}", format_count(sampling.failed_copies, "sample"),
+              sampling.stops.count() > 0 ? "and stops took over" : "whose missing frames only stops can give"));
+}
+
 void print_bpf_use(const attach::SamplingStats& sampling) {
-  if (sampling.bpf_samples > 0) {
+  if (sampling.bpf_samples > 0 || sampling.failed_copies > 0) {
     print_fact("BPF", fmt::format("copied an interpreter's frames or a deep stack in {}, with no stop",
                                   format_count(sampling.bpf_samples, "sample")));
+    print_failed_copies(sampling);
   } else if (const auto& problem = sampling.copies_problem) {
     print_fact("No BPF", fmt::format("{}, so an interpreter's frames and deep stacks need stops", problem->what()));
     print_fact("", problem->remedy());

@@ -25,7 +25,7 @@ void Interpreter::add_to(RuntimeReport& report) {
   }
   report.shown.insert(description.shown);
   if (walks_without_stop_ > 100 + other_walks_ / 10) {
-    report.problems.emplace(description.without_stops,
+    report.problems.emplace((walks_without_stop_ > other_walks_ ? "most " : "some ") + description.without_stops,
                             "a stop comes too late for a thread that works only briefly, and none is made with "
                             "--engine perf or of a thread that is listed as `Not held`");
   }

@@ -19,7 +19,7 @@ class Interpreter : public Runtime {
     std::string shown;          // what its frames tell
     std::string if_unknown;     // what a version that cannot be read loses
     std::string known;          // which versions can be read
-    std::string without_stops;  // what is lost where threads are not stopped
+    std::string without_stops;  // what is lost where threads are not stopped; it follows "some" or "most"
   };
 
   explicit Interpreter(const RuntimeContext& context) : context_(context), slot_(*context.process) {}

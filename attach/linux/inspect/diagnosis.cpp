@@ -65,7 +65,8 @@ Finding diagnose_bpf() {
             refusal->what() + std::string(", so Python, Ruby, PHP, JavaScript and stacks over 63 KB need stops"),
             refusal->remedy()};
   }
-  return {Grade::fine, "BPF", "allowed, so Python, Ruby, PHP, JavaScript and stacks of up to 256 KB need no stop"};
+  return {Grade::fine, "BPF",
+          "allowed, so in cpu mode Python, Ruby, PHP, JavaScript and stacks of up to 256 KB need no stop"};
 }
 
 Finding diagnose_kernel_frames() {

@@ -60,12 +60,16 @@ void CopyFeed::complete(std::vector<Snapshot>& samples, bool may_be_stopped) {
   follow_stack(samples);
   if (samples.empty() || (!process_.has_interpreter() && !copies_stack_)) return;
   std::optional<Time> last_miss;
+  std::uint64_t failed = 0;
   std::erase_if(samples, [&](Snapshot& sample) {
     context_.stops.capture_stopped();
     const Outcome outcome = complete(sample);
     if (outcome == Outcome::too_early) return may_be_stopped;
     misses_ = std::clamp(misses_ + (outcome == Outcome::missed ? miss_weight : -1), 0, 2 * most_misses);
-    if (outcome == Outcome::missed && misses_ > most_misses) last_miss = sample.time;
+    if (outcome == Outcome::missed && misses_ > most_misses) {
+      last_miss = sample.time;
+      ++failed;
+    }
     return outcome == Outcome::missed && (may_be_stopped || misses_ <= most_misses);
   });
   // All samples miss until the kernel has a thread's first roots.
@@ -75,6 +79,7 @@ void CopyFeed::complete(std::vector<Snapshot>& samples, bool may_be_stopped) {
     misses_ = 0;
   } else if (last_miss) {
     feedback_.note_need_of_stop(*last_miss);
+    context_.stats.failed_copies += failed;
   }
 }
 

@@ -45,9 +45,25 @@ TEST_CASE("stops take over from BPF for a chain of frames that is too long for i
   const Recording recording = record_samples(Target(deep_python({"3000"})), 100, by_auto);
   INFO(recording.result.err);
   CHECK(recording.statistics.stops > 0);
+  CHECK_HAS(recording.result.err, "(too deep, or a page was out), and stops took over");
   CHECK(recording.complete_share() == 1);
   for (const auto& [stack, weight] : recording.stacks.weights())
     CHECK((stack == "[unsampled]" || std::ranges::count(split(stack, ';'), "descend") == 3001));
+}
+
+TEST_CASE("the perf engine tells of frames that BPF could not copy") {
+  require_bpf();
+  const Recording recording = record_samples(Target(deep_python({"3000"})), 300, {"--engine", "perf"});
+  CHECK(recording.statistics.stops == 0);
+  CHECK_HAS(recording.result.err, "whose missing frames only stops can give");
+  CHECK_HAS(recording.result.err, "most stacks lack their Python frames");
+}
+
+TEST_CASE("the summary tells of events that come less often than was asked") {
+  require_bpf();
+  const Recording recording =
+      record_samples(Target(deep_python({"5"})), 50, {"--engine", "perf", "--max-overhead", "0.2%"});
+  CHECK_HAS(recording.result.err, "perf events came every 5 ms");
 }
 
 TEST_CASE("brief Python threads have their frames from BPF with the GIL and without") {
@@ -72,6 +88,15 @@ TEST_CASE("BPF serves an interpreter that a script starts in a pid namespace") {
   // Whoever runs the tests in a container is in a namespace already, and the other lies below that.
   if (is_sampler_inside || std::filesystem::read_symlink("/proc/self/ns/pid") == "pid:[4026531836]")
     CHECK(recording.statistics.bpf_samples > 0.8 * static_cast<double>(recording.statistics.samples));
+}
+
+TEST_CASE("a pid namespace that BPF cannot follow into is named as the cause of stops") {
+  require_bpf();
+  Account account;
+  account.launcher = {"unshare", "--pid", "--fork", "--mount-proc", "--kill-child"};
+  const Recording recording = account.record("run", Words{"--"} + account.launcher + deep_python({"20", "once"}));
+  CHECK(recording.stacks.share("(;descend){21};spin") > 0.8);
+  CHECK_HAS(recording.result.err, "No BPF    BPF cannot follow threads");
 }
 
 TEST_CASE("a stack of up to 256 KB needs no stop") {

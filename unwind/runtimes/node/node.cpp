@@ -62,8 +62,7 @@ class Node final : public Interpreter {
                 "WebAssembly",
             .if_unknown = "JavaScript has names only from a perf map",
             .known = "Node 20, 22 and 24 are read; start others with --perf-basic-prof",
-            .without_stops =
-                "some JavaScript has no names: what is not optimised can be read only by BPF or in a stop"};
+            .without_stops = "JavaScript has no names: what is not optimised can be read only by BPF or in a stop"};
   }
 
   void add_more_to(RuntimeReport& report) override {

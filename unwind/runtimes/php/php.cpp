@@ -61,7 +61,7 @@ class Php final : public vm::ChainInterpreter {
             .shown = "PHP functions with their lines, among the native frames",
             .if_unknown = "its stacks have native frames only",
             .known = "8.1 to 8.5 are read, unless they are thread-safe",
-            .without_stops = "some stacks lack their PHP frames, which can be read only by BPF or in a stop"};
+            .without_stops = "stacks lack their PHP frames, which can be read only by BPF or in a stop"};
   }
 
   void try_to_start(const symbols::AddressSpace& /*space*/) override {

@@ -94,7 +94,7 @@ class Python final : public Interpreter {
                      (is_free_threaded_ ? "" : ", and who holds the GIL"),
             .if_unknown = "its stacks have native frames only",
             .known = "3.8 to 3.15 are read, and later ones that publish their offsets in the same form",
-            .without_stops = "some stacks lack their Python frames, which can be read only by BPF or in a stop"};
+            .without_stops = "stacks lack their Python frames, which can be read only by BPF or in a stop"};
   }
 
   void start_reading(const symbols::AddressSpace& space) {

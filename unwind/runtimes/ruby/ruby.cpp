@@ -103,7 +103,7 @@ class Ruby final : public vm::ChainInterpreter {
             .shown = "Ruby's methods and blocks with their lines, among the native frames, and who holds the GIL",
             .if_unknown = "its stacks have native frames only",
             .known = "3.1 to 3.4, and 4.0, are read",
-            .without_stops = "some stacks lack their Ruby frames, which can be read only by BPF or in a stop"};
+            .without_stops = "stacks lack their Ruby frames, which can be read only by BPF or in a stop"};
   }
 
   void try_to_start(const symbols::AddressSpace& space) override {
