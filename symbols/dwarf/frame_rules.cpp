@@ -123,8 +123,9 @@ std::optional<FrameRule> frame_rule_at(const Fde& fde, std::uint64_t address) {
 
 std::optional<FrameRule> FrameRows::at(const Fde& fde, std::uint64_t address) {
   constexpr std::size_t most_rows = 20'000;
-  if (auto row = rows_.upper_bound({fde.record.data(), address}); row != rows_.begin()) {
-    if ((--row)->first.first == fde.record.data() && address <= row->second.last) return row->second.rule;
+  if (const auto above = rows_.upper_bound({fde.record.data(), address}); above != rows_.begin()) {
+    const auto& [key, row] = *std::prev(above);
+    if (key.first == fde.record.data() && address <= row.last) return row.rule;
   }
   if (rows_.size() >= most_rows) rows_.clear();
   Dwarf_Addr row_start = 0;
