@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands/commands.h"
-#include "cli/reading.h"
+#include "cli/commands/reading.h"
 #include "cli/usage_error.h"
 #include "output/gate/check_writer.h"
 #include "output/io/files.h"

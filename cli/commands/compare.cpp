@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
 #include "cli/commands/commands.h"
+#include "cli/commands/reading.h"
 #include "cli/compare/turns.h"
 #include "cli/log.h"
-#include "cli/reading.h"
 #include "cli/signals.h"
 #include "cli/units.h"
 #include "output/flamegraph/flamegraph.h"

@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
 #include "cli/commands/commands.h"
+#include "cli/commands/reading.h"
 #include "cli/exit_status.h"
 #include "cli/export/destinations.h"
 #include "cli/log.h"
-#include "cli/reading.h"
 #include "output/profile/amounts.h"
 
 namespace sampler::cli {

@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "cli/commands/commands.h"
+#include "cli/commands/reading.h"
 #include "cli/exit_status.h"
 #include "cli/log.h"
-#include "cli/reading.h"
 #include "cli/recorder/trace_import.h"
 #include "cli/units.h"
 #include "cli/usage_error.h"

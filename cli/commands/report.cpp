@@ -1,6 +1,6 @@
 #include "cli/commands/commands.h"
+#include "cli/commands/reading.h"
 #include "cli/exit_status.h"
-#include "cli/reading.h"
 #include "output/reports/report_writer.h"
 #include "output/source/source_writer.h"
 #include "output/timeline/timeline_writer.h"

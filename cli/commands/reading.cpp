@@ -1,4 +1,4 @@
-#include "cli/reading.h"
+#include "cli/commands/reading.h"
 
 #include "cli/exit_status.h"
 #include "cli/log.h"
