@@ -28,6 +28,15 @@ MemoryMap parse_in_pieces(std::string_view text, const BetweenReads& between_rea
   return map;
 }
 
+// Two readings can agree although another file was there between them. Events tell of that. On some file systems
+// they give a file another inode than the map does.
+bool was_displaced(const Region& code, const std::vector<Region>& news) {
+  return code.inode != 0 && std::ranges::any_of(news, [&](const Region& other) {
+           return other.start < code.end && code.start < other.end && other.inode != 0 &&
+                  other.inode != code.inode && other.path != code.path;
+         });
+}
+
 }  // namespace
 
 Batcher::Batcher(std::shared_ptr<LinuxProcess> process, BatchSink& sink, BetweenReads between_reads)
@@ -93,19 +102,21 @@ void Batcher::read_map() {
   if (text.empty() && process_->find_live_thread()) text = read();
   std::optional<MemoryMap> told = text.empty() && has_news() ? std::optional(with_news(map_)) : std::nullopt;
   has_called_exec_ = false;
-  new_code_.clear();
+  const std::vector<Region> news = std::exchange(new_code_, {});
 
   const bool changed = told || (!text.empty() && text != map_text_);
   const Time now = Clock::now();
   const bool is_late = now - std::exchange(last_reading_, now) > map_interval / 2 && is_volatile(now);
-  if (!changed && code_is_current_ && !is_late) return history_.advance(now);
+  if (!changed && code_is_current_ && !is_late && news.empty()) return history_.advance(now);
   MemoryMap latest = told ? std::move(*told) : changed ? parse_in_pieces(text, between_reads_) : map_;
   if (changed) process_->memory().follow(latest);
   between_reads_();
   MemoryMap code = history_.advance(map_, latest, is_late, now);
-  if (history_.has_lost_code()) volatile_until_ = now + volatile_time;
+  const bool has_missed_turn =
+      std::erase_if(code, [&](const Region& region) { return was_displaced(region, news); }) > 0;
+  if (history_.has_lost_code() || has_missed_turn) volatile_until_ = now + volatile_time;
   if (!code_ || *code_ != code) code_ = std::make_shared<const MemoryMap>(std::move(code));
-  code_is_current_ = !changed && !is_late && !history_.has_doubts();
+  code_is_current_ = !changed && !is_late && !has_missed_turn && !history_.has_doubts();
   map_ = std::move(latest);
   if (changed) map_text_ = std::move(text);
   if (changed) last_change_ = now;

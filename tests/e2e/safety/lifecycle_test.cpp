@@ -102,11 +102,14 @@ TEST_CASE("libraries that take turns at one address never get each other's names
   const Target target({lifecycle(), "plugins", build_target("plugin.c", shared),
                        build_target("plugin.c", shared + Words{"-DNAME=other_plugin"}),
                        std::to_string(microseconds)});
-  const Stacks stacks = record(target, {"-d", "1.5"}).stacks;
+  const Recording recording = record(target, {"-d", "1.5"});
+  const Stacks& stacks = recording.stacks;
   INFO(microseconds << stacks.digest());
-  // Turns that are faster than the map is read can go unnoticed for the first few readings.
+  // Unless events tell of them, turns that are faster than the map is read can go unnoticed for the first few
+  // readings.
+  const double allowed = recording.statistics.event_samples > 0 ? 0.004 : 0.02;
   CHECK(stacks.weight("call_first;.*other_plugin|call_second;.*first_plugin") <=
-        (microseconds < 1000 ? 0.02 * stacks.total() : 0));
+        (microseconds < 1000 ? allowed * stacks.total() : 0));
   if (microseconds < 100000) return;
   CHECK(stacks.share("call_first;.*first_plugin$") > 0.3);
   CHECK(stacks.share("call_second;.*other_plugin$") > 0.3);
