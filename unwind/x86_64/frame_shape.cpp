@@ -3,11 +3,22 @@
 #include <capstone/capstone.h>
 
 #include <algorithm>
+#include <bitset>
 #include <span>
 
 #include "attach/target/registers.h"
 
 namespace sampler::unwind {
+
+struct DecodedInstruction {
+  unsigned id = X86_INS_INVALID;
+  Effect::Flow flow = Effect::Flow::next;
+  std::uint64_t end = 0;
+  cs_x86_op first{};
+  cs_x86_op second{};
+  std::bitset<attach::reg::rip> written;  // by DWARF number
+};
+
 namespace {
 
 using symbols::ValueRule;
@@ -142,9 +153,9 @@ void move(FrameShape& shape, const cs_x86_op& to, const cs_x86_op& from) {
 }
 
 // False if the instruction is not one of those by which frames are built and taken down.
-bool apply_frame_instruction(const cs_insn& instruction, FrameShape& shape) {
-  const cs_x86_op& first = instruction.detail->x86.operands[0];
-  const cs_x86_op& second = instruction.detail->x86.operands[1];
+bool apply_frame_instruction(const DecodedInstruction& instruction, FrameShape& shape) {
+  const cs_x86_op& first = instruction.first;
+  const cs_x86_op& second = instruction.second;
   switch (instruction.id) {
     case X86_INS_PUSH:
     case X86_INS_PUSHFQ:
@@ -200,6 +211,22 @@ Flow flow_of(csh handle, const cs_insn& instruction) {
   return branches ? Flow::branch : Flow::next;
 }
 
+DecodedInstruction summarise_instruction(csh handle, const cs_insn& instruction) {
+  const cs_x86& detail = instruction.detail->x86;
+  DecodedInstruction decoded = {
+      instruction.id,     flow_of(handle, instruction), instruction.address + instruction.size,
+      detail.operands[0], detail.operands[1],           {}};
+  std::array<std::uint16_t, sizeof(cs_regs) / sizeof(std::uint16_t)> read{};
+  auto written = read;
+  std::uint8_t read_count = 0;
+  std::uint8_t written_count = 0;
+  cs_regs_access(handle, &instruction, read.data(), &read_count, written.data(), &written_count);
+  for (const unsigned name : std::span(written).first(written_count)) {
+    if (const auto number = number_of(name)) decoded.written.set(*number);
+  }
+  return decoded;
+}
+
 }  // namespace
 
 FrameShape FrameShape::common_with(const FrameShape& other) const {
@@ -234,6 +261,23 @@ std::optional<symbols::FrameRule> FrameShape::native_rule() const {
   return made;
 }
 
+Effect effect_of(const DecodedInstruction& instruction, const FrameShape& before) {
+  Effect effect = {instruction.end, instruction.flow, std::nullopt, before};
+  const cs_x86_op& operand = instruction.first;
+  if (effect.flow != Flow::next) {
+    if (effect.flow == Flow::call) effect.after.copies.keep_callee_saved();
+    if (operand.type == X86_OP_IMM) effect.target = static_cast<std::uint64_t>(operand.imm);
+  } else if (!apply_frame_instruction(instruction, effect.after)) {
+    for (std::size_t number = 0; number < aliases.size(); ++number) {
+      if (instruction.written[number]) overwrite(effect.after, aliases[number][0]);
+    }
+    // Capstone does not know of every write, but Intel's order puts what is written first.
+    if (instruction.id != X86_INS_CMP && instruction.id != X86_INS_TEST && is_above_sp(operand))
+      write_stack(effect.after, operand.mem.disp, operand.size);
+  }
+  return effect;
+}
+
 struct InstructionDecoder::Capstone {
   csh handle = 0;
   cs_insn* instruction = nullptr;
@@ -250,32 +294,21 @@ InstructionDecoder::~InstructionDecoder() {
   cs_close(&capstone_->handle);
 }
 
-std::optional<Effect> InstructionDecoder::decode(attach::Bytes code, std::uint64_t address,
-                                                 const FrameShape& before) {
+std::shared_ptr<const DecodedInstruction> InstructionDecoder::read(attach::Bytes code, std::uint64_t address) {
   const std::uint8_t* next = code.data();
   std::size_t size = code.size();
   cs_insn* instruction = capstone_->instruction;
   if (instruction == nullptr || code.empty() ||
       !cs_disasm_iter(capstone_->handle, &next, &size, &address, instruction)) {
-    return std::nullopt;
+    return nullptr;
   }
-  Effect effect = {address, flow_of(capstone_->handle, *instruction), std::nullopt, before};
-  const cs_x86_op& operand = instruction->detail->x86.operands[0];
-  if (effect.flow != Flow::next) {
-    if (effect.flow == Flow::call) effect.after.copies.keep_callee_saved();
-    if (operand.type == X86_OP_IMM) effect.target = static_cast<std::uint64_t>(operand.imm);
-  } else if (!apply_frame_instruction(*instruction, effect.after)) {
-    std::array<std::uint16_t, sizeof(cs_regs) / sizeof(std::uint16_t)> read{};
-    auto written = read;
-    std::uint8_t read_count = 0;
-    std::uint8_t written_count = 0;
-    cs_regs_access(capstone_->handle, instruction, read.data(), &read_count, written.data(), &written_count);
-    for (const unsigned name : std::span(written).first(written_count)) overwrite(effect.after, name);
-    // Capstone does not know of every write, but Intel's order puts what is written first.
-    if (instruction->id != X86_INS_CMP && instruction->id != X86_INS_TEST && is_above_sp(operand))
-      write_stack(effect.after, operand.mem.disp, operand.size);
-  }
-  return effect;
+  return std::make_shared<const DecodedInstruction>(summarise_instruction(capstone_->handle, *instruction));
+}
+
+std::optional<Effect> InstructionDecoder::decode(attach::Bytes code, std::uint64_t address,
+                                                 const FrameShape& before) {
+  const auto instruction = read(code, address);
+  return instruction ? std::optional(effect_of(*instruction, before)) : std::nullopt;
 }
 
 }  // namespace sampler::unwind

@@ -49,6 +49,11 @@ struct Effect {
   FrameShape after;
 };
 
+// As much of an instruction as can matter to a frame.
+struct DecodedInstruction;
+
+Effect effect_of(const DecodedInstruction& instruction, const FrameShape& before);
+
 class InstructionDecoder {
  public:
   InstructionDecoder();
@@ -56,7 +61,8 @@ class InstructionDecoder {
   InstructionDecoder& operator=(const InstructionDecoder&) = delete;
   ~InstructionDecoder();
 
-  // None if `code` does not start with an instruction.
+  // Both give none if `code` does not start with an instruction.
+  std::shared_ptr<const DecodedInstruction> read(attach::Bytes code, std::uint64_t address);
   std::optional<Effect> decode(attach::Bytes code, std::uint64_t address, const FrameShape& before);
 
  private:

@@ -1,6 +1,7 @@
 #include "unwind/x86_64/shape_map.h"
 
 #include <deque>
+#include <unordered_map>
 #include <utility>
 
 #include "symbols/byte_reader.h"
@@ -73,7 +74,9 @@ class ShapeMap::Explorer {
   };
 
   std::optional<Effect> decode(std::uint64_t address, const FrameShape& shape) {
-    return decoder_.decode(code_.subspan(address - range_.start), address, shape);
+    const auto [entry, is_new] = decoded_.try_emplace(address);
+    if (is_new) entry->second = decoder_.read(code_.subspan(address - range_.start), address);
+    return entry->second ? std::optional(effect_of(*entry->second, shape)) : std::nullopt;
   }
 
   // False if there is nothing new to learn from going on.
@@ -112,6 +115,8 @@ class ShapeMap::Explorer {
   }
 
   InstructionDecoder decoder_;
+  // Trails that are rejected can pass the same code dozens of times.
+  std::unordered_map<std::uint64_t, std::shared_ptr<const DecodedInstruction>> decoded_;
   attach::Bytes code_;
   symbols::AddressRange range_;
   Instructions& known_;
