@@ -11,6 +11,14 @@ constexpr std::uint64_t long_doubt = 200;
 
 constexpr std::size_t most_mappings = 100'000;
 
+// On some file systems events give a file another inode than the map does.
+bool was_displaced(const Region& code, std::span<const Region> news) {
+  return code.inode != 0 && std::ranges::any_of(news, [&](const Region& other) {
+           return other.start < code.end && code.start < other.end && other.inode != 0 &&
+                  other.inode != code.inode && other.path != code.path;
+         });
+}
+
 }  // namespace
 
 void CodeHistory::note_mapping(const Region& region, Time now) {
@@ -32,7 +40,8 @@ void CodeHistory::note_mapping(const Region& region, Time now) {
   mappings_[region.start] = mapping;
 }
 
-MemoryMap CodeHistory::advance(const MemoryMap& before, const MemoryMap& after, bool is_late, Time now) {
+MemoryMap CodeHistory::advance(const MemoryMap& before, const MemoryMap& after, bool is_late, Time now,
+                               std::span<const Region> news) {
   ++reading_;
   const Duration gap = now - last_time_;
   // Readings that showed no change have seen these too.
@@ -59,6 +68,10 @@ MemoryMap CodeHistory::advance(const MemoryMap& before, const MemoryMap& after, 
     const bool may_have_missed_turn = is_late && took_turns && gap >= mapping->second.shortest_turn / 8;
     return mapping->second.doubtful_until >= reading_ || may_have_missed_turn;
   });
+  if (std::erase_if(code, [&](const Region& region) { return was_displaced(region, news); }) > 0) {
+    has_lost_code_ = true;
+    doubt_until_ = std::max(doubt_until_, reading_);
+  }
   return code;
 }
 

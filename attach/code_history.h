@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <span>
 
 #include "attach/base/clock.h"
 #include "attach/target/memory_map.h"
@@ -14,8 +15,9 @@ class CodeHistory {
   // The code for samples taken between the two readings, or just before the first. Where files take turns at an
   // address faster than it is read, two readings that agree prove nothing, and that address is left out.
   // The same goes for any where they have taken turns lately, if this reading `is_late` by enough to have missed a
-  // turn of the length seen there.
-  MemoryMap advance(const MemoryMap& before, const MemoryMap& after, bool is_late = false, Time now = {});
+  // turn of the length seen there, and for any where `news` of events tells of another file between the readings.
+  MemoryMap advance(const MemoryMap& before, const MemoryMap& after, bool is_late = false, Time now = {},
+                    std::span<const Region> news = {});
 
   // For a reading that showed no change, and raised no doubt.
   void advance(Time now) {

@@ -68,6 +68,21 @@ TEST_CASE("an address where files take turns quickly stays in doubt") {
   for (int reading = 0; reading < 100; ++reading) REQUIRE(history.advance(only(1), only(1)).empty());
 }
 
+TEST_CASE("code is left out if events tell of another file between two readings that agree") {
+  const auto only = [](std::uint64_t inode, const char* path) {
+    return MemoryMap{{.start = 0x1000, .end = 0x2000, .inode = inode, .executable = true, .path = path}};
+  };
+  const MemoryMap map = only(1, "/a.so");
+  CodeHistory history;
+  history.advance({}, map);
+  CHECK(history.advance(map, map, false, {}, only(2, "/a.so")) == map);
+  CHECK_FALSE(history.has_doubts());
+  CHECK(history.advance(map, map, false, {}, only(2, "/b.so")).empty());
+  CHECK(history.has_lost_code());
+  CHECK(history.has_doubts());
+  CHECK(history.advance(map, map) == map);
+}
+
 TEST_CASE("a late reading is doubted only if it could have missed a file's turn") {
   using namespace std::chrono_literals;
   const auto only = [](std::uint64_t inode) { return MemoryMap{{0x1000, 0x2000, 0, 1, inode, true, true}}; };

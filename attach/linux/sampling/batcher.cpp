@@ -28,15 +28,6 @@ MemoryMap parse_in_pieces(std::string_view text, const BetweenReads& between_rea
   return map;
 }
 
-// Two readings can agree although another file was there between them. Events tell of that. On some file systems
-// they give a file another inode than the map does.
-bool was_displaced(const Region& code, const std::vector<Region>& news) {
-  return code.inode != 0 && std::ranges::any_of(news, [&](const Region& other) {
-           return other.start < code.end && code.start < other.end && other.inode != 0 &&
-                  other.inode != code.inode && other.path != code.path;
-         });
-}
-
 }  // namespace
 
 Batcher::Batcher(std::shared_ptr<LinuxProcess> process, BatchSink& sink, BetweenReads between_reads)
@@ -111,12 +102,10 @@ void Batcher::read_map() {
   MemoryMap latest = told ? std::move(*told) : changed ? parse_in_pieces(text, between_reads_) : map_;
   if (changed) process_->memory().follow(latest);
   between_reads_();
-  MemoryMap code = history_.advance(map_, latest, is_late, now);
-  const bool has_missed_turn =
-      std::erase_if(code, [&](const Region& region) { return was_displaced(region, news); }) > 0;
-  if (history_.has_lost_code() || has_missed_turn) volatile_until_ = now + volatile_time;
+  MemoryMap code = history_.advance(map_, latest, is_late, now, news);
+  if (history_.has_lost_code()) volatile_until_ = now + volatile_time;
   if (!code_ || *code_ != code) code_ = std::make_shared<const MemoryMap>(std::move(code));
-  code_is_current_ = !changed && !is_late && !has_missed_turn && !history_.has_doubts();
+  code_is_current_ = !changed && !is_late && !history_.has_doubts();
   map_ = std::move(latest);
   if (changed) map_text_ = std::move(text);
   if (changed) last_change_ = now;
