@@ -39,14 +39,19 @@ void ThreadLedger::emit(RawSample::Kind kind, Duration weight, std::uint64_t cou
                 std::move(snapshot), source, has_stack ? std::nullopt : std::optional(since), queued});
 }
 
+// The rest of the same gap follows, and starts at the same time.
+void ThreadLedger::emit_kernel_part(RawSample::Kind kind, Duration weight) {
+  const Time since = last_emitted_;
+  emit(kind, weight, 0, {.time = context_.tick.time, .in_kernel = true});
+  last_emitted_ = since;
+}
+
 void ThreadLedger::emit_without_stack(RawSample::Kind kind, Duration weight) {
   const Duration queued = queued_part_of(weight);
   const bool is_kernel = kind == RawSample::Kind::kernel_only;
   const Duration in_kernel = kernel_time_.take_part(weight - queued);
   const Duration apart = kind == RawSample::Kind::same_stack || is_kernel ? Duration() : in_kernel;
-  const Time since = last_emitted_;
-  if (apart > Duration()) emit(kind, apart, 0, {.time = context_.tick.time, .in_kernel = true});
-  last_emitted_ = since;
+  if (apart > Duration()) emit_kernel_part(kind, apart);
   emit(kind, weight - apart, 0, {.time = context_.tick.time, .in_kernel = is_kernel}, {}, queued);
 }
 
@@ -188,9 +193,7 @@ bool ThreadLedger::write_off_kernel_part() {
   if (part <= Duration() || !wanted_) return false;
   owed_ -= part;
   typical_weight_ = {};
-  const Time since = last_emitted_;
-  emit(RawSample::Kind::kernel_only, part, 0, {.time = context_.tick.time, .in_kernel = true});
-  last_emitted_ = since;
+  emit_kernel_part(RawSample::Kind::kernel_only, part);
   return true;
 }
 

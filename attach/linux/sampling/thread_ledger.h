@@ -68,6 +68,7 @@ class ThreadLedger {
   void charge_wait(Time time, std::uint64_t tick_number, Duration queued);
   Duration take_queued(Duration most);
   Duration queued_part_of(Duration runnable);
+  void emit_kernel_part(RawSample::Kind kind, Duration weight);
   void emit_without_stack(RawSample::Kind kind, Duration weight);
   void emit(RawSample::Kind kind, Duration weight, std::uint64_t count, Snapshot snapshot,
             RawSample::Source source = RawSample::Source::own_copy, Duration queued = {});
