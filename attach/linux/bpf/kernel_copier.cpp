@@ -109,9 +109,10 @@ void KernelCopier::load(double max_overhead) {
 }
 
 bool KernelCopier::set_plan(ProcessId process, const CopyPlan& plan, ProcessMemory::Ranges devices) const {
+  if (plan.links.size() > most_copy_links) return false;
   ProcessPlan packed = {.register_slot = slot_of_saved_register(plan.start_register.value_or(reg::sp))};
-  const auto links = std::span(packed.links).first(std::min<std::size_t>(plan.links.size(), most_copy_links));
-  std::copy_n(plan.links.begin(), links.size(), links.begin());
+  const auto links = std::span(packed.links).first(plan.links.size());
+  std::ranges::copy(plan.links, links.begin());
   std::ranges::stable_sort(links, {}, &CopyLink::from);
   for (std::uint64_t kind = 0; kind <= most_copy_kinds; ++kind)
     packed.first_link[kind] =

@@ -15,7 +15,7 @@ std::shared_ptr<CaptureReader> sole_interpreter_of(const Feedback::ForProcess::R
 
 // Only on need, so that nothing is loaded into the kernel for most native programs.
 bool start_copier(SamplingContext& context) {
-  if (context.kernel_copier || context.copies_problem) return context.kernel_copier.has_value();
+  if (std::exchange(context.has_tried_copier, true)) return context.kernel_copier.has_value();
   try {
     context.kernel_copier.emplace(context.options.max_overhead);
   } catch (const Error& refusal) {
@@ -42,8 +42,8 @@ bool ProcessCopies::set_plan(const CopyPlan& plan) {
   // The program cannot tell the ids of threads in a namespace below ours, unless ours is the machine's.
   has_our_ids_ = process_.shares_namespace("pid");
   if (!has_our_ids_ && !is_in_first_pid_namespace()) {
-    context_.stats.copies_problem.emplace("BPF cannot follow threads from one container into another",
-                                          "run sampler on the host, or in the target's pid namespace");
+    context_.copies_problem.emplace("BPF cannot follow threads from one container into another",
+                                    "run sampler on the host, or in the target's pid namespace");
     return false;
   }
   const bool is_set = start_copier(context_) && context_.kernel_copier->set_plan(process_.id(), plan, devices_);

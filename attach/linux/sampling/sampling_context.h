@@ -43,7 +43,8 @@ struct SamplingContext {
   RingBuffers rings;
   StackCopier copier;
   std::optional<KernelCopier> kernel_copier;  // once an interpreter or a deep stack has been met
-  std::optional<Error> copies_problem;        // why there is none
+  std::optional<Error> copies_problem;        // why there is none, or none for some process
+  bool has_tried_copier = false;
   SamplingStats stats;
   Tick tick;
   Time every_tick_until;

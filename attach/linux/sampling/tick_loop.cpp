@@ -59,7 +59,7 @@ SamplingStats TickLoop::take_stats(Time end) {
   stats.end = end;
   stats.refusals = processes_.take_refusals();
   stats.throttling = context_.throttling.take();
-  if (context_.copies_problem) stats.copies_problem = context_.copies_problem;
+  stats.copies_problem = context_.copies_problem;
   stats.event_period = context_.event_periods().usual;
   stats.add_problems_of(problems_);
   stats.duration = std::max(end - std::exchange(interval_start_, end), Duration());
