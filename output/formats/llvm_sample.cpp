@@ -161,7 +161,7 @@ double write_body(const Body& body, std::size_t depth, std::string& text) {
 std::string write_llvm_sample(const Profile& profile) {
   const SampleTables builder(profile);
   if (builder.functions().empty() && !profile.stacks.empty()) {
-    throw Error("the profile has no source lines to give the compiler",
+    throw Error("the profile has no source lines to give the compiler, outside managed code and runtime libraries",
                 "use the .pb.gz file of a program built with -gline-tables-only -fdebug-info-for-profiling, or -g");
   }
   std::multimap<double, std::string, std::greater<>> hottest_first;

@@ -47,7 +47,7 @@ std::string write_symbol_order(const Profile& profile) {
   }
   std::erase_if(heats, [](const Heat& heat) { return heat.name.empty(); });
   if (heats.empty() && !profile.stacks.empty()) {
-    throw Error("the profile has no linker names to order",
+    throw Error("the profile has no linker names to order, outside managed code and runtime libraries",
                 "use the .pb.gz file of a program that is not stripped, or run `sampler symbolize` on it first");
   }
   std::ranges::sort(heats, [](const Heat& a, const Heat& b) {
