@@ -102,10 +102,9 @@ TEST_CASE("a build from a git URL installs and names its commit") {
   // A repository of the files as they are now, so that what is not yet committed is tested too.
   const Scratch origin;
   const Scratch folder;
-  output_of(
-      {"sh", "-c",
-       R"(cd "$0" && cp -r .ci CMakeLists.txt LICENSE README.md attach cli dev docs output symbols unwind "$1")",
-       source_path(".."), origin.path()});
+  output_of({"sh", "-c",
+             R"(cd "$0" && cp -r .ci CMakeLists.txt LICENSE *.md attach cli dev docs output symbols unwind "$1")",
+             source_path(".."), origin.path()});
   const Words git = {"git", "-C", origin.path(), "-c", "user.name=test", "-c", "user.email=test@invalid"};
   for (const Words& step : {Words{"init"}, Words{"add", "."}, Words{"commit", "-m", "All"}}) output_of(git + step);
   output_of({"git", "clone", "file://" + origin.path().string(), folder / "clone"});
