@@ -40,6 +40,14 @@ void CodeHistory::note_mapping(const Region& region, Time now) {
   mappings_[region.start] = mapping;
 }
 
+// The news can come one reading before the samples from that turn.
+void CodeHistory::note_missed_turn(const Region& region) {
+  if (const auto mapping = mappings_.find(region.start); mapping != mappings_.end())
+    mapping->second.doubtful_until = std::max(mapping->second.doubtful_until, reading_ + 1);
+  doubt_until_ = std::max(doubt_until_, reading_ + 1);
+  has_lost_code_ = true;
+}
+
 MemoryMap CodeHistory::advance(const MemoryMap& before, const MemoryMap& after, bool is_late, Time now,
                                std::span<const Region> news) {
   ++reading_;
@@ -61,6 +69,10 @@ MemoryMap CodeHistory::advance(const MemoryMap& before, const MemoryMap& after, 
   }
   MemoryMap code = code_between(before, after);
   std::erase_if(code, [&](const Region& region) {
+    if (was_displaced(region, news)) {
+      note_missed_turn(region);
+      return true;
+    }
     const auto mapping = mappings_.find(region.start);
     if (mapping == mappings_.end()) return false;
     const bool took_turns =
@@ -68,10 +80,6 @@ MemoryMap CodeHistory::advance(const MemoryMap& before, const MemoryMap& after, 
     const bool may_have_missed_turn = is_late && took_turns && gap >= mapping->second.shortest_turn / 8;
     return mapping->second.doubtful_until >= reading_ || may_have_missed_turn;
   });
-  if (std::erase_if(code, [&](const Region& region) { return was_displaced(region, news); }) > 0) {
-    has_lost_code_ = true;
-    doubt_until_ = std::max(doubt_until_, reading_);
-  }
   return code;
 }
 

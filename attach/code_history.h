@@ -41,6 +41,7 @@ class CodeHistory {
   };
 
   void note_mapping(const Region& region, Time now);
+  void note_missed_turn(const Region& region);
 
   std::map<std::uint64_t, MappingHistory> mappings_;  // by start
   std::uint64_t reading_ = 0;

@@ -80,7 +80,9 @@ TEST_CASE("code is left out if events tell of another file between two readings 
   CHECK(history.advance(map, map, false, {}, only(2, "/b.so")).empty());
   CHECK(history.has_lost_code());
   CHECK(history.has_doubts());
+  CHECK(history.advance(map, map).empty());
   CHECK(history.advance(map, map) == map);
+  CHECK(history.advance(map, {}, false, {}, only(2, "/b.so")).empty());
 }
 
 TEST_CASE("a late reading is doubted only if it could have missed a file's turn") {
