@@ -22,7 +22,8 @@ void SamplingStats::append(const SamplingStats& later) {
   new_processes += later.new_processes;
   event_samples += later.event_samples;
   bpf_samples += later.bpf_samples;
-  failed_copies += later.failed_copies;
+  copies_left_to_stops += later.copies_left_to_stops;
+  missing_copies += later.missing_copies;
   event_period = later.event_period;
   lost_records += later.lost_records;
   kernel_time_unseen |= later.kernel_time_unseen;

@@ -51,11 +51,12 @@ struct SamplingStats {
   std::uint64_t processes = 0;  // those that were there at its start, and then
   std::uint64_t new_processes = 0;
   std::uint64_t event_samples = 0;
-  std::uint64_t bpf_samples = 0;    // those among them with an interpreter's frames or a deep stack from BPF
-  std::uint64_t failed_copies = 0;  // of BPF, where they were too many to be left out
-  Duration event_period{};          // which `max_overhead` may make longer than the one asked for
-  std::uint64_t lost_records = 0;   // the kernel had no room for them
-  bool kernel_time_unseen = false;  // events were allowed for user code only
+  std::uint64_t bpf_samples = 0;           // those among them with an interpreter's frames or a deep stack from BPF
+  std::uint64_t copies_left_to_stops = 0;  // that BPF failed to make, where they were too many to be left out
+  std::uint64_t missing_copies = 0;        // the same, of threads that may not be stopped
+  Duration event_period{};                 // which `max_overhead` may make longer than the one asked for
+  std::uint64_t lost_records = 0;          // the kernel had no room for them
+  bool kernel_time_unseen = false;         // events were allowed for user code only
   bool threads_were_many = false;
   std::optional<Error> engine_problem;
   std::optional<Error> kernel_frames_problem;  // why there are none, though they were asked for

@@ -65,19 +65,18 @@ void print_cost(const Statistics& statistics) {
                           format_count(statistics.restarted_calls, "system call")));
 }
 
-void print_failed_copies(const attach::SamplingStats& sampling) {
-  if (sampling.failed_copies == 0) return;
-  print_fact(
-      "", fmt::format(
-              "it failed in {} (too deep, or a page was out), {}", format_count(sampling.failed_copies, "sample"),
-              sampling.stops.count() > 0 ? "and stops took over" : "whose missing frames only stops can give"));
+void print_failed_copies(std::uint64_t count, std::string_view outcome) {
+  if (count == 0) return;
+  print_fact("", fmt::format("it failed in {} (too deep, over --max-overhead, or a page was out), {}",
+                             format_count(count, "sample"), outcome));
 }
 
 void print_bpf_use(const attach::SamplingStats& sampling) {
-  if (sampling.bpf_samples > 0 || sampling.failed_copies > 0) {
+  if (sampling.bpf_samples + sampling.copies_left_to_stops + sampling.missing_copies > 0) {
     print_fact("BPF", fmt::format("copied an interpreter's frames or a deep stack in {}, with no stop",
                                   format_count(sampling.bpf_samples, "sample")));
-    print_failed_copies(sampling);
+    print_failed_copies(sampling.copies_left_to_stops, "and stops took over");
+    print_failed_copies(sampling.missing_copies, "and those frames are missing");
   } else if (const auto& problem = sampling.copies_problem) {
     print_fact("No BPF", fmt::format("{}, so an interpreter's frames and deep stacks need stops", problem->what()));
     print_fact("", problem->remedy());

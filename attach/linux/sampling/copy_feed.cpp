@@ -79,7 +79,7 @@ void CopyFeed::complete(std::vector<Snapshot>& samples, bool may_be_stopped) {
     misses_ = 0;
   } else if (last_miss) {
     feedback_.note_need_of_stop(*last_miss);
-    context_.stats.failed_copies += failed;
+    (may_be_stopped ? context_.stats.copies_left_to_stops : context_.stats.missing_copies) += failed;
   }
 }
 

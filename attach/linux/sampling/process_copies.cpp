@@ -42,8 +42,9 @@ bool ProcessCopies::set_plan(const CopyPlan& plan) {
   // The program cannot tell the ids of threads in a namespace below ours, unless ours is the machine's.
   has_our_ids_ = process_.shares_namespace("pid");
   if (!has_our_ids_ && !is_in_first_pid_namespace()) {
-    context_.copies_problem.emplace("BPF cannot follow threads from one container into another",
-                                    "run sampler on the host, or in the target's pid namespace");
+    if (!context_.copies_problem)
+      context_.copies_problem.emplace("BPF cannot follow threads from one container into another",
+                                      "run sampler on the host, or in the target's pid namespace");
     return false;
   }
   const bool is_set = start_copier(context_) && context_.kernel_copier->set_plan(process_.id(), plan, devices_);

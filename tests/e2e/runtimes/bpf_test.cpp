@@ -45,7 +45,7 @@ TEST_CASE("stops take over from BPF for a chain of frames that is too long for i
   const Recording recording = record_samples(Target(deep_python({"3000"})), 100, by_auto);
   INFO(recording.result.err);
   CHECK(recording.statistics.stops > 0);
-  CHECK_HAS(recording.result.err, "(too deep, or a page was out), and stops took over");
+  CHECK_HAS(recording.result.err, "(too deep, over --max-overhead, or a page was out), and stops took over");
   CHECK(recording.complete_share() == 1);
   for (const auto& [stack, weight] : recording.stacks.weights())
     CHECK((stack == "[unsampled]" || std::ranges::count(split(stack, ';'), "descend") == 3001));
@@ -55,7 +55,7 @@ TEST_CASE("the perf engine tells of frames that BPF could not copy") {
   require_bpf();
   const Recording recording = record_samples(Target(deep_python({"3000"})), 300, {"--engine", "perf"});
   CHECK(recording.statistics.stops == 0);
-  CHECK_HAS(recording.result.err, "whose missing frames only stops can give");
+  CHECK_HAS(recording.result.err, "and those frames are missing");
   CHECK_HAS(recording.result.err, "most stacks lack their Python frames");
 }
 
