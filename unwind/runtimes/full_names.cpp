@@ -21,9 +21,19 @@ void FullNames::read() {
     names_ = std::make_shared<const attach::ThreadNames>(std::move(names));
     process_.feedback().set_thread_names(names_);
   }
+  forget_ended_threads();
   const attach::Duration cost = attach::Clock::now() - start;
   next_reading_ = start + std::clamp<attach::Duration>(200 * cost, interval_, 100ms + 10 * cost + 1s);
   next_urgent_reading_ = std::max(next_urgent_reading_, start - 1s) + 20 * cost;
+}
+
+// The engine and every sample on its way share a thread's label.
+void FullNames::forget_ended_threads() {
+  std::erase_if(threads_, [&](const auto& entry) {
+    const Thread& thread = entry.second;
+    return !names_->contains(thread.inner_id) &&
+           thread.of_system.use_count() == (thread.full == thread.of_system ? 2 : 1);
+  });
 }
 
 attach::ThreadId FullNames::inner_id_of(attach::ThreadId thread) {
@@ -40,6 +50,7 @@ std::shared_ptr<const attach::ThreadLabel> FullNames::of(const std::shared_ptr<c
   const bool was_seen = known.of_system != nullptr;
   const attach::Time now = attach::Clock::now();
   if (is_renamed) known = {thread, thread, inner_id_of(thread->thread_id), now};
+  known.of_system = thread;
   // A new thread may run for a moment before its runtime lists it.
   const bool is_awaited = !names_->contains(known.inner_id) && now < known.named + 50ms;
   if (((is_renamed && was_seen) || is_awaited) && now >= next_urgent_reading_) read();
@@ -52,7 +63,6 @@ std::shared_ptr<const attach::ThreadLabel> FullNames::of(const std::shared_ptr<c
     label.thread_name = name;
     known.full = std::make_shared<const attach::ThreadLabel>(std::move(label));
   }
-  known.of_system = thread;
   return known.full;
 }
 

@@ -29,6 +29,7 @@ class FullNames {
   };
 
   void read();
+  void forget_ended_threads();
   attach::ThreadId inner_id_of(attach::ThreadId thread);
 
   const attach::Process& process_;
