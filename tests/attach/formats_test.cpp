@@ -17,6 +17,7 @@ TEST_CASE("a thread's name cannot pass for its state") {
   CHECK_FALSE(stat.kernel_thread);
   CHECK_FALSE(parse_stat(""));
   CHECK_FALSE(parse_stat("7 (cut"));
+  CHECK_FALSE(parse_stat("7 (no state)\n 4 5 6 7 8 9 10 11 12 13 14 15 16 17"));
 }
 
 TEST_CASE("scheduler counters are read whole or not at all") {

@@ -99,7 +99,7 @@ std::optional<TaskStat> parse_stat(std::string_view text) {
   };
   std::array<std::string_view, policy + 1> fields;
   for (int number = state; number <= policy; ++number) fields[number] = take_word(text);
-  if (fields[children_system].empty()) return std::nullopt;
+  if (fields[state].empty() || fields[children_system].empty()) return std::nullopt;
   const auto number = [&](Field field) { return parse_number<std::uint64_t>(fields[field]).value_or(0); };
 
   constexpr std::uint64_t kernel_thread_flag = 0x200000;
