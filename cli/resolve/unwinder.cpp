@@ -55,6 +55,15 @@ void drop_copies(attach::Snapshot& snapshot) {
   for (attach::CaptureNotes& notes : snapshot.notes) notes.words = std::vector{notes.words.front()};
 }
 
+// Another core has made the copy, and a walk would wait for its lines one after another.
+void prefetch_stack(const attach::Snapshot& snapshot) {
+  constexpr std::size_t cache_line = 64;
+  constexpr std::size_t most = 16U << 10;
+  if (snapshot.stack.empty()) return;
+  const std::vector<std::uint8_t>& bytes = snapshot.stack.front().bytes;
+  for (std::size_t at = 0; at < std::min(bytes.size(), most); at += cache_line) __builtin_prefetch(&bytes[at]);
+}
+
 }  // namespace
 
 bool Unwinder::follow(const std::shared_ptr<const attach::MemoryMap>& code) {
@@ -78,6 +87,7 @@ unwind::Walk Unwinder::walk(const attach::Snapshot& snapshot, unwind::Frames& fr
 UnwoundSample Unwinder::unwind(RawSample raw, WaitNames& waits) {
   UnwoundSample sample = {std::move(raw)};
   if (sample.raw.kind == RawSample::Kind::new_stack) {
+    prefetch_stack(sample.raw.snapshot);
     const unwind::Walk result = walk(sample.raw.snapshot);
     sample.stack = {Stack::Kind::unwound, result.end, frames_};
     give_feedback(result, sample);
