@@ -68,6 +68,11 @@ void SampledProcess::cover_threads(Time deadline) {
   }
 }
 
+void SampledProcess::add_code(const Region& region) {
+  context_.last_news = context_.tick.time;
+  shared_.batcher.note_code(region);
+}
+
 SampledThread* SampledProcess::find_thread(ThreadId id) const {
   const auto found = threads_.find(id);
   return found != threads_.end() ? found->second.get() : nullptr;
@@ -103,6 +108,7 @@ void SampledProcess::add_thread(ThreadId parent, ThreadId id, Time /*time*/) {
   const SampledThread* from = find_thread(parent);
   thread->note_name(from != nullptr && !from->name().empty() ? from->name() : shared_.name);
   thread->cover();
+  context_.last_news = context_.tick.time;
   // Only a stop gives all its frames, and then its stack must be in the map.
   if (process().feedback().readers_version() == 0 || shared_.copies.has_interpreter()) return;
   context_.needs_every_tick();

@@ -31,7 +31,7 @@ class SampledProcess {
   void add_thread(ThreadId parent, ThreadId id, Time time);
   void rename(ThreadId id, std::string_view name);
   void exec(std::string_view name, Time time);
-  void add_code(const Region& region) { shared_.batcher.note_code(region); }
+  void add_code(const Region& region);
   void end_thread(ThreadId id, Time time);
   Heritage heritage_of_child(ThreadId parent) const;
 

@@ -48,6 +48,7 @@ struct SamplingContext {
   SamplingStats stats;
   Tick tick;
   Time every_tick_until;
+  Time last_news;  // of a new thread or new code
   Time last_loss;  // of a record of the shared events
   std::size_t threads = 0;
   std::size_t processes = 0;

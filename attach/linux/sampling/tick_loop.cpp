@@ -10,6 +10,8 @@ namespace sampler::attach {
 using namespace std::chrono_literals;
 
 constexpr Duration longest_coast = 20ms;
+constexpr Duration calm_coast = 40ms;
+constexpr Duration calm_after = 500ms;
 
 TickLoop::TickLoop(SamplingContext& context, const LinuxProcesses& named, std::optional<CoveredCommand> command,
                    const Requests& requests, SamplingStats problems)
@@ -23,6 +25,7 @@ TickLoop::TickLoop(SamplingContext& context, const LinuxProcesses& named, std::o
   // In wall mode each thread's time is charged from before the processes were opened.
   const Time now = options.mode == Mode::cpu ? Clock::now() : context_.tick.previous;
   context_.tick = {now, now};
+  context_.last_news = now;
   ticks_.restart(now);
   interval_start_ = command ? command->start : now;
   interval_end_ = options.every ? interval_start_ + *options.every : Time::max();
@@ -91,6 +94,12 @@ void TickLoop::drain_events(Time now) {
   if (!context_.sink.feedback.is_behind()) processes_.drain_events();
 }
 
+// Each look finds the caches cold, here and in the sink. News still comes with each drain, and ends the calm.
+bool TickLoop::is_calm() const {
+  return !context_.options.children && context_.options.selector.is_empty() &&
+         context_.tick.time > std::max(context_.last_news, context_.every_tick_until) + calm_after;
+}
+
 // While events do all the sampling, it is enough to empty their rings when the smallest is a third full.
 Duration TickLoop::coasting_time() const {
   const std::multiset<std::size_t>& rings = context_.rings.sizes;
@@ -98,7 +107,8 @@ Duration TickLoop::coasting_time() const {
       (rings.empty() && context_.shared_events == nullptr) || processes_.polls_for_children() ||
       context_.tick.time <= context_.every_tick_until)
     return {};
-  if (rings.empty()) return std::max(longest_coast - context_.options.period, Duration());
+  if (rings.empty())
+    return std::max((is_calm() ? calm_coast : longest_coast) - context_.options.period, Duration());
   const auto periods = static_cast<Duration::rep>(*rings.begin() / max_event_stack_bytes / 3);
   return std::clamp<Duration>((periods - 1) * context_.options.period, {}, longest_coast);
 }

@@ -32,6 +32,7 @@ class TickLoop {
   SamplingStats take_stats(Time end);
   void end_interval(Time now);
   void drain_events(Time now);
+  bool is_calm() const;
   Duration coasting_time() const;
   Time next_look() const;
   bool is_over();
